@@ -1,0 +1,1 @@
+"""Commands, and the drivers that carry them out. Knows nothing of the rest."""

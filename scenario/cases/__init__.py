@@ -1,0 +1,1 @@
+"""Case files: variants, binding, extractors and matchers."""

@@ -1,0 +1,77 @@
+"""What the verbs share: their options, and turning failures into messages."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scenario.findings import Finding, Refusal, WrongCall
+from scenario.reports.findings import as_line
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Verb(click.Command):
+    """A command that ends with a message where a traceback would be."""
+
+    refusal_status = 1
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except Refusal as refusal:
+            complain(refusal.findings)
+            ctx.exit(2 if refusal.findings[0].rule == "settings" else self.refusal_status)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone
+        except (WrongCall, OSError) as error:
+            click.echo(f"scenario: {error}", err=True)
+            ctx.exit(2)
+
+
+class BenchVerb(Verb):
+    """A verb whose exit status 1 is kept for a product that failed."""
+
+    refusal_status = 2
+
+
+def complain(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        click.echo(as_line(finding), err=True)
+
+
+def on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def complete_reference(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from scenario.suite.root import open_suite
+    from scenario.suite.selection import references
+
+    with suppress(Refusal, WrongCall, OSError):
+        known = references(open_suite(ctx.params.get("directory")))
+        return [reference for reference in known if reference.startswith(typed)]
+    return []
+
+
+def format_option(*formats: str) -> Decorator:
+    choice = click.Choice(formats)
+    return click.option(
+        "--format", "form", type=choice, default=formats[0], show_default=True, help="The output."
+    )
+
+
+suite_option = click.option(
+    "-t",
+    "--test-suite",
+    "directory",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The suite. By default it is found from the current directory.",
+)
+references_argument = click.argument(
+    "references", metavar="[REF]...", nargs=-1, shell_complete=complete_reference
+)

@@ -1,0 +1,1 @@
+"""Aligning two step trees, and reporting the difference."""

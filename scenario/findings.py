@@ -1,0 +1,89 @@
+"""What is wrong and where, and the two ways in which a verb gives up."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+
+ERROR_RULES = (
+    "step-missing",
+    "step-extra",
+    "step-changed",
+    "step-moved",
+    "step-depth",
+    "step-unreadable",
+    "step-unreached",
+    "step-format",
+    "capability-drift",
+    "implementation-conflict",
+    "undescribed",
+    "unreadable",
+    "limit",
+    "package-heading",
+    "front-matter",
+    "test-link",
+    "test-duplicate",
+    "test-incomplete",
+    "test-lost",
+    "steps-list",
+    "parameter",
+    "case-file",
+    "procedure",
+    "settings",
+    "template",
+    "exists",
+    "sync",
+    "register",
+)
+WARNING_RULES = (
+    "deep-nesting",
+    "renamed",
+    "leftover",
+    "parameter-unused",
+    "parameter-doc",
+    "unregistered",
+)
+
+
+class Place(NamedTuple):
+    path: Path
+    line: int = 1
+
+
+class Finding(NamedTuple):
+    rule: str
+    message: str
+    path: Path
+    line: int = 1
+    severity: Severity = "error"
+    test: str = ""
+    related: Place | None = None  # the other side of a drift
+    wording: tuple[str, str] | None = None  # the markdown's text and the implementation's
+
+
+class Refusal(Exception):
+    """A file cannot be used as it is."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(f"{f.path}:{f.line}: {f.rule}: {f.message}" for f in self.findings)
+
+
+class WrongCall(Exception):
+    """The arguments ask for something that is not there. The exit status is 2."""
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(known), n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""

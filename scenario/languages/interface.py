@@ -1,0 +1,80 @@
+"""What a language gives so that generate, check and sync can serve it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from scenario.findings import Finding
+from scenario.model import Pair, Row, Scenario
+
+# Comments that mark unfinished work. `check` warns of them in a finished test.
+ADVICE_MARK = "IMPL:"
+NEW_STEP_MARK = "TODO(scenario): implement this step."
+REMOVED_STEP_MARK = "TODO(scenario): the markdown dropped this step:"
+
+
+class Source(NamedTuple):
+    """An implementation file, in its suite."""
+
+    path: Path
+    data: bytes
+    root: Path
+    protocols: tuple[str, ...] = ()  # the families that the settings add
+
+
+class Outline(NamedTuple):
+    """The steps of one way through an implementation: a C test's main(), or one variant."""
+
+    rows: tuple[Row, ...]
+    line: int = 1
+    variant: str = ""
+    other_order: tuple[Row, ...] = ()  # the same rows in a second order that passes as well
+    from_comment: bool = False  # read from the older doxygen list
+
+
+class Implementation(NamedTuple):
+    outlines: tuple[Outline, ...]
+    findings: tuple[Finding, ...] = ()
+    unfinished: bool = False  # it carries a stub's marker
+    id: str = ""  # a case file's own
+    title: str = ""
+
+
+class Style(NamedTuple):
+    """How a suite wants its stubs. What is left empty, a language learns or makes up."""
+
+    author: str = ""
+    licence: str = ""
+    copyright: str = ""
+    includes: tuple[str, ...] = ()
+    getters: Mapping[str, Mapping[str, str]] = {}
+    param_doc: bool = False
+    templates: Path | None = None
+    neighbours: Sequence[Path] = ()  # the suite's other files in this language, nearest first
+
+
+class Stub(NamedTuple):
+    scenario: Scenario
+    reference: str
+    package: str
+    group: str
+    style: Style
+
+
+class Language(Protocol):
+    """Each language's package is one of these. Any of the functions may raise a Refusal."""
+
+    def read(self, source: Source, scenario: Scenario | None) -> Implementation:
+        """The steps in a file, and whatever is wrong in it apart from their drift."""
+
+    def spell(self, text: str, scenario: Scenario) -> str:
+        """The text that a markdown step has in this language."""
+
+    def stub(self, request: Stub) -> str:
+        """A new file that passes `check`, and that cannot report a pass when it runs."""
+
+    def rewrite(self, source: Source, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
+        """The file with one outline's found rows turned into the wanted ones, and all code kept.
+
+        The pairs cover the outline in order, and none is moved. Wanted texts are already spelt.
+        """

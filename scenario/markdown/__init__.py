@@ -1,0 +1,1 @@
+"""The dialect to a step tree, and back."""

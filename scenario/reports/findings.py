@@ -1,0 +1,31 @@
+"""Findings as plain text."""
+
+import os
+import re
+from pathlib import Path
+
+from scenario.findings import Finding
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line with its control characters spelt out, safe for a terminal and for XML."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shown(path: Path) -> str:
+    """A path from the current directory, as an editor or a CI server wants it."""
+    return printable(os.path.relpath(path).replace(os.sep, "/"))
+
+
+def explanation(finding: Finding) -> str:
+    text = printable(finding.message)
+    if finding.related:
+        text += f" (see {shown(finding.related.path)}:{finding.related.line})"
+    return text
+
+
+def as_line(finding: Finding) -> str:
+    warning = "warning: " if finding.severity == "warning" else ""
+    return f"{shown(finding.path)}:{finding.line}: {finding.rule}: {warning}{explanation(finding)}"

@@ -1,0 +1,1 @@
+"""Settings, the root, and finding tests and their implementations."""

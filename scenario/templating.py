@@ -1,0 +1,37 @@
+"""Jinja templates: ours in `templates/`, and a suite's own in front of them."""
+
+import traceback
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from scenario.findings import Finding, Refusal
+
+
+@cache
+def _environment(overrides: Path | None) -> jinja2.Environment:
+    ours = jinja2.PackageLoader("scenario.templates", "")
+    theirs = [jinja2.FileSystemLoader(overrides, encoding="utf-8-sig")] if overrides else []
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*theirs, ours]),
+        undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(["html.j2", "xml.j2"]),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+
+
+def render(name: str, overrides: Path | None = None, /, **values: object) -> str:
+    try:
+        return _environment(overrides).get_template(name).render(values)
+    except Exception as error:
+        if overrides is None:
+            raise
+        # Jinja puts a template's own lines into the traceback.
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [(Path(f.filename), f.lineno or 1) for f in frames if f.filename.endswith(".j2")]
+        path, line = places[-1] if places else (overrides / name, 1)
+        raise Refusal(Finding("template", str(error), path, line)) from error

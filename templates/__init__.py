@@ -1,0 +1,1 @@
+"""Every text that scenario generates. Installed as `scenario.templates`."""

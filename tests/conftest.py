@@ -1,0 +1,44 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from scenario.cli import main
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture
+def tree(tmp_path, monkeypatch):
+    """Write {path: text or bytes} under a fresh current directory, and return that directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(files):
+        for name, content in files.items():
+            path = Path(tmp_path, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path
+
+    return write
+
+
+@pytest.fixture
+def cli():
+    """Call the command line in this process. A traceback fails the test."""
+    return lambda *args: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def need():
+    """The path of a program. Without it the test is skipped, except in CI, where it fails."""
+
+    def find(program):
+        path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        return path
+
+    return find
