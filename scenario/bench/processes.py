@@ -1,0 +1,149 @@
+"""Starting scripts, collecting their output, and leaving none of them behind."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from scenario.bench import system
+from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, Reply, Shell
+from scenario.bench.waiting import Deadline, milliseconds
+
+Process = subprocess.Popen[bytes]
+
+
+class Output:
+    """A pipe that is always drained, of which the first MAX_REPLY_BYTES are kept."""
+
+    def __init__(self) -> None:
+        reading, self.descriptor = os.pipe()
+        self._marker = os.urandom(16)
+        self._kept = bytearray()
+        self._complete = threading.Event()
+        threading.Thread(target=self._drain, args=(reading,), daemon=True).start()
+
+    def finish(self) -> tuple[bytes, bool]:
+        """What has been written so far, and whether it was cut."""
+        # A child in the background may hold the pipe open, so a marker stands in for its end.
+        if not self._complete.is_set():
+            os.write(self.descriptor, self._marker)
+            self._complete.wait()
+            os.close(self.descriptor)
+        return bytes(self._kept[:MAX_REPLY_BYTES]), len(self._kept) > MAX_REPLY_BYTES
+
+    def _drain(self, reading: int) -> None:
+        with open(reading, "rb", buffering=0) as pipe:
+            unsure, marked = b"", b""
+            while not marked:
+                text, marked, _ = (unsure + pipe.read(2**16)).partition(self._marker)
+                sure = len(text) if marked else max(0, len(text) - len(self._marker))
+                if len(self._kept) <= MAX_REPLY_BYTES:
+                    self._kept += text[:sure]
+                unsure = text[sure:]
+            self._complete.set()
+            while pipe.read(2**16):
+                pass
+
+
+class Processes:
+    """The processes of one driver. A guard process ends them if the driver is killed."""
+
+    def __init__(self, directory: Path | None) -> None:
+        self._directory = directory
+        self._started: list[Process] = []
+        self._guard: Process | None = None
+
+    def start(
+        self, script: str, variables: Mapping[str, str], stdin: int, stdout: int, stderr: int
+    ) -> Process:
+        try:
+            self._guard = self._guard or _start_guard()
+            process = subprocess.Popen(
+                ["sh", "-ec", "--", script],
+                cwd=self._directory,
+                env={**os.environ, **variables} if variables else None,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                **system.OWN_GROUP,
+            )
+        except (OSError, ValueError) as error:
+            raise BenchError(f"cannot start sh: {error}") from error
+        self._started.append(process)
+        self._tell_guard(process)
+        return process
+
+    def run(self, command: Shell, deadline: Deadline) -> Reply:
+        """Run a script to its end. What it starts in the background lives until `end_all`."""
+        stdout, stderr = Output(), Output()
+        try:
+            start = time.perf_counter()
+            process = self.start(
+                command.script,
+                command.variables,
+                subprocess.DEVNULL,
+                stdout.descriptor,
+                stderr.descriptor,
+            )
+            exit_code = self._wait(process, deadline)
+            elapsed_ms = milliseconds(start, time.perf_counter())
+        finally:
+            (data, truncated), (errors, errors_truncated) = stdout.finish(), stderr.finish()
+        late = f"the script did not end within {command.timeout_ms} ms"
+        failure = late if exit_code is None else ""
+        return Reply(elapsed_ms, data, truncated, failure, exit_code, errors, errors_truncated)
+
+    def end(self, process: Process) -> None:
+        """Kill a process and all that it started."""
+        pid_reused = process.returncode is not None and system.is_alive(process.pid)
+        if not pid_reused:
+            system.kill_tree(process.pid)
+        with suppress(subprocess.TimeoutExpired):  # it may be another user's by now, as with sudo
+            process.wait(2)
+        self._started.remove(process)
+        self._tell_guard(process)
+
+    def end_all(self) -> None:
+        while self._started:
+            self.end(self._started[0])
+
+    def close(self) -> None:
+        self.end_all()
+        if self._guard:
+            self._guard.communicate()
+            self._guard = None
+
+    def _wait(self, process: Process, deadline: Deadline) -> int | None:
+        # Popen.wait with a timeout polls, which would blur the elapsed time.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        exit_code = None
+        try:
+            waiter.start()
+            while exit_code is None and not deadline.passed():
+                waiter.join(deadline.next_wait())
+                exit_code = process.returncode
+        finally:
+            if exit_code is None:
+                self.end(process)
+        return exit_code
+
+    def _tell_guard(self, process: Process) -> None:
+        assert self._guard is not None
+        assert self._guard.stdin is not None
+        with suppress(BrokenPipeError):
+            self._guard.stdin.write(b"%d\n" % process.pid)
+
+
+def _start_guard() -> Process:
+    return subprocess.Popen(
+        [sys.executable, "-IS", system.__file__],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        **system.OWN_GROUP,
+    )

@@ -1,0 +1,124 @@
+"""Every call that differs between POSIX and Windows. Imports only the standard library.
+
+Run as a script, this file is the guard: it is told which processes a driver has started, and ends
+them if the driver dies without doing so.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+if sys.platform == "win32":
+    import msvcrt
+
+    PORT_ERRORS = (OSError,)
+    OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    SHARED_FOLDER = Path(os.environ["PROGRAMDATA"])
+
+    def open_shared(path: Path) -> int:
+        return os.open(path, os.O_RDWR | os.O_CREAT | os.O_BINARY)
+
+    def try_lock(descriptor: int) -> bool:
+        os.lseek(descriptor, 2**20, os.SEEK_SET)  # a locked byte cannot be read: pick a far one
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        return True
+
+    def open_terminal() -> tuple[int, int, str]:
+        raise OSError("Windows has no pseudo-terminals")
+
+    def is_alive(pid: int) -> bool:
+        return False  # a pid is not given out again while we hold its handle
+
+    def kill_tree(leader: int) -> None:
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+
+else:
+    import fcntl
+    import termios
+    import tty
+
+    PORT_ERRORS = (OSError, termios.error)  # pyserial's own exception is an OSError
+    OWN_GROUP: dict[str, Any] = {"start_new_session": True}  # Ctrl-C does not reach it
+    SHARED_FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and sessions
+
+    def open_shared(path: Path) -> int:
+        """Open a file that every user of this host may write, making it if need be."""
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+        except FileExistsError:
+            return os.open(path, os.O_RDWR | os.O_NOFOLLOW)
+        os.fchmod(descriptor, 0o666)
+        return descriptor
+
+    def try_lock(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def open_terminal() -> tuple[int, int, str]:
+        """A raw pseudo-terminal: our end, which never blocks, the far end, and that end's name."""
+        ours, theirs = os.openpty()
+        tty.setraw(theirs)
+        os.set_blocking(ours, False)
+        return ours, theirs, os.ttyname(theirs)
+
+    def is_alive(pid: int) -> bool:
+        try:
+            os.getsid(pid)
+        except ProcessLookupError:
+            return False
+        return True
+
+    def kill_tree(leader: int) -> None:
+        """Kill a session's leader, its members, and their descendants in other sessions."""
+        # Stop first: a process that is killed hands its children to init, out of our sight.
+        stopped: set[int] = set()
+        while found := _family(leader) - stopped:
+            for pid in found:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGSTOP)
+            stopped |= found
+        for pid in (-leader, *stopped):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+    def _family(session: int) -> set[int]:
+        """Empty without /proc, where the process group is all that can be found."""
+        pids, family = [], []
+        with suppress(FileNotFoundError):
+            pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        for pid in pids:
+            with suppress(OSError):
+                if os.getsid(pid) == session:
+                    family.append(pid)
+        children = defaultdict(list)
+        for pid in pids if family else ():
+            with suppress(OSError, IndexError):
+                parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
+                children[int(parent)].append(pid)
+        for pid in family:
+            family += children.pop(pid, [])
+        return set(family)
+
+
+def _guard() -> None:
+    """Each line of input is the pid of a process that has started, or has been dealt with."""
+    running: set[int] = set()
+    for line in sys.stdin:
+        running ^= {int(line)}
+    for leader in running:
+        kill_tree(leader)
+
+
+if __name__ == "__main__":
+    _guard()
