@@ -1,1 +1,36 @@
-"""Python procedures."""
+"""Python procedures. They are read with `ast`, and never imported."""
+
+from collections.abc import Sequence
+
+from scenario.languages.interface import Implementation, Outline, Source, Stub
+from scenario.languages.python.variants import read_module
+from scenario.model import Pair, Scenario
+
+
+def read(source: Source, scenario: Scenario | None) -> Implementation:
+    module = read_module(source.data, source.path, source.protocols)
+    functions = {variant.id: variant for variant in module.variants}.values()
+    outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
+    unfinished = any(variant.unfinished for variant in functions)
+    findings = module.findings
+    if scenario and scenario.parameters and not unfinished:
+        from scenario.languages.python.parameters import unused_parameters
+
+        findings += tuple(unused_parameters(module, scenario, source.path))
+    return Implementation(outlines, findings, unfinished)
+
+
+def spell(text: str, scenario: Scenario) -> str:
+    return text
+
+
+def stub(request: Stub) -> str:
+    from scenario.languages.python.stubs import procedure_stub
+
+    return procedure_stub(request)
+
+
+def rewrite(source: Source, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
+    from scenario.languages.python.editing import rewritten
+
+    return rewritten(source, pairs)

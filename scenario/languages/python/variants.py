@@ -1,0 +1,146 @@
+"""The variants of a Python procedure, and all that can be known of them without importing it."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.cases.targets import ANY, Target, identity
+from scenario.findings import Finding, suggestion
+from scenario.languages.python.bodies import Body, Survey, arguments
+from scenario.languages.python.steps import Walk
+from scenario.languages.python.syntax import parse, string, too_deep
+from scenario.model import Row
+
+
+class Variant(NamedTuple):
+    id: str  # the function's name
+    target: Target
+    line: int
+    rows: tuple[Row, ...]
+    unfinished: bool  # it reaches `t.todo()`
+    parameters: tuple[str, ...]  # those that it needs: t.params["X"]
+    optional: tuple[str, ...]  # those that it asks after: t.params.get("X"), "X" in t.params
+
+
+class Module(NamedTuple):
+    tree: ast.Module
+    variants: tuple[Variant, ...]  # a function with several decorators is there once for each
+    findings: tuple[Finding, ...]
+
+
+def read_module(data: bytes, path: Path, protocols: Sequence[str] = ()) -> Module:
+    """Raises a Refusal if the file is not Python. Whatever else is wrong is in the findings."""
+    tree = parse(data, path)
+    try:
+        return _Reader(Survey(tree), path, protocols).module(tree)
+    except RecursionError as error:
+        raise too_deep(path) from error
+
+
+class _Reader:
+    def __init__(self, survey: Survey, path: Path, protocols: Sequence[str]) -> None:
+        self.survey, self.path, self.protocols = survey, path, protocols
+        self.findings: list[Finding] = []
+
+    def module(self, tree: ast.Module) -> Module:
+        marked = {body: marks for body in self.survey.bodies if (marks := self._decorators(body))}
+        if not marked:
+            self._report("the file has no variant; put @variant() above its procedure", tree)
+        procedures = self._procedure_names(marked)
+        walk, top_level = Walk(self.path), set(tree.body)
+        variants: dict[Target, Variant] = {}
+        for body, decorators in marked.items():
+            function = body.node
+            rows, reached = walk.from_variant(body)
+            if not isinstance(function, ast.FunctionDef) or body.suspends:
+                self._report("a variant must be a plain function: no async, no yield", function)
+                continue
+            self._check_signature(function)
+            if function not in top_level:
+                self._report("a variant must be defined at the top level of the file", function)
+            elif self.survey.module.names[function.name] is not body:
+                self._report(f"the name {function.name} is given to something else later", function)
+            needs = _needs(reached, procedures)
+            for decorator, target in self._targets(decorators):
+                if other := variants.get(target):
+                    where = f"{other.id} on line {other.line}"
+                    self._report(f"the target {target} already has a variant, {where}", decorator)
+                else:
+                    variants[target] = Variant(function.name, target, function.lineno, rows, *needs)
+        self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
+        return Module(tree, tuple(variants.values()), tuple(dict.fromkeys(self.findings)))
+
+    def _decorators(self, body: Body) -> list[ast.expr]:
+        decorators = getattr(body.node, "decorator_list", ())
+        return [node for node in decorators if self._is(getattr(node, "func", node), "variant")]
+
+    def _is(self, node: ast.AST | None, name: str) -> bool:
+        """Whether this is our `name`, however it was imported."""
+        if isinstance(node, ast.Name):
+            return self.survey.imports.get(node.id, node.id).rpartition(".")[2] == name
+        return (node.attr if isinstance(node, ast.Attribute) else string(node)) == name
+
+    def _procedure_names(self, variants: dict[Body, list[ast.expr]]) -> set[str]:
+        """What the file calls the `Procedure`, so that `motor.step(5)` is left alone."""
+        names = set()
+        for body in self.survey.bodies:
+            if isinstance(body.node, ast.FunctionDef):
+                for position, argument in enumerate(arguments(body.node)):
+                    first = position == 0 and body in variants
+                    if first or self._is(argument.annotation, "Procedure"):
+                        names.add(argument.arg)
+        return names
+
+    def _check_signature(self, function: ast.FunctionDef) -> None:
+        given = function.args
+        positional = len(given.posonlyargs) + len(given.args)
+        if not positional or positional - len(given.defaults) > 1 or None in given.kw_defaults:
+            self._report(f"write def {function.name}(t: Procedure), with one argument", function)
+
+    def _targets(self, decorators: list[ast.expr]) -> Iterator[tuple[ast.expr, Target]]:
+        for decorator in decorators:
+            try:
+                yield decorator, identity(**_identity_fields(decorator), protocols=self.protocols)
+            except ValueError as error:
+                self._report(str(error), decorator)
+
+    def _report(self, message: str, node: ast.AST) -> None:
+        self.findings.append(Finding("procedure", message, self.path, getattr(node, "lineno", 1)))
+
+
+def _identity_fields(decorator: ast.expr) -> dict[str, str]:
+    if not isinstance(decorator, ast.Call):
+        raise ValueError("write @variant(), with the parentheses")
+    if decorator.args or not all(keyword.arg for keyword in decorator.keywords):
+        raise ValueError('name each part of the target, as in @variant(protocol="CCC")')
+    fields = dict.fromkeys(Target._fields, ANY)
+    for keyword in decorator.keywords:
+        name = str(keyword.arg)
+        if name not in fields:
+            hint = suggestion(name, fields) or f"; it takes {', '.join(fields)}"
+            raise ValueError(f"@variant has no argument {name}{hint}")
+        if (text := string(keyword.value)) is None:
+            raise ValueError(f"{name} must be a string literal, since check never runs the file")
+        fields[name] = text
+    return fields
+
+
+def _needs(
+    reached: Sequence[Body], procedures: set[str]
+) -> tuple[bool, tuple[str, ...], tuple[str, ...]]:
+    """Whether these functions hold the stub's marker, and their needed and optional parameters."""
+    unfinished, needed, optional = False, set(), set()
+    for body in reached:
+        for receiver, node, holder in body.uses:
+            unfinished |= node.attr == "todo" and isinstance(holder, ast.Call)
+            if node.attr != "params" or receiver not in procedures:
+                continue
+            match holder:
+                case ast.Subscript(_, ast.Constant(str(name)), ast.Load()):
+                    needed.add(name)
+                case ast.Compare(ast.Constant(str(name))) | ast.Call(
+                    ast.Attribute(_, "get"), [ast.Constant(str(name)), *_]
+                ):
+                    optional.add(name)
+    return unfinished, tuple(sorted(needed - optional)), tuple(sorted(optional))
