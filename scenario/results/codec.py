@@ -1,0 +1,63 @@
+"""Records to the JSON that the store keeps, and back, as their annotations direct.
+
+A field at its default is left out, so a new field with a default needs no migration. Changing a
+default or a name does need one.
+"""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+Record = TypeVar("Record")
+
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=bytes.hex).encode
+_REQUIRED = object()
+
+
+def encode(record: tuple[Any, ...]) -> str:
+    return _dumps(_plain(record))
+
+
+def decode(kind: Callable[..., Record], text: str) -> Record:
+    record: Record = _reader(kind)(json.loads(text))
+    return record
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "_fields"):
+        return [_plain(item) if isinstance(item, tuple) else item for item in value]
+    defaults = value._field_defaults
+    return {
+        name: _plain(item) if isinstance(item, tuple) else item
+        for name, item in zip(value._fields, value, strict=True)
+        if item != defaults.get(name, _REQUIRED)
+    }
+
+
+@cache
+def _reader(kind: Any) -> Any:
+    """What turns parsed JSON into a `kind`; None where it is one already."""
+    if kind is bytes:
+        return bytes.fromhex
+    if get_origin(kind) in (Union, UnionType):  # None is always the default, or stands for itself
+        (present,) = set(get_args(kind)) - {NoneType}
+        return _reader(present)
+    if get_origin(kind) is tuple:
+        read = _reader(get_args(kind)[0])
+        return (lambda items: tuple(map(read, items))) if read else tuple
+    return _record_reader(kind) if hasattr(kind, "_fields") else None
+
+
+def _record_reader(kind: Any) -> Callable[[dict[str, Any]], Any]:
+    hints = get_type_hints(kind).items()
+    readers = [(name, read) for name, hint in hints if (read := _reader(hint))]
+
+    def read_record(fields: dict[str, Any]) -> Any:
+        for name, read in readers:
+            if name in fields:
+                fields[name] = read(fields[name])
+        return kind(**fields)
+
+    return read_record

@@ -1,0 +1,98 @@
+"""Records for the tests of the store and of the reports."""
+
+from scenario.results.record import (
+    Capability,
+    Capture,
+    Expectation,
+    Position,
+    Reply,
+    Result,
+    Run,
+    Step,
+)
+
+HOSTILE = '\x1b[31m\x00\x07\x9b\r]]></script><img src=x onerror="alert(1)">[bold]&amp;\udcff\uffff'
+
+
+def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fields):
+    passed = outcome == "passed"
+    judged = Expectation(
+        0, "reply.hex[8:10]", "equals", "0x00" if passed else "0x17", "00", passed, span=(4, 5)
+    )
+    return Step(
+        ordinal,
+        outcome,
+        step=("Wake the reader.", "Send the frame."),
+        command="serial_write",
+        script="80 3C",
+        options={"timeout_ms": "2000"},
+        request=Capture(b"\x80\x3c"),
+        reply=Reply(Capture(data), 1.5),
+        expectations=(judged,),
+        source=Position("keys/open.yaml", 10 + ordinal),
+        described=Position("keys/package.md", 12),
+    )._replace(**fields)
+
+
+def result(name="open", outcome="passed", target="CCC/apple", **fields):
+    capability = Capability(
+        f"tc.{name}",
+        f"Can {name}",
+        f"keys/{name}",
+        "The door obeys the key.",
+        ("A key is enrolled",),
+        "The reader answers in time",
+        suites=("smoke", "nightly"),
+        source=Position("keys/package.md", 3),
+    )
+    return Result(
+        capability,
+        target,
+        "v.ccc",
+        bench="rig1",
+        parameters={"FRAME": "80 3C"},
+        procedure="1 serial_write 80 3C\n",
+        procedure_hash="ab" * 32,
+        outcome=outcome,
+        reason="" if outcome == "passed" else f"it is {outcome}",
+        started=1_700_000_000.0,
+        elapsed_ms=12.5,
+        steps=() if outcome == "skipped" else (step(1), step(2, outcome)),
+    )._replace(**fields)
+
+
+def run(*results, **fields):
+    whole = Run(1_700_000_000.0, 1, 1_700_000_002.0, commit="c0ffee" * 6 + "abcd", results=results)
+    return whole._replace(**fields)
+
+
+def mixed_run():
+    outcomes = {"open": "passed", "close": "failed", "share": "error", "revoke": "skipped"}
+    return run(*(result(*pair) for pair in outcomes.items()), result("open", target="ICCE/google"))
+
+
+def hostile_run():
+    """A failed run with HOSTILE wherever a user or a device can put text."""
+    text, raw = HOSTILE, Capture(HOSTILE.encode(errors="surrogatepass"))
+    place = Position(text, 1)
+    judged = Expectation(0, text, text, text, text, False, text, text, (1, 9), place)
+    reply = Reply(raw, 1, raw, 1, raw, raw)
+    steps = tuple(
+        Step(1, "failed", (text,), text, command, text, {text: text}, raw, reply, (judged,), text)
+        for command in ("shell", "serial_write", "get_system_info")
+    )
+    capability = Capability(*[text] * 4, (text,), *[text] * 4, (text,), (text,), place)
+    failed = Result(capability, text, text, {text: text}, text, text, {text: text}, steps=steps)
+    return run(failed._replace(outcome="failed", reason=text), project=text, commit=text)
+
+
+def record(store, whole):
+    """Store a run as the runner does, and give its number."""
+    plan = tuple(Result(r.capability, r.target, r.variant, r.combination) for r in whole.results)
+    run_id = store.begin(whole._replace(results=plan, finished=None))
+    for position, finished in enumerate(whole.results):
+        for number, done in enumerate(finished.steps):
+            store.put_step(run_id, position, number, done)
+        store.put_result(run_id, position, finished)
+    store.end(run_id, whole.interrupted)
+    return run_id
