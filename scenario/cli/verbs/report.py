@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from scenario.cli.common import BenchVerb, format_option, suite_option
+from scenario.cli.stored import db_option, deliver, output_option, run_argument
+
+
+@click.command("report", cls=BenchVerb)
+@run_argument
+@format_option("text", "json", "junit", "html")
+@output_option
+@db_option
+@suite_option
+def command(
+    run_id: int | None, form: str, output: Path | None, db: Path | None, directory: Path | None
+) -> None:
+    """Show a stored run, the last by default."""
+    from scenario.reports.run import render
+    from scenario.results.store import open_store
+    from scenario.suite.root import open_suite
+
+    with open_store(open_suite(directory).root, db, create=False) as store:
+        run = store.read(run_id)
+    deliver(render(run, form), form, output)

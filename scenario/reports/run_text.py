@@ -1,0 +1,75 @@
+"""A run as plain text. Each line is made printable, so a device cannot drive the terminal."""
+
+from collections.abc import Iterator
+
+from scenario.reports import captures, wording
+from scenario.reports.findings import printable
+from scenario.results.record import Result, Run, Step
+from scenario.results.verdict import tally, verdict, worst
+
+
+def as_text(run: Run) -> str:
+    lines = [heading(run), ""]
+    for results in wording.by_capability(run.results):
+        capability = results[0].capability
+        lines.append(f"{capability.id}: {capability.title}")
+        for result in results:
+            lines += [f"  {line}" for line in _lines(result, wording.case_name(result))]
+    return "".join(f"{printable(line)}\n" for line in [*lines, "", summary(run)])
+
+
+def result_lines(result: Result) -> list[str]:
+    """One result as it ends: its outcome, and all about the steps that went wrong."""
+    name = f"{result.capability.id}  {wording.case_name(result)}"
+    return [printable(line) for line in _lines(result, name)]
+
+
+def heading(run: Run) -> str:
+    facts = {"run": run.id, "project": run.project, "commit": wording.commit_name(run)}
+    named = (f"{name} {value}" for name, value in facts.items() if value)
+    return ", ".join([*named, wording.moment(run.started)])
+
+
+def summary(run: Run) -> str:
+    line = wording.counts_line(tally(run.results))
+    if run.finished is not None:
+        line += f" in {wording.duration((run.finished - run.started) * 1000)}"
+    notes = wording.caveats(run)
+    if verdict(run) != "passed" and worst(result.outcome for result in run.results) == "skipped":
+        notes.append("none passed")
+    return f"run {run.id}: {'; '.join([line, *notes])}"
+
+
+def explanation(result: Result) -> Iterator[str]:
+    """Each step that went wrong, from the markdown that asked for it to the bytes."""
+    for step in wording.faulty_steps(result):
+        yield f"step {step.ordinal} {step.outcome}: {' > '.join(step.step) or step.command}"
+        yield from (f"  {label:<9}{text}" for label, text in _facts(step) if text)
+
+
+def _lines(result: Result, name: str) -> Iterator[str]:
+    facts = [f"{result.outcome:<7}", name]
+    if result.bench not in ("", "local"):
+        facts.append(f"on {result.bench}")
+    if result.elapsed_ms:
+        facts.append(f"({wording.duration(result.elapsed_ms)})")
+    yield "  ".join(facts)
+    if result.outcome != "passed":
+        yield from (f"    {line}" for line in [*result.reason.splitlines(), *explanation(result)])
+
+
+def _facts(step: Step) -> Iterator[tuple[str, str]]:
+    yield "at", ", ".join(str(place) for place in (step.source, step.described) if place.path)
+    if step.script:
+        yield "command", f"{step.command} {wording.shortened(step.script)}"
+    if reply := step.reply:
+        binary = captures.is_binary(step)
+        yield (
+            "stdout" if step.command == "shell" else "reply",
+            captures.as_line(reply.output, binary),
+        )
+        yield "stderr", captures.as_line(reply.stderr, False)
+    unmet = [wording.mismatch(judged) for judged in step.expectations if not judged.passed]
+    yield from (("check", line) for line in unmet)
+    if not unmet:
+        yield "reason", step.reason

@@ -1,0 +1,88 @@
+"""How every report words a result, a time and a count."""
+
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from scenario.reports.findings import printable
+from scenario.results.record import Expectation, Result, Run, Step
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+
+
+def duration(ms: float) -> str:
+    if ms < 999.5:
+        return f"{ms:.1f} ms" if ms < 9.95 else f"{ms:.0f} ms"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{ms / 1000:.1f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def counts_line(counts: Mapping[Any, int]) -> str:
+    """Such as `3 passed, 2 errors`."""
+    words = (counted(n, name) if name == "error" else f"{n:,} {name}" for name, n in counts.items())
+    return ", ".join(word for word, n in zip(words, counts.values(), strict=True) if n) or "nothing"
+
+
+def target_name(target: str) -> str:
+    return "any target" if target in ("", "*") else target
+
+
+def values_line(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def case_name(result: Result) -> str:
+    """What tells a result from the others of its capability."""
+    matrix = f" [{values_line(result.combination)}]" if result.combination else ""
+    return target_name(result.target) + matrix
+
+
+def commit_name(run: Run) -> str:
+    return run.commit[:10] + (" with changes" if run.commit and run.dirty else "")
+
+
+def caveats(run: Run) -> list[str]:
+    """What a reader must know before trusting a run's counts."""
+    notes = [f"judged again from run {run.rejudges}, with no bench"] if run.rejudges else []
+    if run.interrupted:
+        notes.append("interrupted")
+    elif run.finished is None:
+        notes.append("unfinished: killed, or still going")
+    return notes
+
+
+def faulty_steps(result: Result) -> list[Step]:
+    return [step for step in result.steps if step.outcome in ("failed", "error")]
+
+
+def mismatch(expectation: Expectation) -> str:
+    pattern = f" ~ {expectation.pattern}" if expectation.pattern else ""
+    actual = "(not there)" if expectation.actual is None else shortened(expectation.actual)
+    reason = f" ({expectation.reason})" if expectation.reason else ""
+    return (
+        f"{expectation.extractor}{pattern} {expectation.matcher}: "
+        f"expected {shortened(expectation.expected)}, actual {actual}{reason}"
+    )
+
+
+def shortened(value: str, limit: int = 400) -> str:
+    if len(value) > limit:
+        return f"{value[:limit]}... ({len(value):,} characters)"
+    return value if value and value == value.strip() else f'"{value}"'
+
+
+def by_capability(results: Iterable[Result]) -> list[list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.capability.id, []).append(result)
+    return list(groups.values())
