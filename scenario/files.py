@@ -9,17 +9,17 @@ from scenario.findings import Finding, Refusal
 MAX_BYTES = 16 * 2**20
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path | str) -> bytes:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
-            raise Refusal(Finding("unreadable", "this is not a regular file", path))
+            raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
         if status.st_size > MAX_BYTES:
-            raise Refusal(Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", path))
+            raise Refusal(Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path)))
         with open(path, "rb", buffering=0) as file:
             return file.read()
     except OSError as error:
-        raise Refusal(Finding("unreadable", str(error.strerror), path)) from error
+        raise Refusal(Finding("unreadable", str(error.strerror), Path(path))) from error
 
 
 def decode(data: bytes, path: Path) -> str:

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+TEST_NAME = "[a-z0-9_]+"
+LANGUAGES = ("c", "python", "case")
+
 
 class Note(NamedTuple):
     """A block that describes a test or a step. Only `verbatim` text keeps its line breaks."""
@@ -36,7 +39,7 @@ class Parameter(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A note such as `Priority: high`: its own text if it has any, then the list under it."""
+    """A note such as `Priority: high`: its own text, or else the list under it."""
 
     name: str  # id, preconditions, acceptance, category, priority, status or suites
     items: tuple[str, ...]
@@ -59,12 +62,10 @@ class Scenario(NamedTuple):
     language: str = ""
     broken: bool = False  # its markdown has an error, so the steps may not be the intended ones
 
-
-class Package(NamedTuple):
-    name: str
-    summary: str = ""
-    group: str = ""
-    scenarios: tuple[Scenario, ...] = ()
+    def label(self, name: str) -> str:
+        """The text of a labelled note, less any backticks around it."""
+        items = (item for label in self.labels if label.name == name for item in label.items)
+        return " ".join(items).strip("`")
 
 
 class Row(NamedTuple):

@@ -50,7 +50,7 @@ class Style(NamedTuple):
     getters: Mapping[str, Mapping[str, str]] = {}
     param_doc: bool = False
     templates: Path | None = None
-    neighbours: Sequence[Path] = ()  # the suite's other files in this language, nearest first
+    neighbours: tuple[bytes, ...] = ()  # the suite's other C files, nearest first
 
 
 class Stub(NamedTuple):
@@ -69,6 +69,9 @@ class Language(Protocol):
 
     def spell(self, text: str, scenario: Scenario) -> str:
         """The text that a markdown step has in this language."""
+
+    def unspell(self, text: str, scenario: Scenario) -> str:
+        """Markdown for a step's text, which `spell` turns back into that text."""
 
     def stub(self, request: Stub) -> str:
         """A new file that passes `check`, and that cannot report a pass when it runs."""

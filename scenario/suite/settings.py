@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from scenario.files import read_bytes, read_text
 from scenario.findings import ERROR_RULES, WARNING_RULES, Finding, Refusal, suggestion
-from scenario.languages import SUFFIX_BY_NAME
+from scenario.model import LANGUAGES
 
 
 class BenchSettings(NamedTuple):
@@ -87,8 +87,8 @@ def _validated(table: Any, path: Path) -> Settings:
     values["bench"] = {name: BenchSettings(**row) for name, row in values.get("bench", {}).items()}
     settings = Settings(path, **values)
 
-    if settings.language not in SUFFIX_BY_NAME:
-        settings.refuse(f"language must be one of {', '.join(SUFFIX_BY_NAME)}", "language")
+    if settings.language not in LANGUAGES:
+        settings.refuse(f"language must be one of {', '.join(LANGUAGES)}", "language")
     rules = ERROR_RULES + WARNING_RULES
     for rule in settings.ignore + settings.errors:
         if rule not in rules:
@@ -103,7 +103,7 @@ def _validated(table: Any, path: Path) -> Settings:
 
 
 def _shaped(value: Any, shape: Any, settings: Settings, keys: tuple[str, ...]) -> Any:
-    kind = shape if isinstance(shape, type) else type(shape)
+    kind: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, kind) or (kind is list and not all(type(v) is str for v in value)):
         settings.refuse(f"{'.'.join(keys) or 'tool.scenario'} must be {_KINDS[kind]}", *keys)
     if not isinstance(shape, dict):

@@ -1,0 +1,87 @@
+"""What looks like a test but is none, so that no test vanishes without a word."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scenario.findings import Finding
+from scenario.markdown.blocks import Block, Document
+from scenario.markdown.syntax import TEST_HEADING, Link, is_steps_label
+from scenario.model import collapse
+
+_HEADING_LINE = re.compile(rf"[ \t>]*#{{1,6}}[ \t]+{TEST_HEADING.pattern}")
+_NAME_AND_SUMMARY = re.compile(r"[#\s`*]*[\w-]+[`*]*\s*(?::|\s[-\u2013\u2014])\s*\S")
+
+
+class Stray(NamedTuple):
+    names: tuple[str, ...]  # the tests that it may be meant as
+    line: int
+    message: str
+    certain: bool  # or worth a word only when one of those tests has an implementation
+
+
+def stray_section(head: Block, body: list[Block], test_level: int) -> Stray | None:
+    """A section that is no test, though it has a test's steps or nearly a test's heading."""
+    title = collapse(head.text.partition("\n")[0])
+    form = f"a test opens with {'#' * test_level} name: summary, its name of a-z, 0-9 and _"
+    if label := next(filter(is_steps_label, [head, *body]), None):
+        if head.kind != "heading" and not title.startswith("#"):
+            return Stray((), label.line, f"these steps belong to no test; {form}", True)
+        message = f'"{title}" has steps on line {label.line} but is not a test; {form}'
+        return Stray(_names_in(title), head.line, message, True)
+    if head.level != 1 and _NAME_AND_SUMMARY.match(title) and any(b.kind == "list" for b in body):
+        return Stray(_names_in(title)[:1], head.line, f'"{title}" is not a test; {form}', False)
+    return None
+
+
+def buried_strays(document: Document, links: list[Link]) -> Iterator[Stray]:
+    """Links that do not delegate, and test headings that sit inside another block."""
+    for link in links:
+        if not link.delegates:
+            stem = link.target.rpartition("/")[2][:-3]
+            message = f"this link is prose; to delegate a test write only - [{stem}]({stem}.md)"
+            yield Stray((*_names_in(link.name)[:1], stem), link.line, message, False)
+    headings = {block.line for block in document.blocks if block.kind == "heading"}
+    buried = [
+        (number, match[1])
+        for number, line in enumerate(document.lines, 1)
+        if "# " in line and number not in headings and (match := _HEADING_LINE.fullmatch(line))
+    ]
+    if buried:
+        leaves = list(_leaves(document.blocks))
+        hidden = {n for b in leaves if b.kind == "fence" or b.is_comment for n in _lines(b)}
+        real = {block.line for block in leaves if block.kind == "heading"}
+        for number, name in buried:
+            if number not in hidden:
+                message = f"the heading of {name} is inside another block; unindent it and put "
+                yield Stray((name,), number, message + "a blank line before it", number in real)
+
+
+def unclosed_blocks(document: Document) -> Iterator[Finding]:
+    """A fence or a comment left open swallows every test after it."""
+    last = document.blocks[-1] if document.blocks else None
+    if last is None or last.kind not in ("fence", "html"):
+        return
+    # A closed fence spans its text and two more lines.
+    open_fence = last.kind == "fence" and len(_lines(last)) - last.text.count("\n") < 2
+    open_fence |= last.kind == "fence" and last.text[-1:] not in ("", "\n")
+    if open_fence or (last.is_comment and "-->" not in last.text):
+        what = "code fence" if open_fence else "comment"
+        message = f"this {what} is never closed, so it hides the rest of the file"
+        yield Finding("test-lost", message, document.path, last.line)
+
+
+def _names_in(title: str) -> tuple[str, ...]:
+    text = title.lower().replace("\\", "")
+    before_summary = re.split(r":|\s[-\u2013\u2014]", text)[0]
+    words = re.findall(r"\w+", before_summary)
+    return tuple(dict.fromkeys(("_".join(words), *words)))
+
+
+def _leaves(blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _leaves(block.children) if block.children else (block,)
+
+
+def _lines(block: Block) -> range:
+    return range(block.line, block.last_line + 1)

@@ -1,0 +1,63 @@
+"""The tests of one directory, each with the files that implement it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.findings import Finding
+from scenario.languages import NAME_BY_SUFFIX
+from scenario.model import Scenario
+from scenario.suite.folders import Folder
+
+
+class Test(NamedTuple):
+    reference: str
+    directory: Path
+    scenario: Scenario | None  # a case file may stand alone
+    files: tuple[Path, ...]
+    group: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.reference.rpartition("/")[2]
+
+    @property
+    def status(self) -> str:
+        return "implemented" if self.files else "pending"
+
+
+class Catalog(NamedTuple):
+    tests: list[Test]  # in document order, then the case files that stand alone
+    findings: list[Finding]
+
+
+def catalog_of(folder: Folder) -> Catalog:
+    tests, findings = _described(folder)
+    described = {test.name for test in tests}
+    alone: dict[str, list[Path]] = {}
+    for name in folder.case_files():
+        if (stem := name.rpartition(".")[0]) not in described:
+            alone.setdefault(stem, []).append(folder.path / name)
+    for stem, files in alone.items():
+        tests.append(Test(folder.reference_of(stem), folder.path, None, tuple(files)))
+    for test in tests:
+        runnable = [path for path in test.files if not path.name.endswith(".c")]
+        if len(runnable) > 1:
+            message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
+            rule = "implementation-conflict"
+            findings.append(Finding(rule, message, runnable[1], test=test.reference))
+    return Catalog(tests, findings)
+
+
+def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
+    if not folder.markdown_files():
+        return [], []
+    from scenario.suite.package import Package  # a suite of case files needs no markdown parser
+
+    package = Package(folder)
+    tests = []
+    for name, scenario in package.scenarios.items():
+        names = (name + suffix for suffix in NAME_BY_SUFFIX)
+        files = tuple(folder.path / name for name in names if name in folder.names)
+        tests.append(Test(folder.reference_of(name), folder.path, scenario, files, package.group))
+    findings = [f._replace(test=f.test and folder.reference_of(f.test)) for f in package.findings]
+    return tests, findings

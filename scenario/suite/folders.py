@@ -1,0 +1,92 @@
+"""The directories of a suite. Each is a unit of work that needs no other."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from scenario.cases.sniff import PROJECTS, SHARED_STEPS, is_case_file
+from scenario.files import read_bytes
+from scenario.findings import Refusal
+
+_NOT_SOURCES = frozenset({"pyvenv.cfg", "conda-meta", "meson-info", "CMakeCache.txt"})
+_YAML = (".yaml", ".yml")
+
+
+class Folder:
+    """A directory's files, each read at most once, so that all who ask see the same bytes."""
+
+    def __init__(self, path: Path, reference: str, names: frozenset[str]) -> None:
+        self.path = path
+        self.reference = reference  # the path from the root, empty for the root itself
+        self.names = names
+        self.contents: dict[str, bytes] = {}
+
+    def read(self, name: str) -> bytes:
+        if name not in self.contents:
+            self.contents[name] = read_bytes(os.path.join(self.path, name))
+        return self.contents[name]
+
+    def afresh(self) -> "Folder":
+        """A copy whose contents go when it does, which keeps memory flat over a suite."""
+        return Folder(self.path, self.reference, self.names)
+
+    def reference_of(self, name: str) -> str:
+        return f"{self.reference}/{name}" if self.reference else name
+
+    def ending(self, *suffixes: str) -> list[str]:
+        return sorted(name for name in self.names if name.endswith(suffixes))
+
+    def markdown_files(self) -> list[str]:
+        return self.ending(".md", ".MD", ".Md", ".markdown")
+
+    def case_files(self) -> list[str]:
+        """The YAML files that are case files by their contents, whatever their names."""
+        if self.reference.partition("/")[0] == PROJECTS and "package.md" not in self.names:
+            return []
+        return [n for n in self.ending(*_YAML) if n != SHARED_STEPS and self._may_be_case(n)]
+
+    def _may_be_case(self, name: str) -> bool:
+        try:
+            return is_case_file(self.read(name))
+        except Refusal as refusal:  # too large is some other data; unreadable must be reported
+            return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
+
+
+def walk(root: Path) -> Iterator[Folder]:
+    """Every directory that may hold tests, parents first and in sorted order."""
+    followed = {root}
+    pending = [(root, "")]
+    while pending:
+        path, reference = pending.pop()
+        with os.scandir(path) as scan:
+            entries = [entry for entry in scan if not entry.name.startswith(".")]
+        if reference and _is_generated(path, reference, {entry.name for entry in entries}):
+            continue
+        inner = {entry.name: entry for entry in entries if _is_directory(entry)}
+        folder = Folder(path, reference, frozenset(e.name for e in entries if e.name not in inner))
+        yield folder
+        for name in sorted(inner, reverse=True):
+            if not inner[name].is_symlink() or _leads_somewhere_new(path / name, followed):
+                pending.append((path / name, folder.reference_of(name)))
+
+
+def _is_directory(entry: os.DirEntry[str]) -> bool:
+    # DirEntry.is_dir raises on a link that loops.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _is_generated(path: Path, reference: str, names: set[str]) -> bool:
+    if not _NOT_SOURCES.isdisjoint(names) or path.name == "__pycache__":
+        return True
+    if reference != "build":
+        return False
+    # A package may really be named build. A copy of another package has that one's heading.
+    return "package.md" not in names or b"build:" not in read_bytes(path / "package.md")
+
+
+def _leads_somewhere_new(link: Path, followed: set[Path]) -> bool:
+    target = link.resolve()
+    if any(target.is_relative_to(seen) or seen.is_relative_to(target) for seen in followed):
+        return False
+    followed.add(target)
+    return True

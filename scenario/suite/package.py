@@ -1,0 +1,128 @@
+"""The scenarios of one directory: its package.md and the per-test files that it links."""
+
+import posixpath
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from scenario.files import decode
+from scenario.findings import Finding, Refusal
+from scenario.languages import NAME_BY_SUFFIX
+from scenario.markdown.document import Page, parse_page
+from scenario.markdown.syntax import Link
+from scenario.model import Scenario
+from scenario.suite.folders import Folder
+
+
+class Package:
+    """Findings name their test by its bare name."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.path = folder.path / "package.md"
+        self.group = folder.path.name
+        self.scenarios: dict[str, Scenario] = {}
+        self.findings: list[Finding] = []
+        self.pages: dict[str, Page] = {}
+        if "package.md" not in folder.names or self._read_package():
+            self._report_strays()
+            self._report_unlinked_files()
+
+    def _parse(self, name: str, test_level: int) -> Page:
+        path = self.folder.path / name
+        return parse_page(decode(self.folder.read(name), path), path, test_level)
+
+    def _read_package(self) -> bool:
+        try:
+            page = self.pages["package.md"] = self._parse("package.md", 2)
+        except Refusal as refusal:
+            self.findings += refusal.findings
+            return False
+        name = self.folder.path.name
+        if not page.title.replace("\\_", "_").startswith(f"{name}: "):
+            message = f"package.md must open with # {name}: summary, after its directory"
+            self.findings.append(Finding("package-heading", message, self.path, page.title_line))
+        self.group = page.group or name
+        self.findings += page.findings
+        first_lines: dict[str, int] = {}
+        for test in page.tests:
+            if (first := first_lines.setdefault(test.name, test.line)) != test.line:
+                message = f"{test.name} is described twice, first on line {first}"
+                self._report("test-duplicate", message, self.path, test.line, test.name)
+            elif scenario := (self._follow(test) if isinstance(test, Link) else test):
+                language = scenario.language or page.language
+                self.scenarios[test.name] = scenario._replace(language=language)
+        return True
+
+    def _follow(self, link: Link) -> Scenario | None:
+        name = posixpath.normpath(link.target)
+        problem = f"but {name} does not open with # {link.name}: summary"
+        if name.startswith(("../", "/")):
+            problem = "but it leaves the package; move the file beside package.md"
+        else:
+            try:
+                page = self.pages[name] = self._parse(name, 1)
+            except Refusal as refusal:
+                if (self.folder.path / name).exists():
+                    self.findings += (f._replace(test=link.name) for f in refusal.findings)
+                    return None
+                problem = f"but there is no file {name}"
+            else:
+                first = next((test for test in page.tests if isinstance(test, Scenario)), None)
+                if first and first.name == link.name:
+                    self.findings += (f._replace(test=link.name) for f in page.findings)
+                    self._report_extra_tests(page, first)
+                    return first
+                del self.pages[name]
+        message = f"this link was read as a reference to the test {link.name}, {problem}"
+        self._report("test-link", message, self.path, link.line, link.name)
+        return None
+
+    def _report_extra_tests(self, page: Page, own: Scenario) -> None:
+        for test in page.tests:
+            if test is not own:
+                message = f"a per-test file holds one test; list {test.name} in package.md only"
+                self._report_lost(message, own.path, test.line, (test.name,), certain=True)
+
+    def _report_strays(self) -> None:
+        for name, page in self.pages.items():
+            for stray in page.strays:
+                path = self.folder.path / name
+                self._report_lost(stray.message, path, stray.line, stray.names, stray.certain)
+
+    def _report_unlinked_files(self) -> None:
+        reported = {finding.path for finding in self.findings}
+        for name in self.folder.markdown_files():
+            path = self.folder.path / name
+            if name in self.pages or path in reported:
+                continue
+            if path.stem.lower() == "package":
+                self._report("test-lost", "this file is not read; name it package.md", path, 1, "")
+                continue
+            with suppress(Refusal):  # nothing says that this file is ours
+                if re.search(rb"(?i)steps", self.folder.read(name)):
+                    self._report_if_test(self._parse(name, 1), path)
+
+    def _report_if_test(self, page: Page, path: Path) -> None:
+        tests = [test for test in page.tests if isinstance(test, Scenario) and test.steps]
+        if tests or any(stray.certain for stray in page.strays):
+            name = tests[0].name if tests else path.stem
+            message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
+            if name in self.scenarios:
+                message = f"nothing links this scenario, and package.md has another {name}"
+            self._report_lost(message, path, page.title_line, (name, path.stem), bool(tests))
+
+    def _report_lost(
+        self, message: str, path: Path, line: int, names: tuple[str, ...], certain: bool
+    ) -> None:
+        """An error when it leaves an implementation unchecked."""
+        for name in names:
+            implemented = any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
+            if implemented and (certain or name not in self.scenarios):
+                return self._report("test-lost", message, path, line, name)
+        if certain:
+            self.findings.append(Finding("test-lost", message, path, line, "warning"))
+        return None
+
+    def _report(self, rule: str, message: str, path: Path, line: int, test: str) -> None:
+        self.findings.append(Finding(rule, message, path, line, test=test))

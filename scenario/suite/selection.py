@@ -1,0 +1,158 @@
+"""From references, as people type or complete them, to tests."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.findings import Finding, Refusal, WrongCall, suggestion
+from scenario.languages import NAME_BY_SUFFIX
+from scenario.suite.catalog import Catalog, Test, catalog_of
+from scenario.suite.folders import Folder, walk
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+
+
+class UnknownName(WrongCall):
+    pass
+
+
+class Pick(NamedTuple):
+    """What the references ask for in one directory."""
+
+    folder: Folder
+    whole: bool
+    named: frozenset[str] = frozenset()  # the references of tests asked for one by one
+
+    def wants(self, reference: str) -> bool:
+        """A finding about no test in particular concerns them all."""
+        return self.whole or not reference or reference in self.named
+
+
+def select(suite: Suite, references: Sequence[str] = ()) -> Catalog:
+    """The tests that the references name, or all, and what is wrong in their descriptions."""
+    return catalog_of_picks(picks(suite, references))
+
+
+def catalog_of_picks(chosen: Iterable[Pick]) -> Catalog:
+    tests: list[Test] = []
+    findings: list[Finding] = []
+    for pick in chosen:
+        catalog = catalog_of(pick.folder.afresh())
+        tests += (test for test in catalog.tests if pick.wants(test.reference))
+        findings += (finding for finding in catalog.findings if pick.wants(finding.test))
+    return Catalog(tests, findings)
+
+
+def references(suite: Suite) -> list[str]:
+    """Every test and every package that has one."""
+    tests = [test.reference for test in select(suite).tests]
+    return sorted({*tests, *(reference.rpartition("/")[0] for reference in tests)} - {""})
+
+
+def picks(suite: Suite, typed: Sequence[str] = (), undescribed: bool = False) -> list[Pick]:
+    """With `undescribed`, a C file or a directory may be named though no markdown knows it."""
+    folders = list(walk(suite.root))
+    if not typed:
+        return [Pick(folder, True) for folder in folders]
+    resolver = _Resolver(suite, folders, undescribed)
+    whole: set[str] = set()
+    named: dict[str, set[str]] = {}
+    for text in typed:
+        packages, tests = resolver.resolve(text)
+        whole.update(packages)
+        for test in tests:
+            named.setdefault(test.rpartition("/")[0], set()).add(test)
+    return [
+        Pick(folder, folder.reference in whole, frozenset(named.get(folder.reference, ())))
+        for folder in folders
+        if folder.reference in whole or folder.reference in named
+    ]
+
+
+class _Resolver:
+    def __init__(self, suite: Suite, folders: list[Folder], undescribed: bool) -> None:
+        self.suite = suite
+        self.folders = {folder.reference: folder for folder in folders}
+        self.undescribed = undescribed
+        self.catalog: Callable[[Folder], Catalog] = cache(catalog_of)
+
+    def resolve(self, text: str) -> tuple[list[str], list[str]]:
+        """The packages and the tests that a text names. One name may be both."""
+        for path in self.readings(text):
+            packages = self.packages(path)
+            tests = [] if text.endswith("/") else self.tests(path)
+            if packages or tests:
+                return packages, tests
+        if tests := self.by_id.get(text, []):
+            return [], tests
+        raise UnknownName(f"no test or package is named {text}{self.hint(text)}")
+
+    def readings(self, text: str) -> Iterator[str]:
+        """The paths from the root that a text may mean: from here first, then from the root."""
+        root = self.suite.root
+        for path in (os.path.abspath(text), os.path.realpath(text), os.path.abspath(root / text)):
+            if root.is_relative_to(path):
+                yield ""
+            elif Path(path).is_relative_to(root):
+                yield Path(path).relative_to(root).as_posix()
+
+    def packages(self, path: str) -> list[str]:
+        directory, _, name = path.rpartition("/")
+        top = directory if name in ("package.md", "package.xml") else path
+        if top not in self.folders:
+            return []
+        under = [f for ref, f in self.folders.items() if not top or f"{ref}/".startswith(f"{top}/")]
+        described = (f for f in under if "package.md" in f.names or f.case_files())
+        return [f.reference for f in under] if not top or self.undescribed or any(described) else []
+
+    def tests(self, path: str) -> list[str]:
+        directory, _, name = path.rpartition("/")
+        if not name or (folder := self.folders.get(directory)) is None:
+            return []
+        stem, suffix = os.path.splitext(name)
+        reference = folder.reference_of(stem if suffix in (*NAME_BY_SUFFIX, ".md") else name)
+        if self.undescribed and f"{stem}.c" in folder.names:
+            return [reference]
+        tests, findings = self.catalog(folder)
+        # Markdown that cannot be read may well describe the test, and its error is the answer.
+        if any(f.test == reference or (not f.test and not tests) for f in findings):
+            return [reference]
+        return [
+            test.reference
+            for test in tests
+            if test.reference == reference
+            or (suffix == ".md" and test.scenario and test.scenario.path.name == name)
+        ]
+
+    @cached_property
+    def all_tests(self) -> list[Test]:
+        return [test for folder in self.folders.values() for test in self.catalog(folder).tests]
+
+    @cached_property
+    def by_id(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for test in self.all_tests:
+            found.setdefault(self.id_of(test), []).append(test.reference)
+        return found
+
+    def id_of(self, test: Test) -> str:
+        if test.scenario and (given := test.scenario.label("id")):
+            return given
+        case = next((path for path in test.files if NAME_BY_SUFFIX[path.suffix] == "case"), None)
+        try:
+            return implementation_of(self.suite, test, case).id if case else ""
+        except Refusal:
+            return ""
+
+    def hint(self, text: str) -> str:
+        paths = list(self.readings(text))
+        for path in paths:
+            if path in self.folders or (self.suite.root / path).with_suffix(".c").exists():
+                return "; no markdown describes it yet, which `scenario import` can mend"
+        namesakes = [test.reference for test in self.all_tests if test.name == Path(text).stem]
+        if namesakes:
+            return f"; did you mean {' or '.join(namesakes[:3])}?"
+        known = [*(test.reference for test in self.all_tests), *self.folders, *self.by_id]
+        return next(filter(None, (suggestion(path, known) for path in paths)), "")
