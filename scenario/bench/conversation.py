@@ -36,7 +36,7 @@ class Conversation:
         )
 
     def _set_aside(self, stale: bytearray, deadline: Deadline) -> bool:
-        """Take all that is waiting, so that it cannot pass for the answer. False if it never ends."""
+        """Take all that is waiting, lest it pass for the answer. False if it never ends."""
         stale += self._unread
         self._unread = b""
         while incoming := self.line.transfer(_NOTHING, 0)[1]:

@@ -3,7 +3,7 @@
 import json
 import platform
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -20,18 +20,22 @@ from scenario.bench.commands import (
     Shell,
 )
 from scenario.bench.conversation import Conversation
+from scenario.bench.lock import take_lock
 from scenario.bench.ports import describe_ports, open_line
 from scenario.bench.processes import Processes
-from scenario.bench.waiting import Deadline, Interruption, milliseconds
+from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
 
 
 class LocalDriver:
+    lost = ""  # unlike an agent, this host cannot go away
+
     def __init__(
-        self, directory: Path | None = None, interruption: Interruption | None = None
+        self, directory: Path | None = None, checkpoint: Checkpoint = never_interrupt
     ) -> None:
-        self._interruption = interruption or Interruption()
+        self._checkpoint = checkpoint
         self._processes = Processes(directory)
         self._ports: dict[str, Conversation] = {}
+        self._held = ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -39,15 +43,20 @@ class LocalDriver:
     def __exit__(self, *_: object) -> None:
         self.end_case()
         self._processes.close()
+        self._held.close()
+
+    def lock(self, bench: str, holder: str) -> str:
+        """Hold the bench until the driver ends. If another run has it, return who that is."""
+        return take_lock(bench, holder, self._held)
 
     def execute(self, command: Command) -> Reply:
-        self._interruption.check()
+        self._checkpoint()
         start, data = time.perf_counter(), b""
         match command:
             case SerialWrite():
                 return self._exchange(command)
             case Shell():
-                deadline = Deadline(command.timeout_ms, self._interruption)
+                deadline = Deadline(command.timeout_ms, self._checkpoint)
                 return self._processes.run(command, deadline)
             case OpenSerial(port):
                 self._close(port)
@@ -68,7 +77,7 @@ class LocalDriver:
 
     def _exchange(self, command: SerialWrite) -> Reply:
         name = self._open_name(command.port)
-        deadline = Deadline(command.timeout_ms, self._interruption)
+        deadline = Deadline(command.timeout_ms, self._checkpoint)
         try:
             return self._ports[name].exchange(command, deadline)
         except system.PORT_ERRORS as error:

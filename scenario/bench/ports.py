@@ -35,7 +35,9 @@ def open_line(command: OpenSerial, processes: Processes) -> Line:
     try:
         if scheme.lower() == "pty":
             return Simulator(rest, processes)
-        return _open(_usb_device(command.port) if scheme.lower() == "usb" else command.port, command)
+        return _open(
+            _usb_device(command.port) if scheme.lower() == "usb" else command.port, command
+        )
     except (*system.PORT_ERRORS, ValueError, OverflowError, NotImplementedError) as error:
         raise BenchError(f"port {command.port} {_cause(error)}") from error
 

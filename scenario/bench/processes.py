@@ -129,7 +129,7 @@ class Processes:
         finally:
             if exit_code is None:
                 self.end(process)
-        return exit_code
+        return 128 - exit_code if exit_code and exit_code < 0 else exit_code  # a signal, as in sh
 
     def _tell_guard(self, process: Process) -> None:
         assert self._guard is not None

@@ -1,12 +1,20 @@
 """Waiting that ends at a deadline, or when another thread says so."""
 
 import time
+from collections.abc import Callable
 
-TICK = 0.05  # seconds; no wait goes longer without looking for an interruption
+TICK = 0.05  # seconds; no wait goes longer without passing a checkpoint
+
+# Ctrl-C for a thread that signals do not reach: it raises KeyboardInterrupt when one is due.
+Checkpoint = Callable[[], None]
+
+
+def never_interrupt() -> None:
+    pass
 
 
 class Interruption:
-    """Ctrl-C for a thread that signals do not reach. Each request is raised once."""
+    """A checkpoint that raises once for each request."""
 
     def __init__(self) -> None:
         self._requested = False
@@ -14,23 +22,19 @@ class Interruption:
     def request(self) -> None:
         self._requested = True
 
-    def withdraw(self) -> None:
-        self._requested = False
-
-    def check(self) -> None:
+    def __call__(self) -> None:
         if self._requested:
             self._requested = False
             raise KeyboardInterrupt
 
 
 class Deadline:
-    def __init__(self, timeout_ms: int, interruption: Interruption) -> None:
-        self.timeout_ms = timeout_ms
-        self._interruption = interruption
+    def __init__(self, timeout_ms: int, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
         self._end = time.perf_counter() + timeout_ms / 1000
 
     def passed(self) -> bool:
-        self._interruption.check()
+        self._checkpoint()
         return time.perf_counter() >= self._end
 
     def next_wait(self) -> float:

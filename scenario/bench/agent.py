@@ -1,0 +1,71 @@
+"""The agent: the local driver behind a pipe."""
+
+from functools import partial
+from io import RawIOBase
+from queue import SimpleQueue
+
+from scenario.bench import protocol
+from scenario.bench.commands import BenchError, Reply
+from scenario.bench.link import Link, LinkLost, Message
+from scenario.bench.local import LocalDriver
+
+
+class Agent:
+    def __init__(self) -> None:
+        self._requests: SimpleQueue[Message | None] = SimpleQueue()
+        self._lost: LinkLost | None = None
+        self._current = 0
+        self._interrupted = 0
+
+    def serve(self, reading: RawIOBase, writing: RawIOBase, version: str) -> str:
+        """Answer until the controller is gone. Returns the trouble, unless its input just ended."""
+        write = partial(protocol.write_message, writing)
+        write(protocol.greeting(version))
+        link = Link(protocol.read_messages(reading), write, self._receive)
+        with LocalDriver(checkpoint=self._checkpoint) as driver:
+            while request := self._requests.get():
+                self._current = request["id"]
+                link.send({"id": self._current, **self._answer(driver, request)})
+        link.close()
+        return str(self._lost)
+
+    def _receive(self, message: Message | LinkLost) -> None:
+        """Runs on the link's threads, so that it can stop the command in progress."""
+        if isinstance(message, LinkLost):
+            self._lost = self._lost or message
+            self._requests.put(None)
+        elif type(message.get("interrupt")) is int:
+            self._interrupted = message["interrupt"]
+        elif type(message.get("id")) is int and message["id"] > 0:
+            self._requests.put(message)
+        else:
+            raise protocol.Garbage("a request without an id")
+
+    def _checkpoint(self) -> None:
+        if self._lost or self._current <= self._interrupted:
+            raise _Stopped
+
+    def _answer(self, driver: LocalDriver, request: Message) -> Message:
+        try:
+            if not (kind := protocol.REQUESTS.get(str(request.get("command")))):
+                raise BenchError(f"the commands are {', '.join(protocol.REQUESTS)}")
+            reply = _carry_out(driver, protocol.decode(kind, request.get("fields", {})))
+        except (BenchError, protocol.Garbage) as error:
+            return {"error": str(error)}
+        except _Stopped:
+            return {"error": "interrupted"}
+        return {"reply": protocol.encode(reply)}
+
+
+class _Stopped(KeyboardInterrupt):
+    """Ends the command in progress, where a real Ctrl-C ends the agent."""
+
+
+def _carry_out(driver: LocalDriver, request: protocol.Request) -> Reply:
+    match request:
+        case protocol.Lock(bench, holder):
+            return Reply(failure=driver.lock(bench, holder))
+        case protocol.EndCase():
+            driver.end_case()
+            return Reply()
+    return driver.execute(request)

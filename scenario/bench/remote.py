@@ -1,0 +1,148 @@
+"""The driver for a bench behind an agent, reached through ssh or any other command."""
+
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from io import RawIOBase
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Self, cast
+
+from scenario.bench import link, protocol, system
+from scenario.bench.commands import BenchError, Reply
+from scenario.bench.link import Link, LinkLost, Message
+from scenario.bench.processes import Output
+from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
+
+
+def ssh_command(destination: str) -> tuple[str, ...]:
+    # In batch mode ssh refuses what it would have asked about, instead of waiting for an answer.
+    return ("ssh", "-T", "-o", "BatchMode=yes", "--", destination, "scenario agent")
+
+
+class AgentDriver:
+    """One connection for a whole run. It is never made again, so no command is sent twice."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        directory: Path | None = None,
+        checkpoint: Checkpoint = never_interrupt,
+    ) -> None:
+        self.lost = ""  # why the agent is out of reach, once it is
+        self._command = command
+        self._directory = directory
+        self._checkpoint = checkpoint
+        self._inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
+        self._asked = 0
+
+    def __enter__(self) -> Self:
+        self._connect()
+        try:
+            self._check_greeting()
+        except BaseException:
+            self._disconnect()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._disconnect()
+
+    def execute(self, command: protocol.Request) -> Reply:
+        self._checkpoint()
+        if self.lost:
+            raise BenchError(self.lost)
+        self._asked += 1
+        name, fields = protocol.NAMES[type(command)], protocol.encode(command)
+        try:
+            self._link.send({"id": self._asked, "command": name, "fields": fields})
+            return self._reply(self._deadline(command))
+        except KeyboardInterrupt:
+            self._link.send({"interrupt": self._asked})
+            raise
+        except (LinkLost, protocol.Garbage) as error:
+            raise self._give_up("lost the agent", error) from error
+
+    def end_case(self) -> None:
+        with suppress(BenchError):
+            self.execute(protocol.EndCase())
+
+    def lock(self, bench: str, holder: str) -> str:
+        return self.execute(protocol.Lock(bench, holder)).failure
+
+    def _connect(self) -> None:
+        self._errors = Output()
+        try:
+            self._process = subprocess.Popen(
+                self._command,
+                bufsize=0,
+                cwd=self._directory,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors.descriptor,
+                **system.OWN_GROUP,  # Ctrl-C must leave it alive for the cleanup steps
+            )
+        except (OSError, ValueError) as error:
+            self._errors.finish()
+            raise BenchError(f"cannot start the agent: {error}") from error
+        self._input = cast(RawIOBase, self._process.stdin)
+        incoming = protocol.read_messages(cast(RawIOBase, self._process.stdout), banner=True)
+        self._link = Link(incoming, partial(protocol.write_message, self._input), self._inbox.put)
+
+    def _check_greeting(self) -> None:
+        try:
+            greeting = self._receive(self._deadline(None))
+        except LinkLost as error:
+            raise self._give_up("cannot reach the agent", error) from error
+        if greeting.get("protocol") != protocol.VERSION:
+            raise BenchError(
+                f"version mismatch: the agent (scenario {greeting.get('version')}) speaks protocol "
+                f"{greeting.get('protocol')}, not {protocol.VERSION}; "
+                "install the same release on both hosts"
+            )
+
+    def _deadline(self, command: protocol.Request | None) -> Deadline:
+        """For an agent that keeps up its heartbeat but is stuck, say in a USB driver."""
+        own_ms = getattr(command, "timeout_ms", 0) + getattr(command, "idle_ms", 0)
+        return Deadline(own_ms + round(3000 * link.PATIENCE), self._checkpoint)
+
+    def _reply(self, deadline: Deadline) -> Reply:
+        answer = self._receive(deadline)
+        while type(answer.get("id")) is int and 0 < answer["id"] < self._asked:
+            answer = self._receive(deadline)  # that one was for an interrupted command
+        if answer.get("id") != self._asked:
+            raise protocol.Garbage("an answer to nothing that was asked")
+        if "error" in answer:
+            raise BenchError(str(answer["error"]))
+        return protocol.decode(Reply, answer.get("reply"))
+
+    def _receive(self, deadline: Deadline) -> Message:
+        while not deadline.passed():
+            with suppress(Empty):
+                message = self._inbox.get(timeout=deadline.next_wait())
+                if isinstance(message, LinkLost):
+                    raise message
+                return message
+        raise LinkLost("its answer is long overdue")
+
+    def _give_up(self, what: str, error: Exception) -> BenchError:
+        said = self._disconnect()
+        status = self._process.returncode
+        cause = str(error) or f"{self._command[0]} ended with status {status}"
+        if status == 127:
+            cause = "scenario is not installed there, or not on the PATH of a remote command"
+        self.lost = f"{what}: {cause}" + (f" ({said})" if said else "")
+        return BenchError(self.lost)
+
+    def _disconnect(self) -> str:
+        """End the agent's input, which makes it tidy up. Returns the last lines of its errors."""
+        self._link.close()
+        self._input.close()
+        try:
+            self._process.wait(3)
+        except subprocess.TimeoutExpired:
+            system.kill_tree(self._process.pid)
+            self._process.wait()
+        lines = self._errors.finish()[0].decode(errors="replace").strip().splitlines()
+        return "; ".join(lines[-2:])
