@@ -1,0 +1,84 @@
+"""A case file after `extends` and `use`, as plain data with source positions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scenario.cases.placeholders import names_in, render
+from scenario.cases.targets import Target
+from scenario.findings import Finding, Place
+
+if TYPE_CHECKING:
+    from scenario.cases.document import Origin
+
+
+class Secret(NamedTuple):
+    """A parameter whose value is in the environment."""
+
+    env: str
+
+
+Parameters = Mapping[str, str | Secret]
+
+
+class Assertion(NamedTuple):
+    number: int  # written `index`
+    extractor: str
+    matcher: str
+    expected: str | tuple[str, ...]
+    pattern: str = ""
+    place: Place | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The parameters that its placeholders name."""
+        items = (self.expected,) if isinstance(self.expected, str) else self.expected
+        return names_in("\n".join((self.extractor, self.matcher, *items, self.pattern)))
+
+    def rendered(self, values: Mapping[str, str]) -> "Assertion":
+        written = self.expected
+        return Assertion(
+            self.number,
+            render(self.extractor, values),
+            render(self.matcher, values),
+            render(written, values)
+            if isinstance(written, str)
+            else tuple(render(item, values) for item in written),
+            render(self.pattern, values),
+            self.place,
+        )
+
+
+class CaseStep(NamedTuple):
+    ordinal: int
+    step: tuple[str, ...]  # the markdown step that begins here, after its parents
+    todo: bool
+    fields: Mapping[str, str]  # kind, command, script and the command's options, as written
+    assertions: tuple[Assertion, ...]
+    origins: tuple["Origin", ...]  # the mappings that it was merged from; the first one wins
+
+    def origin_of(self, key: str) -> "Origin":
+        return next((origin for origin in self.origins if origin.entry(key)), self.origins[0])
+
+
+class Variant(NamedTuple):
+    id: str
+    target: Target
+    parameters: Parameters
+    steps: tuple[CaseStep, ...]
+    extends: str
+    origin: "Origin"
+
+    @property
+    def unfinished(self) -> bool:
+        return any(step.todo for step in self.steps)
+
+
+class CaseFile(NamedTuple):
+    path: Path
+    capability: Mapping[str, Any] = {}  # the fields given; preconditions and suite are tuples
+    parameters: Mapping[str, str | Secret] = {}
+    matrix: Mapping[str, tuple[str, ...]] = {}
+    variants: tuple[Variant, ...] = ()
+    findings: tuple[Finding, ...] = ()  # with any, the variants may not be the intended ones
+    origin: "Origin | None" = None

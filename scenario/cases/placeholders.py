@@ -1,0 +1,47 @@
+"""`${name}` and `$NAME` in a step's fields."""
+
+import re
+from collections.abc import Mapping
+
+NAME = r"[^\W\d][\w-]*"
+PLACEHOLDER = re.compile(
+    rf"\$(?:\$|\{{(?P<braced>{NAME})\}}|(?P<bare>_*[A-Z][A-Z0-9_]*)(?![A-Za-z0-9_]))"
+)
+
+
+class Unusable(ValueError):
+    """A value in a step cannot be used. The message never quotes it: it may hold a secret."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def name_of(match: re.Match[str]) -> str | None:
+    """None for `$$`."""
+    return match["braced"] or match["bare"]
+
+
+def names_in(text: str) -> list[str]:
+    if "$" not in text:
+        return []
+    return [name for match in PLACEHOLDER.finditer(text) if (name := name_of(match))]
+
+
+def render(text: str, values: Mapping[str, str]) -> str:
+    if "$" not in text:
+        return text
+    return PLACEHOLDER.sub(lambda match: values[n] if (n := name_of(match)) else "$", text)
+
+
+def literal(text: str) -> str | None:
+    """What a text renders to whatever the parameters are, or None if that depends on them."""
+    return None if names_in(text) else render(text, {})
+
+
+class ByName(str):
+    """Stands for a value that is not shown."""
+
+    @classmethod
+    def of(cls, name: str) -> "ByName":
+        return cls(f"${{{name}}}")

@@ -1,0 +1,137 @@
+"""A merged step, checked as far as it can be without parameters or a bench."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from scenario.cases.commands import check_keys, check_reply_field, encode, read_field
+from scenario.cases.expectations import check_assertion
+from scenario.cases.extractors import parse_extractor
+from scenario.cases.matchers import check_matcher
+from scenario.cases.merging import Layers, Merger
+from scenario.cases.model import Assertion, CaseStep
+from scenario.cases.placeholders import Unusable, literal
+from scenario.cases.shell import parse_script
+from scenario.findings import Finding
+from scenario.model import collapse
+
+_STRUCTURE = frozenset(("ordinal", "step", "use", "skip", "todo", "assertions"))
+
+
+class StepReader:
+    """Reads each step once, however many variants inherit it."""
+
+    def __init__(self, merger: Merger, findings: list[Finding]) -> None:
+        self._merger, self._findings = merger, findings
+        self._read: dict[tuple[int, bool], CaseStep] = {}
+
+    def steps(self, merged: Mapping[int, Layers]) -> tuple[CaseStep, ...]:
+        steps, hex_by_default = [], True
+        for ordinal, layers in sorted(merged.items()):
+            key = id(layers), hex_by_default
+            if key not in self._read:
+                self._read[key] = self._step(ordinal, layers, hex_by_default)
+            steps.append(self._read[key])
+            if "encoding" in layers.fields and layers.fields.get("command") != "serial_write":
+                hex_by_default = False
+        return tuple(steps)
+
+    def _step(self, ordinal: int, layers: Layers, hex_by_default: bool) -> CaseStep:
+        fields = {key: text for key, text in layers.fields.items() if key not in _STRUCTURE}
+        named = layers.fields.get("step", [])
+        path = tuple(map(collapse, [named] if isinstance(named, str) else named))
+        if not all(path) or ("step" in layers.fields and not path):
+            self._findings.append(layers.finding("step needs the markdown step's text", "step"))
+        todo = self._merger.switch(layers, "todo")
+        for error in _field_errors(fields, hex_by_default):
+            self._findings.append(layers.finding(str(error), error.key))
+        if not (todo or layers.faulty):
+            try:
+                _check_command(fields, bool(path or layers.assertions))
+            except Unusable as error:
+                self._findings.append(layers.finding(str(error), error.key))
+        command = (literal(fields.get("command", "")) or "").strip().lower()
+        assertions = tuple(
+            assertion
+            for index, own in sorted(layers.assertions.items())
+            if (assertion := self._assertion(index, own, command, layers.faulty))
+        )
+        return CaseStep(ordinal, path, todo, fields, assertions, layers.origins)
+
+    def _assertion(self, index: int, own: Layers, command: str, faulty: bool) -> Assertion | None:
+        fields = own.fields
+        if absent := [key for key in ("extractor", "matcher", "expected") if key not in fields]:
+            if not (faulty or own.faulty):
+                self._findings.append(own.finding(f"the assertion needs {' and '.join(absent)}"))
+            return None
+        expected = fields["expected"]
+        if expected == "" and _left_blank(own, "expected"):
+            message = 'expected is blank; write "" for empty text, and quote a value with #'
+            self._findings.append(own.finding(message, "expected"))
+            return None
+        assertion = Assertion(
+            index,
+            fields["extractor"],
+            fields["matcher"],
+            expected if isinstance(expected, str) else tuple(expected),
+            fields.get("pattern", ""),
+        )
+        for error in _assertion_errors(assertion, command):
+            self._findings.append(own.finding(str(error), error.key))
+        return assertion._replace(place=own.tables[0].origin.place())
+
+
+def _left_blank(layers: Layers, key: str) -> bool:
+    entry = next(table for table in layers.tables if key in table).origin.entry(key)
+    return entry is not None and entry[1].start_mark.index == entry[1].end_mark.index
+
+
+def _check_command(fields: Mapping[str, str], has_other_purpose: bool) -> None:
+    if "command" not in fields:
+        if fields.keys() - {"kind"} or not has_other_purpose:
+            raise Unusable("the step needs a command")
+    elif (command := _known(literal(fields["command"]))) is not None:
+        check_keys(command, fields)
+
+
+def _known(command: str | None) -> str | None:
+    try:
+        return None if command is None else str(read_field("command", command))
+    except Unusable:
+        return None
+
+
+def _field_errors(fields: Mapping[str, str], hex_by_default: bool) -> Iterator[Unusable]:
+    command = _known(fields.get("command"))
+    is_hex = fields.get("encoding", "hex" if hex_by_default else "").lower() == "hex"
+    for key, written in fields.items():
+        try:
+            if (key, command) == ("script", "shell"):
+                parse_script(written)
+            elif (text := literal(written)) is not None:
+                read_field(key, text)
+                if key in ("script", "until") and command == "serial_write" and is_hex:
+                    encode(key, text, "hex")
+        except Unusable as error:
+            yield error
+
+
+@lru_cache(maxsize=1024)
+def _assertion_errors(assertion: Assertion, command: str) -> list[Unusable]:
+    """The faults in those of an assertion's fields that hold no placeholder."""
+    extractor, matcher = literal(assertion.extractor), literal(assertion.matcher)
+    errors = []
+    try:
+        if extractor is not None:
+            field = parse_extractor(extractor, literal(assertion.pattern) or "").field
+            if _known(command):
+                check_reply_field(field, command)
+    except Unusable as error:
+        errors.append(error)
+    try:
+        if matcher is not None:
+            check_matcher(matcher)
+        if not errors and not assertion.names:
+            check_assertion(assertion.rendered({}))
+    except Unusable as error:
+        errors.append(error)
+    return errors

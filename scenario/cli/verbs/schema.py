@@ -1,0 +1,17 @@
+import click
+
+from scenario.cli.common import Verb
+
+
+@click.command("schema", cls=Verb)
+@click.argument("kind", type=click.Choice(["case", "steps", "project"]), default="case")
+def command(kind: str) -> None:
+    """Print the JSON Schema of case files, for editors.
+
+    With an argument, print that of steps.yaml or of project files.
+    """
+    import json
+
+    from scenario.cases.schema import json_schema
+
+    click.echo(json.dumps(json_schema(kind), indent=2))
