@@ -24,6 +24,9 @@ def spell(text: str, scenario: Scenario) -> str:
     return text
 
 
+unspell = spell
+
+
 def stub(request: Stub) -> str:
     from scenario.languages.python.stubs import procedure_stub
 

@@ -1,0 +1,37 @@
+"""What rewriting a Python procedure and rewriting a case file have in common."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.findings import Finding, Refusal
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Splices at the same place go in in the order given."""
+    parts, position = [], 0
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
+        parts += [text[position:start], new]
+        position = max(position, end)
+    return "".join(parts) + text[position:]
+
+
+def newline_of(text: str) -> str:
+    return found[0] if (found := re.search(r"\r\n?|\n", text)) else "\n"
+
+
+def with_last_line_ended(text: str, edit: Callable[[str], str]) -> str:
+    """Edit a text as if its last line had an end, so that more lines can follow it."""
+    missing = "" if text.endswith(("\r", "\n")) else newline_of(text)
+    return edit(text + missing).removesuffix(missing)
+
+
+def by_hand(why: str, path: Path, line: int = 1) -> Refusal:
+    return Refusal(Finding("sync", f"{why}; make this change by hand", path, line))

@@ -1,0 +1,109 @@
+"""Bringing one variant's steps in line with the markdown, with proof that its code is intact."""
+
+import ast
+import io
+import tokenize
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import cast
+
+from scenario.findings import Refusal
+from scenario.languages.comments import WIDTH
+from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
+from scenario.languages.interface import Source
+from scenario.languages.python.bodies import Body, Survey
+from scenario.languages.python.listing import Listing, indent_of, split_lines
+from scenario.languages.python.literals import literal, literals
+from scenario.languages.python.nesting import nested
+from scenario.languages.python.steps import Route, step_text, text_node
+from scenario.languages.python.syntax import step_call
+from scenario.languages.python.variants import Module, read_module
+from scenario.model import Pair, Row
+
+
+def rewritten(source: Source, pairs: Sequence[Pair]) -> bytes:
+    path = source.path
+    before = read_module(source.data, path, source.protocols)
+    if before.findings:
+        raise Refusal(*before.findings)
+    variant = _variant_of(pairs, before)
+    assert isinstance(variant.node, ast.FunctionDef)
+    name = variant.node.name
+    wanted = [pair.wanted for pair in pairs if pair.wanted]
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(source.data).readline)
+    doubt = by_hand(f"the steps of {name} cannot be changed safely", path, variant.node.lineno)
+
+    def encoded(text: str) -> bytes:
+        return text.encode(encoding, "backslashreplace")  # an escape in a string means the same
+
+    def steps_of(text: str) -> Sequence[Row]:
+        try:
+            after = read_module(encoded(text), path, source.protocols)
+        except Refusal as refusal:
+            raise doubt from refusal
+        rows = next((one.rows for one in after.variants if one.id == name), ())
+        if after.findings or len(rows) != len(wanted) or _code(after.tree) != code:
+            raise doubt
+        return rows
+
+    def edit(text: str) -> str:
+        text = nested(Listing(text, path), variant, pairs)
+        text = spliced(text, set(_rewordings(text, source, steps_of(text), wanted)))
+        if [row[:2] for row in steps_of(text)] != [row[:2] for row in wanted]:
+            raise doubt
+        return text
+
+    code = _code(before.tree)
+    return encoded(with_last_line_ended(source.data.decode(encoding), edit))
+
+
+def _variant_of(pairs: Sequence[Pair], module: Module) -> Body:
+    if found := next((found for _, found, _ in pairs if found), None):
+        return cast(Route, found.origin)[0][0]
+    name = next(variant.id for variant in module.variants if not variant.rows)
+    return cast(Body, Survey(module.tree).module.names[name])
+
+
+def _rewordings(
+    text: str, source: Source, rows: Sequence[Row], wanted: Sequence[Row]
+) -> Iterator[Splice]:
+    listing, lines = Listing(text, source.path), ["", *split_lines(text)]
+    starts = [0, *accumulate(map(len, lines))]
+
+    def offset(number: int, column: int) -> int:  # a column counts bytes of UTF-8
+        return starts[number] + len(lines[number].encode()[:column].decode())
+
+    for row, new in zip(rows, wanted, strict=True):
+        if row.text == new.text:
+            continue
+        call = cast(ast.Call, cast(Route, row.origin)[-1][1])
+        node = cast(ast.Constant, text_node(call))
+        first, last = node.lineno, node.end_lineno or 0
+        if any(number in listing.comments for number in range(first, last)):
+            listing.refuse("there is a comment inside this step's text", node)
+        start, end = offset(first, node.col_offset), offset(last, node.end_col_offset or 0)
+        indent, words = indent_of(lines[first]), literal(new.text)
+        if start == starts[first] + len(indent):  # on lines of its own already
+            words = (listing.newline + indent).join(literals(new.text, indent))
+        elif start - starts[first] + len(words) + 2 > WIDTH and text.startswith("):", end):
+            inner = indent + ("\t" if "\t" in indent else "    ")
+            parts = "".join(listing.newline + inner + part for part in literals(new.text, inner))
+            words = f"{parts},{listing.newline}{indent}"
+        yield Splice(start, end, words)
+
+
+def _code(node: object) -> list[object]:
+    """A flat list of all that runs, less the steps around it and the stub's markers."""
+    match node:
+        case list():
+            return [part for item in node for part in _code(item)]
+        case ast.Pass() | ast.Expr(ast.Call(ast.Attribute(_, "todo"), [])):
+            return []
+        case ast.With([item], body) if step_call(item) and not item.optional_vars:
+            return _code(body)
+        case ast.withitem(_, target) if (call := step_call(node)) and step_text(call):
+            return _code(target)
+        case ast.AST():
+            fields = ([name, *_code(value)] for name, value in ast.iter_fields(node))
+            return [type(node), *(part for field in fields for part in field), "end"]
+    return [repr(node)]
