@@ -1,6 +1,6 @@
 """Captured bytes as hex or text, cut into the pieces that a report styles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from scenario.reports.wording import counted
@@ -34,26 +34,14 @@ def pieces(capture: Capture, binary: bool, limit: int, marks: Sequence[Mark] = (
     Where marks overlap, the first one styles the bytes.
     """
     data, size = capture.data, len(capture.data)
-    kept = [(0, size)]
-    if size > limit:
-        kept = [(0, limit // 2), (size - limit // 2, size)]
-        kept += [(start - CONTEXT_BYTES, start + CONTEXT_BYTES) for (start, _), _ in marks]
-    visible = [hidden for hidden in capture.masked if any(_meet(hidden, part) for part in kept)]
-    styled = [*((span, "masked") for span in visible), *marks]
-    edges = {0, size, *_edges(kept, size), *_edges((span for span, _ in styled), size)}
-
-    found: list[Piece] = []
-    for part in pairwise(sorted(edges)):
-        start, end = part
-        style = next((style for span, style in styled if _meet(span, part)), "")
-        if not any(_meet(span, part) for span in kept):
-            found.append((f"[{counted(end - start, 'byte')} not shown]", "gap"))
-        elif not binary:
-            found.append((data[start:end].decode(errors="backslashreplace"), style))
-        elif style == "masked":
-            found.append((" ".join(["**"] * (end - start)), style))
-        else:
-            found.append((data[start:end].hex(" "), style))
+    gaps = _gaps(size, limit, marks) if size > limit else []
+    masks = [(span, "masked") for span in capture.masked if not _within(span, gaps)]
+    styled = [*gaps, *masks, *marks]
+    edges = sorted({0, size, *(edge for span, _ in styled for edge in span if edge < size)})
+    found = []
+    for start, end in pairwise(edges):
+        style = _within((start, end), styled)
+        found.append((_spelt(data[start:end], style, binary), style))
     return [*found, ("[truncated]", "gap")] if capture.truncated else found
 
 
@@ -61,9 +49,27 @@ def as_line(capture: Capture, binary: bool) -> str:
     return (" " if binary else "").join(text for text, _ in pieces(capture, binary, 256))
 
 
-def _meet(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
+def _gaps(size: int, limit: int, marks: Sequence[Mark]) -> list[Mark]:
+    kept = [(start - CONTEXT_BYTES, start + CONTEXT_BYTES) for (start, _), _ in marks]
+    gaps, shown_to = [], limit // 2
+    for start, end in sorted([*kept, (size - limit // 2, size)]):
+        if start > shown_to:
+            gaps.append(((shown_to, start), "gap"))
+        shown_to = max(shown_to, end)
+    return gaps
 
 
-def _edges(spans: Iterable[Span], size: int) -> Iterable[int]:
-    return (edge for span in spans for edge in span if 0 < edge < size)
+def _within(span: Span, marks: Sequence[Mark]) -> str:
+    """The style of the first mark that covers all of the span."""
+    for (start, end), style in marks:
+        if start <= span[0] and span[1] <= end:
+            return style
+    return ""
+
+
+def _spelt(data: bytes, style: str, binary: bool) -> str:
+    if style == "gap":
+        return f"[{counted(len(data), 'byte')} not shown]"
+    if not binary:
+        return data.decode(errors="backslashreplace")
+    return " ".join(["**"] * len(data)) if style == "masked" else data.hex(" ")

@@ -1,15 +1,14 @@
 """A run as one page that needs nothing else."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from scenario.reports import captures, wording
-from scenario.results.record import Capability, Outcome, Result, Run, Step
+from scenario.reports import wording
+from scenario.reports.html_steps import steps_of
+from scenario.results.record import Capability, Outcome, Run
 from scenario.results.verdict import tally, verdict, worst
 from scenario.templating import render
 
 UNFOLDED = 10  # failures that are open when the page loads
-HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
 
 
 class Cell(NamedTuple):
@@ -36,8 +35,7 @@ def as_html(run: Run) -> str:
         others=[entry for entry in numbered if entry[1].outcome in ("passed", "skipped")],
         unfolded=UNFOLDED,
         words=wording,
-        outline=_outline,
-        wire=_wire,
+        steps_of=steps_of,
     )
     return wording.printable_lines(page)
 
@@ -60,39 +58,3 @@ def _cell(run: Run, positions: list[int]) -> Cell:
     outcomes = [run.results[position].outcome for position in positions]
     outcome = worst(outcomes)
     return Cell(outcome, positions[outcomes.index(outcome)], positions, outcomes.count("passed"))
-
-
-def _outline(result: Result) -> Iterator[tuple[list[tuple[int, str]], Step]]:
-    """Each step after the markdown headings that begin at it, with their depths."""
-    previous = Step(0, "passed")
-    for step in result.steps:
-        path, shared = step.step, 0
-        while shared < min(len(path), len(previous.step)) and path[shared] == previous.step[shared]:
-            shared += 1
-        if path and shared == len(path) and step.described != previous.described:
-            shared -= 1  # the same words again, or back in a parent after its sub-steps
-        yield list(enumerate(path))[shared:], step
-        previous = step
-
-
-def _wire(step: Step) -> Iterator[tuple[str, str, list[captures.Piece]]]:
-    """The label, the separator and the pieces of all that a step sent and received."""
-    binary = captures.is_binary(step)
-    separator, limit = (" ", HEX_BYTES) if binary else ("", TEXT_BYTES)
-    if step.request.data:
-        yield "sent", separator, captures.pieces(step.request, binary, limit)
-    elif step.script:
-        yield "script" if step.command == "shell" else "given", "", [(step.script, "")]
-    if not (reply := step.reply):
-        return
-    unmet_first = sorted(step.expectations, key=lambda judged: judged.passed)
-    marks = [(e.span, "met" if e.passed else "unmet") for e in unmet_first if e.span]
-    for label, capture in (
-        ("waiting", reply.before),
-        ("stdout" if step.command == "shell" else "reply", reply.output),
-        ("after", reply.after),
-        ("stderr", reply.stderr),
-    ):
-        if capture.data:
-            styles = marks if label in ("stdout", "reply") else ()
-            yield label, separator, captures.pieces(capture, binary, limit, styles)

@@ -69,7 +69,5 @@ def _facts(step: Step) -> Iterator[tuple[str, str]]:
             captures.as_line(reply.output, binary),
         )
         yield "stderr", captures.as_line(reply.stderr, False)
-    unmet = [wording.mismatch(judged) for judged in step.expectations if not judged.passed]
-    yield from (("check", line) for line in unmet)
-    if not unmet:
-        yield "reason", step.reason
+    yield from (("check", wording.mismatch(e)) for e in step.expectations if not e.passed)
+    yield "reason", wording.further_reason(step)

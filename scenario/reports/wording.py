@@ -1,7 +1,7 @@
 """How every report words a result, a time and a count."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scenario.reports.findings import printable
@@ -31,6 +31,10 @@ def counts_line(counts: Mapping[Any, int]) -> str:
     """Such as `3 passed, 2 errors`."""
     words = (counted(n, name) if name == "error" else f"{n:,} {name}" for name, n in counts.items())
     return ", ".join(word for word, n in zip(words, counts.values(), strict=True) if n) or "nothing"
+
+
+def spaced(state: str) -> str:
+    return state.replace("_", " ")
 
 
 def target_name(target: str) -> str:
@@ -65,14 +69,23 @@ def faulty_steps(result: Result) -> list[Step]:
     return [step for step in result.steps if step.outcome in ("failed", "error")]
 
 
-def mismatch(expectation: Expectation) -> str:
-    pattern = f" ~ {expectation.pattern}" if expectation.pattern else ""
-    actual = "(not there)" if expectation.actual is None else shortened(expectation.actual)
-    reason = f" ({expectation.reason})" if expectation.reason else ""
-    return (
-        f"{expectation.extractor}{pattern} {expectation.matcher}: "
-        f"expected {shortened(expectation.expected)}, actual {actual}{reason}"
-    )
+def comparison(judged: Expectation) -> tuple[str, str, str]:
+    """What was compared and how, the expected value and the actual one."""
+    pattern = f" ~ {judged.pattern}" if judged.pattern else ""
+    actual = "(not there)" if judged.actual is None else shortened(judged.actual)
+    return f"{judged.extractor}{pattern} {judged.matcher}", shortened(judged.expected), actual
+
+
+def mismatch(judged: Expectation) -> str:
+    subject, expected, actual = comparison(judged)
+    reason = f" ({judged.reason})" if judged.reason else ""
+    return f"{subject}: expected {expected}, actual {actual}{reason}"
+
+
+def further_reason(step: Step) -> str:
+    """A step's reason, unless an unmet expectation says it already."""
+    unmet = (judged for judged in step.expectations if not judged.passed)
+    return "" if any(judged.extractor in step.reason for judged in unmet) else step.reason
 
 
 def shortened(value: str, limit: int = 400) -> str:
@@ -86,3 +99,11 @@ def by_capability(results: Iterable[Result]) -> list[list[Result]]:
     for result in results:
         groups.setdefault(result.capability.id, []).append(result)
     return list(groups.values())
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Printable lines with the cells in columns. A column that is all empty is left out."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    padded = ([c.ljust(w) for c, w in zip(row, widths, strict=True) if w] for row in cells)
+    return ["  ".join(row).rstrip() for row in padded]

@@ -21,8 +21,12 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def verdict(run: Run) -> Outcome:
+    return verdict_of(run, (result.outcome for result in run.results))
+
+
+def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
     """A run passes only if it came to its end, something passed, and nothing went wrong."""
-    outcome = worst(result.outcome for result in run.results)
+    outcome = worst(outcomes)
     whole = run.finished is not None and not run.interrupted
     return outcome if outcome == "failed" or (outcome == "passed" and whole) else "error"
 

@@ -1,0 +1,54 @@
+"""Coverage as text, JSON and HTML."""
+
+from scenario.reports import wording
+from scenario.reports.run_json import json_text
+from scenario.results.coverage import Coverage, Row, percent, state_counts
+
+
+def render(coverage: Coverage, form: str) -> str:
+    return {"text": _as_text, "json": _as_json, "html": _as_html}[form](coverage)
+
+
+def _summary(coverage: Coverage) -> str:
+    counts = state_counts(coverage.rows)
+    return wording.counts_line({wording.spaced(state): n for state, n in counts.items()})
+
+
+def _as_text(coverage: Coverage) -> str:
+    def states(row: Row) -> list[str]:
+        cells = (row.cells.get(target) for target in coverage.targets)
+        return [wording.spaced(cell.state) if cell else "" for cell in cells]
+
+    head = ["capability", "covered", *map(wording.target_name, coverage.targets)]
+    body = ([row.capability.id, f"{percent([row]):>6}%", *states(row)] for row in coverage.rows)
+    last = f"{percent(coverage.rows)}% covered: {_summary(coverage)}"
+    return "\n".join([*wording.aligned([head, *body]), "", last, ""])
+
+
+def _as_json(coverage: Coverage) -> str:
+    capabilities = [
+        {
+            "capability": row.capability.id,
+            "title": row.capability.title,
+            "reference": row.capability.reference,
+            "percent": percent([row]),
+            "targets": {target: cell._asdict() for target, cell in row.cells.items()},
+        }
+        for row in coverage.rows
+    ]
+    totals = {"percent": percent(coverage.rows), "counts": state_counts(coverage.rows)}
+    return json_text({**totals, "targets": coverage.targets, "capabilities": capabilities})
+
+
+def _as_html(coverage: Coverage) -> str:
+    from scenario import templating
+
+    page = templating.render(
+        "reports/coverage.html.j2",
+        coverage=coverage,
+        counts=state_counts(coverage.rows),
+        summary=_summary(coverage),
+        percent=percent,
+        words=wording,
+    )
+    return wording.printable_lines(page)

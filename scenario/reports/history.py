@@ -1,0 +1,67 @@
+"""History as text and JSON."""
+
+from collections.abc import Sequence
+
+from scenario.reports import wording
+from scenario.reports.findings import printable
+from scenario.reports.run_json import json_text, result_facts, run_facts
+from scenario.results.history import Entry, Summary
+from scenario.results.verdict import verdict_of
+
+
+def of_runs(summaries: Sequence[Summary], form: str) -> str:
+    outcomes = [verdict_of(run, (o for o in counts if counts[o])) for run, counts in summaries]
+    runs = list(zip(outcomes, summaries, strict=True))
+    if form == "json":
+        facts = [{**run_facts(run), "outcome": o, "counts": counts} for o, (run, counts) in runs]
+        return json_text({"runs": facts})
+    rows = [
+        [
+            f"{outcome:<7}",
+            f"run {run.id}",
+            wording.moment(run.started),
+            run.project,
+            wording.commit_name(run),
+            "; ".join([wording.counts_line(counts), *wording.caveats(run)]),
+        ]
+        for outcome, (run, counts) in runs
+    ]
+    return "".join(f"{line}\n" for line in wording.aligned(rows))
+
+
+def of_capability(entries: Sequence[Entry], form: str) -> str:
+    capability = entries[-1].result.capability
+    if form == "json":
+        return json_text({"capability": capability.id, "results": list(map(_facts, entries))})
+    lines = [f"{capability.id}: {capability.title}", ""]
+    for entry, row in zip(entries, wording.aligned(list(map(_row, entries))), strict=True):
+        lines += [row, *(f"    {line}" for line in entry.result.reason.splitlines())]
+        if entry.changed_since:
+            lines.append(f"    the procedure changed since run {entry.changed_since}:")
+            lines += [f"    {line}" for line in entry.difference]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _row(entry: Entry) -> list[str]:
+    run, result = entry.run, entry.result
+    return [
+        f"{result.outcome:<7}",
+        f"run {run.id}",
+        wording.moment(run.started),
+        wording.case_name(result),
+        result.project,
+        f"rejudged from run {run.rejudges}" if run.rejudges else result.bench,
+        result.procedure_hash[:12],
+    ]
+
+
+def _facts(entry: Entry) -> dict[str, object]:
+    run = entry.run
+    return {
+        "run": run.id,
+        "rejudges": run.rejudges,
+        "commit": run.commit,
+        **result_facts(entry.result),
+        "changed_since": entry.changed_since,
+        "difference": "\n".join(entry.difference),
+    }

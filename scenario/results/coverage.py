@@ -1,0 +1,58 @@
+"""Coverage as plain data, and the questions that it asks of the store."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, get_args
+
+from scenario.results.record import Capability, Result, Run
+from scenario.results.store import Store, case_key, read_results, read_run
+
+# Where a matrix gives a cell several states, the earliest here stands for them all.
+State = Literal["failed", "error", "stale", "never_run", "not_implemented", "no_variant", "passed"]
+STATES: tuple[State, ...] = get_args(State)
+
+
+class Cell(NamedTuple):
+    state: State
+    run: int | None = None  # the run that the state rests on
+
+
+class Row(NamedTuple):
+    capability: Capability
+    cells: Mapping[str, Cell]  # by target
+
+
+class Coverage(NamedTuple):
+    targets: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+
+def state_counts(rows: Iterable[Row]) -> dict[State, int]:
+    counts = Counter(cell.state for row in rows for cell in row.cells.values())
+    return {state: counts[state] for state in ("passed", *STATES)}
+
+
+def percent(rows: Iterable[Row]) -> int:
+    """Rounded down, so that 100 means all."""
+    counts = state_counts(rows)
+    return 100 * counts["passed"] // max(sum(counts.values()), 1)
+
+
+def attempted_targets(store: Store) -> list[str]:
+    """Each is one look-up in an index, where DISTINCT would read every old result."""
+    query = "SELECT min(target) FROM results WHERE attempted AND target > ?"
+    targets: list[str] = []
+    with store.database.transaction() as sql:
+        while target := sql.execute(query, (targets[-1] if targets else "",)).fetchone()[0]:
+            targets.append(target)
+    return targets
+
+
+def last_attempt(store: Store, planned: Result) -> tuple[Run, Result] | None:
+    """The latest result of that case that began on a bench, without its steps, and its run."""
+    condition = """attempted AND test_case_id = ? AND target = ? AND combination = ?
+        ORDER BY run_id DESC LIMIT 1"""
+    with store.database.transaction() as sql:
+        for run_id, _, result in read_results(sql, condition, *case_key(planned)):
+            return read_run(sql, run_id), result
+    return None

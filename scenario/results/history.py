@@ -1,0 +1,63 @@
+"""The latest runs, and one capability's latest results. Both come oldest first."""
+
+import difflib
+import sqlite3
+from typing import NamedTuple
+
+from scenario.results.record import Outcome, Result, Run
+from scenario.results.store import Store, case_key, column, read_results, read_run
+from scenario.results.verdict import OUTCOMES
+
+
+class Summary(NamedTuple):
+    run: Run  # without its results
+    counts: dict[Outcome, int]
+
+
+class Entry(NamedTuple):
+    run: Run  # without its results
+    result: Result  # without its steps
+    changed_since: int | None = None  # the run before it on that target, if the hash differs
+    difference: tuple[str, ...] = ()
+
+
+def latest_runs(store: Store, limit: int) -> list[Summary]:
+    summaries = []
+    with store.database.transaction() as sql:
+        for (run_id,) in sql.execute("SELECT id FROM runs ORDER BY id DESC LIMIT ?", (limit,)):
+            query = "SELECT outcome, count(*) FROM results WHERE run_id = ? GROUP BY outcome"
+            counts = dict.fromkeys(OUTCOMES, 0) | dict(sql.execute(query, (run_id,)))
+            summaries.append(Summary(read_run(sql, run_id), counts))
+    return summaries[::-1]
+
+
+def capability_ids(store: Store) -> list[str]:
+    with store.database.transaction() as sql:
+        return [name for (name,) in sql.execute("SELECT id FROM test_cases")]
+
+
+def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
+    """The results in the last `limit` runs of the capability with this id or reference."""
+    with store.database.transaction() as sql:
+        # By reference, the id is the one it had last, so that history follows a moved file.
+        query = "SELECT test_case_id FROM results WHERE reference = ? ORDER BY run_id DESC LIMIT 1"
+        (case_id,) = sql.execute(query, (column(name),)).fetchone() or (column(name),)
+        condition = """test_case_id = ?1 AND run_id IN (
+            SELECT DISTINCT run_id FROM results WHERE test_case_id = ?1
+            ORDER BY run_id DESC LIMIT ?2
+        ) ORDER BY run_id, position"""
+        found = read_results(sql, condition, case_id, limit)
+        return [_entry(sql, read_run(sql, run_id), result) for run_id, _, result in found]
+
+
+def _entry(sql: sqlite3.Connection, run: Run, result: Result) -> Entry:
+    if not result.procedure_hash:
+        return Entry(run, result)
+    condition = """test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
+        AND procedure_hash != '' ORDER BY run_id DESC LIMIT 1"""
+    for run_id, _, earlier in read_results(sql, condition, *case_key(result), run.id):
+        if earlier.procedure_hash != result.procedure_hash:
+            old, new = earlier.procedure.splitlines(), result.procedure.splitlines()
+            lines = difflib.unified_diff(old, new, f"run {run_id}", f"run {run.id}", lineterm="")
+            return Entry(run, result, run_id, tuple(lines))
+    return Entry(run, result)

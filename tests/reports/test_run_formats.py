@@ -1,0 +1,159 @@
+import json
+import random
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import xmlschema
+
+from scenario.reports import captures, wording
+from scenario.reports.run import render
+from scenario.reports.run_text import result_lines
+from scenario.results.record import Capture, Reply
+from scenario.results.store import open_store
+from tests.results import samples
+
+FORMATS = ["text", "json", "junit", "html"]
+NOT_GREEN = {
+    "killed after its last result": samples.run(samples.result(), finished=None),
+    "interrupted": samples.run(samples.result(), interrupted=True),
+    "all skipped": samples.run(samples.result(outcome="skipped")),
+    "empty": samples.run(),
+}
+
+
+def junit(run):
+    text = render(run, "junit")
+    xmlschema.validate(text, Path(__file__).with_name("junit.xsd"))
+    return ElementTree.fromstring(text)
+
+
+def test_a_failure_names_step_places_bytes_and_values():
+    assert result_lines(samples.result(outcome="failed", combination={"SLOT": "2"})) == [
+        "failed   tc.open  CCC/apple [SLOT=2]  on rig1  (12 ms)",
+        "    it is failed",
+        "    step 2 failed: Wake the reader. > Send the frame.",
+        "      at       keys/open.yaml:12, keys/package.md:12",
+        "      command  serial_write 80 3C",
+        "      reply    01 02 03 04 00 90 00",
+        "      check    reply.hex[8:10] equals: expected 0x17, actual 00",
+    ]
+
+
+def test_text_groups_by_capability():
+    text = render(samples.mixed_run(), "text")
+    assert re.search(r"tc.open: Can open\n  passed +CCC/apple.*\n  passed +ICCE/google", text)
+    assert text.endswith("\nrun 1: 2 passed, 1 failed, 1 error, 1 skipped in 2.0 s\n")
+
+
+def test_json_holds_the_documented_fields():
+    data = json.loads(render(samples.mixed_run(), "json"))
+    result = data["results"][1]
+    step = result["steps"][1]
+    assert (data["run"], data["outcome"], data["counts"]["passed"]) == (1, "failed", 2)
+    assert result.items() >= {"capability": "tc.close", "target": "CCC/apple"}.items()
+    assert result.keys() >= {
+        "variant",
+        "project",
+        "bench",
+        "parameters",
+        "procedure_hash",
+        "reason",
+    }
+    assert (step["ordinal"], step["step"], step["script"]) == (2, "Send the frame.", "80 3C")
+    assert step["reply"]["hex"] == "01020304009000"
+    expected = {"index": 0, "expected": "0x17", "actual": "00", "passed": False}
+    assert step["expectations"][0].items() >= expected.items()
+
+
+def test_junit_keeps_failure_error_and_skip_apart():
+    root = junit(samples.mixed_run())
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["5", "1", "1"]
+    cases = [(case.get("classname"), case[0].tag) for case in root.iter("testcase")]
+    assert cases[2:] == [("tc.close", "failure"), ("tc.share", "error"), ("tc.revoke", "skipped")]
+    assert "expected 0x17, actual 00" in root.find(".//failure").text
+
+
+@pytest.mark.parametrize("name", NOT_GREEN)
+def test_a_run_that_proved_nothing_is_green_in_no_format(name):
+    run = NOT_GREEN[name]
+    assert junit(run).get("errors") == "1"
+    assert json.loads(render(run, "json"))["outcome"] == "error"
+    assert '<span class="badge error">error</span></h1>' in render(run, "html")
+    assert re.search(r"unfinished|interrupted|none passed", render(run, "text").splitlines()[-1])
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_control_characters_are_spelt_out(form):
+    text = render(samples.hostile_run(), form)
+    assert text.replace("\n", "").isprintable()
+    assert re.search(r"\\(x|u00)1b\[31m", text)
+
+
+def test_markup_stays_text_in_junit():
+    failure = junit(samples.hostile_run()).find(".//failure")
+    markup = ']]></script><img src=x onerror="alert(1)">[bold]&amp;'
+    assert markup in failure.get("message")
+    assert markup in failure.text
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_masked_bytes_do_not_pass_for_data(form):
+    step = samples.step(outcome="failed", reply=Reply(Capture(b"\x90**\x00", ((1, 3),))))
+    text = render(samples.run(samples.result(outcome="failed", steps=(step,))), form)
+    assert re.search(r"\*\* ?\*\*", text)
+    assert not re.search("2a ?2a", text)
+
+
+@pytest.mark.parametrize("form", ["text", "junit", "html"])
+def test_a_huge_reply_is_cut_for_people(form):
+    step = samples.step(outcome="failed", data=bytes(2**20))
+    text = render(samples.run(samples.result(outcome="failed", steps=(step,))), form)
+    assert len(text) < 40_000
+    assert "bytes not shown]" in text
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pieces_account_for_every_byte_and_show_the_mark(seed):
+    chance = random.Random(seed)
+    data = chance.randbytes(chance.choice([9, 64, 65, 900]))
+    start = chance.randrange(len(data))
+    span = (start, min(len(data), start + chance.randint(1, 8)))
+    at, marked = 0, b""
+    for text, style in captures.pieces(Capture(data), True, 64, [(span, "met")]):
+        if style == "gap":
+            at += int(re.search(r"\d+", text)[0])
+            continue
+        shown = bytes.fromhex(text)
+        assert data[at:].startswith(shown)
+        marked += shown if style == "met" else b""
+        at += len(shown)
+    assert (at, marked) == (len(data), data[slice(*span)])
+
+
+@pytest.mark.parametrize(
+    ("ms", "text"),
+    [(0.42, "0.4 ms"), (9.96, "10 ms"), (999.7, "1.0 s"), (59_600, "1 min 0 s")],
+)
+def test_duration(ms, text):
+    assert wording.duration(ms) == text
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_verb_prints_or_writes_the_chosen_run(tree, cli, form):
+    root = tree({"scenario.toml": ""})
+    with open_store(root) as store:
+        samples.record(store, samples.hostile_run())
+        samples.record(store, samples.mixed_run())
+        first, last = render(store.read(1), form), render(store.read(2), form)
+    assert cli("report", "--format", form).output == last
+    assert cli("report", 1, "--format", form, "-o", "new/report").exit_code == 0
+    assert (root / "new/report").read_text("utf-8") == first
+
+
+def test_the_verb_without_a_store_says_what_to_do(tree, cli):
+    tree({"scenario.toml": ""})
+    answer = cli("report")
+    assert answer.exit_code == 2
+    assert "`scenario run` records them" in answer.stderr
