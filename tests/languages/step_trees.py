@@ -1,12 +1,15 @@
 """Random step trees and random edits of them, for the property tests of each language."""
 
+import random
 from pathlib import Path
+
+import pytest
 
 from scenario.languages.interface import Source, Stub, Style
 from scenario.model import Note, Pair, Parameter, Row, Scenario, Step, Value, collapse
 
 WORDS = [
-    *"Send the frame. Check a reply no null ~ 007 0x00 1. - ? : # | > * & ! % @ ` , ...".split(),
+    *["Send", "the", "frame.", "no", "null", "007", "0x00", "1.", "...", *"~-?:#|>*&!%@`,"],
     *['"', "'", '"""', "'''", "\\", "\\n", "\\N{", "$X", "${y}", "$$", "{{", "}}", "{%", "[a]"],
     *["a:", "#b", "type: int", "fmt: off", "mypy: x", "coding: x", "---", "<<", "x" * 90],
     *["ключ", "鍵を登録する", "مفتاح", "🔑", "e\u0301", "\u200d", "\x7f", "\ufeff", "\x1b"],
@@ -50,6 +53,10 @@ def scenario(rng, tree=None):
     )
 
 
+SCENARIOS = [scenario(random.Random(seed)) for seed in range(40)]
+SCENARIOS.append(scenario(random.Random(0), chain(45)))
+
+
 def stub_request(described):
     return Stub(described, "pkg/sample", "pkg", "pkg", Style(licence="MIT", copyright="Example"))
 
@@ -76,6 +83,28 @@ def edited(rng, rows):
             words = text(rng) if rng.random() < 0.2 else row.text
             pairs.append(Pair(want(words, row.depth + rng.choice([0, 0, 0, 0, 1, -1])), row))
     return pairs
+
+
+def planned(plan, rows):
+    """A pair for each word: A2 keeps A at depth 2, A>B1 rewords it, +N1 adds, and -A drops."""
+    rows, pairs = iter(rows), []
+    for word in plan.split():
+        found = None if word[0] == "+" else next(rows)
+        words = word.strip("+")[:-1].rpartition(">")[2].replace("_", " ")
+        advice = (Note("Be quick.", "advice"),) * (words == "Noted")
+        pairs.append(Pair(None if word[0] == "-" else Row(words, int(word[-1]), 0, advice), found))
+    return pairs
+
+
+def examples(name):
+    """Titled triples of some code, a plan and the result, from a file beside this one."""
+    found = []
+    for example in Path(__file__).with_name(name).read_text(encoding="utf-8").split("=== ")[1:]:
+        title, rest = example.split("\n", 1)
+        before, rest = rest.split("--- ")
+        plan, after = rest.split("\n", 1)
+        found.append(pytest.param(before, plan, after.rstrip("\n") + "\n", id=title))
+    return found
 
 
 def shape(rows):

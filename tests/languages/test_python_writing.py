@@ -9,7 +9,7 @@ import pytest
 
 from scenario.findings import Refusal
 from scenario.languages import python
-from scenario.model import Note, Pair, Row, flatten
+from scenario.model import flatten
 from tests.languages import step_trees as trees
 from tests.languages.step_trees import shape, source
 
@@ -22,13 +22,7 @@ def rows_of(code):
     return found.outlines[0].rows
 
 
-def stubs():
-    for seed in range(60):
-        yield trees.scenario(random.Random(seed))
-    yield trees.scenario(random.Random(0), trees.chain(45))
-
-
-@pytest.mark.parametrize("described", list(stubs()))
+@pytest.mark.parametrize("described", trees.SCENARIOS)
 def test_any_tree_survives_a_stub(described):
     code = python.stub(trees.stub_request(described))
     compile(code, "sample.py", "exec")
@@ -49,7 +43,7 @@ def test_any_tree_survives_a_stub(described):
 def test_stubs_please_the_tools(tmp_path, monkeypatch, tool):
     pytest.importorskip(tool[0])
     monkeypatch.setenv("MYPYPATH", str(Path(__file__).parents[2]))
-    for number, described in enumerate(stubs()):
+    for number, described in enumerate(trees.SCENARIOS):
         code = python.stub(trees.stub_request(described))
         (tmp_path / f"stub_{number}.py").write_text(code, encoding="utf-8")
     command = [sys.executable, "-m", *tool, "."]
@@ -58,27 +52,10 @@ def test_stubs_please_the_tools(tmp_path, monkeypatch, tool):
 
 
 def sync(code, plan):
-    """The plan has a word for each pair: A2 keeps A at depth 2, A>B1 rewords, +N1 adds, -A drops."""
-    rows, pairs = iter(rows_of(code)), []
-    for word in plan.split():
-        found = None if word[0] == "+" else next(rows)
-        text = word.strip("+")[:-1].rpartition(">")[2].replace("_", " ")
-        advice = (Note("Be quick.", "advice"),) * (text == "Noted")
-        pairs.append(Pair(None if word[0] == "-" else Row(text, int(word[-1]), 0, advice), found))
-    return python.rewrite(source(code, "sample.py"), None, pairs)
+    return python.rewrite(source(code, "sample.py"), None, trees.planned(plan, rows_of(code)))
 
 
-def examples():
-    """Titled triples of a function's body, a plan and the result, from the file beside this one."""
-    text = Path(__file__).with_name("python_sync.txt").read_text(encoding="utf-8")
-    for example in text.split("=== ")[1:]:
-        title, rest = example.split("\n", 1)
-        before, rest = rest.split("--- ")
-        plan, after = rest.split("\n", 1)
-        yield pytest.param(before, plan, after.rstrip("\n") + "\n", id=title)
-
-
-@pytest.mark.parametrize(("before", "plan", "after"), list(examples()))
+@pytest.mark.parametrize(("before", "plan", "after"), trees.examples("python_sync.txt"))
 def test_an_edit(before, plan, after):
     if after.startswith("refused: "):
         with pytest.raises(Refusal, match=f"sync: .*{after[9:].strip()}"):

@@ -1,0 +1,56 @@
+"""The capability as the markdown gives it, and where a case file says otherwise."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from scenario.cases.model import CaseFile
+from scenario.findings import Finding, Place
+from scenario.model import Scenario, collapse
+
+
+def described_capability(scenario: Scenario, reference: str) -> dict[str, Any]:
+    """The fields that the markdown gives, keyed and typed as in `CaseFile.capability`."""
+    fields: dict[str, Any] = {
+        "id": reference,
+        "title": scenario.summary,
+        "description": scenario.objective,
+    }
+    for name, items, _ in scenario.labels:
+        if name == "suites":
+            fields["suite"] = tuple(re.findall(r"[^\s,`]+(?: +[^\s,`]+)*", ",".join(items)))
+        elif name == "preconditions":
+            fields[name] = items
+        elif name == "acceptance":
+            fields[name] = "\n".join(items)
+        else:
+            fields[name] = scenario.label(name)
+    return {key: value for key, value in fields.items() if value}
+
+
+def capability_drift(case: CaseFile, scenario: Scenario, reference: str) -> Iterator[Finding]:
+    described = described_capability(scenario, reference)
+    lines = {label.name.replace("suites", "suite"): label.line for label in scenario.labels}
+    for key, found in case.capability.items():
+        wanted = described.get(key, found)
+        if case.origin and _comparable(key, wanted) != _comparable(key, found):
+            wording = _shown(wanted), _shown(found)
+            message = f'{key} is "{wording[1]}" here and "{wording[0]}" in the markdown'
+            remedy = f"write Id: {found} there" if key == "id" else "make them the same"
+            yield Finding(
+                "capability-drift",
+                f"{message}; remove it here, or {remedy}",
+                *case.origin.place(key),
+                related=Place(scenario.path, lines.get(key, scenario.line)),
+                wording=wording,
+            )
+
+
+def _shown(value: str | tuple[str, ...]) -> str:
+    return collapse(value if isinstance(value, str) else ", ".join(value))
+
+
+def _comparable(key: str, value: str | tuple[str, ...]) -> object:
+    if key == "suite":
+        return set(value)
+    return _shown(value).lower() if key in ("priority", "status") else _shown(value)
