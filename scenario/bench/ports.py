@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import serial
 
-from scenario.bench import system
 from scenario.bench.commands import BenchError, OpenSerial
 from scenario.bench.lines import POLL_SECONDS, Line, PolledLine, SelectedLine, Simulator
 from scenario.bench.processes import Processes
@@ -32,13 +31,10 @@ _WINDOWS_CAUSES = {"FileNotFoundError(": _MISSING, "PermissionError(": _BUSY}
 
 def open_line(command: OpenSerial, processes: Processes) -> Line:
     scheme, _, rest = command.port.partition(":")
+    device = _usb_device(command.port) if scheme.lower() == "usb" else command.port
     try:
-        if scheme.lower() == "pty":
-            return Simulator(rest, processes)
-        return _open(
-            _usb_device(command.port) if scheme.lower() == "usb" else command.port, command
-        )
-    except (*system.PORT_ERRORS, ValueError, OverflowError, NotImplementedError) as error:
+        return Simulator(rest, processes) if scheme.lower() == "pty" else _open(device, command)
+    except Exception as error:  # pyserial's URL handlers raise all sorts for a bad option
         raise BenchError(f"port {command.port} {_cause(error)}") from error
 
 

@@ -1,0 +1,167 @@
+"""Kinds of port, and replies under any fragmentation."""
+
+import os
+import random
+import socket
+import termios
+import threading
+import tracemalloc
+from itertools import pairwise
+
+import pytest
+from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
+
+from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, OpenSerial, SerialWrite, Shell
+from scenario.bench.conversation import Conversation
+from scenario.bench.local import LocalDriver
+from scenario.bench.waiting import Deadline, never_interrupt
+from tests.bench.rig import echo, free_port
+
+
+@pytest.fixture
+def driver(tmp_path):
+    with LocalDriver(tmp_path) as local:
+        yield local
+
+
+@pytest.fixture
+def adapters(device, monkeypatch):
+    """Real terminals, listed as the system would list USB adapters."""
+    listed, devices = [], []
+    for number, location in [("A1", "1-1"), ("B2", "1-2:1.0"), ("B2", "1-2:1.1")]:
+        devices.append(device(echo))
+        listed.append(info := ListPortInfo(devices[-1].port))
+        info.vid, info.pid, info.serial_number, info.location = 0x403, 0x601A, number, location
+    monkeypatch.setattr(list_ports, "comports", lambda: listed)
+    return devices
+
+
+@pytest.mark.parametrize(
+    ("port", "index"), [("usb:0403:601a:A1", 0), ("USB:0x403:601A:b2:0", 1), ("usb:403:601a::1", 2)]
+)
+def test_a_usb_id_finds_its_adapter(driver, adapters, port, index):
+    driver.execute(OpenSerial(port))
+    driver.execute(SerialWrite(b"hi\n", until=b"\n"))
+    assert adapters[index].frames == [b"hi"]
+
+
+@pytest.mark.parametrize(
+    ("port", "message"),
+    [
+        ("usb:0403:601a:B2", r"ambiguous: .*\(usb:0403:601a:B2:1\)"),
+        ("usb:0403:6001", "is missing"),
+        ("usb:ftdi", "not of the form usb:VID:PID"),
+        ("nothing://here", "cannot be opened"),
+        ("loop://?bad=1", "cannot be opened"),
+        ("socket://127.0.0.1", "cannot be opened"),
+        ("hwgrep://(", "cannot be opened"),
+        ("/dev/null", "cannot be opened"),
+        ("a\0b", "cannot be opened"),
+        ("", "is missing"),
+    ],
+)
+def test_a_port_that_cannot_be_opened(driver, adapters, port, message):
+    with pytest.raises(BenchError, match=message):
+        driver.execute(OpenSerial(port))
+
+
+@pytest.mark.parametrize("bad", [{"parity": "X"}, {"bytesize": 9}, {"baudrate": 2**40}], ids=str)
+def test_bad_line_settings(driver, device, bad):
+    with pytest.raises(BenchError, match="cannot be opened"):
+        driver.execute(OpenSerial(device().port, **bad))
+
+
+def test_a_forbidden_port(driver, device):
+    os.chmod(port := device().port, 0)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # nothing is forbidden to root
+    try:
+        with pytest.raises(BenchError, match="is forbidden"):
+            driver.execute(OpenSerial(port))
+    finally:
+        os.seteuid(user)
+
+
+def test_opening_again_changes_the_settings(driver, device):
+    port = device().port
+    driver.execute(OpenSerial(port, dtr=False, rts=False))
+    driver.execute(OpenSerial(port, baudrate=9600, stopbits=2, rtscts=True))
+    _, _, flags, _, speed, *_ = termios.tcgetattr(seen := os.open(port, os.O_RDONLY | os.O_NOCTTY))
+    os.close(seen)
+    wanted = termios.CSTOPB | termios.CRTSCTS
+    assert (speed, flags & wanted) == (termios.B9600, wanted)
+
+
+def test_a_socket_gives_a_megabyte_and_then_hangs_up(driver):
+    def serve():
+        with server.accept()[0] as peer:
+            peer.recv(2)
+            peer.sendall(b"x" * 2**20 + b"\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve).start()
+        driver.execute(OpenSerial(f"socket://127.0.0.1:{server.getsockname()[1]}"))
+        assert len(driver.execute(SerialWrite(b"go", until=b"\n")).data) == 2**20 + 1
+        with pytest.raises(BenchError, match="was lost"):
+            driver.execute(SerialWrite(b""))
+
+
+def test_a_closed_socket(driver):
+    with pytest.raises(BenchError, match="refused"):
+        driver.execute(OpenSerial(f"socket://127.0.0.1:{free_port()}"))
+
+
+def test_scripts_and_simulators_run_from_the_root(driver, tmp_path):
+    driver.execute(OpenSerial("pty:pwd; cat"))
+    assert driver.execute(SerialWrite(b"", until=b"\n")).data == f"{tmp_path}\n".encode()
+    assert driver.execute(Shell("pwd")).data == f"{tmp_path}\n".encode()
+
+
+def test_memory_stays_flat_under_a_flood(driver):
+    driver.execute(OpenSerial("pty:read _; head -c 40000000 /dev/zero; echo; cat"))
+    tracemalloc.start()
+    try:
+        assert driver.execute(Shell("head -c 100000000 /dev/zero")).truncated
+        assert driver.execute(SerialWrite(b"\n", until=b"\n", timeout_ms=120_000)).truncated
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4 * MAX_REPLY_BYTES
+
+
+def test_no_descriptor_outlives_its_case(driver, device):
+    port = device().port
+
+    def case():
+        for command in (Shell("true"), OpenSerial("pty:cat"), OpenSerial(port)):
+            driver.execute(command)
+        driver.end_case()
+        return len(os.listdir("/proc/self/fd"))
+
+    assert case() + 10 > [case() for _ in range(20)][-1]
+
+
+class Fragments:
+    def __init__(self, chunks):
+        self._chunks = iter(chunks)
+
+    def transfer(self, outgoing, wait):
+        return len(outgoing), next(self._chunks, b"")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_replies_do_not_depend_on_how_the_stream_is_cut(seed):
+    rng = random.Random(seed)
+    stream = bytes(rng.choices(b"ab", k=400))
+    cuts = sorted(rng.sample(range(1, 400), rng.choice([3, 100, 399])))
+    line = Fragments([stream[a:b] for a, b in pairwise([0, *cuts, 400])])
+    conversation = Conversation(line)
+    while len(stream) > 20:
+        until, length = bytes(rng.choices(b"ab", k=rng.randint(1, 4))), rng.randint(1, 20)
+        end = min(length, stream.find(until) + len(until) if until in stream else length)
+        command = SerialWrite(b"", until=until, length=length)
+        reply = conversation.exchange(command, Deadline(30_000, never_interrupt))
+        assert reply.data == stream[:end]
+        stream = stream[end:]
+        assert stream.startswith(reply.after)
