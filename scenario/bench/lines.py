@@ -101,13 +101,11 @@ class Simulator:
 
     def _let_it_read(self) -> None:
         """Hanging up throws away input, such as a last frame that wanted no reply."""
-        theirs = os.open(self._terminal, os.O_RDONLY | os.O_NOCTTY)
         end = time.monotonic() + 2
-        while select.select([theirs], [], [], 0)[0] and time.monotonic() < end:
-            if self._process.poll() is not None:
+        while system.has_unread_input(self._terminal) and self._process.poll() is None:
+            if time.monotonic() > end:
                 break
             time.sleep(POLL_SECONDS)
-        os.close(theirs)
 
     def _last_words(self) -> str:
         try:

@@ -34,6 +34,9 @@ if sys.platform == "win32":
     def open_terminal() -> tuple[int, int, str]:
         raise OSError("Windows has no pseudo-terminals")
 
+    def has_unread_input(terminal: str) -> bool:
+        return False
+
     def is_alive(pid: int) -> bool:
         return False  # a pid is not given out again while we hold its handle
 
@@ -42,6 +45,7 @@ if sys.platform == "win32":
 
 else:
     import fcntl
+    import select
     import termios
     import tty
 
@@ -71,6 +75,10 @@ else:
         tty.setraw(theirs)
         os.set_blocking(ours, False)
         return ours, theirs, os.ttyname(theirs)
+
+    def has_unread_input(terminal: str) -> bool:
+        with open(os.open(terminal, os.O_RDONLY | os.O_NOCTTY), "rb", buffering=0) as theirs:
+            return bool(select.select([theirs], [], [], 0)[0])
 
     def is_alive(pid: int) -> bool:
         try:
