@@ -6,7 +6,7 @@ from typing import Any
 
 from scenario.bench import commands as bench
 from scenario.cases.placeholders import Unusable
-from scenario.cases.values import hex_digits
+from scenario.cases.values import Hex, hex_digits
 from scenario.findings import suggestion
 
 KINDS = ("check", "action", "cleanup")
@@ -86,7 +86,7 @@ def check_reply_field(field: str, command: str) -> None:
 
 
 def encode(key: str, text: str, encoding: str) -> bytes:
-    if encoding == "text":
+    if encoding == "text" and not isinstance(text, Hex):
         return text.encode(errors="surrogateescape")
     digits = hex_digits(text)
     if digits is None or len(digits) % 2:
@@ -100,6 +100,7 @@ class Commands:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         self._parameters = parameters
         self._open: dict[str, Mapping[str, str]] = {}  # each port's defaults for serial_write
+        self.encoding = "hex"  # of the latest serial_write
 
     def of(
         self, command: str, fields: Mapping[str, str], variables: Mapping[str, str]
@@ -143,7 +144,7 @@ class Commands:
             defaults = {key: text for key, text in defaults.items() if key not in _ENDINGS}
         fields = {"encoding": "hex", "reply": "read", "until": "", **defaults, **own}
         options = _options(fields, _EXCHANGE)
-        encoding = options.pop("encoding")
+        self.encoding = encoding = options.pop("encoding")
         payload = encode("script", fields["script"], encoding)
         if "until" not in own and "encoding" in defaults:
             encoding = read_field("encoding", defaults["encoding"])

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from scenario.cases.document import Table, read_table
 from scenario.cases.merging import Layers, Merger
-from scenario.cases.model import CaseFile, Variant
+from scenario.cases.model import STATUSES, CaseFile, Variant
 from scenario.cases.parameters import read_matrix, read_parameters
-from scenario.cases.schema import STATUSES, prune
+from scenario.cases.schema import prune
 from scenario.cases.steps import StepReader
 from scenario.cases.targets import Target, identity
 from scenario.findings import Finding, Refusal, suggestion

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from scenario.cases.extractors import regex
 from scenario.cases.placeholders import Unusable
-from scenario.cases.values import Hex, Missing, as_text, hex_digits, number, without_line_end
+from scenario.cases.values import (
+    Hex,
+    Integer,
+    Missing,
+    as_text,
+    hex_digits,
+    number,
+    without_line_end,
+)
 from scenario.findings import suggestion
 
 Expected = str | tuple[str, ...]
@@ -101,6 +109,8 @@ def _ordered(value: object, matcher: str, items: tuple[str, ...]) -> Verdict:
 
 
 def _equal(value: object, expected: str) -> bool:
+    if isinstance(value, Hex) and isinstance(expected, Integer):
+        return value != "" and int(value, 16) == int(expected, 16)
     if isinstance(value, Hex):
         return value == _fragment(value, expected)
     if isinstance(value, str):

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from scenario.cases.document import Origin
 
 
+STATUSES = ("active", "draft", "deprecated")
+
+
 class Secret(NamedTuple):
     """A parameter whose value is in the environment."""
 
@@ -45,7 +48,6 @@ class Assertion(NamedTuple):
             if isinstance(written, str)
             else tuple(render(item, values) for item in written),
             render(self.pattern, values),
-            self.place,
         )
 
 
@@ -72,6 +74,12 @@ class Variant(NamedTuple):
     @property
     def unfinished(self) -> bool:
         return any(step.todo for step in self.steps)
+
+
+class Project(NamedTuple):
+    name: str = ""
+    parameters: Mapping[str, str | Secret] = {}
+    targets: tuple[Target, ...] = ()
 
 
 class CaseFile(NamedTuple):

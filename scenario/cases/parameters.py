@@ -3,22 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from scenario.cases.document import Table, read_table
-from scenario.cases.model import Parameters, Secret
+from scenario.cases.model import Parameters, Project, Secret
 from scenario.cases.placeholders import NAME
 from scenario.cases.schema import prune
 from scenario.cases.sniff import PROJECTS
-from scenario.cases.targets import Target, parse_target
+from scenario.cases.targets import parse_target
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, WrongCall, suggestion
-
-
-class Project(NamedTuple):
-    name: str = ""
-    parameters: Mapping[str, str | Secret] = {}
-    targets: tuple[Target, ...] = ()
 
 
 def read_parameters(holder: Table, findings: list[Finding]) -> Parameters:

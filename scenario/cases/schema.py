@@ -11,10 +11,9 @@ from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationE
 from scenario.cases.commands import KEYS_BY_COMMAND, KINDS
 from scenario.cases.document import Table, line_of
 from scenario.cases.matchers import MATCHERS
+from scenario.cases.model import STATUSES
 from scenario.cases.targets import FAMILIES
 from scenario.findings import Finding, suggestion
-
-STATUSES = ("active", "draft", "deprecated")
 
 
 def _text(description: str, *examples: str) -> CoreSchema:

@@ -14,6 +14,10 @@ class Hex(str):
     """Lower-case hex digits."""
 
 
+class Integer(str):
+    """An expected value that Python gave as a number, so its leading zeros are not known."""
+
+
 class Missing(NamedTuple):
     """A value that is not there. The reason quotes nothing from the reply."""
 

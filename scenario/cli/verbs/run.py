@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import click
+
+from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
+from scenario.cli.runs import conclude, html_option, junit_option, progress
+from scenario.cli.stored import db_option, emit
+
+
+def _pairs(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return {name: value for name, _, value in pairs}
+
+
+@click.command("run", cls=BenchVerb)
+@references_argument
+@click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite's cases.")
+@click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="PROTOCOL/DEVICE[/OEM]",
+    help="What to test. By default the project's targets.",
+)
+@click.option("--project", default="", metavar="NAME", help="Take data from projects/NAME.yaml.")
+@click.option(
+    "--param", "pinned", multiple=True, metavar="K=V", callback=_pairs, help="Set a parameter."
+)
+@click.option("--bench", "names", multiple=True, metavar="NAME", help="A bench, or all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Hand the work to a Dask cluster.")
+@click.option("--dry-run", is_flag=True, help="Print the rendered steps and their hash.")
+@format_option("text", "json")
+@junit_option
+@html_option
+@db_option
+@suite_option
+def command(
+    references: tuple[str, ...],
+    suites: tuple[str, ...],
+    targets: tuple[str, ...],
+    project: str,
+    pinned: dict[str, str],
+    names: tuple[str, ...],
+    scheduler: str | None,
+    dry_run: bool,
+    form: str,
+    junit: Path | None,
+    html: Path | None,
+    db: Path | None,
+    directory: Path | None,
+) -> None:
+    """Run case files and Python procedures, and record the results.
+
+    The exit status is 1 if any failed; else 2 if any erred or none passed; else 0.
+    """
+    from scenario.reports.run import render
+    from scenario.results.store import open_store
+    from scenario.runner import running
+    from scenario.runner.benches import choose_benches, refuse_unserved
+    from scenario.runner.plan import Request, make_plan
+    from scenario.suite.root import open_suite
+
+    if dry_run and (junit or html):
+        raise click.UsageError("a dry run has no results for --junit or --html")
+    suite = open_suite(directory)
+    benches = choose_benches(suite.settings, names)
+    plan = make_plan(suite, Request(references, suites, targets, project, pinned))
+    refuse_unserved(benches, (unit.target for unit in plan.units if unit.job))
+    if dry_run:
+        run = running.dry_run(plan, benches)
+        emit(render(run, form) if form == "json" else "\n".join(running.dry_run_lines(run)))
+        raise click.exceptions.Exit(running.dry_run_status(run))
+    with open_store(suite.root, db) as store:
+        with progress(form) as announce:
+            run = running.run_plan(plan, suite.root, benches, store, announce, scheduler)
+        conclude(run, store, form, junit, html)

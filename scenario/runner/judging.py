@@ -1,0 +1,82 @@
+"""An expectation judged on the real bytes, and recorded without the secrets in them."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from scenario.cases.commands import check_reply_field
+from scenario.cases.expectations import check_assertion, depends_on, judge
+from scenario.cases.extractors import Extracted, Extractor, extract, parse_extractor
+from scenario.cases.masking import MASK, Masker, within
+from scenario.cases.model import Assertion
+from scenario.cases.placeholders import Unusable
+from scenario.cases.values import Missing, as_text, without_line_end
+from scenario.results.record import Capture, Expectation, Step, StepOutcome
+from scenario.runner.rendering import Check
+from scenario.runner.wires import Answer, needs_bench
+
+MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
+
+
+@lru_cache(maxsize=1024)
+def check_fit(assertion: Assertion, command: str) -> None:
+    """Raise Unusable unless the assertion can judge a reply to this command."""
+    if not command:
+        raise Unusable("there is no reply to judge")
+    check_assertion(assertion)
+    check_reply_field(parse_extractor(assertion.extractor).field, command)
+
+
+def masked_step(step: Step, masker: Masker) -> Step:
+    if not masker:
+        return step
+    options = {key: masker.text(text) for key, text in step.options.items()}
+    return step._replace(script=masker.text(step.script), options=options)
+
+
+def masked_expectation(record: Expectation, masker: Masker) -> Expectation:
+    if not masker:
+        return record
+    extractor, expected, pattern = map(
+        masker.text, (record.extractor, record.expected, record.pattern)
+    )
+    return record._replace(extractor=extractor, expected=expected, pattern=pattern)
+
+
+def judged(check: Check, answer: Answer, masker: Masker) -> tuple[Expectation, StepOutcome]:
+    assertion, record = check
+    extractor = parse_extractor(assertion.extractor, assertion.pattern)
+    kept = answer.record.stderr if extractor.field == "stderr" else answer.record.output
+    record = masked_expectation(record, masker)
+    if answer.replayed and (
+        depends_on(kept.masked, assertion, answer.raw) or _holds_secret(assertion, masker)
+    ):
+        return record._replace(reason=needs_bench("it depends on a masked secret")), "error"
+    found, (passed, reason), erred = judge(assertion, answer.raw)
+    if isinstance(found.value, Missing):
+        actual = None
+    elif kept.masked and _reveals(kept, extractor, found, answer):
+        actual = MASK
+    else:
+        actual = _shortened(masker.text(without_line_end(as_text(found.value))))
+    if erred and answer.replayed and kept.truncated:
+        reason = needs_bench(reason)
+    span = None if extractor.field == "stderr" else found.span
+    record = record._replace(actual=actual, passed=passed, reason=masker.text(reason), span=span)
+    return record, "error" if erred else "passed" if passed else "failed"
+
+
+def _holds_secret(assertion: Assertion, masker: Masker) -> bool:
+    text = str((assertion.extractor, assertion.expected, assertion.pattern))
+    return masker.text(text) != text
+
+
+def _reveals(kept: Capture, extractor: Extractor, found: Extracted, answer: Answer) -> bool:
+    if found.span:
+        return bool(within(kept.masked, *found.span))
+    # A value from JSON has no span. It is innocent if it can be read with the secrets gone.
+    return bool(extract(extractor, replace(answer.raw, data=kept.data)).value != found.value)
+
+
+def _shortened(text: str) -> str:
+    shown = text[:MAX_ACTUAL].encode(errors="backslashreplace").decode()
+    return shown if len(text) <= MAX_ACTUAL else f"{shown}... ({len(text):,} characters)"

@@ -1,0 +1,186 @@
+"""From what was asked for to units of work: select, resolve, and expand the matrices."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from scenario.cases.binding import combinations, secret_names
+from scenario.cases.commands import PORT_PARAMETERS
+from scenario.cases.masking import MASK, Masker
+from scenario.cases.model import Parameters, Project, Secret
+from scenario.cases.placeholders import Unusable
+from scenario.cases.targets import Target, Tie, parse_target, resolve
+from scenario.findings import WrongCall, suggestion
+from scenario.results.record import Result
+from scenario.runner.definitions import definitions
+from scenario.runner.recipes import NOT_IMPLEMENTED, Definition, Program, Recipe
+from scenario.runner.work import Job, Secrets, Unit, bench_parameters
+from scenario.suite.root import Suite
+
+
+class Request(NamedTuple):
+    references: Sequence[str] = ()
+    suites: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    project: str = ""
+    pinned: Mapping[str, str] = {}  # --param
+
+
+class Plan(NamedTuple):
+    units: list[Unit]
+    project: str
+    pinned: Mapping[str, str]  # with secrets masked
+
+
+def make_plan(suite: Suite, request: Request) -> Plan:
+    project = open_project(suite, request.project)
+    targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
+    everything = definitions(suite, request.references)
+    chosen = _selected(everything, request.suites)
+    _check_pinned(request.pinned, chosen)
+    targets = list(dict.fromkeys(targets or project.targets or _no_target(chosen)))
+    planner = Planner(suite, everything, project, request.pinned)
+    units = [unit for one in chosen for target in targets for unit in planner.units(one, target)]
+    numbered = [unit._replace(position=position) for position, unit in enumerate(units)]
+    return Plan(numbered, project.name, planner.masked(request.pinned, planner.secret_pins))
+
+
+def open_project(suite: Suite, name: str) -> Project:
+    if not name:
+        return Project()
+    from scenario.cases.parameters import load_project
+
+    return load_project(suite.root, name, suite.settings.protocols)
+
+
+def target_text(target: Target) -> str:
+    return "" if target == Target() else str(target)
+
+
+def recipe_for(
+    definition: Definition, target: Target, planned: Result
+) -> tuple[Recipe | None, Result]:
+    """The variant to run with the result as planned, or else no variant and a final result."""
+    if definition.error:
+        return None, planned._replace(reason=definition.error)
+    try:
+        recipe = resolve(definition.recipes, target)
+    except Tie as tie:
+        return None, planned._replace(reason=str(tie))
+    if recipe:
+        planned = planned._replace(variant=recipe.id, source=recipe.source)
+    elif definition.recipes:
+        served = ", ".join(str(other.target) for other in definition.recipes[:8])
+        reason = f"no variant for {target}; there are variants for {served}"
+        return None, planned._replace(outcome="skipped", reason=reason)
+    if recipe is None or recipe.unfinished:
+        return None, planned._replace(outcome="skipped", reason=NOT_IMPLEMENTED)
+    return recipe, planned
+
+
+class Planner:
+    """Makes units that know every secret in sight, since any script may print the environment."""
+
+    def __init__(
+        self, suite: Suite, seen: Sequence[Definition], project: Project, pinned: Mapping[str, str]
+    ) -> None:
+        self._project, self._pinned = project, pinned
+        benches = (bench_parameters(bench.parameters) for bench in suite.settings.bench.values())
+        self._shared = [project.parameters, *benches]
+        layers = [*self._shared, *(layer for one in seen for layer in _own_layers(one))]
+        self.secret_pins = secret_names(layers) & pinned.keys()
+        variables = {v.env for layer in layers for v in layer.values() if isinstance(v, Secret)}
+        environment = {name: os.environ[name] for name in variables if name in os.environ}
+        values = {*environment.values(), *(pinned[name] for name in self.secret_pins)}
+        for name in secret_names(layers):
+            values.update(v for layer in self._shared if isinstance(v := layer.get(name), str))
+        self._secrets = Secrets(environment, frozenset(values))
+        self._masker = Masker(values)
+
+    def units(self, definition: Definition, target: Target) -> Iterator[Unit]:
+        """Their positions in the plan are still to be given."""
+        planned = Result(definition.capability, target_text(target), project=self._project.name)
+        recipe, planned = recipe_for(definition, target, planned)
+        if recipe is None:
+            yield Unit(planned)
+            return
+        # A value that the variant itself gives is the only one that it works with.
+        matrix = {k: v for k, v in definition.matrix.items() if k not in recipe.parameters}
+        try:
+            rows = combinations(matrix, self._pinned)
+        except Unusable as error:
+            yield Unit(planned._replace(reason=str(error)))
+            return
+        for row in rows:
+            job = self.job(definition, recipe, target, row)
+            yield Unit(planned._replace(combination=self.masked(row, job.hidden)), job)
+
+    def job(
+        self, definition: Definition, recipe: Recipe, target: Target, row: Mapping[str, str]
+    ) -> Job:
+        below = {**definition.defaults, **self._project.parameters}
+        above = {**row, **recipe.parameters, **self._pinned}
+        hidden = secret_names((*self._shared, *_own_layers(definition))) | self.secret_pins
+        defaulted = definition.defaults.keys() - self._project.parameters.keys() - row.keys()
+        own = frozenset((defaulted | recipe.parameters.keys()) - self._pinned.keys())
+        return Job(recipe, target, definition.outline, below, above, hidden, self._secrets, own)
+
+    def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
+        return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}
+
+
+def _own_layers(definition: Definition) -> list[Parameters]:
+    return [definition.defaults, *(recipe.parameters for recipe in definition.recipes)]
+
+
+def _selected(everything: list[Definition], suites: Sequence[str]) -> list[Definition]:
+    """A test too broken to tell its suites may well be in them, so it is selected."""
+    known = {name.lower(): name for one in everything for name in one.capability.suites}
+    for name in suites:
+        if name.lower() not in known and all(one.readable for one in everything):
+            hint = suggestion(name, known.values())
+            raise WrongCall(f"no selected capability is in a suite named {name}{hint}")
+    wanted = {name.lower() for name in suites}
+
+    def belongs(one: Definition) -> bool:
+        return not wanted.isdisjoint(map(str.lower, one.capability.suites)) or not one.readable
+
+    members = list(filter(belongs, everything)) if wanted else everything
+    if active := [one for one in members if one.capability.status == "active"]:
+        return active
+    if members:
+        first = members[0].capability
+        raise WrongCall(f"nothing to run: only active ones run, and {first.id} is {first.status}")
+    raise WrongCall(
+        "nothing to run: no case file or Python procedure is selected (TE runs C tests)"
+    )
+
+
+def _no_target(chosen: Iterable[Definition]) -> list[Target]:
+    for one in chosen:
+        for recipe in one.recipes:
+            if recipe.target != Target() and not one.error:
+                raise WrongCall(
+                    f"{one.capability.id} has a variant for {recipe.target}, so the run needs "
+                    "--target PROTOCOL/DEVICE, or a --project that lists targets"
+                )
+    return [Target()]
+
+
+def _check_pinned(pinned: Mapping[str, str], chosen: Iterable[Definition]) -> None:
+    usable: set[str] = set()
+    for one in chosen if pinned else ():
+        if one.error or any(recipe.names is None for recipe in one.recipes):
+            return
+        usable.update(one.matrix, *_own_layers(one), *(r.names or () for r in one.recipes))
+        if any(map(_may_open_a_port, one.recipes)):
+            usable.update(PORT_PARAMETERS)
+    for name in pinned:
+        if name not in usable:
+            raise WrongCall(f"no selected case uses a parameter {name}{suggestion(name, usable)}")
+
+
+def _may_open_a_port(recipe: Recipe) -> bool:
+    if isinstance(recipe.body, Program):
+        return True
+    return any(step.fields.get("command", "shell") != "shell" for step in recipe.body)

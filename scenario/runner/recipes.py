@@ -1,0 +1,101 @@
+"""What the runner needs of a test and its variants, whichever language they are in.
+
+All of it is plain data, so that a unit of work can be pickled and no syntax tree stays in memory.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.cases.model import Assertion, Secret
+from scenario.cases.targets import Target
+from scenario.model import Step
+from scenario.results.record import Capability, Position
+
+NOT_IMPLEMENTED = "not implemented"
+
+StepPath = tuple[str, ...]
+Outline = tuple[tuple[StepPath, Position], ...]  # the markdown's steps, in order
+
+
+class Instruction(NamedTuple):
+    """A step before rendering."""
+
+    ordinal: int
+    step: StepPath
+    fields: Mapping[str, str]
+    assertions: tuple[tuple[Assertion, Position], ...] = ()
+    source: Position = Position()
+    described: Position = Position()
+
+
+class Program(NamedTuple):
+    """A Python procedure with the modules that it imports from under the root."""
+
+    path: Path
+    root: Path
+    sources: Mapping[Path, bytes]
+    listing: str  # their syntax trees, written out
+
+
+class Recipe(NamedTuple):
+    """A variant."""
+
+    id: str
+    target: Target
+    source: Position
+    body: tuple[Instruction, ...] | Program
+    needs: tuple[str, ...]  # the parameters that it cannot start without
+    names: frozenset[str] | None  # those that it could use; None for any
+    parameters: Mapping[str, str | Secret] = {}
+    unfinished: bool = False
+    drift: str = ""  # how it differs from the markdown
+
+
+class Definition(NamedTuple):
+    """A test. With no recipes and no error it is pending."""
+
+    capability: Capability
+    recipes: tuple[Recipe, ...] = ()
+    defaults: Mapping[str, str | Secret] = {}
+    matrix: Mapping[str, tuple[str, ...]] = {}
+    outline: Outline = ()
+    error: str = ""  # why it cannot run
+    readable: bool = True  # its suites and status are known
+
+
+def position(root: Path, path: Path, line: int) -> Position:
+    return Position(_relative(root, path), line)
+
+
+@lru_cache(maxsize=64)
+def _relative(root: Path, path: Path) -> str:
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
+def outline_of(
+    steps: Iterable[Step], file: str, above: StepPath = ()
+) -> Iterator[tuple[StepPath, Position]]:
+    for step in steps:
+        path = (*above, step.text)
+        yield path, Position(file, step.line)
+        yield from outline_of(step.steps, file, path)
+
+
+class Checklist:
+    """Ticks off the markdown's steps as they are entered. The same step may be there twice."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._left: dict[StepPath, list[Position]] = {}
+        self._latest: dict[StepPath, Position] = {}
+        for path, place in reversed(outline):
+            self._left.setdefault(path, []).append(place)
+
+    def enter(self, path: StepPath) -> Position:
+        if self._left.get(path):
+            self._latest[path] = self._left[path].pop()
+        return self._latest.get(path, Position())
+
+    def left(self) -> list[tuple[Position, StepPath]]:
+        return sorted((place, path) for path, places in self._left.items() for place in places)

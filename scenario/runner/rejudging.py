@@ -1,0 +1,99 @@
+"""Stored results against today's files: judging their replies again, and telling stale ones."""
+
+from collections.abc import Callable
+from functools import partial
+from hashlib import sha256
+
+from scenario.cases.binding import Binding
+from scenario.cases.model import Project
+from scenario.cases.placeholders import Unusable
+from scenario.cases.targets import Target
+from scenario.results.record import Result, Run
+from scenario.results.store import Store
+from scenario.runner.definitions import definitions
+from scenario.runner.journal import Journal
+from scenario.runner.plan import Plan, Planner, recipe_for
+from scenario.runner.recipes import Definition
+from scenario.runner.rendering import digest, listing
+from scenario.runner.wires import Replay, needs_bench
+from scenario.runner.work import Job, Unit, carry_out, get_ready
+from scenario.suite.root import Suite
+
+
+def rejudge(
+    suite: Suite, store: Store, run_id: int | None, announce: Callable[[Result], None]
+) -> Run:
+    """Store a new run, and give it without its steps. No bench is touched."""
+    stored = store.read(run_id)
+    while stored.rejudges:  # only the first run has all the replies
+        stored = store.read(stored.rejudges)
+    today = definitions(suite)
+    by_reference = {one.capability.reference: one for one in today}
+    by_id = {one.capability.id: one for one in today}
+    planner = Planner(suite, today, Project(), stored.pinned)
+    units = []
+    for position, old in enumerate(stored.results):
+        definition = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
+        units.append(_unit(planner, definition, old)._replace(position=position))
+    plan = Plan(units, stored.project, stored.pinned)
+    journal = Journal(store, suite.root, plan, announce, rejudges=stored.id)
+    try:
+        for unit, old in zip(units, stored.results, strict=True):
+            if unit.job:
+                ready = get_ready(unit.job, unit.planned, _stored_binding(unit.job, old))
+                carry_out(unit.job, ready, Replay(old.steps), partial(journal.record, unit))
+    except KeyboardInterrupt:
+        return journal.end(interrupted=True)
+    return journal.end()
+
+
+def _unit(planner: Planner, definition: Definition | None, old: Result) -> Unit:
+    capability = definition.capability if definition else old.capability
+    planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
+    if definition is None:
+        return Unit(planned._replace(reason=f"{capability.id} is no longer in the suite"))
+    target = _target_of(old)
+    recipe, planned = recipe_for(definition, target, planned)
+    if recipe is None:
+        return Unit(planned)
+    if not old.steps:
+        return Unit(planned._replace(reason=needs_bench("none of its steps ran")))
+    return Unit(planned, planner.job(definition, recipe, target, {}))
+
+
+def _target_of(result: Result) -> Target:
+    return Target(*result.target.split("/")) if result.target else Target()
+
+
+def _stored_binding(job: Job, old: Result) -> Binding:
+    """What the case file gives is today's, the other values are that run's, and secrets made up."""
+    given = {name: value for name, value in old.parameters.items() if name not in old.from_case}
+    today = job.bind(given)
+    names = {*today.values, *today.unset}
+    secrets = frozenset(names & {*old.secrets, *job.hidden})
+    values = {**today.values, **{name: _made_up(name) for name in secrets}}
+    return Binding(values, secrets, frozenset(old.from_bench), made_up=secrets)
+
+
+def _made_up(name: str) -> str:
+    """Digits, so that it can stand wherever the secret stood: in hex, in text or in a sum."""
+    return f"8{int(sha256(name.encode()).hexdigest(), 16) % 10**15:015}"
+
+
+def hash_today(planner: Planner, definition: Definition, old: Result) -> str:
+    """The hash that a stored result would have if it ran now, or "" if it could not run.
+
+    The planner has that run's project, as it is now, and that run's pinned parameters.
+    """
+    target = _target_of(old)
+    recipe, _ = recipe_for(definition, target, old)
+    if recipe is None or recipe.drift:
+        return ""
+    job = planner.job(definition, recipe, target, old.combination)
+    binding = job.bind(dict.fromkeys(old.from_bench, ""))
+    binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
+    try:
+        binding.require(recipe.needs)
+    except Unusable:
+        return ""
+    return digest(listing(recipe, binding))

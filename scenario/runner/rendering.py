@@ -1,0 +1,132 @@
+"""Putting values into steps, and the text that a procedure's hash covers."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import sha256
+from typing import NamedTuple
+
+from scenario.cases.binding import Binding
+from scenario.cases.commands import check_keys, read_field
+from scenario.cases.matchers import Expected
+from scenario.cases.model import Assertion
+from scenario.cases.placeholders import names_in, render
+from scenario.cases.shell import parse_script
+from scenario.results.record import Expectation, Position, Step
+from scenario.runner.recipes import Instruction, Program, Recipe
+
+
+class Check(NamedTuple):
+    assertion: Assertion
+    record: Expectation  # with secrets by name, and not yet judged
+
+
+class Action(NamedTuple):
+    """A rendered step."""
+
+    record: Step  # with secrets by name, and not yet run
+    fields: Mapping[str, str] = {}  # with the real values, less kind and command
+    variables: Mapping[str, str] = {}  # what a shell script finds in its environment
+    checks: tuple[Check, ...] = ()
+
+
+def names_of(instruction: Instruction) -> Iterator[str]:
+    fields = instruction.fields
+    for key, text in fields.items():
+        if "$" in text:
+            is_shell = key == "script" and fields.get("command") == "shell"
+            yield from parse_script(text).names if is_shell else names_in(text)
+    for assertion, _ in instruction.assertions:
+        yield from assertion.names
+
+
+def render_step(
+    instruction: Instruction, values: Mapping[str, str], shown: Mapping[str, str]
+) -> Action:
+    """`shown` holds the values for the record. Raises Unusable."""
+    command = _word("command", instruction, values, "")
+    fields = _rendered(instruction, command, values)
+    if command:
+        check_keys(command, fields)
+    options = dict(fields) if shown is values else _rendered(instruction, command, shown)
+    record = Step(
+        instruction.ordinal,
+        "not_run",
+        instruction.step,
+        _word("kind", instruction, values, "action"),
+        command,
+        options.pop("script", ""),
+        options,
+        source=instruction.source,
+        described=instruction.described,
+    )
+    variables: Mapping[str, str] = {}
+    if command == "shell":
+        fields["script"], variables = parse_script(instruction.fields["script"]).runnable(values)
+    checks = tuple(
+        Check(assertion.rendered(values), unjudged(assertion.rendered(shown), source))
+        for assertion, source in instruction.assertions
+    )
+    return Action(record, fields, variables, checks)
+
+
+def unjudged(assertion: Assertion, source: Position) -> Expectation:
+    number, extractor, matcher, expected, pattern, _ = assertion
+    text = _spelt(expected)
+    return Expectation(number, extractor, matcher, text, None, False, "", pattern, None, source)
+
+
+def listing(recipe: Recipe, binding: Binding) -> str:
+    """What the hash covers. Secrets and the bench's parameters are there by name only."""
+    values = binding.without(binding.secrets | binding.from_bench)
+    if isinstance(recipe.body, Program):
+        named = sorted(values if recipe.names is None else recipe.names & values.keys())
+        lines = [f"variant {recipe.id}", *(f"{name} = {values[name]!r}" for name in named)]
+        return "\n".join([*lines, recipe.body.listing, ""])
+    return "".join(line for step in recipe.body for line in _lines(step, values))
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _lines(instruction: Instruction, values: Mapping[str, str]) -> Iterable[str]:
+    kind = render(instruction.fields.get("kind", "action"), values).lower()
+    command = render(instruction.fields.get("command", ""), values).lower()
+    yield f"{instruction.ordinal}. {kind} {command}\n"
+    for key, text in sorted(_rendered(instruction, command, values).items()):
+        if command == "shell" and key == "script":
+            yield from (f"   | {line}\n" for line in text.removesuffix("\n").split("\n"))
+        else:
+            yield f"   {key}: {_quoted(text)}\n"
+    for written, _ in instruction.assertions:
+        _, extractor, matcher, expected, pattern, _ = written.rendered(values)
+        narrowed = f"{extractor} ~ {_quoted(pattern)}" if pattern else extractor
+        yield f"   expect {narrowed} {matcher} {_quoted(expected)}\n"
+
+
+def _rendered(instruction: Instruction, command: str, values: Mapping[str, str]) -> dict[str, str]:
+    fields = {}
+    for key, text in instruction.fields.items():
+        if _is_for_a_shell(key, text, command):
+            fields[key] = parse_script(text).readable(values)
+        elif key not in ("kind", "command"):
+            fields[key] = render(text, values)
+    return fields
+
+
+def _is_for_a_shell(key: str, text: str, command: str) -> bool:
+    if command == "shell":
+        return key == "script"
+    return text.startswith("pty:") and key == ("port" if command == "serial_write" else "script")
+
+
+def _word(key: str, instruction: Instruction, values: Mapping[str, str], default: str) -> str:
+    written = instruction.fields.get(key)
+    return default if written is None else str(read_field(key, render(written, values)))
+
+
+def _spelt(expected: Expected) -> str:
+    return expected if isinstance(expected, str) else f"[{', '.join(expected)}]"
+
+
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
