@@ -1,0 +1,158 @@
+"""The same serial exchanges, written for scenario and for each of its peers.
+
+Every request is different, so nothing gains from having seen a step before. The peers are given
+their easiest form: all tests in one file, and a port that Robot Framework and pytest open once.
+"""
+
+EXCHANGES = 10
+
+
+def exchanges(case):
+    return [(f"PING {case} {n}", f"PONG {case} {n}") for n in range(EXCHANGES)]
+
+
+def case_files(cases):
+    for case in range(cases):
+        steps = "".join(
+            f"""\
+      - command: serial_write
+        script: "{request}\\n"
+        encoding: text
+        until: "\\n"
+        timeout_ms: 2000
+        assertions:
+          - {{extractor: reply.text, matcher: equals, expected: {reply}}}
+"""
+            for request, reply in exchanges(case)
+        )
+        head = f"id: tc.{case}\ntitle: Case {case}\nvariants:\n  - id: any\n    steps:\n"
+        yield f"load/case_{case}.yaml", head + steps
+
+
+def procedures(cases):
+    sections = ["# load: Serial exchanges\n"]
+    for case in range(cases):
+        code = "from scenario import Procedure, variant\n\n\n"
+        code += "@variant()\ndef any_target(t: Procedure) -> None:\n"
+        sections.append(f"\n## case_{case}: Case {case}\n\nThe device answers.\n\nSteps:\n\n")
+        for request, reply in exchanges(case):
+            sections.append(f"1. Send {request}.\n")
+            code += f"""\
+    with t.step("Send {request}."):
+        t.serial_write("{request}\\n", encoding="text", until="\\n", timeout_ms=2000)
+        t.expect("reply.text", "equals", "{reply}")
+"""
+        yield f"load/case_{case}.py", code
+    yield "load/package.md", "".join(sections)
+
+
+def variants(count):
+    """One case, with a variant for each of many OEMs and a project that has them all."""
+    [(path, text)] = case_files(1)
+    text = text.replace("NG 0", "NG $OEM")
+    for oem in range(count):
+        text += f"  - {{id: v{oem}, extends: any, oem: oem{oem}, parameters: {{OEM: {oem}}}}}\n"
+    yield path, text
+    targets = "".join(f"  - CCC/google/oem{oem}\n" for oem in range(count))
+    yield "projects/all.yaml", f"targets:\n{targets}"
+
+
+def long_replies(cases, size):
+    for path, text in case_files(cases):
+        text = text.replace("PING", f"PAD {size}").replace("2000", "30000")
+        yield path, text.replace("matcher: equals", "matcher: starts_with")
+
+
+def bare_loop(cases, port):
+    """The floor: pyserial, and one SQLite commit a step."""
+    code = f"""\
+import sqlite3, serial
+store = sqlite3.connect("floor.db")
+store.executescript('''pragma journal_mode = wal; pragma synchronous = normal;
+    create table if not exists steps (request, reply, passed)''')
+for case in range({cases}):
+    with serial.Serial({port!r}, timeout=2) as port:
+        for n in range({EXCHANGES}):
+            port.write(request := b"PING %d %d\\n" % (case, n))
+            reply = b""
+            while not reply.endswith(b"\\n"):
+                reply += port.read(port.in_waiting or 1)
+            assert (passed := reply == b"PONG %d %d\\n" % (case, n))
+            with store:
+                store.execute("insert into steps values (?, ?, ?)", (request, reply, passed))
+"""
+    yield "floor.py", code
+
+
+def for_pytest(cases, port):
+    code = f"""\
+import pytest
+import serial
+
+
+@pytest.fixture(scope="session")
+def port():
+    with serial.Serial({port!r}, 115200, timeout=2) as port:
+        yield port
+"""
+    for case in range(cases):
+        code += f"\n\ndef test_case_{case}(port):\n"
+        for request, reply in exchanges(case):
+            code += (
+                f'    port.write(b"{request}\\n")\n    assert port.readline() == b"{reply}\\n"\n'
+            )
+    yield "test_load.py", code
+
+
+def for_robot(cases, port):
+    code = f"""\
+*** Settings ***
+Library           SerialLibrary    encoding=ascii
+Suite Setup       Add Port    {port}    baudrate=115200    timeout=2
+Suite Teardown    Delete All Ports
+
+*** Test Cases ***
+"""
+    for case in range(cases):
+        code += f"Case {case}\n"
+        for request, reply in exchanges(case):
+            code += f"    Write Data    {request}\\n\n    ${{reply}} =    Read Until\n"
+            code += f"    Should Be Equal    ${{reply}}    {reply}\\n\n"
+    yield "load.robot", code
+
+
+def for_openhtf(cases, port):
+    code = f"""\
+import openhtf as htf
+import serial
+from openhtf.output.callbacks import json_factory
+
+
+class Port(htf.BasePlug):
+    def __init__(self):
+        self.port = serial.Serial({port!r}, 115200, timeout=2)
+
+    def exchange(self, line):
+        self.port.write(f"{{line}}\\n".encode())
+        return self.port.readline().decode().strip()
+
+    def tearDown(self):
+        self.port.close()
+
+
+def phase(case, n):
+    @htf.PhaseOptions(name=f"exchange_{{n}}")
+    @htf.plug(port=Port)
+    @htf.measures(htf.Measurement("reply").equals(f"PONG {{case}} {{n}}"))
+    def exchange(test, port):
+        test.measurements.reply = port.exchange(f"PING {{case}} {{n}}")
+
+    return exchange
+
+
+for case in range({cases}):
+    test = htf.Test(*(phase(case, n) for n in range({EXCHANGES})), test_name=f"case_{{case}}")
+    test.add_output_callbacks(json_factory.OutputToJSON(f"out/{{case}}.json"))
+    assert test.execute(test_start=lambda: "device")
+"""
+    yield "load.py", code
