@@ -81,6 +81,15 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
 
 
+def word_runs(one: str, other: str) -> list[tuple[str, str]]:
+    """Two texts cut into runs of words that are by turns the same and different."""
+    from difflib import SequenceMatcher
+
+    left, right = one.split(), other.split()
+    runs = SequenceMatcher(None, left, right).get_opcodes()
+    return [(" ".join(left[a:b]), " ".join(right[c:d])) for _, a, b, c, d in runs]
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, if any is near."""
     from difflib import get_close_matches

@@ -68,6 +68,22 @@ class Scenario(NamedTuple):
         return " ".join(items).strip("`")
 
 
+class Status(NamedTuple):
+    """Where a test stands, as a check found it."""
+
+    reference: str
+    summary: str
+    files: list[str]  # the names of its implementations
+    stub: bool
+    from_comment: bool
+    id: str
+    described_at: tuple[str, int]  # a file's name and a line
+
+    @property
+    def state(self) -> str:
+        return "implemented" if self.files else "pending"
+
+
 class Row(NamedTuple):
     """A step out of its tree. Rows in order, with depths from 1, are what the aligner compares."""
 
@@ -91,6 +107,16 @@ def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
         yield Row(step.text, depth, step.line, step.notes)
         if step.steps:
             yield from flatten(step.steps, depth + 1)
+
+
+def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
+    """The tree that `flatten` turns into these rows."""
+    below: list[list[Step]] = [[]]
+    for row in reversed(list(rows)):
+        below += ([] for _ in range(row.depth + 1 - len(below)))
+        below[row.depth - 1].append(Step(row.text, row.line, row.notes, (*below[row.depth][::-1],)))
+        below[row.depth] = []
+    return tuple(reversed(below[0]))
 
 
 def collapse(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.findings import Finding
-from scenario.markdown.blocks import Block, Document, parse_blocks
+from scenario.markdown.blocks import Block, parse_blocks
 from scenario.markdown.front_matter import language_in
 from scenario.markdown.section import read_section
 from scenario.markdown.strays import Stray, buried_strays, stray_section, unclosed_blocks
@@ -67,7 +67,8 @@ def _with_labels_apart(blocks: list[Block]) -> Iterator[Block]:
 
 def _lift_links(blocks: Iterator[Block]) -> tuple[list[Block], list[Link]]:
     """The blocks less their delegating items, and every item that opens with a link."""
-    kept, links = [], []
+    kept: list[Block] = []
+    links: list[Link] = []
     for block in blocks:
         if block.kind == "list" and any(found := [link_of(item) for item in block.children]):
             links += filter(None, found)

@@ -22,7 +22,7 @@ def read_steps(
     items: list[Block], document: Document, report: Report, depth: int = 1
 ) -> tuple[Step, ...]:
     _check_nesting(items, document, report, "steps-list")
-    steps = []
+    steps: list[Step] = []
     for item in items:
         children = [child for child in item.children if not child.is_comment]
         if not children or children[0].kind != "paragraph" or not children[0].text.strip():

@@ -1,6 +1,5 @@
 """Blocks that describe a test or a step, as notes."""
 
-import os
 import re
 
 from scenario.markdown.blocks import Block, Document
@@ -28,6 +27,7 @@ def _as_advice(note: Note) -> Note:
 
 
 def _dedented(lines: list[str]) -> str:
-    margins = [line[: -len(rest)] for line in lines if (rest := line.lstrip(" \t>"))]
-    width = len(os.path.commonprefix(margins))
+    lines = [line.expandtabs(4) for line in lines]
+    margins = (len(line) - len(rest) for line in lines if (rest := line.lstrip(" >")))
+    width = min(margins, default=0)
     return "\n".join(line[width:].rstrip() for line in lines)

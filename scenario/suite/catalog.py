@@ -20,10 +20,6 @@ class Test(NamedTuple):
     def name(self) -> str:
         return self.reference.rpartition("/")[2]
 
-    @property
-    def status(self) -> str:
-        return "implemented" if self.files else "pending"
-
 
 class Catalog(NamedTuple):
     tests: list[Test]  # in document order, then the case files that stand alone

@@ -20,9 +20,11 @@ class Folder:
         self.reference = reference  # the path from the root, empty for the root itself
         self.names = names
         self.contents: dict[str, bytes] = {}
+        self.self_contained = True  # nobody has asked for a file that is not one of `names`
 
     def read(self, name: str) -> bytes:
         if name not in self.contents:
+            self.self_contained &= name in self.names
             self.contents[name] = read_bytes(os.path.join(self.path, name))
         return self.contents[name]
 

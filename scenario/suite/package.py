@@ -105,20 +105,32 @@ class Package:
 
     def _report_if_test(self, page: Page, path: Path) -> None:
         tests = [test for test in page.tests if isinstance(test, Scenario) and test.steps]
-        if tests or any(stray.certain for stray in page.strays):
+        if (tests or any(stray.certain for stray in page.strays)) and not self._linked_above(path):
             name = tests[0].name if tests else path.stem
             message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
             if name in self.scenarios:
                 message = f"nothing links this scenario, and package.md has another {name}"
             self._report_lost(message, path, page.title_line, (name, path.stem), bool(tests))
 
+    def _linked_above(self, path: Path) -> bool:
+        """A package may keep its per-test files in a folder of their own."""
+        link = path.name
+        for up, above in enumerate(reversed(Path(self.folder.reference).parts), 1):
+            link = f"{above}/{link}"
+            with suppress(Refusal):
+                if f"{link})".encode() in self.folder.read("../" * up + "package.md"):
+                    return not self._is_implemented(path.stem)
+        return False
+
+    def _is_implemented(self, name: str) -> bool:
+        return any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
+
     def _report_lost(
         self, message: str, path: Path, line: int, names: tuple[str, ...], certain: bool
     ) -> None:
         """An error when it leaves an implementation unchecked."""
         for name in names:
-            implemented = any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
-            if implemented and (certain or name not in self.scenarios):
+            if self._is_implemented(name) and (certain or name not in self.scenarios):
                 return self._report("test-lost", message, path, line, name)
         if certain:
             self.findings.append(Finding("test-lost", message, path, line, "warning"))

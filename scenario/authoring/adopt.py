@@ -1,0 +1,123 @@
+"""Describing existing C tests in markdown: `scenario import` and `scenario steps`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.authoring.changes import Change
+from scenario.drift.compare import drifted_pairs, wanted_rows
+from scenario.findings import Finding, Refusal, has_errors
+from scenario.languages import NAME_BY_SUFFIX
+from scenario.languages.c import read_code
+from scenario.languages.c.definitions import main_of
+from scenario.languages.c.describe import described
+from scenario.languages.c.lexer import lex
+from scenario.languages.interface import Outline
+from scenario.markdown.document import parse_page
+from scenario.markdown.writer import package_heading, section
+from scenario.model import TEST_NAME, Scenario, flatten, nest
+from scenario.suite import manifests
+from scenario.suite.catalog import catalog_of
+from scenario.suite.folders import Folder
+from scenario.suite.root import Suite
+from scenario.suite.selection import picks
+from scenario.suite.workers import for_each
+
+
+class Adoption(NamedTuple):
+    """What becomes of one directory."""
+
+    change: Change | None
+    tests: int
+    left_out: list[Finding]
+
+
+def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
+    """Nothing is written yet."""
+    chosen = [
+        pick for pick in picks(suite, references, undescribed=True) if pick.folder.ending(".c")
+    ]
+    named = {pick.folder.reference: pick.named for pick in chosen if not pick.whole}
+    return for_each(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
+
+
+def section_of(data: bytes, path: Path, templates: Path | None) -> tuple[str, str]:
+    """A C test's markdown, which is proven to pass `check`, and its doxygen group."""
+    code = lex(data, path)
+    if main_of(code) is None:
+        raise _left_out("it has no main(), so it is no test", path)
+    (outline,), findings, *_ = read_code(code, None)
+    if findings:
+        raise Refusal(findings[0])
+    if not outline.rows:
+        raise _left_out("it has no steps, as macros or as a -# list", path)
+    if not re.fullmatch(TEST_NAME, path.stem):
+        raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
+    full, group = described(code, outline.rows)
+    # Whatever in an odd header will not survive as markdown, the steps may.
+    steps = nest(row._replace(notes=()) for row in flatten(full.steps))
+    plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(), steps=steps)
+    for scenario in (full, full._replace(objective=plain.objective), plain):
+        if _passes(text := section(scenario, templates), outline, path):
+            return text, group
+    raise _left_out("its steps cannot be written as markdown that reads back the same", path)
+
+
+def _passes(text: str, outline: Outline, path: Path) -> bool:
+    page = parse_page(text, path, 2)
+    if has_errors(page.findings) or page.strays or len(page.tests) != 1:
+        return False
+    test = page.tests[0]
+    return isinstance(test, Scenario) and not drifted_pairs(wanted_rows(test, path), outline)
+
+
+def _left_out(reason: str, path: Path) -> Refusal:
+    return Refusal(Finding("undescribed", reason, path))
+
+
+def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder) -> Adoption:
+    folder = folder.afresh()
+    tests, faults = catalog_of(folder)
+    known = {test.reference for test in tests if test.scenario}
+    sections, groups, left_out = [], Counter[str](), []
+    for name in folder.ending(".c"):
+        path, reference = folder.path / name, folder.reference_of(name[:-2])
+        if reference in known or reference not in named.get(folder.reference, (reference,)):
+            continue
+        try:
+            _refuse_if_claimed(folder, path, [f for f in faults if f.test in ("", reference)])
+            text, group = section_of(folder.read(name), path, suite.settings.templates)
+        except Refusal as refusal:
+            left_out.append(refusal.findings[0]._replace(path=path))
+        else:
+            sections.append(text)
+            groups[group] += 1
+    if not sections:
+        return Adoption(None, 0, left_out)
+
+    name = folder.path.name
+    before = folder.read("package.md") if "package.md" in folder.names else None
+    group = groups.most_common(1)[0][0]
+    summary = manifests.summary(folder) or name.replace("_", " ").capitalize()
+    heading = package_heading(
+        name, summary, "" if group == name else group, suite.settings.templates
+    )
+    start = before or heading.encode(errors="replace")
+    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{text}" for text in sections)
+    added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()
+    return Adoption(
+        Change(folder.path / "package.md", before, start + added), len(sections), left_out
+    )
+
+
+def _refuse_if_claimed(folder: Folder, path: Path, faults: list[Finding]) -> None:
+    for fault in faults:
+        empty = fault.rule == "package-heading" and not folder.read("package.md")
+        if fault.severity == "error" and not empty:
+            raise _left_out(f"first mend {fault.path.name}:{fault.line}: {fault.message}", path)
+    for suffix in NAME_BY_SUFFIX.keys() - {".c"}:
+        if path.stem + suffix in folder.names:
+            raise _left_out(f"{path.stem}{suffix} would count as its implementation too", path)

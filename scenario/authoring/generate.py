@@ -1,0 +1,179 @@
+"""Writing stubs."""
+
+import getpass
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.authoring.changes import Change
+from scenario.authoring.register import registrations
+from scenario.drift.examine import findings_of
+from scenario.files import read_bytes
+from scenario.findings import Finding, Refusal, has_errors
+from scenario.languages import SUFFIX_BY_NAME, language_of
+from scenario.languages.interface import Stub, Style
+from scenario.model import Scenario
+from scenario.suite.catalog import Test
+from scenario.suite.folders import walk
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+from scenario.suite.selection import catalog_of_picks, picks
+
+
+class Options(NamedTuple):
+    language: str = ""
+    author: str = ""
+    copyright: str = ""
+    overwrite: bool = False
+
+
+class Generated(NamedTuple):
+    stubs: list[tuple[Test, Change]]
+    findings: list[Finding]
+
+
+def generate(suite: Suite, references: Sequence[str], options: Options) -> Generated:
+    """The stubs of the named tests, and of the named packages' pending ones. Nothing is written."""
+    chosen = picks(suite, references)
+    named = {reference for pick in chosen for reference in pick.named}
+    tests, findings = catalog_of_picks(chosen)
+    faulty = {finding.test for finding in findings if finding.severity == "error"}
+    unsound = {f.path.parent for f in findings if f.severity == "error" and not f.test}
+    maker, stubs = _Maker(suite, options), []
+    for test in tests:
+        wanted = test.reference in named or not test.files
+        if wanted and test.reference not in faulty and test.directory not in unsound:
+            try:
+                stubs.append((test, maker.stub(test)))
+            except Refusal as refusal:
+                findings += (finding._replace(test=test.reference) for finding in refusal.findings)
+    return Generated(stubs, findings)
+
+
+def write_stubs(
+    suite: Suite, stubs: list[tuple[Test, Change]], register: bool, findings: list[Finding]
+) -> Iterator[tuple[Path, Path | None]]:
+    """Each path as it is written, with its backup. What cannot be registered joins `findings`."""
+    c_tests: dict[Path, list[Scenario]] = {}
+    for test, change in stubs:
+        backup = None if change.before is None else _keep_backup(change.path)
+        change.write()
+        yield change.path, backup
+        if register and test.scenario and change.path.suffix == ".c":
+            c_tests.setdefault(test.directory, []).append(test.scenario)
+    for directory, scenarios in c_tests.items():
+        for outcome in registrations(directory, scenarios, suite.settings.templates):
+            if isinstance(outcome, Finding):
+                findings.append(outcome)
+            else:
+                outcome.write()
+                yield outcome.path, None
+
+
+def _keep_backup(path: Path) -> Path:
+    """Copy a file to a name that no earlier backup has."""
+    data = read_bytes(path)
+    for number in count():
+        backup = path.with_name(f"{path.name}.orig{f'.{number}' if number else ''}")
+        with suppress(FileExistsError), backup.open("xb") as file:
+            file.write(data)
+            break
+    return backup
+
+
+class _Maker:
+    def __init__(self, suite: Suite, options: Options) -> None:
+        self.suite = suite
+        self.options = options
+        self.styles: dict[tuple[Path, str], Style] = {}
+
+    def stub(self, test: Test) -> Change:
+        if test.scenario is None:
+            message = "this case file stands alone; no markdown describes it"
+            raise Refusal(Finding("exists", message, test.files[0]))
+        path = self.path_of(test, self.options.language or test.scenario.language)
+        if (key := (test.directory, path.suffix)) not in self.styles:
+            self.styles[key] = self.style(*key)
+        request = Stub(
+            test.scenario, test.reference, test.directory.name, test.group, self.styles[key]
+        )
+        data = language_of(path.suffix).stub(request).encode(errors="replace")
+        # A suite's own template may be wrong, and then nothing is written.
+        faults = findings_of(test, path, implementation_of(self.suite, test, path, data))
+        if has_errors(faults):
+            message = f"the stub would not pass check: {faults[0].message}"
+            raise Refusal(Finding("template", message, test.scenario.path, test.scenario.line))
+        return Change(path, read_bytes(path) if path in test.files else None, data)
+
+    def path_of(self, test: Test, language: str) -> Path:
+        """Unless a language is asked for, an implemented test keeps the one that it has."""
+        suffix = SUFFIX_BY_NAME[language or self.suite.settings.language]
+        same = (
+            path
+            for path in test.files
+            if not language or path.suffix.replace("yml", "yaml") == suffix
+        )
+        path = next(same, test.directory / (test.name + suffix))
+        if path.name == "steps.yaml":
+            message = "steps.yaml holds shared steps; give this test another name"
+            raise Refusal(Finding("exists", message, path))
+        if os.path.lexists(path) and not (self.options.overwrite and path in test.files):
+            message = (
+                "the file exists; `scenario sync` updates it and keeps its code, "
+                "and --force replaces it and keeps a backup"
+            )
+            raise Refusal(Finding("exists", message, path))
+        for other in test.files:
+            if other != path and ".c" not in (other.suffix, path.suffix):
+                message = f"this implements {test.name} already; move it away first"
+                raise Refusal(Finding("implementation-conflict", message, other))
+        return path
+
+    def style(self, directory: Path, suffix: str) -> Style:
+        settings = self.suite.settings
+        return Style(
+            author=self.options.author or self.author,
+            licence=settings.licence,
+            copyright=self.options.copyright or settings.copyright,
+            includes=settings.includes,
+            getters=settings.getters,
+            param_doc=settings.param_doc,
+            templates=settings.templates,
+            neighbours=tuple(self.neighbours(directory)) if suffix == ".c" else (),
+        )
+
+    def neighbours(self, directory: Path) -> Iterator[bytes]:
+        def distance(other: Path) -> tuple[int, int]:
+            shared = len(os.path.commonpath([directory, other]))
+            return -shared, len(other.parts)
+
+        for other in sorted(self.c_files, key=distance):
+            yield from self.c_files[other]
+
+    @cached_property
+    def c_files(self) -> dict[Path, list[bytes]]:
+        found: dict[Path, list[bytes]] = {}
+        for folder in walk(self.suite.root):
+            for name in folder.ending(".c"):
+                with suppress(Refusal):
+                    found.setdefault(folder.path, []).append(folder.read(name))
+        return found
+
+    @cached_property
+    def author(self) -> str:
+        with suppress(OSError):
+            command = ["git", "config", "--get-regexp", r"^user\.(name|email)$"]
+            answer = subprocess.run(command, cwd=self.suite.root, capture_output=True).stdout
+            user = dict(
+                line.partition(" ")[::2] for line in answer.decode(errors="replace").splitlines()
+            )
+            if name := user.get("user.name"):
+                return f"{name} <{user['user.email']}>" if user.get("user.email") else name
+        with suppress(OSError, KeyError):
+            return getpass.getuser()
+        return "Unknown"

@@ -1,0 +1,93 @@
+"""Bringing implementations in line with their markdown, or the markdown with them."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.authoring.changes import Change
+from scenario.authoring.to_markdown import markdown_changes
+from scenario.drift.check import nothing_described
+from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
+from scenario.drift.survey import survey
+from scenario.findings import Finding, Refusal
+from scenario.languages import language_of
+from scenario.languages.interface import Implementation
+from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.folders import Folder
+from scenario.suite.implementations import implementation_of, source_of
+from scenario.suite.root import Suite
+from scenario.suite.selection import picks
+from scenario.suite.workers import for_each
+
+DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
+
+
+class Synced(NamedTuple):
+    changes: list[Change]
+    findings: list[Finding]  # what is left for a person
+
+
+def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: bool) -> Synced:
+    """Nothing is written yet. A test that has any error but drift is left as it is."""
+    chosen = picks(suite, references)
+    tests, faults, findings = survey(suite, chosen, use_cache)
+    errors = [finding for finding in (*faults, *findings) if finding.severity == "error"]
+    if not tests and not errors:
+        raise nothing_described(suite, "sync", faults)
+    left = [finding for finding in errors if finding.rule not in DRIFT_RULES]
+    blocked = {finding.test for finding in left if finding.rule != "capability-drift"}
+    drifted = {finding.test for finding in errors if finding.rule in DRIFT_RULES} - blocked
+    packages = {reference.rpartition("/")[0] for reference in drifted}
+    folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
+    done = for_each(partial(_sync_folder, suite, drifted, to_markdown), folders)
+    left += (finding for synced in done for finding in synced.findings)
+    return Synced([change for synced in done for change in synced.changes], left)
+
+
+def _sync_folder(suite: Suite, drifted: set[str], to_markdown: bool, folder: Folder) -> Synced:
+    folder = folder.afresh()
+    tests = [test for test in catalog_of(folder).tests if test.reference in drifted]
+    if to_markdown:
+        return Synced(*markdown_changes(suite, folder, tests))
+    synced = Synced([], [])
+    for test in tests:
+        try:
+            changes = [
+                _synced_file(suite, test, path, folder.read(path.name)) for path in test.files
+            ]
+        except Refusal as refusal:
+            synced.findings.extend(_unchanged(test, finding) for finding in refusal.findings)
+        else:
+            synced.changes.extend(change for change in changes if change.after != change.before)
+    return synced
+
+
+def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
+    """One variant at a time, since mending one may mend others that share its steps."""
+    assert test.scenario is not None
+    wanted, data = wanted_rows(test.scenario, path), before
+    implementation = implementation_of(suite, test, path, data)
+    if moved := [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]:
+        raise Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
+    for _ in range(len(implementation.outlines) + 1):
+        drifts = (drifted_pairs(wanted, outline) for outline in implementation.outlines)
+        pairs = next(filter(None, drifts), None)
+        if pairs is None and not _faults(implementation):
+            return Change(path, before, data)
+        if pairs is None or any(pair.moved for pair in pairs):
+            break
+        data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.scenario, pairs)
+        implementation = implementation_of(suite, test, path, data)
+    remaining = [*_faults(implementation), *drift_of(test, path, implementation)]
+    raise Refusal(Finding("sync", f"the edit would not pass check ({remaining[0].message})", path))
+
+
+def _faults(implementation: Implementation) -> list[Finding]:
+    errors = (finding for finding in implementation.findings if finding.severity == "error")
+    return [finding for finding in errors if finding.rule != "capability-drift"]
+
+
+def _unchanged(test: Test, finding: Finding) -> Finding:
+    message = f"{finding.message}; {test.name} is left unchanged"
+    return finding._replace(message=message, test=test.reference)

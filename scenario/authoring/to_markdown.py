@@ -1,0 +1,115 @@
+"""The other way of `sync`: the markdown's steps from an implementation's."""
+
+from pathlib import Path
+
+from scenario.authoring.changes import Change
+from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
+from scenario.findings import Finding
+from scenario.languages import language_of
+from scenario.languages.interface import Implementation
+from scenario.markdown.document import parse_page
+from scenario.markdown.editing import Edit, StepEditor
+from scenario.model import Pair, Row, Scenario, flatten
+from scenario.suite.catalog import Test
+from scenario.suite.folders import Folder
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+
+
+def markdown_changes(
+    suite: Suite, folder: Folder, tests: list[Test]
+) -> tuple[list[Change], list[Finding]]:
+    by_document: dict[Path, list[_Draft]] = {}
+    for test in tests:
+        read = {p: implementation_of(suite, test, p, folder.read(p.name)) for p in test.files}
+        draft = _Draft(test, read)
+        by_document.setdefault(draft.scenario.path, []).append(draft)
+
+    changes, findings = [], []
+    for path, drafts in by_document.items():
+        before = folder.read(path.relative_to(folder.path).as_posix())
+        editor = StepEditor(before.decode(), path)
+        edits = {draft: draft.edit(editor) for draft in drafts}
+        names = list(_scenarios(editor.applied([]), path))
+        while edits:
+            text = editor.applied(list(edits.values()))
+            scenarios = _scenarios(text, path)
+            failed = [draft for draft in edits if not draft.came_out_as(scenarios)]
+            if not failed and list(scenarios) == names:
+                changes.append(Change(path, before, text.encode()))
+                break
+            for draft in failed or list(edits):
+                del edits[draft]
+                findings.append(draft.failure())
+    return changes, findings
+
+
+def _scenarios(text: str, path: Path) -> dict[str, Scenario | None]:
+    """The tests of a document. One that is only linked from it has None."""
+    page = parse_page(text.removeprefix("\ufeff"), path, 2 if path.name == "package.md" else 1)
+    return {test.name: test if isinstance(test, Scenario) else None for test in page.tests}
+
+
+class _Draft:
+    """One test's new steps: pairs of a row as it shall be and the markdown's row that it was."""
+
+    def __init__(self, test: Test, implementations: dict[Path, Implementation]) -> None:
+        assert test.scenario is not None
+        self.test, self.scenario, self.implementations = test, test.scenario, implementations
+        self.old = list(flatten(self.scenario.steps))
+        self.pairs = self._new_pairs()
+
+    def _new_pairs(self) -> list[Pair]:
+        for path, implementation in self.implementations.items():
+            for outline in implementation.outlines:
+                if pairs := drifted_pairs(wanted_rows(self.scenario, path), outline):
+                    orders = (outline.rows, outline.other_order)
+                    places = {id(row): n for rows in orders for n, row in enumerate(rows)}
+                    return self._in_code_order(pairs, places, path)
+        return []
+
+    def _in_code_order(self, pairs: list[Pair], places: dict[int, int], path: Path) -> list[Pair]:
+        written = {row.line: row for row in self.old}
+        ranked, place = [], -1
+        for spelt, code, moved in pairs:
+            old = written[spelt.line] if spelt else None
+            if code is None:
+                ranked.append((place + 0.5, Pair(None, old)))
+                continue
+            place = place if moved else places[id(code)]
+            if old and spelt and spelt.text == code.text:
+                text = old.text
+            else:
+                text = language_of(path.suffix).unspell(code.text, self.scenario)
+            ranked.append((places[id(code)], Pair(Row(text, code.depth, 0), old)))
+        return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
+
+    def edit(self, editor: StepEditor) -> Edit:
+        return editor.edit(self.old, self.pairs)
+
+    def came_out_as(self, scenarios: dict[str, Scenario | None]) -> bool:
+        new = scenarios.get(self.scenario.name)
+        if new is None or new.broken:
+            return False
+        test = self.test._replace(scenario=new)
+        if any(drift_of(test, *implementation) for implementation in self.implementations.items()):
+            return False
+        kept = [found.notes if found else () for wanted, found, _ in self.pairs if wanted]
+        notes = [row.notes for row in flatten(new.steps)]
+        return [[n[:2] for n in own] for own in (self.scenario.notes, *kept)] == [
+            [n[:2] for n in own] for own in (new.notes, *notes)
+        ]
+
+    def failure(self) -> Finding:
+        shapes = {
+            tuple(row[:2] for row in outline.rows)
+            for implementation in self.implementations.values()
+            for outline in implementation.outlines
+        }
+        cause = "its steps cannot be written here so that they read back the same, with their notes"
+        if len(shapes) > 1:
+            cause = "its variants or files do not agree on the steps"
+        message = f"{cause}; {self.test.name} is left unchanged"
+        return Finding(
+            "sync", message, self.scenario.path, self.scenario.line, test=self.test.reference
+        )

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import click
+
+from scenario.cli.common import Verb, diff_option, references_argument, suite_option
+from scenario.reports.findings import printable, shown
+
+
+@click.command("import", cls=Verb)
+@references_argument
+@suite_option
+@diff_option
+def command(references: tuple[str, ...], directory: Path | None, diff: bool) -> None:
+    """Describe existing C tests in package.md, with no build.
+
+    It adds only the tests that are not described yet, and changes no C and no existing text.
+    """
+    from scenario.authoring.adopt import adopt
+    from scenario.reports.wording import counted
+    from scenario.suite.root import open_suite
+
+    adoptions = adopt(open_suite(directory), references)
+    for change, tests, _ in adoptions:
+        if change and diff:
+            click.echo(change.diff(), nl=False)
+        elif change:
+            change.write()
+            click.echo(f"{shown(change.path)}: {counted(tests, 'test')}")
+    left_out = [finding for adoption in adoptions for finding in adoption.left_out]
+    total = counted(sum(adoption.tests for adoption in adoptions), "test")
+    verb = "would import" if diff else "imported"
+    click.echo(f"{verb} {total}, left out {counted(len(left_out), 'file')}", err=diff)
+    for finding in left_out:
+        line = f":{finding.line}" if finding.line > 1 else ""
+        click.echo(f"  {shown(finding.path)}{line}: {printable(finding.message)}", err=diff)

@@ -1,0 +1,50 @@
+"""Checking one directory: the unit of work that is cached, and spread over processes."""
+
+from pathlib import Path
+
+from scenario.drift.compare import drift_of
+from scenario.drift.hints import leftovers, renames, unregistered
+from scenario.drift.verdict import Verdict
+from scenario.findings import Finding, Refusal
+from scenario.languages.interface import NEW_STEP_MARK, Implementation
+from scenario.model import Status
+from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.folders import Folder
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+
+
+def examine(suite: Suite, folder: Folder) -> Verdict:
+    tests, faults = catalog_of(folder)
+    findings: list[Finding] = []
+    statuses = [_examine_test(suite, folder, test, findings) for test in tests]
+    findings += unregistered(folder, tests)
+    findings += renames(suite, folder, tests)
+    return Verdict(statuses, faults, findings)
+
+
+def findings_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:
+    own = [finding._replace(test=test.reference) for finding in implementation.findings]
+    return own + drift_of(test, path, implementation)
+
+
+def _examine_test(suite: Suite, folder: Folder, test: Test, findings: list[Finding]) -> Status:
+    scenario = test.scenario
+    summary, id_ = (scenario.summary, scenario.label("id")) if scenario else ("", "")
+    stub = from_comment = False
+    for path in test.files:
+        try:
+            data = folder.read(path.name)
+            implementation = implementation_of(suite, test, path, data)
+        except Refusal as refusal:
+            findings += (finding._replace(test=test.reference) for finding in refusal.findings)
+            continue
+        findings += findings_of(test, path, implementation)
+        if not implementation.unfinished:
+            findings += (left._replace(test=test.reference) for left in leftovers(data, path))
+        stub |= implementation.unfinished or NEW_STEP_MARK.encode() in data
+        from_comment |= any(outline.from_comment for outline in implementation.outlines)
+        summary, id_ = summary or implementation.title, id_ or implementation.id
+    names = [path.name for path in test.files]
+    place = (scenario.path.name, scenario.line) if scenario else (names[0], 1)
+    return Status(test.reference, summary, names, stub, from_comment, id_, place)

@@ -1,0 +1,57 @@
+"""Tests and their states, as `scenario list` prints them."""
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+
+from scenario.model import Status
+from scenario.reports.findings import printable
+
+_COLOURS = {"implemented": "green", "stub": "cyan", "pending": "yellow"}
+
+
+def as_text(tests: Sequence[Status]) -> str:
+    return "".join(f"{printable(test.reference)} {test.state}\n" for test in tests)
+
+
+def as_json(tests: Sequence[Status]) -> str:
+    entries = [
+        {
+            "test": test.reference,
+            "status": test.state,
+            "stub": test.stub,
+            "summary": test.summary,
+            "files": test.files,
+        }
+        for test in tests
+    ]
+    return json.dumps(entries, indent=2) + "\n"
+
+
+def print_table(tests: Sequence[Status], every: Sequence[Status]) -> None:
+    """A package's progress counts all of its tests, whichever are shown."""
+    from rich.console import Console
+    from rich.text import Text
+
+    done = {
+        key: [bool(t.files) and not t.stub for t in own] for key, own in groupby(every, _package)
+    }
+    width = max((len(test.reference) for test in tests), default=0)
+    console = Console(highlight=False)
+    for package, own in groupby(tests, _package):
+        finished, total = sum(done[package]), len(done[package])
+        filled = 20 * finished // total
+        bar = ("━" * filled, "green"), ("━" * (20 - filled), "bright_black")
+        title = (printable(package or ".").ljust(width + 4), "bold")
+        lines = [Text.assemble(title, *bar, f" {finished} of {total} done")]
+        for test in own:
+            state = "stub" if test.stub else test.state
+            name = f"  {printable(test.reference):{width}}  "
+            lines.append(
+                Text.assemble(name, (f"{state:13}", _COLOURS[state]), printable(test.summary))
+            )
+        console.print(Text("\n").join(lines), overflow="ellipsis", no_wrap=True)
+
+
+def _package(test: Status) -> str:
+    return test.reference.rpartition("/")[0]

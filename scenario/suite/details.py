@@ -1,0 +1,98 @@
+"""All that is known of one test, as the plain data that `scenario show` prints."""
+
+from pathlib import Path
+from typing import Any
+
+from scenario.files import read_bytes
+from scenario.findings import Refusal, WrongCall, has_errors
+from scenario.model import Note, Scenario, Step
+from scenario.suite.catalog import Test
+from scenario.suite.root import Suite
+from scenario.suite.selection import select
+
+
+def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:
+    tests, findings = select(suite, [reference])
+    if len(tests) > 1:
+        raise WrongCall(
+            f"{reference} has {len(tests)} tests; name one, such as {tests[0].reference}"
+        )
+    if has_errors(findings):
+        raise Refusal(*findings)
+    if not tests:
+        raise WrongCall(f"{reference} has no tests")
+    test = tests[0]
+    data = _described(test.scenario or Scenario(test.name, "", test.files[0]))
+    data |= {"test": test.reference, "files": [f.name for f in test.files]}
+    runnable = next((path for path in test.files if path.suffix != ".c"), None)
+    if runnable is None:
+        if target:
+            raise WrongCall(
+                f"{test.reference} has no case file or procedure, so it has no variants"
+            )
+        return data
+    case = _variants(suite, test, runnable, target)
+    data["summary"] = data["summary"] or case.get("title", "")
+    data["objective"] = data["objective"] or case.get("description", "")
+    return data | {"variants": case.pop("variants"), "case": case}
+
+
+def _described(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "name": scenario.name,
+        "summary": scenario.summary,
+        "objective": scenario.objective,
+        "type": scenario.type or None,
+        **_notes(scenario.notes),
+        "parameters": [
+            {
+                "name": parameter.name,
+                "description": parameter.description,
+                "values": [value.text for value in parameter.values],
+                "comments": {
+                    value.text: value.comment for value in parameter.values if value.comment
+                },
+            }
+            for parameter in scenario.parameters
+        ],
+        "steps": [_step(step) for step in scenario.steps],
+    }
+
+
+def _step(step: Step) -> dict[str, Any]:
+    substeps = [_step(substep) for substep in step.steps]
+    return {"text": step.text, "line": step.line, **_notes(step.notes), "steps": substeps}
+
+
+def _notes(notes: tuple[Note, ...]) -> dict[str, list[str]]:
+    return {
+        "notes": [note.text for note in notes if note.kind != "advice"],
+        "advice": [note.text for note in notes if note.kind == "advice"],
+    }
+
+
+def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[str, Any]:
+    from scenario.cases.targets import Tie, parse_target, resolve
+
+    protocols = suite.settings.protocols
+    target = parse_target(typed, protocols) if typed else None
+    if path.suffix != ".py":
+        from scenario.cases.describe import as_data
+        from scenario.cases.loader import load_case
+
+        case = load_case(read_bytes(path), path, suite.root, protocols, test.scenario is not None)
+        if has_errors(case.findings):
+            raise Refusal(*case.findings)
+        return as_data(case, target)
+
+    from scenario.languages.python.variants import read_module
+
+    variants = list(read_module(read_bytes(path), path, protocols).variants)
+    if target:
+        try:
+            variants = list(filter(None, [resolve(variants, target)]))
+        except Tie as tie:
+            raise WrongCall(str(tie)) from tie
+        if not variants:
+            raise WrongCall(f"no variant serves {target}")
+    return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}

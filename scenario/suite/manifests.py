@@ -1,0 +1,57 @@
+"""What TE's own files, package.xml and meson.build, say of a package."""
+
+import posixpath
+import re
+from contextlib import suppress
+
+from scenario.findings import Refusal
+from scenario.suite.folders import Folder
+
+_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_SCRIPT = re.compile(r"""<script\b[^<>]*?\bname\s*=\s*["']([^"'<>]*)""")
+_SERVICE = re.compile(
+    r"<(prologue|epilogue|keepalive|exception)\b[^<>]*(?<!/)>.*?(?:</\1|\Z)", re.S
+)
+_MESON_COMMENT = re.compile(r"('[^'\n]*')|#[^\n]*")
+TESTS_LIST = re.compile(r"(?m)^[ \t]*tests[ \t]*=[ \t]*\[([^\]]*)\]")
+
+
+def live_text(folder: Folder, name: str) -> str:
+    """A file with its comments blanked, so that offsets hold; empty if it is not there."""
+    if name in folder.names:
+        with suppress(Refusal):
+            text = folder.read(name).decode(errors="surrogateescape")
+            if name == "meson.build":
+                return _MESON_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
+            return _XML_COMMENT.sub(lambda found: " " * len(found[0]), text)
+    return ""
+
+
+def scripts(folder: Folder) -> set[str]:
+    """The tests that package.xml runs, or any file beside it that it may include."""
+    return {
+        name for xml in folder.ending(".xml") for name in _SCRIPT.findall(live_text(folder, xml))
+    }
+
+
+def services(folder: Folder) -> set[str]:
+    """The references of the prologues, epilogues and other handlers that package.xml names."""
+    sections = _SERVICE.finditer(live_text(folder, "package.xml"))
+    names = (name for section in sections for name in _SCRIPT.findall(section[0]))
+    return {posixpath.normpath(folder.reference_of(name)) for name in names}
+
+
+def built(folder: Folder) -> set[str] | None:
+    """The names in meson.build; None if it finds its tests in some way that cannot be read."""
+    text = live_text(folder, "meson.build")
+    names = {name.removesuffix(".c") for name in re.findall(r"'([\w.]+)'", text)}
+    lists_tests = TESTS_LIST.search(text) or any(f"{name}.c" in folder.names for name in names)
+    return names if lists_tests else None
+
+
+def summary(folder: Folder) -> str:
+    from html import unescape
+
+    head = live_text(folder, "package.xml").partition("<session")[0]
+    found = re.search(r"<description>([^<]*)", head)
+    return " ".join(unescape(found[1]).split()) if found else ""

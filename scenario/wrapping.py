@@ -1,0 +1,23 @@
+"""Wrapping text so that no line break changes what it means."""
+
+import re
+import textwrap
+
+# At the start of a line these open a block or a label, in markdown or in doxygen.
+_OPENERS = r"[-+*=_#>|<~:]|```|\d+[.)]|[@\\][a-z]{3}|[A-Z][a-zA-Z]+[*_]* ?:"
+_UNBREAKABLE = re.compile(rf" (?={_OPENERS})|(?<=@[abcep]) ")
+
+
+def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
+    """Lines, the first after `first` and the others under its end or after `rest`."""
+    if len(first) + len(text) <= width:
+        return [(first + text).rstrip()]
+    lines = textwrap.wrap(
+        _UNBREAKABLE.sub("\0", text),
+        width,
+        initial_indent=first,
+        subsequent_indent=" " * len(first) if rest is None else rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [line.replace("\0", " ") for line in lines] or [first.rstrip()]
