@@ -1,17 +1,15 @@
 """Spreading a run's units over its benches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from scenario.bench.waiting import Checkpoint, Interruption, never_interrupt
+from scenario.bench.waiting import Interruption, never_interrupt
 from scenario.runner.benches import Bench
 from scenario.runner.desk import AnyUnit, Desk, Journal
 from scenario.runner.progress import open_progress
-from scenario.runner.shift import Counter, Perform, work_shift
-
-Shift = Callable[[Bench, Counter, Checkpoint], None]
+from scenario.runner.shift import Perform, Shift, work_shift
 
 
 def dispatch(

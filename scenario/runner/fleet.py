@@ -4,9 +4,11 @@ Units are not tasks of their own, since Dask may run a task again. The shift ask
 one, and the desk claims it in the store first.
 """
 
+import asyncio
+import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -18,10 +20,10 @@ from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import TICK, Checkpoint
 from scenario.findings import WrongCall
 from scenario.runner.benches import Bench
-from scenario.runner.shift import Counter, Perform
+from scenario.runner.shift import Counter, Perform, Shift
 
 try:
-    from distributed import Client
+    from distributed import Client, Security, connect
 
     from scenario.runner.fleet_worker import link_over_queues, shift_on_worker
 except ModuleNotFoundError as error:
@@ -29,20 +31,27 @@ except ModuleNotFoundError as error:
 
 
 @contextmanager
-def open_fleet(
-    address: str, root: Path, perform: Perform
-) -> Iterator[Callable[[Bench, Counter, Checkpoint], None]]:
-    try:
-        client = Client(address, timeout=link.PATIENCE / 2, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, TypeError) as error:
-        cause = f"cannot reach the scheduler {address}: {error}"
-        yield lambda bench, desk, _: desk.lose(bench, cause)
-        return
-    try:
-        workers = client.scheduler_info(n_workers=-1)["workers"]
-        yield partial(_remote_shift, client, workers, root, perform)
-    finally:
-        client.close()
+def open_fleet(address: str, root: Path, perform: Perform) -> Iterator[Shift]:
+    with ExitStack() as stack:
+        # Dask logs a traceback for each fault that we report in a line.
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        try:
+            asyncio.run(_knock(address))
+            client = Client(address, timeout=link.PATIENCE / 2, set_as_default=False)
+            stack.callback(client.close)
+            workers = client.scheduler_info(n_workers=-1)["workers"]
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            cause = f"cannot reach the scheduler {address}: {error}"
+            yield lambda bench, desk, _: desk.lose(bench, cause)
+        else:
+            yield partial(_remote_shift, client, workers, root, perform)
+
+
+async def _knock(address: str) -> None:
+    """A Client that fails to connect hangs and prints a traceback when it is collected."""
+    credentials = Security().get_connection_args("client")
+    await (await connect(address, link.PATIENCE / 2, **credentials)).close()
 
 
 def _remote_shift(

@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, cast
 
-from distributed import Client, Queue, get_client, secede
+from distributed import Client, Queue, get_client, get_worker, secede
 
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
@@ -24,7 +24,7 @@ def link_over_queues(
     reads: str,
     writes: str,
     deliver: Callable[[Message | LinkLost], None],
-    while_idle: Callable[[], None] = lambda: None,
+    while_idle: Callable[[], None],
 ) -> Iterator[Link]:
     """Messages are pickled here, so that Dask has only bytes to hold and to log."""
     try:
@@ -91,10 +91,15 @@ def shift_on_worker(channel: str, version: str, root: Path, perform: Perform, be
         raise RuntimeError(f"version mismatch: it has scenario {__version__}, not {version}")
     if not root.is_dir():
         raise RuntimeError(f"it needs the suite at {root}")
-    client, controller = get_client(), _Controller()
+    client, worker, controller = get_client(), get_worker().address, _Controller()
+
+    def check_controller() -> None:
+        if channel not in client.processing([worker])[worker]:
+            raise LinkLost("Dask dropped the task, as it does when the client goes")
+
     secede()  # a shift mostly waits: leave the worker's thread to its other benches
     with link_over_queues(
-        client, f"{channel}-answers", f"{channel}-calls", controller.receive
+        client, f"{channel}-answers", f"{channel}-calls", controller.receive, check_controller
     ) as controller.link:
         controller.call("begin", bench)
         with suppress(KeyboardInterrupt):

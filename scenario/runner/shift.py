@@ -24,6 +24,9 @@ class Counter(Protocol):
     def lose(self, bench: Bench, cause: str, /) -> None: ...
 
 
+Shift = Callable[[Bench, Counter, Checkpoint], None]
+
+
 class _NotNeeded(Exception):
     """The other benches did all the work while this one was held by another run."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from scenario.bench import link, system
+from tests.bench.lab import Lab
 from tests.bench.rig import SCENARIO, Device, eventually, free_port, listens
 
 SSHD_CONFIG = """
@@ -61,6 +62,12 @@ def bench_name():
     yield lambda name="rig": f"{name}-{suffix}"
     for lock in system.SHARED_FOLDER.glob(f"scenario-bench-*-{suffix}.lock"):
         lock.unlink()
+
+
+@pytest.fixture
+def lab(tmp_path, device, bench_name):
+    with Lab(tmp_path, device, bench_name) as made:
+        yield made
 
 
 @pytest.fixture

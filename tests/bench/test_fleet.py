@@ -1,0 +1,174 @@
+"""Whole runs on a real Dask cluster of worker processes."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from scenario.bench.local import LocalDriver
+from tests.bench.cluster import Cluster
+from tests.bench.lab import after, finish, outcomes, unless
+from tests.bench.rig import AGENT, echo, eventually, free_port
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("dask")) as started:
+        yield started
+
+
+def on(cluster):
+    return ("--scheduler", cluster.address)
+
+
+def test_the_example_gives_the_same_results_locally_over_ssh_and_on_dask(
+    lab, ssh, cluster, bench_name
+):
+    for folder in ("digital_key", "projects"):
+        shutil.copytree(REPOSITORY / "suites" / folder, lab.root / folder)
+
+    def run(benches, *options):
+        (lab.root / "scenario.toml").write_text(benches)
+        status, results, errors = lab.run("digital_key", "--project", "roadster", *options)
+        assert status == 0, errors
+        keys = ("capability", "target", "variant", "outcome", "procedure_hash")
+        return [[*map(result.get, keys), outcomes(result["steps"])] for result in results]
+
+    first, second = bench_name("a"), bench_name("b")
+    over_ssh = json.dumps(["ssh", "rig", f"cd {lab.root} && scenario agent"])
+    cluster.add_worker(first)
+    cluster.add_worker(second)
+    local = run("")
+    assert sum(row[3] == "passed" and len(row[4]) == 64 for row in local) > 10
+    assert run(f"[bench.{first}]\ncommand = {over_ssh}") == local
+    assert run(f"[bench.{first}]\n[bench.{second}]", *on(cluster)) == local
+
+
+def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
+    killed = threading.Event()
+
+    def doomed(device, line):
+        if line.endswith(b".1"):
+            return echo(device, line)
+        worker.kill()
+        return killed.set()
+
+    lab.cases(4)
+    lost, sound = lab.bench("lost", doomed), lab.bench("sound", after(killed))
+    worker = cluster.add_worker(lost)
+    cluster.add_worker(sound)
+    status, results, _ = lab.run(*on(cluster))
+    (broken,) = (result for result in results if result["outcome"] != "passed")
+    assert (status, broken["outcome"], broken["steps"][0]["outcome"]) == (2, "error", "passed")
+    assert broken["reason"].startswith(f"bench {lost}: lost the Dask worker")
+    assert len(lab.frames) == 3 * 3 + 2
+
+
+def test_a_worker_killed_just_after_its_case_and_restarted_repeats_nothing(lab, cluster):
+    """With the controller paused, Dask gives the task to the new worker before anyone objects."""
+    port, replaced = free_port(), threading.Event()
+
+    def replace_worker(device, line):
+        echo(device, line)
+        if line == b"c0.clean":
+            worker.kill()
+            run.send_signal(signal.SIGSTOP)
+            worker.wait()
+            cluster.add_worker(name, port=port)
+            replaced.set()
+
+    lab.cases(1)
+    name = lab.bench("a", replace_worker)
+    worker = cluster.add_worker(name, port=port)
+    run = lab.start(*on(cluster))
+    assert replaced.wait(120)
+    run.send_signal(signal.SIGCONT)
+    _, results, _ = finish(run)
+    assert outcomes(results[0]["steps"][:2]) == ["passed", "passed"]
+    assert lab.frames == ["c0.1", "c0.2", "c0.clean"]
+
+
+def test_a_frozen_worker_is_given_up(lab, cluster):
+    lab.cases(2)
+    name = lab.bench("a", unless(b"c0.2", lambda: worker.send_signal(signal.SIGSTOP)))
+    worker = cluster.add_worker(name)
+    status, results, _ = finish(lab.start(*on(cluster), patience=6))
+    assert (status, lab.frames) == (2, ["c0.1", "c0.2"])
+    assert all("silent for 6 s" in result["reason"] for result in results)
+
+
+def test_ctrl_c_reaches_a_worker_that_has_two_benches_and_one_thread(lab, cluster):
+    def hang(device, line):
+        if line.endswith(b".clean"):
+            echo(device, line)
+
+    lab.cases(3)
+    cluster.add_worker(lab.bench("a", hang), lab.bench("b", hang, command=AGENT))
+    run = lab.start(*on(cluster))
+    eventually(lambda: len(lab.frames) == 2)
+    run.send_signal(signal.SIGINT)
+    assert finish(run)[0] == 130
+    assert sorted(lab.frames) == ["c0.1", "c0.clean", "c1.1", "c1.clean"]
+
+
+def test_a_killed_controller_frees_the_workers_bench(lab, cluster):
+    lab.cases(2)
+    name = lab.bench("a", unless(b"c0.2", lambda: run.kill()))
+    cluster.add_worker(name)
+    run = lab.start(*on(cluster))
+    run.wait()
+    with LocalDriver() as local:
+        eventually(lambda: not local.lock(name, "next"))
+    assert (lab.frames, outcomes(lab.stored())) == (["c0.1", "c0.2"], ["error", "error"])
+
+
+def test_a_bench_that_no_worker_offers(lab, cluster):
+    lab.cases(1)
+    name = lab.bench("a")
+    status, results, _ = lab.run(*on(cluster))
+    assert status == 2
+    assert f"no worker offers it; start one with --resources {name}=1" in results[0]["reason"]
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nothing://127.0.0.1:{port}"])
+def test_a_scheduler_that_is_not_there(lab, address):
+    lab.cases(1)
+    lab.bench("a")
+    run = lab.start("--scheduler", address.format(port=free_port()), patience=1)
+    status, results, _ = finish(run)
+    assert status == 2
+    assert "cannot reach the scheduler" in results[0]["reason"]
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_a_scheduler_lost_in_mid_step(lab, tmp_path_factory, fate):
+    lab.cases(2)
+    name = lab.bench("a", unless(b"c0.2", lambda: own.scheduler.send_signal(fate)))
+    with Cluster(tmp_path_factory.mktemp("dask")) as own:
+        own.add_worker(name)
+        status, results, _ = finish(lab.start(*on(own), patience=6))
+    assert (status, outcomes(results), lab.frames) == (2, ["error"] * 2, ["c0.1", "c0.2"])
+
+
+def test_tls_as_the_docs_set_it_up(lab, need, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("tls")
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=lab -keyout host.key -out host.pem"
+    subprocess.run([need("openssl"), *request.split()], cwd=folder, check=True)
+    shutil.copy(folder / "host.pem", folder / "ca.pem")
+    config = re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/benches.md").read_text(), re.S)[1]
+    (folder / "distributed.yaml").write_text(config.replace("/etc/dask", str(folder)))
+    monkeypatch.setenv("DASK_CONFIG", str(folder))
+    lab.cases(1)
+    with Cluster(folder, "tls") as own:
+        own.add_worker(lab.bench("a"))
+        assert lab.run(*on(own))[0] == 0
+        monkeypatch.delenv("DASK_CONFIG")
+        assert finish(lab.start(*on(own), patience=1))[0] == 2
+    assert len(lab.frames) == 3
