@@ -54,8 +54,7 @@ class Survey:
                 self._visit(node.value, node, depth, dead)
             case ast.With(items, body):
                 for item in items:
-                    call = step_call(item)
-                    if call and call.func.value.id not in self.imports:  # type: ignore[attr-defined]
+                    if (call := step_call(item)) and not self._is_imported(call.func):
                         self._body.events.append(Event(call, depth, dead))
                         depth += 1
                     else:
@@ -79,6 +78,11 @@ class Survey:
                     self._body.names[alias.asname or alias.name] = None
             case _:
                 self._children(node, depth, dead)
+
+    def _is_imported(self, method: ast.expr) -> bool:
+        """As in `allure.step`. An argument `t` hides an `import typing as t`."""
+        owner = getattr(getattr(method, "value", None), "id", "")
+        return owner in self.imports and owner not in self._body.names
 
     def _definition(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
         outer = self._body

@@ -15,8 +15,8 @@ from scenario.languages.python.bodies import Body, Survey
 from scenario.languages.python.listing import Listing, indent_of, split_lines
 from scenario.languages.python.literals import literal, literals
 from scenario.languages.python.nesting import nested
-from scenario.languages.python.steps import Route, step_text, text_node
-from scenario.languages.python.syntax import step_call
+from scenario.languages.python.steps import Route
+from scenario.languages.python.syntax import step_call, step_text, text_node
 from scenario.languages.python.variants import Module, read_module
 from scenario.model import Pair, Row
 

@@ -15,7 +15,7 @@ from scenario.languages.python.bodies import Body, arguments
 from scenario.languages.python.listing import Listing, shifted
 from scenario.languages.python.literals import opening
 from scenario.languages.python.steps import Route
-from scenario.languages.python.syntax import JUMPS, blocks
+from scenario.languages.python.syntax import JUMPS, blocks, receiver
 from scenario.model import Pair, Row
 
 
@@ -72,7 +72,7 @@ def _receiver(helper: Body, callers: str) -> str:
     """What a function calls the Procedure, as far as can be told."""
     for event in helper.events:
         if isinstance(event.node, ast.Call):
-            return ast.unparse(event.node.func).removesuffix(".step")
+            return receiver(event.node)
     return callers if callers in helper.names else ""
 
 

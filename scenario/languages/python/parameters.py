@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scenario.findings import Finding
-from scenario.languages.python.steps import text_node
-from scenario.languages.python.syntax import step_call, string
+from scenario.languages.python.syntax import step_call, string, text_node
 from scenario.languages.python.variants import Module
 from scenario.languages.unused import unused
 from scenario.model import Scenario
@@ -17,7 +16,6 @@ def unused_parameters(module: Module, scenario: Scenario, path: Path) -> Iterato
     named = {name for one in module.variants for name in (*one.parameters, *one.optional)}
     if all(parameter.name in named for parameter in scenario.parameters):
         return
-    handles = {"t"}
     prose: set[ast.AST | None] = set()
     texts, imported, handed = [], set(), set()
     for node in ast.walk(module.tree):  # a node comes before those inside it
@@ -31,7 +29,7 @@ def unused_parameters(module: Module, scenario: Scenario, path: Path) -> Iterato
             case ast.alias(name, alias):
                 imported.add(alias or name)
             case ast.Call(ast.Name(callee) | ast.Attribute(ast.Name(callee)), given):
-                if any(isinstance(one, ast.Name) and one.id in handles for one in given):
+                if any(getattr(one, "id", "") in module.procedure_names for one in given):
                     handed.add(callee)
     if not imported & handed:  # code in another file may use any of them
         yield from unused(scenario, "\n".join(texts), path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scenario.findings import Finding, Refusal
 from scenario.languages.python.bodies import Body
-from scenario.languages.python.syntax import string
+from scenario.languages.python.syntax import step_text
 from scenario.model import Row, collapse
 
 MAX_VISITS = 500_000  # of names and steps: functions that each call the next twice never end
@@ -79,12 +79,3 @@ class Walk:
         if call not in self._live:
             return "step-unreached", "this step is in code that can never run"
         return None
-
-
-def text_node(call: ast.Call) -> ast.expr | None:
-    given = [*call.args, *(keyword.value for keyword in call.keywords)]
-    return given[0] if len(given) == 1 else None
-
-
-def step_text(call: ast.Call) -> str | None:
-    return string(text_node(call))

@@ -1,8 +1,8 @@
-"""Python's own syntax: parsing a file, and telling which statements can never run."""
+"""Python's own syntax: parsing a file, knowing a step, and telling what can never run."""
 
 import ast
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from scenario.findings import Finding, Refusal
@@ -56,31 +56,41 @@ def blocks(statement: ast.stmt) -> Iterator[list[ast.stmt]]:
                 yield inside
 
 
-def never_ends(block: Sequence[ast.stmt], jumps: tuple[type[ast.stmt], ...] = JUMPS) -> bool:
+def leaves(*statements: ast.stmt) -> bool:
     """Whether what follows these statements is sure not to run."""
-    return any(leaves(statement, jumps) for statement in block)
+    return any(map(_leaves, statements))
 
 
-def leaves(statement: ast.stmt, jumps: tuple[type[ast.stmt], ...] = JUMPS) -> bool:
+def _leaves(statement: ast.stmt) -> bool:
     match statement:
+        case ast.With(items, body):  # any other kind of `with` may swallow an exception
+            return leaves(*body) and all(map(step_call, items))
         case ast.If(test, body, orelse):
             holds = truth(test)
-            return (holds is False or never_ends(body, jumps)) and (
-                holds is True or never_ends(orelse, jumps)
-            )
-        case ast.With(items, body):
-            if not all(step_call(item) for item in items):  # it may swallow an exception
-                jumps = tuple(jump for jump in jumps if jump is not ast.Raise)
-            return never_ends(body, jumps)
+            return (holds is False or leaves(*body)) and (holds is True or leaves(*orelse))
+        case ast.While(test) if truth(test):
+            return not any(isinstance(node, ast.Break) for node in ast.walk(statement))
         case ast.Try(body, handlers, orelse, finalbody):
             ways = [[*body, *orelse], *(handler.body for handler in handlers)]
-            return never_ends(finalbody, jumps) or all(never_ends(way, jumps) for way in ways)
-    return isinstance(statement, jumps)
+            return leaves(*finalbody) or all(leaves(*way) for way in ways)
+    return isinstance(statement, JUMPS)
 
 
 def step_call(item: ast.withitem) -> ast.Call | None:
-    """The call in `with t.step(...)`, whatever `t` is named."""
-    match item.context_expr:
-        case ast.Call(ast.Attribute(ast.Name(), "step")) as call:
-            return call
-    return None
+    """The call in `with t.step(...)`, whatever stands for `t`."""
+    call = item.context_expr
+    return call if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "step" else None
+
+
+def receiver(call: ast.Call) -> str:
+    """What stands for `t` in a step's call."""
+    return ast.unparse(call.func).removesuffix(".step")
+
+
+def text_node(call: ast.Call) -> ast.expr | None:
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    return given[0] if len(given) == 1 else None
+
+
+def step_text(call: ast.Call) -> str | None:
+    return string(text_node(call))

@@ -27,6 +27,7 @@ class Module(NamedTuple):
     tree: ast.Module
     variants: tuple[Variant, ...]  # a function with several decorators is there once for each
     findings: tuple[Finding, ...]
+    procedure_names: set[str]  # what the file calls the Procedure
 
 
 def read_module(data: bytes, path: Path, protocols: Sequence[str] = ()) -> Module:
@@ -69,7 +70,9 @@ class _Reader:
                 else:
                     variants[target] = Variant(function.name, target, function.lineno, rows, *needs)
         self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
-        return Module(tree, tuple(variants.values()), tuple(dict.fromkeys(self.findings)))
+        return Module(
+            tree, tuple(variants.values()), tuple(dict.fromkeys(self.findings)), procedures
+        )
 
     def _decorators(self, body: Body) -> list[ast.expr]:
         decorators = getattr(body.node, "decorator_list", ())
