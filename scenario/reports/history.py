@@ -33,13 +33,29 @@ def of_capability(entries: Sequence[Entry], form: str) -> str:
     capability = entries[-1].result.capability
     if form == "json":
         return json_text({"capability": capability.id, "results": list(map(_facts, entries))})
-    lines = [f"{capability.id}: {capability.title}", ""]
-    for entry, row in zip(entries, wording.aligned(list(map(_row, entries))), strict=True):
-        lines += [row, *(f"    {line}" for line in entry.result.reason.splitlines())]
-        if entry.changed_since:
-            lines.append(f"    the procedure changed since run {entry.changed_since}:")
-            lines += [f"    {line}" for line in entry.difference]
+    cases: dict[str, list[Entry]] = {}
+    for entry in entries:
+        cases.setdefault(wording.case_name(entry.result), []).append(entry)
+    lines, shown = [f"{capability.id}: {capability.title}"], set[tuple[str, ...]]()
+    for name, timeline in cases.items():
+        lines += ["", name]
+        for entry, row in zip(timeline, wording.aligned([*map(_row, timeline)]), strict=True):
+            notes = [*entry.result.reason.splitlines(), *_change(entry, shown)]
+            lines += [f"  {row}", *(f"      {note}" for note in notes)]
     return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _change(entry: Entry, shown: set[tuple[str, ...]]) -> list[str]:
+    """One edit often changes every target alike, and is then spelt out once."""
+    if entry.changed_since is None:
+        return []
+    heading = f"the procedure changed since run {entry.changed_since}"
+    if not entry.difference:
+        return [f"{heading}, in masked text"]
+    if entry.difference in shown:
+        return [f"{heading}, as above"]
+    shown.add(entry.difference)
+    return [f"{heading}:", *entry.difference]
 
 
 def _row(entry: Entry) -> list[str]:
@@ -48,7 +64,6 @@ def _row(entry: Entry) -> list[str]:
         f"{result.outcome:<7}",
         f"run {run.id}",
         wording.moment(run.started),
-        wording.case_name(result),
         result.project,
         f"rejudged from run {run.rejudges}" if run.rejudges else result.bench,
         result.procedure_hash[:12],

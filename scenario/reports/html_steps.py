@@ -1,41 +1,52 @@
 """A result's steps, made ready for the page. Work done here is far quicker than in a template."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from scenario.reports import captures, wording
-from scenario.results.record import Result, Step
+from scenario.results.record import Position, Result, Step, StepOutcome
 
 HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
+_WORST_FIRST = ("failed", "error", "not_run", "passed")
 
 Line = tuple[str, bool, list[captures.Piece]]  # a label, whether spaces part the pieces, and those
 
 
 class ShownStep(NamedTuple):
     step: Step
-    headings: list[tuple[int, str]]  # the markdown steps that begin here, with their depths
     caption: str
     wire: list[Line]
     checks: list[tuple[bool, str, str, str, str]]
     reason: str
 
 
-def steps_of(result: Result) -> Iterator[ShownStep]:
-    previous = Step(0, "passed")
-    for step in result.steps:
-        checks = [(e.passed, *wording.comparison(e), e.reason) for e in step.expectations]
-        headings, reason = _headings(step, previous), wording.further_reason(step)
-        yield ShownStep(step, headings, _caption(step), list(_wire(step)), checks, reason)
-        previous = step
+class Section(NamedTuple):
+    """The steps that carry out one markdown step."""
+
+    parents: list[tuple[int, str]]  # the headings above it that begin here, with their depths
+    path: tuple[str, ...]
+    described: Position
+    outcome: StepOutcome
+    steps: list[ShownStep]
 
 
-def _headings(step: Step, previous: Step) -> list[tuple[int, str]]:
-    path, shared = step.step, 0
-    while shared < min(len(path), len(previous.step)) and path[shared] == previous.step[shared]:
-        shared += 1
-    if path and shared == len(path) and step.described != previous.described:
-        shared -= 1  # the same words again, or back in a parent after its sub-steps
-    return list(enumerate(path))[shared:]
+def sections_of(result: Result) -> Iterator[Section]:
+    previous: tuple[str, ...] = ()
+    for (path, described), group in groupby(result.steps, attrgetter("step", "described")):
+        steps = list(map(_shown, group))
+        parents = [
+            (n, text) for n, text in enumerate(path[:-1]) if path[: n + 1] != previous[: n + 1]
+        ]
+        outcome = min((shown.step.outcome for shown in steps), key=_WORST_FIRST.index)
+        yield Section(parents, path, described, outcome, steps)
+        previous = path
+
+
+def _shown(step: Step) -> ShownStep:
+    checks = [(e.passed, *wording.comparison(e), e.reason) for e in step.expectations]
+    return ShownStep(step, _caption(step), list(_wire(step)), checks, wording.further_reason(step))
 
 
 def _caption(step: Step) -> str:

@@ -15,8 +15,6 @@ class Case(NamedTuple):
     message: str = ""
     body: str = ""
     seconds: float = 0
-    file: str = ""  # Jenkins' schema has no attribute for these two, so they go into the output
-    line: int = 0
 
 
 class Suite(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scenario.reports import wording
-from scenario.reports.html_steps import steps_of
+from scenario.reports.html_steps import sections_of
 from scenario.results.record import Capability, Outcome, Run
 from scenario.results.verdict import tally, verdict, worst
 from scenario.templating import render
@@ -29,13 +29,13 @@ def as_html(run: Run) -> str:
         verdict=verdict(run),
         counts=tally(run.results),
         benches=sorted({result.bench for result in run.results} - {""}),
-        targets=list(dict.fromkeys(result.target for result in run.results)),
+        targets=sorted({result.target for result in run.results}),
         grid=_grid(run),
         faulty=sorted(faulty, key=lambda entry: entry[1].outcome != "failed"),
         others=[entry for entry in numbered if entry[1].outcome in ("passed", "skipped")],
         unfolded=UNFOLDED,
         words=wording,
-        steps_of=steps_of,
+        sections_of=sections_of,
     )
     return wording.printable_lines(page)
 

@@ -42,7 +42,10 @@ def summary(run: Run) -> str:
 
 def explanation(result: Result) -> Iterator[str]:
     """Each step that went wrong, from the markdown that asked for it to the bytes."""
-    for step in wording.faulty_steps(result):
+    faulty = [step for step in result.steps if step.outcome in ("failed", "error")]
+    if not any(step.reason and result.reason.endswith(step.reason) for step in faulty):
+        yield from result.reason.splitlines()
+    for step in faulty:
         yield f"step {step.ordinal} {step.outcome}: {' > '.join(step.step) or step.command}"
         yield from (f"  {label:<9}{text}" for label, text in _facts(step) if text)
 
@@ -55,7 +58,7 @@ def _lines(result: Result, name: str) -> Iterator[str]:
         facts.append(f"({wording.duration(result.elapsed_ms)})")
     yield "  ".join(facts)
     if result.outcome != "passed":
-        yield from (f"    {line}" for line in [*result.reason.splitlines(), *explanation(result)])
+        yield from (f"    {line}" for line in explanation(result))
 
 
 def _facts(step: Step) -> Iterator[tuple[str, str]]:

@@ -65,10 +65,6 @@ def caveats(run: Run) -> list[str]:
     return notes
 
 
-def faulty_steps(result: Result) -> list[Step]:
-    return [step for step in result.steps if step.outcome in ("failed", "error")]
-
-
 def comparison(judged: Expectation) -> tuple[str, str, str]:
     """What was compared and how, the expected value and the actual one."""
     pattern = f" ~ {judged.pattern}" if judged.pattern else ""

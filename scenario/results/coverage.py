@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from scenario.results.record import Capability, Result, Run
-from scenario.results.store import Store, case_key, read_results, read_run
+from scenario.results.store import PROJECT, Store, case_key, column, read_results, read_run
 
 # Where a matrix gives a cell several states, the earliest here stands for them all.
 State = Literal["failed", "error", "stale", "never_run", "not_implemented", "no_variant", "passed"]
@@ -48,11 +48,12 @@ def attempted_targets(store: Store) -> list[str]:
     return targets
 
 
-def last_attempt(store: Store, planned: Result) -> tuple[Run, Result] | None:
-    """The latest result of that case that began on a bench, without its steps, and its run."""
-    condition = """attempted AND test_case_id = ? AND target = ? AND combination = ?
-        ORDER BY run_id DESC LIMIT 1"""
+def last_attempt(store: Store, planned: Result, project: str = "") -> tuple[Run, Result] | None:
+    """The latest result of that case that began on a bench, by default under any project."""
+    # Combinations of masked values look alike, and then the worse one counts.
+    condition = f"""attempted AND test_case_id = ? AND target = ? AND combination = ?
+        AND ? IN ('', {PROJECT}) ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
     with store.database.transaction() as sql:
-        for run_id, _, result in read_results(sql, condition, *case_key(planned)):
+        for run_id, _, result in read_results(sql, condition, *case_key(planned), column(project)):
             return read_run(sql, run_id), result
     return None

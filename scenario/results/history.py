@@ -5,7 +5,7 @@ import sqlite3
 from typing import NamedTuple
 
 from scenario.results.record import Outcome, Result, Run
-from scenario.results.store import Store, case_key, column, read_results, read_run
+from scenario.results.store import PROJECT, Store, case_key, column, read_results, read_run
 from scenario.results.verdict import OUTCOMES
 
 
@@ -51,13 +51,15 @@ def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
 
 
 def _entry(sql: sqlite3.Connection, run: Run, result: Result) -> Entry:
-    if not result.procedure_hash:
-        return Entry(run, result)
-    condition = """test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
-        AND procedure_hash != '' ORDER BY run_id DESC LIMIT 1"""
-    for run_id, _, earlier in read_results(sql, condition, *case_key(result), run.id):
-        if earlier.procedure_hash != result.procedure_hash:
+    """Projects differ in their data, so the same project's earlier result is the better match."""
+    condition = f"""test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
+        AND procedure_hash != '' AND (? OR {PROJECT} = ?) ORDER BY run_id DESC LIMIT 1"""
+    for any_project in (False, True) if result.procedure_hash else ():
+        values = (*case_key(result), run.id, any_project, column(result.project))
+        for run_id, _, earlier in read_results(sql, condition, *values):
+            if earlier.procedure_hash == result.procedure_hash:
+                return Entry(run, result)
             old, new = earlier.procedure.splitlines(), result.procedure.splitlines()
-            lines = difflib.unified_diff(old, new, f"run {run_id}", f"run {run.id}", lineterm="")
-            return Entry(run, result, run_id, tuple(lines))
+            lines = tuple(difflib.unified_diff(old, new, lineterm=""))
+            return Entry(run, result, run_id, lines[2:])  # less the two lines for file names
     return Entry(run, result)

@@ -61,8 +61,13 @@ function reveal(hash) {
 
 foldButton.addEventListener("click", () => {
   const unfolding = foldButton.textContent === "Unfold all";
-  if (unfolding) results.filter((result) => !result.hidden).forEach(unfold);
-  else results.forEach((result) => (result.open = false));
+  for (const result of results) {
+    if (!unfolding) result.open = false;
+    else if (!result.hidden) {
+      unfold(result);
+      all("details", result).forEach((section) => (section.open = true));
+    }
+  }
   foldButton.textContent = unfolding ? "Fold all" : "Unfold all";
 });
 nav.addEventListener("input", filter);

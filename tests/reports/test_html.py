@@ -57,15 +57,21 @@ def test_it_opens_on_the_grid_and_the_failures(show):
 
 def test_a_result_unfolds_to_its_whole_story(show):
     page = show(samples.mixed_run())
-    page.click("#r0 summary")
+    page.click("#r0 > summary")
     result = page.locator("#r0")
-    expect(result.locator("h3")).to_have_text(
-        ["Wake the reader.", "Send the frame. keys/package.md:12"]
-    )
+    expect(result.locator("h3")).to_have_text(["Wake the reader.", "Send the frame."])
     expect(result.locator(".bytes")).to_have_text(["80 3c", "01 02 03 04 00 90 00"] * 2)
     expect(result.locator("mark")).to_have_text(["00", "00"])
     facts = ["The door obeys the key.", "The reader answers in time", "expected 0x00, actual 00"]
-    for fact in [*facts, "1.5 ms", "ab" * 32, "rig1", "c0ffeec0ff", "keys/open.yaml:11"]:
+    for fact in [
+        *facts,
+        "1.5 ms",
+        "ab" * 32,
+        "rig1",
+        "c0ffeec0ff",
+        "open.yaml:11",
+        "package.md:12",
+    ]:
         expect(result).to_contain_text(fact)
 
 
@@ -73,6 +79,15 @@ def test_a_repeated_markdown_step_gets_its_heading_again(show):
     steps = (samples.step(1), samples.step(2, described=Position("keys/package.md", 13)))
     page = show(samples.run(samples.result(steps=steps)), "#r0")
     expect(page.locator("h3", has_text="Send the frame.")).to_have_count(2)
+
+
+def test_a_failure_folds_the_steps_that_passed_out_of_its_way(show):
+    steps = (samples.step(1, step=("Prepare.",)), samples.step(2, "failed"))
+    page = show(samples.run(samples.result(outcome="failed", steps=steps)))
+    expect(page.locator(".step.failed")).to_be_visible()
+    expect(page.locator(".step.passed")).to_be_hidden()
+    page.click("text=Unfold all")
+    expect(page.locator(".step.passed")).to_be_visible()
 
 
 def test_filter_by_outcome_and_text(show):

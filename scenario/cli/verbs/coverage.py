@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
+from scenario.cli.stored import db_option, deliver, output_option
+
+
+@click.command("coverage", cls=BenchVerb)
+@references_argument
+@click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="PROTOCOL/DEVICE[/OEM]",
+    help="Count this target. By default all that the suite and the store know.",
+)
+@click.option("--project", default="", metavar="NAME", help="Count only this project's runs.")
+@format_option("text", "json", "html")
+@output_option
+@db_option
+@suite_option
+def command(
+    references: tuple[str, ...],
+    targets: tuple[str, ...],
+    project: str,
+    form: str,
+    output: Path | None,
+    db: Path | None,
+    directory: Path | None,
+) -> None:
+    """Show on which targets each capability, as it stands, has passed."""
+    from scenario.reports.coverage import render
+    from scenario.runner.coverage import coverage
+    from scenario.runner.plan import Request
+    from scenario.suite.root import open_suite
+
+    request = Request(references, targets=targets, project=project)
+    deliver(render(coverage(open_suite(directory), request, db), form), form, output)

@@ -1,0 +1,33 @@
+"""`pytest --scenario`. Every pytest loads this module, so it only declares the options."""
+
+from argparse import ArgumentError
+from contextlib import suppress
+
+import pytest
+
+_OPTIONS = {
+    "target": ("append", "PROTOCOL/DEVICE[/OEM]", "what to test"),
+    "project": ("store", "NAME", "take data and targets from projects/NAME.yaml"),
+    "param": ("append", "K=V", "set a parameter"),
+    "suite": ("append", "NAME", "run only this suite's capabilities"),
+    "bench": ("append", "NAME", "a bench, or all"),
+    "db": ("store", "FILE", "the store of results"),
+}
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> None:
+    """This late, a conftest.py with a `--scenario` of its own has had its say, and keeps it."""
+    group = parser.getgroup("scenario")
+    with suppress(ArgumentError, ValueError):
+        text = "check and run the scenario tests under the given paths"
+        group.addoption("--scenario", action="store_true", dest="scenario_md", help=text)
+        for name, (action, metavar, text) in _OPTIONS.items():
+            flag, dest = f"--scenario-{name}", f"scenario_md_{name}"
+            group.addoption(flag, action=action, dest=dest, metavar=metavar, help=text)
+        parser.addini("scenario_project", "the default for --scenario-project")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("scenario_md", False):
+        config.pluginmanager.import_plugin("scenario.pytest_plugin.collection")

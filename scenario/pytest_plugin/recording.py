@@ -1,0 +1,86 @@
+"""One suite's plan, carried out a unit at a time and stored as `scenario run` would store it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pytest
+
+from scenario.findings import WrongCall
+from scenario.results.record import Result
+from scenario.results.store import open_store
+from scenario.runner.benches import choose_benches, refuse_unserved
+from scenario.runner.coverage import variant_targets
+from scenario.runner.definitions import definitions
+from scenario.runner.dispatch import dispatch
+from scenario.runner.journal import Journal
+from scenario.runner.plan import NoTarget, NothingToRun, Plan, Request, make_plan
+from scenario.runner.work import Unit, perform
+from scenario.suite.root import Suite
+
+
+class Recording:
+    def __init__(self, config: pytest.Config, suite: Suite, references: Sequence[str]) -> None:
+        def option(name: str, default: Any = ()) -> Any:
+            return config.getoption(f"scenario_md_{name}") or default
+
+        project = option("project", config.getini("scenario_project"))
+        pinned = _pairs(option("param"))
+        request = Request(references, option("suite"), option("target"), project, pinned)
+        self.plan = _plan(suite, request)
+        self._root = suite.root
+        self._db = config.invocation_params.dir / option("db") if option("db") else None
+        self._benches = choose_benches(suite.settings, option("bench"))
+        refuse_unserved(self._benches, (unit.target for unit in self.plan.units if unit.job))
+        self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
+        self._resources = ExitStack()
+        self._journal: Journal | None = None
+        self._waiting: dict[int, Unit] = {}  # the open run's units, by their place in `self.plan`
+        self._latest: Result | None = None
+
+    def run(self, unit: Unit, chosen: Iterable[Unit]) -> Result:
+        """The first unit begins a stored run of all the chosen ones."""
+        if unit.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
+            alone = self._shares_items or self._journal is not None
+            self._begin([unit] if alone else list(chosen))
+        planned = self._waiting.pop(unit.position)
+        if planned.job is None:
+            return planned.planned
+        assert self._journal is not None
+        bench = next(bench for bench in self._benches if bench.serves(unit.target))
+        self._latest = planned.planned
+        dispatch([planned], [bench], self._root, perform, self._journal)
+        return self._latest
+
+    def close(self) -> None:
+        with self._resources:
+            if self._journal:
+                self._journal.end(interrupted=any(unit.job for unit in self._waiting.values()))
+        self._journal = None
+
+    def _begin(self, units: list[Unit]) -> None:
+        self.close()
+        self._waiting = {u.position: u._replace(position=at) for at, u in enumerate(units)}
+        store = self._resources.enter_context(open_store(self._root, self._db))
+        plan = self.plan._replace(units=list(self._waiting.values()))
+        self._journal = Journal(store, self._root, plan, self._ended)
+
+    def _ended(self, result: Result) -> None:
+        self._latest = result
+
+
+def _plan(suite: Suite, request: Request) -> Plan:
+    try:
+        return make_plan(suite, request)
+    except NothingToRun:  # a suite in C has only its checks
+        return Plan([], "", {})
+    except NoTarget:
+        targets = variant_targets(definitions(suite, request.references))
+        return make_plan(suite, request._replace(targets=list(map(str, targets))))
+
+
+def _pairs(given: Sequence[str]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise WrongCall("write --scenario-param as NAME=VALUE")
+    return {name: value for name, _, value in pairs}

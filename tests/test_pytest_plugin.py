@@ -1,0 +1,179 @@
+import json
+import shutil
+
+import pytest
+
+CASE = """\
+id: tc.greet
+title: Greets
+parameters: {WORD: hello}
+variants:
+  - id: ccc
+    protocol: CCC
+    device_type: apple
+    steps:
+      - command: shell
+        script: echo $WORD | tee -a said
+        assertions: [{extractor: reply.text, matcher: equals, expected: hello}]
+  - {id: cot, extends: ccc, protocol: COT}
+"""
+PACKAGE = "# keys: Keys\n\n## test_wave: Waves\n\nIt waves.\n\nSteps:\n\n1. Wave.\n"
+PROCEDURE = """\
+from scenario import variant
+
+@variant()
+def test_anywhere(t):
+    with t.step("Wave."):
+        t.shell("true")
+"""
+GREET = ["suites/greet.yaml::check", "suites/greet.yaml::CCC/apple", "suites/greet.yaml::COT/apple"]
+
+
+@pytest.fixture
+def session(pytester, tree):
+    """Run pytest beside a suite, and give the exit status and each item's last report."""
+    tree({"pytest.ini": "", "suites/greet.yaml": CASE})
+
+    def run(*arguments):
+        recorder = pytester.inline_run("-p", "no:xdist", *arguments)
+        reports = recorder.getreports("pytest_runtest_logreport")
+        return recorder.ret, {r.nodeid: r for r in reports if r.when == "call" or not r.passed}
+
+    return run
+
+
+def outcomes(reports):
+    return {name.rpartition(".")[2]: report.outcome for name, report in reports.items()}
+
+
+def last_run(cli):
+    return json.loads(cli("report", "-t", "suites", "--format", "json").output)
+
+
+def test_without_the_flag_it_collects_and_imports_nothing(pytester):
+    pytester.makefile(".yaml", greet=CASE)
+    pytester.makepyfile("""
+        import sys
+        def test_light():
+            ours = {name for name in sys.modules if name.partition(".")[0] == "scenario"}
+            assert ours == {"scenario", "scenario.pytest_plugin"}
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_a_conftest_keeps_its_own_scenario_option(session, tree):
+    tree(
+        {
+            "conftest.py": "def pytest_addoption(parser): parser.addoption('--scenario')",
+            "test_own.py": "def test_own(pytestconfig): assert pytestconfig.option.scenario == 'x'",
+        }
+    )
+    status, reports = session("--scenario=x")
+    assert (status, list(reports)) == (0, ["test_own.py::test_own"])
+
+
+def test_a_check_and_an_item_for_each_target_make_one_stored_run(session, cli):
+    status, reports = session("--scenario", "suites/")
+    assert (status, list(reports)) == (0, GREET)
+    run = last_run(cli)
+    assert (run["run"], run["outcome"], run["counts"]["passed"]) == (1, "passed", 2)
+    cli("run", "-t", "suites", "--target", "CCC/apple")
+    assert last_run(cli)["results"][0]["procedure_hash"] == run["results"][0]["procedure_hash"]
+
+
+def test_a_failure_shows_expected_and_actual(session):
+    status, reports = session("--scenario", "suites", "--scenario-param", "WORD=bye")
+    assert status == 1
+    assert "expected hello, actual bye" in reports[GREET[1]].longreprtext
+
+
+def test_no_variant_and_pending_are_skipped(session, tree):
+    tree({"suites/keys/package.md": PACKAGE})
+    _, reports = session("--scenario", "suites", "--scenario-target", "ICCE/apple")
+    assert outcomes(reports) == {
+        "yaml::check": "passed",
+        "yaml::ICCE/apple": "skipped",
+        "md::test_wave::check": "skipped",
+    }
+
+
+def test_drift_fails_and_a_procedure_is_no_pytest_module(session, tree):
+    tree({"suites/keys/package.md": PACKAGE + "2. Bow.\n", "suites/keys/test_wave.py": PROCEDURE})
+    _, reports = session("--scenario", "suites/keys")
+    assert outcomes(reports) == {"py::check": "failed", "py::any target": "failed"}
+    assert "step-missing" in reports["suites/keys/test_wave.py::check"].longreprtext
+
+
+def test_markdown_too_broken_to_give_a_test_fails(session, tree):
+    tree({"suites/build-out/package.md": b"\xff"})
+    status, reports = session("--scenario", "suites")
+    assert (status, outcomes(reports)["md::check"]) == (1, "failed")
+
+
+def test_a_c_suite_has_only_checks_and_no_store(session, tree):
+    root = tree({"c/keys/package.md": PACKAGE, "c/keys/test_wave.c": 'main(){TEST_STEP("Wave.");}'})
+    status, reports = session("--scenario", "c")
+    assert (status, outcomes(reports)) == (0, {"c::check": "passed"})
+    assert not list(root.rglob("results.db"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "chosen"),
+    [
+        (["suites", "-k", "COT"], GREET[2:]),
+        (["suites", "-m", "scenario_check"], GREET[:1]),
+        ([GREET[1]], GREET[1:2]),
+        (["suites/greet.yaml", GREET[1]], GREET),
+        (["suites", "--collect-only"], []),
+    ],
+)
+def test_only_what_is_chosen_reaches_the_bench(session, tree, arguments, chosen):
+    said = tree({"suites/said": ""}) / "suites/said"
+    status, reports = session("--scenario", *arguments)
+    assert (status, list(reports)) == (0, chosen)
+    assert said.read_text().count("hello") == len(set(chosen) - {GREET[0]})
+
+
+def test_last_failed(session, tree):
+    tree({"suites/greet.yaml": CASE.replace("COT}", "COT, parameters: {WORD: bye}}")})
+    session("--scenario", "suites")
+    assert list(session("--scenario", "suites", "--lf")[1]) == GREET[2:]
+
+
+@pytest.mark.parametrize("paths", [["suites", "tests"], ["."], []])
+def test_ordinary_tests_run_as_well(session, tree, paths):
+    tree({"tests/test_plain.py": "def test_plain(): pass"})
+    assert set(session("--scenario", *paths)[1]) == {*GREET, "tests/test_plain.py::test_plain"}
+
+
+def test_stopping_early_leaves_an_interrupted_run(session, cli):
+    session("--scenario", "suites", "-x", "--scenario-param=WORD=bye")
+    run = last_run(cli)
+    assert [result["outcome"] for result in run["results"]] == ["failed", "error"]
+    assert run["interrupted"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["suites", "--scenario-project=nope"], "no projects/nope.yaml"),
+        (["suites", "--scenario-param=WORD"], "NAME=VALUE"),
+        (["suites/greet.yaml::nope"], "no item nope"),
+        (["empty"], "no test is described"),
+        (["suites", "absent"], "not found"),
+    ],
+)
+def test_a_wrong_call_is_a_usage_error(session, tree, capsys, arguments, message):
+    tree({"empty/notes.txt": ""})
+    assert session("--scenario", *arguments)[0] == pytest.ExitCode.USAGE_ERROR
+    assert message in capsys.readouterr().err
+
+
+def test_the_example_suite_passes_on_xdist_workers(pytester, pytestconfig, cli):
+    ignore = shutil.ignore_patterns(".scenario")
+    shutil.copytree(pytestconfig.rootpath / "suites", pytester.path / "suites", ignore=ignore)
+    pytester.makeini("[pytest]\nscenario_project = van")
+    result = pytester.runpytest_subprocess("--scenario", "suites/", "-n", "2")
+    assert result.ret == 0
+    runs = json.loads(cli("history", "-t", "suites", "-n", 99, "--format", "json").output)["runs"]
+    assert {(run["outcome"], run["project"]) for run in runs} == {("passed", "van")}
