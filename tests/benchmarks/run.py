@@ -142,7 +142,8 @@ def shapes(watch, _):
     def plugin(cases):
         command = [sys.executable, "-m", "pytest", "-q", "--junitxml=out/junit.xml", "--scenario"]
         command += [f"--scenario-param=SERIAL_PORT={watch.device.port}"]
-        return Work("The pytest plugin", cases, workloads.case_files(cases), command, junit_passes)
+        files = workloads.case_files(cases)  # each gives two items: its check and its run
+        return Work("The pytest plugin", cases, files, command, lambda out: junit_passes(out) / 2)
 
     watch.table([[replies(1), replies(4)], [variants(100), variants(1000)], [plugin(300)]])
 

@@ -52,8 +52,12 @@ def nested(listing: Listing, variant: Body, pairs: Sequence[Pair]) -> str:
     functions: dict[Body, Edit] = {}
     frame = Frame(0, 1, arguments(variant.node)[0].arg)
     functions[variant] = _Builder(listing, functions, variant.node.body, pairs, frame).build()
-    changes = (edit for edit in functions.values() if edit[1] != listing.part(edit[0]))
-    return "".join(_spliced(listing.lines, 0, changes))
+    changes = {body: edit for body, edit in functions.items() if edit[1] != listing.part(edit[0])}
+    for body, (span, _) in changes.items():
+        if any(other is not body and span.start in edit[0] for other, edit in changes.items()):
+            why = "steps change both in this function and in the one around it"
+            listing.refuse(why, body.node.body[0])
+    return "".join(_spliced(listing.lines, 0, changes.values()))
 
 
 def _spliced(lines: list[str], first: int, edits: Iterable[Edit]) -> list[str]:
@@ -132,11 +136,13 @@ class _Builder:
             while not self.pairs[0].found:
                 self._add()
             if item.heading:
-                return self._heading(item, span)
-            return self._statement(item, span, self._take(item.node))
-        while self.pairs and not self.pairs[0].found and self._new_step_precedes(item):
-            self._add()
-        return self._statement(item, span, [])
+                self._heading(item, span)
+            else:
+                self._statement(item, span, self._take(item.node))
+        else:
+            while self.pairs and not self.pairs[0].found and self._new_step_precedes(item):
+                self._add()
+            self._statement(item, span, [])
 
     def _new_step_precedes(self, item: Item) -> bool:
         """A new step follows the code of the step before it, and comes before any `return`."""
@@ -152,9 +158,8 @@ class _Builder:
             taken.append(pair)
         top = next((wanted.depth for wanted, _, _ in taken if wanted), 0)
         count = max(n for n, pair in enumerate(taken, 1) if pair.found)
-        if any(pair.wanted for pair in taken[:count]):
-            while count < len(taken) and cast(Row, taken[count].wanted).depth > top:
-                count += 1
+        while count < len(taken) and cast(Row, taken[count].wanted).depth > top:
+            count += 1
         return [self.pairs.popleft() for _ in range(count)]
 
     def _heading(self, item: Item, span: range) -> None:
