@@ -30,10 +30,16 @@ class Output:
         """What has been written so far, and whether it was cut."""
         # A child in the background may hold the pipe open, so a marker stands in for its end.
         if not self._complete.is_set():
-            os.write(self.descriptor, self._marker)
+            self._mark()
             self._complete.wait()
             os.close(self.descriptor)
         return bytes(self._kept[:MAX_REPLY_BYTES]), len(self._kept) > MAX_REPLY_BYTES
+
+    def _mark(self) -> None:
+        while True:
+            with suppress(BlockingIOError):  # some programs leave their output non-blocking
+                os.write(self.descriptor, self._marker)
+                return
 
     def _drain(self, reading: int) -> None:
         with open(reading, "rb", buffering=0) as pipe:

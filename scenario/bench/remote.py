@@ -1,7 +1,7 @@
 """The driver for a bench behind an agent, reached through ssh or any other command."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from io import RawIOBase
@@ -87,8 +87,12 @@ class AgentDriver:
             self._errors.finish()
             raise BenchError(f"cannot start the agent: {error}") from error
         self._input = cast(RawIOBase, self._process.stdin)
-        incoming = protocol.read_messages(cast(RawIOBase, self._process.stdout), banner=True)
-        self._link = Link(incoming, partial(protocol.write_message, self._input), self._inbox.put)
+        write = partial(protocol.write_message, self._input)
+        self._link = Link(self._incoming(), write, self._inbox.put)
+
+    def _incoming(self) -> Iterator[Message]:
+        with cast(RawIOBase, self._process.stdout) as output:
+            yield from protocol.read_messages(output, banner=True)
 
     def _check_greeting(self) -> None:
         try:

@@ -20,7 +20,7 @@ from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import TICK, Checkpoint
 from scenario.findings import WrongCall
 from scenario.runner.benches import Bench
-from scenario.runner.shift import Counter, Perform, Shift
+from scenario.runner.shift import DeskView, Perform, Shift
 
 try:
     from distributed import Client, Security, connect
@@ -60,7 +60,7 @@ def _remote_shift(
     root: Path,
     perform: Perform,
     bench: Bench,
-    desk: Counter,
+    desk: DeskView,
     checkpoint: Checkpoint,
 ) -> None:
     # Dask would leave a task that no worker can take pending for ever.
@@ -92,7 +92,7 @@ def _answer_calls(
     worker: Link,
     inbox: SimpleQueue[Message | LinkLost],
     bench: Bench,
-    desk: Counter,
+    desk: DeskView,
     checkpoint: Checkpoint,
 ) -> None:
     begun = False

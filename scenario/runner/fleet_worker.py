@@ -15,7 +15,7 @@ from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import Interruption
 from scenario.runner.benches import Bench
-from scenario.runner.shift import Counter, Perform, work_shift
+from scenario.runner.shift import DeskView, Perform, work_shift
 
 
 @contextmanager
@@ -103,5 +103,5 @@ def shift_on_worker(channel: str, version: str, root: Path, perform: Perform, be
     ) as controller.link:
         controller.call("begin", bench)
         with suppress(KeyboardInterrupt):
-            work_shift(root, perform, bench, cast(Counter, controller), controller.checkpoint)
+            work_shift(root, perform, bench, cast(DeskView, controller), controller.checkpoint)
         controller.link.send({"call": "end"})

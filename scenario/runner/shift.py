@@ -14,7 +14,7 @@ from scenario.runner.benches import Bench
 Perform = Callable[[Any, Bench, Driver, Callable[[Any], None]], object]
 
 
-class Counter(Protocol):
+class DeskView(Protocol):
     """What a bench sees of the desk, which under Dask is in another process."""
 
     def has_work(self, bench: Bench, /) -> bool: ...
@@ -24,7 +24,7 @@ class Counter(Protocol):
     def lose(self, bench: Bench, cause: str, /) -> None: ...
 
 
-Shift = Callable[[Bench, Counter, Checkpoint], None]
+Shift = Callable[[Bench, DeskView, Checkpoint], None]
 
 
 class _NotNeeded(Exception):
@@ -32,7 +32,7 @@ class _NotNeeded(Exception):
 
 
 def work_shift(
-    root: Path, perform: Perform, bench: Bench, desk: Counter, checkpoint: Checkpoint
+    root: Path, perform: Perform, bench: Bench, desk: DeskView, checkpoint: Checkpoint
 ) -> None:
     def while_waiting() -> None:
         if not desk.has_work(bench):

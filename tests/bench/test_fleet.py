@@ -16,6 +16,12 @@ from tests.bench.lab import after, finish, outcomes, unless
 from tests.bench.rig import AGENT, echo, eventually, free_port
 
 REPOSITORY = Path(__file__).parents[2]
+# A simulator's parent drives the bench, and hangs up on it once the case has its result.
+KILL_AT_HANG_UP = """\
+      - {command: close_serial, kind: cleanup}
+      - {command: open_serial, kind: cleanup, script: "pty:echo; read _ || kill -9 $$PPID"}
+      - {command: serial_write, kind: cleanup, script: "", length: 1}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +77,19 @@ def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
     assert len(lab.frames) == 3 * 3 + 2
 
 
-def test_a_worker_killed_just_after_its_case_and_restarted_repeats_nothing(lab, cluster):
+@pytest.mark.parametrize("killed", ["agent", "worker"])
+def test_a_kill_just_after_a_case_keeps_its_result(lab, cluster, killed):
+    lab.cases(2)
+    with (lab.root / "c0.yaml").open("a") as case:
+        case.write(KILL_AT_HANG_UP)
+    cluster.add_worker(lab.bench("a", command=AGENT if killed == "agent" else ()))
+    status, results, _ = lab.run(*on(cluster))
+    assert (status, outcomes(results)) == (2, ["passed", "error"])
+    assert re.match(f"not begun: .*lost the (Dask )?{killed}", results[1]["reason"])
+    assert lab.frames == ["c0.1", "c0.2", "c0.clean"]
+
+
+def test_a_worker_restarted_at_the_same_address_repeats_nothing(lab, cluster):
     """With the controller paused, Dask gives the task to the new worker before anyone objects."""
     port, replaced = free_port(), threading.Event()
 

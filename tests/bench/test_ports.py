@@ -7,8 +7,11 @@ import termios
 import threading
 import tracemalloc
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
+import serial
+from serial import rfc2217
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
@@ -105,6 +108,21 @@ def test_a_socket_gives_a_megabyte_and_then_hangs_up(driver):
         assert len(driver.execute(SerialWrite(b"go", until=b"\n")).data) == 2**20 + 1
         with pytest.raises(BenchError, match="was lost"):
             driver.execute(SerialWrite(b""))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
+def test_rfc2217(driver):
+    def serve():
+        with server.accept()[0] as peer, serial.serial_for_url("loop://") as settings:
+            manager = rfc2217.PortManager(settings, SimpleNamespace(write=peer.sendall))
+            while data := peer.recv(4096):
+                peer.sendall(b"".join(manager.escape(b"".join(manager.filter(data)))))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        driver.execute(OpenSerial(f"rfc2217://127.0.0.1:{server.getsockname()[1]}"))
+        payload = bytes(range(256))
+        assert driver.execute(SerialWrite(payload, until=b"\xff")).data == payload
 
 
 def test_a_closed_socket(driver):
