@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from scenario.bench import commands as bench
@@ -63,6 +64,7 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
 }
 
 
+@lru_cache(maxsize=256)
 def read_field(key: str, text: str) -> Any:
     return _READERS[key](key, text.strip()) if key in _READERS else text
 
@@ -92,6 +94,10 @@ def encode(key: str, text: str, encoding: str) -> bytes:
     if digits is None or len(digits) % 2:
         raise Unusable(f"{key} is not whole bytes of hex; for text, add encoding: text", key)
     return bytes.fromhex(digits)
+
+
+def replies(command: bench.Command) -> bool:
+    return not isinstance(command, bench.SerialWrite) or command.wants_reply
 
 
 class Commands:

@@ -33,6 +33,7 @@ def load_case(
             read_parameters(table, findings),
             read_matrix(table, findings),
             _Variants(root, protocols, findings).read(table),
+            legible=not table.faulty,
             origin=table.origin,
         )
     except Refusal as refusal:

@@ -81,12 +81,12 @@ def _bytes(text: str) -> bytes:
 def _escaped(text: str) -> set[bytes]:
     """As JSON, a URL, base64, a shell or Python's own messages would write it."""
     data = _bytes(text)
-    forms = {
-        *(json.dumps(text, ensure_ascii=only)[1:-1] for only in (True, False)),
-        json.dumps(text)[1:-1].replace("/", "\\/"),
-        *(quote(data), quote_plus(data), b64encode(data).decode().rstrip("=")),
-        *(repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1], text.replace("'", "'\\''")),
-    }
+    in_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+    forms = in_json | {form.replace("/", "\\/") for form in in_json}
+    forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
+    forms |= {b64encode(data).decode().rstrip("=")}
+    forms |= {text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
+    forms |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1]}
     if digits := hex_digits(text):
         forms.add(repr(bytes.fromhex(digits[: len(digits) // 2 * 2] or data.hex()))[2:-1])
     return set(map(_bytes, forms))
@@ -101,11 +101,16 @@ def _as_hex_text(digits: str) -> bytes:
 
 
 def _every(pattern: re.Pattern[bytes], data: bytes) -> Iterator[Span]:
-    """Unlike `finditer`, with the matches that overlap."""
-    position = 0
+    """Unlike `finditer`, with the matches that overlap, joined."""
+    start = stop = position = 0
     while match := pattern.search(data, position):
-        yield match.span()
-        position = match.start() + 1
+        if match.start() > stop:
+            if stop:
+                yield start, stop
+            start = match.start()
+        stop, position = max(stop, match.end()), match.start() + 1
+    if stop:
+        yield start, stop
 
 
 def _cut_short(form: bytes, data: bytes) -> Span | None:

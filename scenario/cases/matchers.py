@@ -158,7 +158,7 @@ def _fragment(value: object, expected: str) -> str:
     if not isinstance(value, Hex):
         return expected
     digits = hex_digits(expected)
-    if digits is None or (expected and not digits) or (len(digits) % 2 and not len(value) % 2):
+    if not digits or (len(digits) % 2 and not len(value) % 2):
         raise Unusable("the value is hex, and the expected is not whole bytes of hex", "expected")
     return digits
 

@@ -33,10 +33,14 @@ class Assertion(NamedTuple):
     place: Place | None = None
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        items = (self.expected,) if isinstance(self.expected, str) else self.expected
+        return self.extractor, self.matcher, *items, self.pattern
+
+    @property
     def names(self) -> list[str]:
         """The parameters that its placeholders name."""
-        items = (self.expected,) if isinstance(self.expected, str) else self.expected
-        return names_in("\n".join((self.extractor, self.matcher, *items, self.pattern)))
+        return names_in("\n".join(self.texts))
 
     def rendered(self, values: Mapping[str, str]) -> "Assertion":
         written = self.expected
@@ -89,4 +93,5 @@ class CaseFile(NamedTuple):
     matrix: Mapping[str, tuple[str, ...]] = {}
     variants: tuple[Variant, ...] = ()
     findings: tuple[Finding, ...] = ()  # with any, the variants may not be the intended ones
+    legible: bool = False  # whatever else is wrong, the capability is the intended one
     origin: "Origin | None" = None

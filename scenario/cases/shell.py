@@ -25,13 +25,13 @@ _COMMANDS = (
 class _Context(NamedTuple):
     tokens: re.Pattern[str]
     closer: str
-    quoting: str  # bare, single, double, text (a here-document) or sum
+    quoting: str  # bare, single, double, braces ("${x:-...}"), text (a here-document) or sum
 
 
 _SCRIPT = _Context(re.compile(_COMMANDS), "", "bare")
 _TEXT = _Context(re.compile(_EXPANSIONS), "", "text")
 _SUM = _Context(re.compile(rf"{_EXPANSIONS}|[()]"), ")", "sum")
-_QUOTED_BRACES = _Context(re.compile(rf'{_EXPANSIONS}|["}}]'), "}", "bare")
+_QUOTED_BRACES = _Context(re.compile(rf'{_EXPANSIONS}|["}}]'), "}", "braces")
 _OPENED_BY = {
     "'": _Context(re.compile(r"[\0']"), "'", "single"),
     '"': _Context(re.compile(rf'{_EXPANSIONS}|"'), '"', "double"),
@@ -41,7 +41,7 @@ _OPENED_BY = {
     "`": _SCRIPT._replace(closer="`"),
     "case": _SCRIPT._replace(closer="esac"),
 }
-_VARIABLE = {"bare": '"${%s}"', "single": "'\"${%s}\"'"}
+_VARIABLE = {"bare": '"${%s}"', "braces": '"${%s}"', "single": "'\"${%s}\"'"}
 
 
 class Script(NamedTuple):
@@ -80,6 +80,8 @@ def _quoted(value: str, quoting: str) -> str:
         return value
     if quoting == "bare":
         return shlex.quote(value)
+    if quoting == "braces":
+        return f'"{_quoted(value, "double")}"'
     if quoting == "single":
         return value.replace("'", "'\\''")
     return re.sub(r'[\\$`"]' if quoting == "double" else r"[\\$`]", r"\\\g<0>", value)

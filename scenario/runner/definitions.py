@@ -36,15 +36,21 @@ def definitions(suite: Suite, references: Sequence[str] = ()) -> list[Definition
     tests, findings = select(suite, references)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)
     for finding in _errors(findings):
-        faults[finding.test or finding.path.parent].append(finding)
-    found = []
-    for test in tests:
-        if not test.files or any(path.suffix in _RUNNABLE for path in test.files):
-            own = [*faults.get(test.reference, ()), *faults.get(test.directory, ())]
-            found.append(_Reader(suite, test, own).definition())
+        if finding.rule not in suite.settings.ignore:
+            faults[finding.test or finding.path.parent].append(finding)
+    runnable = [
+        (test, [*faults.get(test.reference, ()), *faults.get(test.directory, ())])
+        for test in tests
+        if not test.files or any(path.suffix in _RUNNABLE for path in test.files)
+    ]
+    found = [_definition(suite, test) for test in runnable]
     known = {key for test in tests for key in (test.reference, test.directory)}
     found += _lost(suite, {key: faults[key] for key in faults if key not in known})
     return _with_unique_ids(found)
+
+
+def _definition(suite: Suite, test: tuple[Test, list[Finding]]) -> Definition:
+    return _Reader(suite, *test).definition()
 
 
 def _errors(findings: Iterable[Finding]) -> list[Finding]:
@@ -86,6 +92,7 @@ class _Reader:
         self._suite, self._test, self._findings = suite, test, findings
         self._root, self._scenario = suite.root, test.scenario
         self._fields: dict[str, Any] = {}
+        self._readable = not findings
         self._outline: Outline = ()
         self._matrix: dict[str, tuple[str, ...]] = {}
         if self._scenario:
@@ -116,7 +123,7 @@ class _Reader:
             matrix=self._matrix,
             outline=self._outline,
             error=_told(self._root, errors),
-            readable=not errors or bool(capability.suites),
+            readable=self._readable or bool(capability.suites),
         )
 
     def _capability(self, path: Path | None) -> Capability:
@@ -164,7 +171,9 @@ class _Reader:
         from scenario.languages.case.capability import capability_drift
         from scenario.languages.case.reading import load
 
+        readable, self._readable = self._readable, False
         case = load(source_of(self._suite, path), self._scenario)
+        self._readable = readable and case.legible
         self._findings += case.findings
         self._fields = {**case.capability, **self._fields}
         if case.findings:

@@ -42,11 +42,18 @@ def masked_expectation(record: Expectation, masker: Masker) -> Expectation:
     return record._replace(extractor=extractor, expected=expected, pattern=pattern)
 
 
-def judged(check: Check, answer: Answer, masker: Masker) -> tuple[Expectation, StepOutcome]:
-    assertion, record = check
+def judged(
+    check: Check, answer: Answer | None, command: str, masker: Masker
+) -> tuple[Expectation, StepOutcome]:
+    """`answer` is the latest reply, if there is one, and `command` what it answered."""
+    assertion, record = check.assertion, masked_expectation(check.record, masker)
+    try:
+        check_fit(assertion, command if answer else "")
+    except Unusable as error:
+        return record._replace(reason=masker.text(str(error))), "error"
+    assert answer is not None
     extractor = parse_extractor(assertion.extractor, assertion.pattern)
     kept = answer.record.stderr if extractor.field == "stderr" else answer.record.output
-    record = masked_expectation(record, masker)
     if answer.replayed and (
         depends_on(kept.masked, assertion, answer.raw) or _holds_secret(assertion, masker)
     ):
@@ -66,7 +73,7 @@ def judged(check: Check, answer: Answer, masker: Masker) -> tuple[Expectation, S
 
 
 def _holds_secret(assertion: Assertion, masker: Masker) -> bool:
-    text = str((assertion.extractor, assertion.expected, assertion.pattern))
+    text = "\n".join(assertion.texts)
     return masker.text(text) != text
 
 

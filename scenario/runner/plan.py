@@ -13,9 +13,17 @@ from scenario.cases.targets import Target, Tie, parse_target, resolve
 from scenario.findings import WrongCall, suggestion
 from scenario.results.record import Result
 from scenario.runner.definitions import definitions
-from scenario.runner.recipes import NOT_IMPLEMENTED, Definition, Program, Recipe
+from scenario.runner.recipes import NOT_IMPLEMENTED, Definition, Recipe
 from scenario.runner.work import Job, Secrets, Unit, bench_parameters
 from scenario.suite.root import Suite
+
+
+class NothingToRun(WrongCall):
+    pass
+
+
+class NoTarget(WrongCall):
+    pass
 
 
 class Request(NamedTuple):
@@ -37,12 +45,14 @@ def make_plan(suite: Suite, request: Request) -> Plan:
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
     everything = definitions(suite, request.references)
     chosen = _selected(everything, request.suites)
-    _check_pinned(request.pinned, chosen)
+    unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets or _no_target(chosen)))
     planner = Planner(suite, everything, project, request.pinned)
     units = [unit for one in chosen for target in targets for unit in planner.units(one, target)]
     numbered = [unit._replace(position=position) for position, unit in enumerate(units)]
-    return Plan(numbered, project.name, planner.masked(request.pinned, planner.secret_pins))
+    return Plan(
+        numbered, project.name, planner.masked(request.pinned, planner.secret_pins | unused)
+    )
 
 
 def open_project(suite: Suite, name: str) -> Project:
@@ -150,8 +160,10 @@ def _selected(everything: list[Definition], suites: Sequence[str]) -> list[Defin
         return active
     if members:
         first = members[0].capability
-        raise WrongCall(f"nothing to run: only active ones run, and {first.id} is {first.status}")
-    raise WrongCall(
+        raise NothingToRun(
+            f"nothing to run: only active ones run, and {first.id} is {first.status}"
+        )
+    raise NothingToRun(
         "nothing to run: no case file or Python procedure is selected (TE runs C tests)"
     )
 
@@ -160,27 +172,22 @@ def _no_target(chosen: Iterable[Definition]) -> list[Target]:
     for one in chosen:
         for recipe in one.recipes:
             if recipe.target != Target() and not one.error:
-                raise WrongCall(
+                raise NoTarget(
                     f"{one.capability.id} has a variant for {recipe.target}, so the run needs "
                     "--target PROTOCOL/DEVICE, or a --project that lists targets"
                 )
     return [Target()]
 
 
-def _check_pinned(pinned: Mapping[str, str], chosen: Iterable[Definition]) -> None:
-    usable: set[str] = set()
-    for one in chosen if pinned else ():
-        if one.error or any(recipe.names is None for recipe in one.recipes):
-            return
-        usable.update(one.matrix, *_own_layers(one), *(r.names or () for r in one.recipes))
-        if any(map(_may_open_a_port, one.recipes)):
-            usable.update(PORT_PARAMETERS)
-    for name in pinned:
-        if name not in usable:
-            raise WrongCall(f"no selected case uses a parameter {name}{suggestion(name, usable)}")
-
-
-def _may_open_a_port(recipe: Recipe) -> bool:
-    if isinstance(recipe.body, Program):
-        return True
-    return any(step.fields.get("command", "shell") != "shell" for step in recipe.body)
+def _unused(pinned: Iterable[str], chosen: Sequence[Definition]) -> frozenset[str]:
+    """The pinned names that no sound case uses. That is a wrong call unless a broken one may."""
+    declared = {
+        name for one in chosen for layer in (one.matrix, *_own_layers(one)) for name in layer
+    }
+    recipes = [recipe for one in chosen for recipe in one.recipes]
+    unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in recipes)]
+    if unused and not any(one.error for one in chosen):
+        known = declared.union(PORT_PARAMETERS, *(recipe.needs for recipe in recipes))
+        hint = suggestion(unused[0], known - {unused[0]})
+        raise WrongCall(f"no selected case uses a parameter {unused[0]}{hint}")
+    return frozenset(unused)

@@ -7,12 +7,12 @@ from io import StringIO
 from typing import Any
 
 from scenario.cases.binding import Binding
-from scenario.cases.commands import Commands
+from scenario.cases.commands import Commands, replies
 from scenario.cases.masking import Masker
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
 from scenario.results.record import Outcome
-from scenario.runner.judging import check_fit
+from scenario.runner.judging import check_fit, masked_step
 from scenario.runner.procedure import Procedure, Unfinished
 from scenario.runner.recipes import NOT_IMPLEMENTED, Outline, Program, Recipe, position
 from scenario.runner.rendering import Action, render_step
@@ -31,7 +31,7 @@ def prepare(recipe: Recipe, binding: Binding) -> list[Action]:
             actions.append(action := render_step(step, binding.values, shown))
             if command := action.record.command:
                 last = rehearsal.of(command, action.fields, action.variables)[-1]
-                judged = command if getattr(last, "wants_reply", True) else ""
+                judged = command if replies(last) else ""
             for check in action.checks:
                 check_fit(check.assertion, judged)
         except Unusable as error:
@@ -61,7 +61,7 @@ def _follow(actions: Sequence[Action], t: Procedure, session: Session) -> None:
     for action in actions:
         try:
             if given_up or (session.trouble and action.record.kind != "cleanup"):
-                session.not_run(action.record)
+                session.record(masked_step(action.record, session.masker))
             else:
                 t.perform(action)
         except (StepFailed, StepErred):

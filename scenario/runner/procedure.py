@@ -98,6 +98,8 @@ class Procedure:
     @contextmanager
     def cleanup(self) -> Iterator[None]:
         """For a `finally` block. What goes wrong in it is an error, never a product's failure."""
+        if pending := sys.exception():
+            self.note(pending)
         with suppress(StepFailed):
             self._session.settle()
         outer, self._kind = self._kind, "cleanup"

@@ -6,6 +6,7 @@ from one case to the next, and what runs is exactly what was hashed.
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,15 +16,22 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from scenario.cases.placeholders import names_in
+from scenario.cases.placeholders import NAME, names_in
 from scenario.files import read_bytes
 from scenario.languages.python.syntax import parse, too_deep
 from scenario.runner.recipes import Program, position
 
+Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
+
+_QUOTED_NAME = re.compile(rf"""(?<=['"]){NAME}(?=['"])""")
+_NAMED_PARAMETER = re.compile(
+    rf"""\.params(\[|\.get\()['"]{NAME}['"][]),]|['"]{NAME}['"] (not )?in \w+\.params\b"""
+)
+
 
 class _Facts(NamedTuple):
     listing: str
-    imports: list[tuple[str, int, tuple[str, ...]]]  # as `__import__` is called
+    imports: list[Import]
     names: frozenset[str] | None
 
 
@@ -56,30 +64,25 @@ def _facts_of_helper(data: bytes, path: Path) -> _Facts:
 
 
 def _facts(tree: ast.Module, path: Path) -> _Facts:
-    imports: list[tuple[str, int, tuple[str, ...]]] = []
-    texts: set[str] = set()
-    uses_by_unknown_name = 0
-    for node in ast.walk(tree):
-        match node:
-            case ast.Constant(str(text)):
-                texts.add(text)
-            case ast.Attribute(_, "params"):
-                uses_by_unknown_name += 1
-            case (
-                ast.Subscript(ast.Attribute(_, "params"), ast.Constant())
-                | ast.Call(ast.Attribute(ast.Attribute(_, "params"), "get"), [ast.Constant(), *_])
-                | ast.Compare(ast.Constant(), _, [ast.Attribute(_, "params")])
-            ):
-                uses_by_unknown_name -= 1
-            case ast.Import(aliases):
-                imports += ((alias.name, 0, ()) for alias in aliases)
-            case ast.ImportFrom(module, aliases, level):
-                imports.append((module or "", level, tuple(alias.name for alias in aliases)))
-    names = None if uses_by_unknown_name else frozenset((*texts, *names_in("\n".join(texts))))
     try:
-        return _Facts(ast.unparse(tree), imports, names)
+        listing = ast.unparse(tree)
     except RecursionError as error:
         raise too_deep(path) from error
+    # The listing spells everything one way, and searching it is far quicker than walking the tree.
+    names = frozenset((*_QUOTED_NAME.findall(listing), *names_in(listing)))
+    any_name = ".params" in _NAMED_PARAMETER.sub("", listing)
+    return _Facts(listing, list(_imports(tree.body)), None if any_name else names)
+
+
+def _imports(block: Sequence[ast.AST]) -> Iterator[Import]:
+    for node in block:
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, 0, ()) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module or "", node.level, tuple(alias.name for alias in node.names)
+        elif not isinstance(node, ast.Expr):
+            for inner in ("body", "orelse", "finalbody", "handlers", "cases"):
+                yield from _imports(getattr(node, inner, ()))
 
 
 def _locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from scenario.cases.commands import PORT_PARAMETERS
 from scenario.cases.model import Assertion, Secret
 from scenario.cases.targets import Target
 from scenario.model import Step
@@ -51,6 +52,14 @@ class Recipe(NamedTuple):
     parameters: Mapping[str, str | Secret] = {}
     unfinished: bool = False
     drift: str = ""  # how it differs from the markdown
+
+    def could_use(self, name: str) -> bool:
+        if self.names is None or name in self.names:
+            return True
+        return name in PORT_PARAMETERS and (
+            isinstance(self.body, Program)
+            or any(step.fields.get("command", "shell") != "shell" for step in self.body)
+        )
 
 
 class Definition(NamedTuple):

@@ -5,14 +5,16 @@ from functools import partial
 from hashlib import sha256
 
 from scenario.cases.binding import Binding
+from scenario.cases.masking import MASK
 from scenario.cases.model import Project
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
+from scenario.findings import Refusal, WrongCall
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.runner.definitions import definitions
 from scenario.runner.journal import Journal
-from scenario.runner.plan import Plan, Planner, recipe_for
+from scenario.runner.plan import Plan, Planner, open_project, recipe_for
 from scenario.runner.recipes import Definition
 from scenario.runner.rendering import digest, listing
 from scenario.runner.wires import Replay, needs_bench
@@ -30,7 +32,8 @@ def rejudge(
     today = definitions(suite)
     by_reference = {one.capability.reference: one for one in today}
     by_id = {one.capability.id: one for one in today}
-    planner = Planner(suite, today, Project(), stored.pinned)
+    pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}
+    planner = Planner(suite, today, _project_today(suite, stored.project), pinned)
     units = []
     for position, old in enumerate(stored.results):
         definition = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
@@ -45,6 +48,14 @@ def rejudge(
     except KeyboardInterrupt:
         return journal.end(interrupted=True)
     return journal.end()
+
+
+def _project_today(suite: Suite, name: str) -> Project:
+    """It gives only the parameters that the stored run had no use for, so it may be gone."""
+    try:
+        return open_project(suite, name)
+    except (WrongCall, Refusal):
+        return Project()
 
 
 def _unit(planner: Planner, definition: Definition | None, old: Result) -> Unit:

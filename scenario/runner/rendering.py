@@ -62,11 +62,13 @@ def render_step(
     variables: Mapping[str, str] = {}
     if command == "shell":
         fields["script"], variables = parse_script(instruction.fields["script"]).runnable(values)
-    checks = tuple(
-        Check(assertion.rendered(values), unjudged(assertion.rendered(shown), source))
-        for assertion, source in instruction.assertions
-    )
-    return Action(record, fields, variables, checks)
+    checks = []
+    for written, source in instruction.assertions:
+        real = written.rendered(values)
+        checks.append(
+            Check(real, unjudged(real if shown is values else written.rendered(shown), source))
+        )
+    return Action(record, fields, variables, tuple(checks))
 
 
 def unjudged(assertion: Assertion, source: Position) -> Expectation:
@@ -107,9 +109,13 @@ def _lines(instruction: Instruction, values: Mapping[str, str]) -> Iterable[str]
 def _rendered(instruction: Instruction, command: str, values: Mapping[str, str]) -> dict[str, str]:
     fields = {}
     for key, text in instruction.fields.items():
-        if _is_for_a_shell(key, text, command):
+        if key in ("kind", "command"):
+            continue
+        if "$" not in text:
+            fields[key] = text
+        elif _is_for_a_shell(key, text, command):
             fields[key] = parse_script(text).readable(values)
-        elif key not in ("kind", "command"):
+        else:
             fields[key] = render(text, values)
     return fields
 

@@ -97,10 +97,12 @@ def perform(unit: Unit, bench: "Bench", driver: Driver, emit: Emit) -> None:
 def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
     values = binding.values
     masker = _masker(job.secrets.values | {values[n] for n in binding.secrets if n in values})
-    shown = {k: MASK if k in binding.secrets else masker.text(v) for k, v in values.items()}
+    # Of a project's other parameters nothing is kept: some other case may hold them secret.
+    used = [k for k in values if job.recipe.could_use(k) or k in planned.combination]
+    shown = {k: MASK if k in binding.secrets else masker.text(values[k]) for k in used}
     result = planned._replace(
         parameters=shown,
-        secrets=tuple(k for k in values if k in binding.secrets or shown[k] != values[k]),
+        secrets=tuple(k for k in used if k in binding.secrets or shown[k] != values[k]),
         from_bench=tuple(sorted(binding.from_bench)),
         from_case=tuple(sorted(job.from_case - binding.from_bench)),
     )

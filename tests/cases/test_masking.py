@@ -1,0 +1,64 @@
+import base64
+import json
+import random
+import shlex
+from urllib.parse import quote
+
+import pytest
+
+from scenario.cases.masking import Masker, starred
+
+SECRET = "s3/cr'\"é t\\x"
+SPELLINGS = {
+    "as it is": SECRET,
+    "hex": SECRET.encode().hex(),
+    "spaced upper-case hex": SECRET.encode().hex(" ").upper(),
+    "C array": ", 0x".join(f"{byte:02x}" for byte in SECRET.encode()),
+    "JSON": json.dumps(SECRET)[1:-1],
+    "URL": quote(SECRET),
+    "URL component": quote(SECRET, safe=""),
+    "base64": base64.b64encode(SECRET.encode()).decode().rstrip("="),
+    "repr": repr(SECRET)[1:-1],
+    "repr of bytes": repr(SECRET.encode())[2:-1],
+    "single quotes": SECRET.replace("'", "'\\''"),
+    "shell word": shlex.quote(SECRET)[1:-1],
+}
+
+
+@pytest.mark.parametrize("spelt", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_secret_is_found_in_each_spelling(spelt):
+    masker, data = Masker([SECRET]), f"<<{spelt}>>".encode()
+    assert masker.text(f"<<{spelt}>>") == "<<***>>"
+    assert masker.spans(data) == ((2, len(data) - 2),)
+
+
+@pytest.mark.parametrize(
+    ("secret", "data", "masked"),
+    [
+        ("C0 FF EE 01", b"\1\xc0\xff\xee\1\2", b"\1****\2"),
+        ("0xC0FFEE01", b"key=c0:ff:ee:01;", b"key=***********;"),
+        ("12345", b"\0\x81\x23\x45\0", b"\0***\0"),
+        ("one\ntwo\n", b"[one\r\ntwo]", b"[********]"),
+        ("abab", b"xababab.", b"x******."),
+    ],
+)
+def test_bytes_keep_their_offsets(secret, data, masked):
+    assert starred(data, Masker([secret]).spans(data)) == masked
+
+
+def test_a_secret_cut_short_by_the_end_of_the_output_is_masked():
+    assert Masker(["hunter2-hunter3"]).spans(b"pw hunter2-hu", may_go_on=True) == ((3, 13),)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_secret_survives_however_they_overlap(seed):
+    chance = random.Random(seed)
+    for _ in range(100):
+        secrets = ["".join(chance.choices("xyz", k=chance.randint(2, 5))) for _ in range(3)]
+        text = "".join(chance.choices([*secrets, *"xyz."], k=12))
+        masker = Masker(secrets)
+        stars = starred(text.encode(), masker.spans(text.encode())).decode()
+        assert not any(
+            secret in masked for secret in secrets for masked in (stars, masker.text(text))
+        )
+        assert stars.count(".") == text.count(".")
