@@ -24,7 +24,7 @@ from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.suite.workers import for_each
+from scenario.suite.workers import for_each_folder
 
 
 class Adoption(NamedTuple):
@@ -41,7 +41,7 @@ def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
         pick for pick in picks(suite, references, undescribed=True) if pick.folder.ending(".c")
     ]
     named = {pick.folder.reference: pick.named for pick in chosen if not pick.whole}
-    return for_each(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
+    return for_each_folder(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
 
 
 def section_of(data: bytes, path: Path, templates: Path | None) -> tuple[str, str]:

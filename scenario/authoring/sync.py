@@ -18,7 +18,7 @@ from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of, source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.suite.workers import for_each
+from scenario.suite.workers import for_each_folder
 
 DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
 
@@ -40,7 +40,7 @@ def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: 
     drifted = {finding.test for finding in errors if finding.rule in DRIFT_RULES} - blocked
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
-    done = for_each(partial(_sync_folder, suite, drifted, to_markdown), folders)
+    done = for_each_folder(partial(_sync_folder, suite, drifted, to_markdown), folders)
     left += (finding for synced in done for finding in synced.findings)
     return Synced([change for synced in done for change in synced.changes], left)
 

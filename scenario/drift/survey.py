@@ -8,7 +8,7 @@ from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
-from scenario.suite.workers import for_each
+from scenario.suite.workers import for_each_folder
 
 
 def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verdict:
@@ -24,7 +24,7 @@ def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verd
         ):
             verdicts[folder] = Verdict.from_json(data)
     missed = [pick.folder for pick in chosen if pick.folder not in verdicts]
-    verdicts.update(zip(missed, for_each(partial(_work, suite, cache), missed), strict=True))
+    verdicts.update(zip(missed, for_each_folder(partial(_work, suite, cache), missed), strict=True))
 
     whole = Verdict([], [], [])
     for pick in chosen:

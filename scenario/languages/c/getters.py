@@ -1,137 +1,134 @@
 """Choosing how a stub declares and fetches each parameter."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
 
-from scenario.languages.c.habits import Fetch, Habits, habits_of
+from scenario.languages.c.habits import Fetch, Habits
+from scenario.languages.c.kinds import SHAPES, kind_of, may_be_fractional
+from scenario.languages.c.literals import literals
+from scenario.languages.c.neighbourhood import Lesson, Neighbourhood, neighbourhood_of
+from scenario.languages.c.parameters import ENVIRONMENT
 from scenario.languages.interface import Style
-from scenario.model import Parameter
+from scenario.model import Parameter, Scenario, flatten
+
+Choice = tuple[Fetch, list[Habits]]  # and the tests that it was learnt from
 
 _TYPES = {
     "BOOL": "te_bool",
     "INT": "int",
     "UINT": "unsigned int",
     "DOUBLE": "double",
-    "STRING": "const char *",
+    "INT_LIST": "int *",
+    "STRING_LIST": "char **",
 }
-_VALUES = {
-    "BOOL": re.compile(r"TRUE|FALSE|true|false"),
-    "UINT": re.compile(r"\d+|0[xX][0-9a-fA-F]+"),
-    "INT": re.compile(r"[-+]?(?:\d+|0[xX][0-9a-fA-F]+)"),
-    "DOUBLE": re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"),
-}
-_ASKS = re.compile(r"(?i)^(?:if|should|do|is)\b|\bwhether\b|\b(?:true|false)\b|\?$|\bor not\b")
-_SWITCH = re.compile(
-    r"(?:is|has|do|use|check|enable|disable|with|without|no|force|need|allow|set|keep)_\w+"
-    r"|(?:\w+_)?(?:enabled?|disabled?|on|off|supported)"
-)
-_SIGNED = re.compile(r"(?<![\w-])-\d|(?i:\bnegative\b)")
-_COUNTS = re.compile(
-    r"(?i)\b(?:n|nb|num|number|count|cnt|size|sz|len|length|mtu|amount|how many|bytes|timeout|ms"
-    r"|delay|duration|interval|index|idx|id|offset|max|min|port|queue|speed|rate|threshold)s?\b"
-)
-_VOTERS = 30  # the nearest tests that have a say
+_FROM_ENVIRONMENT = re.compile(r"TEST_GET_(?:PCO|IF|HOST|NET|ENV_IF|(?:LINK_)?ADDR\w*)")
+_ALIKE = 0.3  # the least cosine at which another parameter's getter is taken
 
 
-class Neighbourhood:
-    """A suite's finished tests, nearest first."""
-
-    def __init__(self, files: tuple[bytes, ...]) -> None:
-        self.files = files
-        self.nearest = list(islice(filter(None, map(habits_of, files)), 10 * _VOTERS))
-        self.fetches = [fetch for habits in self.nearest for fetch in habits.fetches.values()]
-        self.found: dict[str, list[Habits]] = {}
-
-    def fetching(self, name: str) -> list[Habits]:
-        if name not in self.found:
-            candidates = (habits_of(data) for data in self.files if name.encode() in data)
-            found = (habits for habits in candidates if habits and name in habits.fetches)
-            self.found[name] = list(islice(found, _VOTERS))
-        return self.found[name]
+def fetches_of(scenario: Scenario, style: Style) -> list[Choice]:
+    """For the environment's objects that the test will need, then for its parameters."""
+    around = neighbourhood_of(style.neighbours)
+    names = {parameter.name for parameter in scenario.parameters}
+    declared = [p for p in scenario.parameters if p.name != ENVIRONMENT and "*" not in p.name]
+    return [
+        *_environment(scenario, around, names),
+        *(_choice(parameter, style, around, names) for parameter in declared),
+    ]
 
 
-neighbourhood_of = lru_cache(maxsize=4)(Neighbourhood)
+def _environment(scenario: Scenario, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
+    """What nearly every neighbour takes from the environment, and what the steps name with @p."""
+    counts = Counter(name for habits in around.nearest for name in habits.fetches)
+    usual = [name for name, count in counts.items() if count >= max(3, 0.9 * len(around.nearest))]
+    named = re.findall(r"@p (\w+)", " ".join(row.text for row in flatten(scenario.steps)))
+    for name in dict.fromkeys(usual + named):
+        lessons = [] if name in names else around.namesakes(name, names)
+        if lessons := [x for x in lessons if _FROM_ENVIRONMENT.fullmatch(x.fetch.getter)]:
+            yield _vote(lessons)
 
 
-def fetch_of(parameter: Parameter, style: Style) -> tuple[Fetch, list[Habits]]:
-    """The fetch, and the tests that it was learnt from."""
-    name, around = parameter.name, neighbourhood_of(style.neighbours)
+def _choice(parameter: Parameter, style: Style, around: Neighbourhood, names: set[str]) -> Choice:
+    name, kind = parameter.name, kind_of(parameter)
     if given := style.getters.get(name):
         getter = given["getter"].rstrip("; ")
         statement = f"{getter};" if "(" in getter else f"{getter}({name});"
         return Fetch(name, given["type"].strip(), getter.partition("(")[0], statement), []
-
-    kind = _kind_of_values(parameter)
-    teachers = [h for h in around.fetching(name) if _suits(h.fetches[name], parameter, kind)]
-    if teachers:
-        fetch = _commonest([habits.fetches[name] for habits in teachers])
-        return fetch, [habits for habits in teachers if habits.fetches[name].getter == fetch.getter]
-    if fetch_of_like := _like(parameter, kind, around):
-        teachers = [h for h in around.nearest if fetch_of_like in h.fetches.values()]
-        statement = re.sub(rf"\b{fetch_of_like.name}\b", name, fetch_of_like.statement)
-        return fetch_of_like._replace(name=name, statement=statement), teachers
-    return _plain(name, kind or _kind_of_words(parameter), around), []
-
-
-def _kind_of_values(parameter: Parameter) -> str:
-    texts = [value.text for value in parameter.values]
-    kinds = (kind for kind, shape in _VALUES.items() if all(map(shape.fullmatch, texts)))
-    kind = next(kinds, "STRING") if texts else ""
-    return "INT" if kind == "UINT" and _SIGNED.search(parameter.description) else kind
+    if lessons := [x for x in around.namesakes(name, names) if _can_read(x.fetch, parameter)]:
+        return _vote(lessons)
+    alike = [x for x in around.alike(name, parameter.description) if x.weight >= _ALIKE]
+    lessons = [
+        lesson
+        for lesson in alike + around.named_after(name)
+        if _can_read(lesson.fetch, parameter) and _agrees(lesson.fetch, parameter, kind)
+    ]
+    if lessons:
+        fetch, teachers = _vote([x._replace(weight=x.weight**4) for x in lessons])
+        statement = re.sub(rf"\b{fetch.name}\b", name, fetch.statement)
+        return fetch._replace(name=name, statement=statement), teachers
+    return _standard(parameter, kind, around), []
 
 
-def _kind_of_words(parameter: Parameter) -> str:
-    if _SWITCH.fullmatch(parameter.name) or _ASKS.search(parameter.description):
-        return "BOOL"
-    if _SIGNED.search(parameter.description):
-        return "INT"
-    opening = " ".join(parameter.description.split()[:3])
-    return "UINT" if _COUNTS.search(f"{parameter.name.replace('_', ' ')} {opening}") else "STRING"
+def _kind(fetch: Fetch) -> str:
+    return re.sub(r"^TEST_(?:GET_)?|_PARAM$", "", fetch.getter)
 
 
-def _suits(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
-    """Another test's way will do unless it cannot read the values that this test lists."""
-    own = fetch.getter.removeprefix("TEST_GET_").removesuffix("_PARAM")
-    shape = _VALUES.get(own)
-    readable = not shape or all(shape.fullmatch(value.text) for value in parameter.values)
-    return fetch.portable and readable and not (kind == "BOOL" and own == "STRING")
+def _can_read(fetch: Fetch, parameter: Parameter) -> bool:
+    shape = SHAPES.get(_kind(fetch))
+    return fetch.portable and all(not shape or shape.fullmatch(v.text) for v in parameter.values)
 
 
-def _like(parameter: Parameter, kind: str, around: Neighbourhood) -> Fetch | None:
-    """The suite's own getter for names such as this one: `tst2_if` after `iut_if` and `tst_if`."""
-    if kind in _VALUES or _kind_of_words(parameter) == "BOOL":
-        return None
-    for word in _telling_words(parameter.name):
-        kin = [fetch for fetch in around.fetches if word in _telling_words(fetch.name)]
-        usable = [f for f in kin if not f.needs and _suits(f, parameter, kind)]
-        if usable:
-            fetch = _commonest(usable)
-            agreeing = sum(other.getter == fetch.getter for other in kin)
-            if 3 * agreeing >= 2 * len(kin):
-                return fetch
-    return None
+def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
+    """Like words are weak evidence, which does not outweigh what a parameter plainly is."""
+    own = _kind(fetch)
+    if own == "ENUM" or (fetch.needs and not _FROM_ENVIRONMENT.fullmatch(fetch.getter)):
+        return False  # their other arguments are about that one parameter
+    if kind in ("UINT", "INT", "DOUBLE"):
+        unsigned = own == "UINT" and kind == "INT"
+        return (
+            not unsigned
+            and re.search(r"int|double|long|size_t|unsigned", fetch.type) is not None
+            and "*" not in fetch.type
+        )
+    if kind == "STRING" and parameter.values:
+        return own == "STRING"
+    return own == kind or not kind
 
 
-def _telling_words(name: str) -> Iterator[str]:
-    words = re.sub(r"\d+", "", name).strip("_").split("_")
-    yield words[-1]
-    yield words[0]
+def _vote(lessons: list[Lesson]) -> Choice:
+    """The weightiest getter in its commonest form. The nearest test breaks a tie."""
+    weights: defaultdict[str, float] = defaultdict(float)
+    for lesson in lessons:
+        weights[lesson.fetch.getter] += lesson.weight
+    getter = max(weights, key=weights.__getitem__)
+    winners = [lesson for lesson in lessons if lesson.fetch.getter == getter]
+    fetch = Counter(lesson.fetch for lesson in winners).most_common(1)[0][0]
+    return fetch, [lesson.teacher for lesson in winners]
 
 
-def _plain(name: str, kind: str, around: Neighbourhood) -> Fetch:
-    used = Counter(fetch.getter for fetch in around.fetches)
+def _standard(parameter: Parameter, kind: str, around: Neighbourhood) -> Fetch:
+    """One of TE's own getters. Between two that would do, the one that the suite prefers."""
+    name, used = parameter.name, around.getters
+    if kind in ("UINT", "INT") and may_be_fractional(parameter) and used["TEST_GET_DOUBLE_PARAM"]:
+        kind = "DOUBLE"
     if kind == "UINT" and used["TEST_GET_INT_PARAM"] > used["TEST_GET_UINT_PARAM"]:
         kind = "INT"
-    getter = f"TEST_GET_{kind}_PARAM"
-    booleans = Counter(fetch.type for fetch in around.fetches if fetch.getter == getter)
-    type_ = "bool" if booleans["bool"] > booleans["te_bool"] else _TYPES[kind]
+    if (
+        kind == "STRING"
+        and len(parameter.values) > 1
+        and used["TEST_GET_ENUM_PARAM"] > used["TEST_GET_STRING_PARAM"]
+    ):
+        pairs = (
+            f"{{{' '.join(literals(v.text, 0))}, {n}}}" for n, v in enumerate(parameter.values)
+        )
+        statement = f",\n{'':{len('TEST_GET_ENUM_PARAM(')}}".join(
+            [f"TEST_GET_ENUM_PARAM({name}", *pairs]
+        )
+        return Fetch(name, "int", "TEST_GET_ENUM_PARAM", f"{statement});")
+    getter = f"TEST_GET_{kind or 'STRING'}_PARAM"
+    if kind.endswith("_LIST"):
+        length = Fetch(f"{name}_len", "int")
+        return Fetch(name, _TYPES[kind], getter, f"{getter}({name}, {length.name});", (length,))
+    types = Counter(fetch.type for fetch, _ in around.fetches if fetch.getter == getter)
+    type_ = "bool" if types["bool"] > types["te_bool"] else _TYPES.get(kind, "const char *")
     return Fetch(name, type_, getter, f"{getter}({name});")
-
-
-def _commonest(fetches: list[Fetch]) -> Fetch:
-    """The commonest getter in its commonest form. The nearest test breaks a tie."""
-    getter = Counter(fetch.getter for fetch in fetches).most_common(1)[0][0]
-    return Counter(fetch for fetch in fetches if fetch.getter == getter).most_common(1)[0][0]

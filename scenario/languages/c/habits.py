@@ -35,6 +35,10 @@ class Habits(NamedTuple):
     includes: tuple[str, ...]  # each with its quotes or brackets
     hooks: tuple[str, ...]  # the definitions of TEST_START_VARS and its like
     fetches: dict[str, Fetch]
+    descriptions: dict[str, str]
+
+    def said(self, fetch: Fetch) -> str:
+        return self.descriptions.get(fetch.name, "")
 
 
 @lru_cache(maxsize=1024)
@@ -48,7 +52,10 @@ def habits_of(data: bytes) -> Habits | None:
             includes = re.findall(r'(?m)^#\s*include\s*("[^"\n]+"|<[^>\n]+>)', head)
             hooks = re.findall(r"(?m)^#\s*define\s+(TEST_(?:START|END)_\w+[ \t]+\w+)\s*?$", head)
             fetches = _fetches(code, main.start, main.end)
-            return Habits(licence[0].strip() if licence else "", (*includes,), (*hooks,), fetches)
+            said = dict(re.findall(r"@param\s+(\w+)((?:[^@/]|@[pcb]\s)*)", head))
+            return Habits(
+                licence[0].strip() if licence else "", (*includes,), (*hooks,), fetches, said
+            )
     return None
 
 

@@ -44,13 +44,13 @@ def _parameter(items: list[Item]) -> Parameter | None:
     more = [item.text for item in items[1:] if not item.marker and item.column > 4]
     description = collapse(" ".join([description.removeprefix("- "), *more]))
     entries = [
-        "; ".join(part.text for part, _ in walk_items([item])).replace(":;", ":")
+        "; ".join(part.text.rstrip(";") for part, _ in walk_items([item])).replace(":;", ":")
         for item in items
         if item.marker
     ]
     matches = [_VALUE.fullmatch(entry) for entry in entries]
     if not all(matches):  # a list of sentences, not of values
-        return Parameter(name, f"{description} {'; '.join(e.rstrip(';') for e in entries)}".strip())
+        return Parameter(name, f"{description} {'; '.join(entries)}".strip())
     values = tuple(
         Value(m["marked"] or m["quoted"] or m["bare"], _comment(m["comment"] or m["words"] or ""))
         for m in matches

@@ -13,6 +13,8 @@ from scenario.model import Parameter, Scenario
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
 _WORD_CHARACTER = re.compile(rb"\w")
+# A macro of the suite's own, such as GET_COMMON_PARAMS, whose text is in some header.
+_FETCHES_SEVERAL = re.compile(rb"\b(?=[A-Z_]*(?:GET|PREAMBLE))[A-Z_]+\s*(?:\(\s*\)\s*)?;")
 _ARGUMENT = re.compile(rb",[^,]*")
 _DOC = re.compile(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 
@@ -31,7 +33,7 @@ def parameter_warnings(code: Code, scenario: Scenario) -> Iterator[Finding]:
                     yield Finding(
                         "parameter-doc", message, code.path, line, "warning", "", declared
                     )
-        elif name != ENVIRONMENT and name.isidentifier() and not _is_mentioned(name.encode(), code):
+        elif name != ENVIRONMENT and name.isidentifier() and not _may_use(name.encode(), code):
             message = f"{code.path.name} never mentions the parameter {name}"
             yield Finding("parameter-unused", message, *declared, "warning", "", Place(code.path))
 
@@ -59,7 +61,7 @@ def _letters(text: str) -> str:
     return re.sub(r"@[pc] |\W", "", text)
 
 
-def _is_mentioned(name: bytes, code: Code) -> bool:
+def _may_use(name: bytes, code: Code) -> bool:
     if b'"%s"' % name in code.data:
         return True
     for text in (code.masked, *(text for _, text in code.defines)):
@@ -69,4 +71,4 @@ def _is_mentioned(name: bytes, code: Code) -> bool:
             if not _WORD_CHARACTER.search(text[start - 1 : start] + text[end : end + 1]):
                 return True
             start = text.find(name, end)
-    return False
+    return _FETCHES_SEVERAL.search(code.masked) is not None

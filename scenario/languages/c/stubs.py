@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from scenario.findings import Finding, Refusal
-from scenario.languages.c.getters import fetch_of, neighbourhood_of
+from scenario.languages.c.getters import fetches_of
 from scenario.languages.c.habits import Fetch, Habits
 from scenario.languages.c.literals import COLUMNS, call, comment, harmless, literals, note_lines
 from scenario.languages.c.literals import wrapped as wrapped_comment
-from scenario.languages.c.parameters import ENVIRONMENT, documentation
+from scenario.languages.c.neighbourhood import neighbourhood_of
+from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell, spell_note
 from scenario.languages.c.steps import POP, plain_macro
 from scenario.languages.interface import Stub
@@ -32,15 +33,21 @@ _TAKEN = re.compile(
 def c_stub(request: Stub) -> str:
     scenario, style = request.scenario, request.style
     _refuse_bad_names(scenario)
-    learnt = {p.name: fetch_of(p, style) for p in scenario.parameters if p.name != ENVIRONMENT}
-    nearest = neighbourhood_of(style.neighbours).nearest[:30]
-    teachers = [(fetch, tests) for fetch, tests in learnt.values() if tests]
+    learnt = {fetch.name: (fetch, tests) for fetch, tests in fetches_of(scenario, style)}
+    nearest = neighbourhood_of(style.neighbours).nearest
+    teachers = [
+        (fetch, tests) for fetch, tests in learnt.values() if tests and not _is_standard(fetch)
+    ]
 
     fetches: dict[str, Fetch] = {}
     for fetch, _ in learnt.values():
         for needed in _with_needs(fetch):
             fetches.setdefault(needed.name, learnt.get(needed.name, (needed,))[0])
-    docs = {p.name: _doc_call(p, scenario) for p in scenario.parameters if style.param_doc}
+    docs = {
+        p.name: _doc_call(p, scenario)
+        for p in scenario.parameters
+        if style.param_doc and "*" not in p.name
+    }
     advice = [spell_note(note, scenario) for note in scenario.notes if note.kind == "advice"]
     return render(
         "test.c.j2",
@@ -75,7 +82,8 @@ def _refuse_bad_names(scenario: Scenario) -> None:
             "parameter", f"{name} cannot be a variable in a C test; rename it", scenario.path, n
         )
         for name, _, _, n in scenario.parameters
-        if not (name.isascii() and name.isidentifier()) or _TAKEN.fullmatch(name)
+        if "*" not in name  # a family of names is only documented
+        and (not (name.isascii() and name.isidentifier()) or _TAKEN.fullmatch(name))
     ]
     if findings:
         raise Refusal(*findings)
@@ -120,6 +128,16 @@ def _doc_call(parameter: Parameter, scenario: Scenario) -> list[str]:
     if len(lines) == 1 and _INDENT + len(f"{head} {lines[0]});") <= COLUMNS:
         return [f"{head} {lines[0]});"]
     return [head, *(" " * _INDENT + line for line in [*lines[:-1], lines[-1] + ");"])]
+
+
+def _is_standard(fetch: Fetch) -> bool:
+    """Whether TE's own header is all that it needs."""
+    plain_type = re.fullmatch(
+        r"(?:const|unsigned|char|int|long|double|(?:te_)?bool|u?int\d+_t|size_t|[ *])+", fetch.type
+    )
+    return bool(
+        plain_type and re.fullmatch(r"TEST_GET_(?:BOOL|U?INT|DOUBLE|STRING)_PARAM", fetch.getter)
+    )
 
 
 def _with_needs(fetch: Fetch) -> Iterator[Fetch]:
