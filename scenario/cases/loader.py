@@ -1,6 +1,7 @@
 """A case file's bytes to its capability and its variants, with every fault that it has."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -73,6 +74,7 @@ class _Variants:
         self._reader = StepReader(self._merger, findings)
         self._by_id: dict[str, Table] = {}
         self._resolved: dict[int, _Resolved | None] = {}  # by the id() of the table
+        self._hint = cache(lambda name: suggestion(name, self._by_id))
         self._step_count = 0
 
     def read(self, case: Table) -> tuple[Variant, ...]:
@@ -112,7 +114,7 @@ class _Variants:
         parent, name = None, table.get("extends")
         if name is not None:
             if name not in self._by_id:
-                hint = suggestion(name, self._by_id)
+                hint = self._hint(name)
                 self._report(table, f"there is no variant {name} in this file{hint}", "extends")
             if (parent := self._resolved.get(id(self._by_id.get(name)))) is None:
                 return None

@@ -1,6 +1,7 @@
 """Targets, and which variant serves one."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple, Protocol, TypeVar
 
 from scenario.findings import WrongCall, suggestion
@@ -64,7 +65,8 @@ def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
 
 def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None:
     """The variant that fits the target and names the most of it."""
-    fitting = [variant for variant in variants if variant.target.fits(target)]
+    fits = set(product(*((name, ANY) for name in target)))
+    fitting = [variant for variant in variants if variant.target in fits]
     fewest = min((variant.target.count(ANY) for variant in fitting), default=0)
     best = [variant for variant in fitting if variant.target.count(ANY) == fewest]
     if len(best) > 1:

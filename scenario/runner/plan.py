@@ -99,6 +99,7 @@ class Planner:
         self._shared = [project.parameters, *benches]
         layers = [*self._shared, *(layer for one in seen for layer in _own_layers(one))]
         self.secret_pins = secret_names(layers) & pinned.keys()
+        self._always_hidden = secret_names(self._shared) | self.secret_pins
         variables = {v.env for layer in layers for v in layer.values() if isinstance(v, Secret)}
         environment = {name: os.environ[name] for name in variables if name in os.environ}
         values = {*environment.values(), *(pinned[name] for name in self.secret_pins)}
@@ -130,7 +131,7 @@ class Planner:
     ) -> Job:
         below = {**definition.defaults, **self._project.parameters}
         above = {**row, **recipe.parameters, **self._pinned}
-        hidden = secret_names((*self._shared, *_own_layers(definition))) | self.secret_pins
+        hidden = definition.secrets | self._always_hidden
         defaulted = definition.defaults.keys() - self._project.parameters.keys() - row.keys()
         own = frozenset((defaulted | recipe.parameters.keys()) - self._pinned.keys())
         return Job(recipe, target, definition.outline, below, above, hidden, self._secrets, own)

@@ -1,7 +1,7 @@
 """Driving a `Procedure` with a case file's steps, or handing it to a Python function."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from io import StringIO
 from typing import Any
@@ -13,11 +13,11 @@ from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
 from scenario.results.record import Outcome
 from scenario.runner.judging import check_fit, masked_step
-from scenario.runner.procedure import Procedure, Unfinished
+from scenario.runner.procedure import Procedure
 from scenario.runner.recipes import NOT_IMPLEMENTED, Outline, Program, Recipe, position
 from scenario.runner.rendering import Action, render_step
 from scenario.runner.session import Session, StepErred, StepFailed
-from scenario.runner.wires import needs_bench
+from scenario.runner.trail import Trail, Unfinished
 
 
 def prepare(recipe: Recipe, binding: Binding) -> list[Action]:
@@ -48,7 +48,7 @@ def play(
         except Unfinished:
             return session.trouble or ("skipped", NOT_IMPLEMENTED)
     else:
-        _follow(actions, Procedure(session, target, _Params(session)), session)
+        _follow(actions, Procedure(session, Trail(session, (), {}), target), session)
     if session.trouble:
         return session.trouble
     if not session.ran_a_command:
@@ -75,17 +75,17 @@ def _call(program: Program, name: str, target: Target, outline: Outline, session
     from scenario.runner.programs import loaded
 
     files = {str(path): position(program.root, path, 0).path for path in program.sources}
-    t = Procedure(session, target, _Params(session), outline, files)
+    trail = Trail(session, outline, files)
     try:
         with loaded(program, partial(_print, session.masker)) as module:
-            returned = getattr(module, name)(t)
+            returned = getattr(module, name)(Procedure(session, trail, target))
         if returned is False:
             raise Unusable("the procedure returned False; use assert or t.expect to fail")
     except Unfinished:
         raise
     except BaseException as error:  # sys.exit(0) is no pass either
-        t.note(error)
-    t.close()
+        trail.note(error)
+    trail.end()
 
 
 def _print(masker: Masker, *values: object, file: Any = None, **options: Any) -> None:
@@ -95,25 +95,3 @@ def _print(masker: Masker, *values: object, file: Any = None, **options: Any) ->
     else:
         print(*values, file=(text := StringIO()), **options)
         sys.stderr.write(masker.text(text.getvalue()))
-
-
-class _NoValue(Unusable, KeyError):
-    __str__ = Unusable.__str__
-
-
-class _Params(Mapping[str, str]):
-    def __init__(self, session: Session) -> None:
-        self._session, self._binding = session, session.binding
-
-    def __getitem__(self, name: str) -> str:
-        if name not in self._binding.values:
-            raise _NoValue(self._binding.why_absent(name))
-        if name in self._binding.made_up:
-            raise self._session.refusal(needs_bench(f"the procedure reads the secret {name}"))
-        return self._binding.values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._binding.values)
-
-    def __len__(self) -> int:
-        return len(self._binding.values)

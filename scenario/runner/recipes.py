@@ -69,6 +69,7 @@ class Definition(NamedTuple):
     recipes: tuple[Recipe, ...] = ()
     defaults: Mapping[str, str | Secret] = {}
     matrix: Mapping[str, tuple[str, ...]] = {}
+    secrets: frozenset[str] = frozenset()  # the names that it declares secret, in any variant
     outline: Outline = ()
     error: str = ""  # why it cannot run
     readable: bool = True  # its suites and status are known

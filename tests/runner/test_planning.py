@@ -93,7 +93,7 @@ LAYERS = {
         parameters=dict.fromkeys("ABCDE", "case"),
     ),
     "projects/p.yaml": "parameters: {B: project, C: project, D: project, E: project}",
-    "scenario.toml": "[bench.one.parameters]\nC = 'bench'\nD = 1\nE = 1\n[bench.two.parameters]\nC = 7",
+    "scenario.toml": "[bench]\none.parameters = {C = 'bench', D = 1}\ntwo.parameters = {C = 7}",
 }
 
 

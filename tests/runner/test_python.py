@@ -20,7 +20,8 @@ OUTCOMES = {
     ),
     "an assert": ("t.shell('true')\nassert 1 > 2", "failed", "assert 1 > 2"),
     "a caught expectation": (
-        "t.shell('echo a')\ntry:\n    t.expect('reply.text', 'equals', 'b')\nexcept Exception:\n    pass",
+        "t.shell('echo a')\ntry:\n    t.expect('reply.text', 'equals', 'b')\n"
+        "except Exception:\n    pass",
         "failed",
         "expected b, actual a",
     ),

@@ -125,7 +125,8 @@ def test_what_depends_on_a_secret_needs_a_bench(tree, run, monkeypatch, check, o
 @pytest.mark.parametrize(
     "body",
     [
-        "reply = t.shell('echo $PIN')\ntry:\n    assert 'x' not in reply.text\nexcept ValueError:\n    pass",
+        "reply = t.shell('echo $PIN')\ntry:\n    assert 'x' not in reply.text\n"
+        "except ValueError:\n    pass",
         "assert t.params['PIN'] not in t.shell('true').text",
     ],
 )

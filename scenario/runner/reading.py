@@ -1,0 +1,185 @@
+"""One test, from its markdown and its case file or procedure to a definition."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from scenario.cases.binding import secret_names
+from scenario.cases.model import STATUSES, Parameters, Variant
+from scenario.files import read_bytes
+from scenario.findings import Finding, Refusal, suggestion
+from scenario.model import Row, Scenario, flatten
+from scenario.results.record import Capability, Position
+from scenario.runner.recipes import (
+    Checklist,
+    Definition,
+    Instruction,
+    Outline,
+    Recipe,
+    StepPath,
+    outline_of,
+    position,
+)
+from scenario.runner.rendering import names_of
+from scenario.suite.catalog import Test
+from scenario.suite.implementations import source_of
+from scenario.suite.root import Suite
+
+RUNNABLE = (".py", ".yaml", ".yml")
+_MOST_TOLD = 10
+
+
+def define(suite: Suite, test_and_faults: tuple[Test, list[Finding]]) -> Definition:
+    """The faults are those of the test's markdown."""
+    return _Reader(suite, *test_and_faults).definition()
+
+
+def told(root: Path, findings: Sequence[Finding]) -> str:
+    lines = [f"{position(root, f.path, f.line)}: {f.rule}: {f.message}" for f in findings]
+    if len(lines) > _MOST_TOLD:
+        lines[_MOST_TOLD:] = ["and more, which `scenario check` lists"]
+    return "\n".join(lines)
+
+
+class _Reader:
+    """Each language's modules are imported when a test first needs them."""
+
+    def __init__(self, suite: Suite, test: Test, faults: list[Finding]) -> None:
+        self._suite, self._test, self._findings = suite, test, faults
+        self._root, self._scenario = suite.root, test.scenario
+        self._readable = not faults
+        self._fields: dict[str, Any] = {}  # the capability's
+        self._outline: Outline = ()
+        self._matrix: dict[str, tuple[str, ...]] = {}
+        self._defaults: Parameters = {}
+
+    def definition(self) -> Definition:
+        if self._scenario:
+            self._read_markdown(self._scenario)
+        path = next((path for path in self._test.files if path.suffix in RUNNABLE), None)
+        recipes: tuple[Recipe, ...] = ()
+        try:
+            if path:
+                recipes = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
+        except Refusal as refusal:
+            self._findings += refusal.findings
+            self._readable &= self._scenario is not None
+        capability = self._capability()
+        return Definition(
+            capability,
+            recipes,
+            self._defaults,
+            self._matrix,
+            secret_names((self._defaults, *(recipe.parameters for recipe in recipes))),
+            self._outline,
+            told(self._root, [f for f in self._findings if f.severity == "error"]),
+            self._readable or bool(capability.suites),
+        )
+
+    def _read_markdown(self, scenario: Scenario) -> None:
+        from scenario.languages.case.capability import described_capability
+
+        self._fields = described_capability(scenario, self._test.reference)
+        file = position(self._root, scenario.path, 0).path
+        self._outline = tuple(outline_of(scenario.steps, file))
+        for name, _, values, _ in scenario.parameters:
+            self._vary(name, (value.text for value in values))
+        if (status := self._fields.get("status", "active").lower()) not in STATUSES:
+            message = f"there is no status {status}{suggestion(status, STATUSES)}"
+            self._findings.append(Finding("case-file", message, scenario.path, scenario.line))
+
+    def _vary(self, name: str, values: Iterable[str]) -> None:
+        if together := tuple(dict.fromkeys((*self._matrix.get(name, ()), *values))):
+            self._matrix[name] = together
+
+    def _capability(self) -> Capability:
+        reference, scenario = self._test.reference, self._scenario
+        fields = {"id": reference, "title": reference, **self._fields}
+        status = fields.pop("status", "").lower()
+        place = (scenario.path, scenario.line) if scenario else (self._test.files[0], 1)
+        return Capability(
+            suites=fields.pop("suite", ()),
+            status=status if status in STATUSES else "active",  # so that its error is seen
+            reference=reference,
+            outline=tuple(path[-1] for path, _ in self._outline),
+            source=position(self._root, *place),
+            **fields,
+        )
+
+    def _python(self, path: Path) -> Iterator[Recipe]:
+        from scenario.languages.python.variants import read_module
+        from scenario.runner.programs import read_program
+
+        data = read_bytes(path)
+        module = read_module(data, path, self._suite.settings.protocols)
+        self._findings += module.findings
+        program, names = read_program(path, data, module.tree, self._root)
+        described = tuple(p.name for p in self._scenario.parameters) if self._scenario else ()
+        for variant in module.variants:
+            yield Recipe(
+                variant.id,
+                variant.target,
+                position(self._root, path, variant.line),
+                program,
+                needs=described + variant.parameters,
+                names=None if names is None else names.union(described),
+                unfinished=variant.unfinished,
+                drift=self._step_drift(variant.rows, path),
+            )
+
+    def _case(self, path: Path) -> Iterator[Recipe]:
+        from scenario.languages.case.capability import capability_drift
+        from scenario.languages.case.outline import rows_of
+        from scenario.languages.case.reading import load
+
+        case = load(source_of(self._suite, path), self._scenario)
+        self._findings += case.findings
+        self._readable &= case.legible
+        self._fields = {**case.capability, **self._fields}
+        self._defaults = case.parameters
+        for name, values in case.matrix.items():
+            self._vary(name, values)
+        drift = ""
+        if self._scenario and "capability-drift" not in self._suite.settings.ignore:
+            drift = told(
+                self._root, [*capability_drift(case, self._scenario, self._test.reference)]
+            )
+        for variant in () if case.findings else case.variants:
+            body = tuple(self._instructions(variant))
+            needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
+            yield Recipe(
+                variant.id,
+                variant.target,
+                position(self._root, path, variant.origin.line),
+                body,
+                needs,
+                frozenset(needs),
+                variant.parameters,
+                variant.unfinished,
+                drift or self._step_drift(rows_of(variant), path),
+            )
+
+    def _instructions(self, variant: Variant) -> Iterator[Instruction]:
+        checklist, root = Checklist(self._outline), self._root
+        path, described = StepPath(), Position()
+        for step in variant.steps:
+            if step.step:
+                path, described = step.step, checklist.enter(step.step)
+            assertions = tuple((a, position(root, *a.place)) for a in step.assertions if a.place)
+            source = position(root, step.origins[0].path, step.origins[0].line)
+            yield Instruction(step.ordinal, path, step.fields, assertions, source, described)
+
+    def _step_drift(self, rows: Sequence[Row], path: Path) -> str:
+        """The first difference. Aligning the rest is for `check`."""
+        ignored = any(rule.startswith("step-") for rule in self._suite.settings.ignore)
+        if self._scenario is None or ignored:
+            return ""
+        for wanted, found in zip_longest(flatten(self._scenario.steps), rows):
+            if wanted is None:
+                where = position(self._root, path, found.line)
+                return f'{where}: the step "{found.text}" is not in the markdown'
+            if found is None or wanted[:2] != found[:2]:
+                where = position(self._root, self._scenario.path, wanted.line)
+                return f'{where}: {path.name} does not have the step "{wanted.text}" in its place'
+        return ""
