@@ -1,0 +1,21 @@
+import re
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def yaml_in(page):
+    return re.search(r"```yaml\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_reference_s_case_file_passes(tree, run):
+    tree({"loopback.yaml": yaml_in("case-files.md")})
+    answer = run("--target=ICCE/watch", "--target=ICCE/watch/nord")
+    assert answer.outcomes == ["passed", "passed"]
+    assert [result["variant"] for result in answer.results] == ["icce", "icce.nord"]
+
+
+def test_the_manual_s_project_loads(tree, run):
+    tree({"a.yaml": yaml_in("case-files.md"), "projects/estate.yaml": yaml_in("running.md")})
+    answer = run("--project=estate", "--param=SERIAL_PORT=loop://")
+    assert answer.outcomes == ["passed", "skipped"]
