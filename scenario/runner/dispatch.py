@@ -32,7 +32,9 @@ def dispatch(
         progress = stack.enter_context(open_progress([b.name for b in benches], len(units)))
         desk = Desk(units, journal, progress)
         if len(benches) == 1 and not scheduler:
-            shift(benches[0], desk, never_interrupt)  # on this thread, where Ctrl-C and pdb work
+            shift(
+                benches[0], desk, never_interrupt
+            )  # on this thread, which Ctrl-C reaches directly
         elif benches:
             _side_by_side(shift, benches, desk)
         desk.abandon_the_rest()

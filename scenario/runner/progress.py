@@ -1,9 +1,12 @@
 """Live progress on a terminal: a row for each bench, under a bar for the run."""
 
+import io
 import sys
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from scenario.reports.findings import printable
@@ -38,16 +41,63 @@ class Progress:
         return table
 
 
+class _Printed(io.TextIOBase):
+    """Holds what is printed until the next redraw: one for each line would slow a fast run."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._pieces: SimpleQueue[str] = SimpleQueue()
+
+    def isatty(self) -> bool:
+        return True
+
+    def write(self, text: str) -> int:
+        self._pieces.put("" + text)  # bytes are refused, as by any text stream
+        return len(text)
+
+    def take(self) -> str:
+        return "".join(self._pieces.get() for _ in range(self._pieces.qsize()))
+
+
 @contextmanager
 def open_progress(benches: Sequence[str], total: int) -> Iterator[Progress]:
     progress = Progress(benches, total)
-    if not sys.stderr.isatty():
+    with _on_terminal(progress) if sys.stderr.isatty() else nullcontext():
         yield progress
-        return
+
+
+@contextmanager
+def _on_terminal(progress: Progress) -> Iterator[None]:
+    """Keep the rows at the bottom, with the lines that are printed meanwhile above them."""
     from rich.console import Console
     from rich.live import Live
+    from rich.text import Text
 
-    # Lines printed meanwhile go above the rows, unless they are on their way to a file.
-    console = Console(stderr=True, soft_wrap=True)
-    with Live(progress, console=console, transient=True, redirect_stdout=sys.stdout.isatty()):
-        yield progress
+    console, printed, over = Console(file=sys.stderr), _Printed(), threading.Event()
+
+    def redraw() -> None:
+        unfinished, last = "", False
+        while not last:
+            last = over.wait(0.1)
+            lines, end, unfinished = (unfinished + printed.take()).rpartition("\n")
+            live.refresh()
+            if end:
+                console.print(Text.from_ansi(lines), soft_wrap=True)
+        if unfinished:
+            console.print(Text.from_ansi(unfinished), soft_wrap=True)
+
+    live = Live(
+        progress, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    with (
+        live,
+        redirect_stderr(printed),
+        redirect_stdout(printed if sys.stdout.isatty() else sys.stdout),
+    ):
+        (painter := threading.Thread(target=redraw, daemon=True)).start()
+        try:
+            yield
+        finally:
+            over.set()
+            painter.join()

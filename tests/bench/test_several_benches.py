@@ -168,6 +168,7 @@ def test_a_terminal_shows_a_row_for_each_bench(lab):
     assert shown.is_set()
     assert "0/2" in screen
     assert "2 passed" in screen
+    assert len(re.findall(r"[\r\n]passed +c[01] ", screen)) == 2  # not run into the rows
 
 
 def test_benches_shows_each_one(lab, ssh, cli):
