@@ -22,10 +22,8 @@ class Masker:
         self._digits = {digits for text in texts if (digits := hex_digits(text))}
         hexes = self._digits | {data.hex() for data in raw}
         spellings = raw | {form for text in texts for form in _escaped(text)}
-        self._patterns = [
-            *(re.compile(_with_any_line_ends(form)) for form in spellings),
-            *(re.compile(_as_hex_text(digits), re.IGNORECASE) for digits in hexes),
-        ]
+        forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
+        self._patterns = [re.compile(form, re.IGNORECASE) for form in forms]
         self._plain = raw | {form.encode() for text in hexes for form in (text, text.upper())}
         self._plain |= {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
         self.reach = 16 * max(map(len, raw), default=0)  # no spelling is longer

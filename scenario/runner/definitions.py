@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from scenario.findings import Finding
@@ -13,6 +14,7 @@ from scenario.runner.recipes import (
 )
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
+from scenario.suite.workers import for_each
 
 
 def definitions(suite: Suite, references: Sequence[str] = ()) -> list[Definition]:
@@ -27,7 +29,7 @@ def definitions(suite: Suite, references: Sequence[str] = ()) -> list[Definition
         for test in tests
         if not test.files or any(path.suffix in RUNNABLE for path in test.files)
     ]
-    found = [define(suite, test) for test in runnable]
+    found = for_each(partial(define, suite), runnable, len(runnable))
     known = {key for test in tests for key in (test.reference, test.directory)}
     found += _lost(suite, {key: faults[key] for key in faults if key not in known})
     return _with_unique_ids(found)

@@ -11,6 +11,7 @@ from scenario.cases.masking import Masker, starred
 SECRET = "s3/cr'\"é t\\x"
 SPELLINGS = {
     "as it is": SECRET,
+    "as a modem echoes it": SECRET.encode().upper().decode(),
     "hex": SECRET.encode().hex(),
     "spaced upper-case hex": SECRET.encode().hex(" ").upper(),
     "C array": ", 0x".join(f"{byte:02x}" for byte in SECRET.encode()),

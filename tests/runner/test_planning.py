@@ -1,5 +1,9 @@
+import json
+import subprocess
+
 import pytest
 
+from tests.bench.rig import SCENARIO
 from tests.runner.writing import case, expect, markdown, procedure, shell
 
 TRUE = shell("true")
@@ -240,3 +244,11 @@ def test_a_dry_run_shows_the_steps_and_the_hash_and_touches_nothing(tree, run, c
 def test_a_dry_run_finds_a_missing_parameter(tree, cli):
     tree({"a.yaml": case(shell("touch $FILE"))})
     assert cli("run", "--dry-run").exit_code == 2
+
+
+def test_a_suite_large_enough_to_be_read_in_several_processes_keeps_its_order(tree):
+    names = [f"c{number:03}" for number in range(320)]
+    tree({f"{name}.yaml": case(shell(f"echo {name}"), id=name) for name in names})
+    tree(procedure("t.shell('true')"))
+    output = subprocess.check_output([SCENARIO, "run", "--dry-run", "--format=json"])
+    assert [result["capability"] for result in json.loads(output)["results"]] == [*names, "pkg/one"]
