@@ -1,5 +1,8 @@
 import json
+import re
 import shutil
+import sys
+from typing import NamedTuple
 
 import pytest
 
@@ -29,25 +32,38 @@ def test_anywhere(t):
 GREET = ["suites/greet.yaml::check", "suites/greet.yaml::CCC/apple", "suites/greet.yaml::COT/apple"]
 
 
+class Session(NamedTuple):
+    status: int
+    items: dict[str, str]  # each one's outcome
+    output: str
+
+
 @pytest.fixture
 def session(pytester, tree):
-    """Run pytest beside a suite, and give the exit status and each item's last report."""
+    """Run pytest beside a suite, in a process of its own."""
     tree({"pytest.ini": "", "suites/greet.yaml": CASE})
 
     def run(*arguments):
-        recorder = pytester.inline_run("-p", "no:xdist", *arguments)
-        reports = recorder.getreports("pytest_runtest_logreport")
-        return recorder.ret, {r.nodeid: r for r in reports if r.when == "call" or not r.passed}
+        done = pytester.runpytest_subprocess("-v", "-p", "no:xdist", *arguments)
+        output = "\n".join(done.outlines + done.errlines)
+        items = re.findall(r"(?m)^(\S+::.*?) (PASSED|FAILED|SKIPPED|ERROR)\b", output)
+        return Session(done.ret, {name: outcome.lower() for name, outcome in items}, output)
 
     return run
 
 
-def outcomes(reports):
-    return {name.rpartition(".")[2]: report.outcome for name, report in reports.items()}
+@pytest.fixture
+def cli(pytester):
+    """Apart as well: pytester forgets what a test imports, and PyYAML cannot be imported twice."""
+    return lambda *arguments: str(pytester.run(sys.executable, "-m", "scenario", *arguments).stdout)
+
+
+def outcomes(items):
+    return {name.rpartition(".")[2]: outcome for name, outcome in items.items()}
 
 
 def last_run(cli):
-    return json.loads(cli("report", "-t", "suites", "--format", "json").output)
+    return json.loads(cli("report", "-t", "suites", "--format", "json"))
 
 
 def test_without_the_flag_it_collects_and_imports_nothing(pytester):
@@ -68,13 +84,13 @@ def test_a_conftest_keeps_its_own_scenario_option(session, tree):
             "test_own.py": "def test_own(pytestconfig): assert pytestconfig.option.scenario == 'x'",
         }
     )
-    status, reports = session("--scenario=x")
-    assert (status, list(reports)) == (0, ["test_own.py::test_own"])
+    status, items, _ = session("--scenario=x")
+    assert (status, list(items)) == (0, ["test_own.py::test_own"])
 
 
 def test_a_check_and_an_item_for_each_target_make_one_stored_run(session, cli):
-    status, reports = session("--scenario", "suites/")
-    assert (status, list(reports)) == (0, GREET)
+    status, items, _ = session("--scenario", "suites/")
+    assert (status, list(items)) == (0, GREET)
     run = last_run(cli)
     assert (run["run"], run["outcome"], run["counts"]["passed"]) == (1, "passed", 2)
     cli("run", "-t", "suites", "--target", "CCC/apple")
@@ -82,15 +98,15 @@ def test_a_check_and_an_item_for_each_target_make_one_stored_run(session, cli):
 
 
 def test_a_failure_shows_expected_and_actual(session):
-    status, reports = session("--scenario", "suites", "--scenario-param", "WORD=bye")
-    assert status == 1
-    assert "expected hello, actual bye" in reports[GREET[1]].longreprtext
+    status, items, output = session("--scenario", "suites", "--scenario-param", "WORD=bye")
+    assert (status, items[GREET[1]]) == (1, "failed")
+    assert "expected hello, actual bye" in output
 
 
 def test_no_variant_and_pending_are_skipped(session, tree):
     tree({"suites/keys/package.md": PACKAGE})
-    _, reports = session("--scenario", "suites", "--scenario-target", "ICCE/apple")
-    assert outcomes(reports) == {
+    _, items, _ = session("--scenario", "suites", "--scenario-target", "ICCE/apple")
+    assert outcomes(items) == {
         "yaml::check": "passed",
         "yaml::ICCE/apple": "skipped",
         "md::test_wave::check": "skipped",
@@ -99,21 +115,21 @@ def test_no_variant_and_pending_are_skipped(session, tree):
 
 def test_drift_fails_and_a_procedure_is_no_pytest_module(session, tree):
     tree({"suites/keys/package.md": PACKAGE + "2. Bow.\n", "suites/keys/test_wave.py": PROCEDURE})
-    _, reports = session("--scenario", "suites/keys")
-    assert outcomes(reports) == {"py::check": "failed", "py::any target": "failed"}
-    assert "step-missing" in reports["suites/keys/test_wave.py::check"].longreprtext
+    _, items, output = session("--scenario", "suites/keys")
+    assert outcomes(items) == {"py::check": "failed", "py::any target": "failed"}
+    assert "step-missing" in output
 
 
 def test_markdown_too_broken_to_give_a_test_fails(session, tree):
     tree({"suites/build-out/package.md": b"\xff"})
-    status, reports = session("--scenario", "suites")
-    assert (status, outcomes(reports)["md::check"]) == (1, "failed")
+    status, items, _ = session("--scenario", "suites")
+    assert (status, outcomes(items)["md::check"]) == (1, "failed")
 
 
 def test_a_c_suite_has_only_checks_and_no_store(session, tree):
     root = tree({"c/keys/package.md": PACKAGE, "c/keys/test_wave.c": 'main(){TEST_STEP("Wave.");}'})
-    status, reports = session("--scenario", "c")
-    assert (status, outcomes(reports)) == (0, {"c::check": "passed"})
+    status, items, _ = session("--scenario", "c")
+    assert (status, outcomes(items)) == (0, {"c::check": "passed"})
     assert not list(root.rglob("results.db"))
 
 
@@ -129,21 +145,29 @@ def test_a_c_suite_has_only_checks_and_no_store(session, tree):
 )
 def test_only_what_is_chosen_reaches_the_bench(session, tree, arguments, chosen):
     said = tree({"suites/said": ""}) / "suites/said"
-    status, reports = session("--scenario", *arguments)
-    assert (status, list(reports)) == (0, chosen)
+    status, items, _ = session("--scenario", *arguments)
+    assert (status, list(items)) == (0, chosen)
     assert said.read_text().count("hello") == len(set(chosen) - {GREET[0]})
+
+
+@pytest.mark.parametrize("path", ["suites", "suites/deep", "suites/deep/more.yaml"])
+def test_the_root_is_where_the_projects_are(session, tree, cli, path):
+    more = CASE.replace("greet", "more")
+    tree({"suites/projects/a.yaml": "targets: [CCC/apple]", "suites/deep/more.yaml": more})
+    assert session("--scenario", path, "--scenario-project=a").status == 0
+    assert last_run(cli)["project"] == "a"
 
 
 def test_last_failed(session, tree):
     tree({"suites/greet.yaml": CASE.replace("COT}", "COT, parameters: {WORD: bye}}")})
     session("--scenario", "suites")
-    assert list(session("--scenario", "suites", "--lf")[1]) == GREET[2:]
+    assert list(session("--scenario", "suites", "--lf").items) == GREET[2:]
 
 
 @pytest.mark.parametrize("paths", [["suites", "tests"], ["."], []])
 def test_ordinary_tests_run_as_well(session, tree, paths):
     tree({"tests/test_plain.py": "def test_plain(): pass"})
-    assert set(session("--scenario", *paths)[1]) == {*GREET, "tests/test_plain.py::test_plain"}
+    assert set(session("--scenario", *paths).items) == {*GREET, "tests/test_plain.py::test_plain"}
 
 
 def test_stopping_early_leaves_an_interrupted_run(session, cli):
@@ -163,10 +187,11 @@ def test_stopping_early_leaves_an_interrupted_run(session, cli):
         (["suites", "absent"], "not found"),
     ],
 )
-def test_a_wrong_call_is_a_usage_error(session, tree, capsys, arguments, message):
+def test_a_wrong_call_is_a_usage_error(session, tree, arguments, message):
     tree({"empty/notes.txt": ""})
-    assert session("--scenario", *arguments)[0] == pytest.ExitCode.USAGE_ERROR
-    assert message in capsys.readouterr().err
+    status, _, output = session("--scenario", *arguments)
+    assert status == pytest.ExitCode.USAGE_ERROR
+    assert message in output
 
 
 def test_the_example_suite_passes_on_xdist_workers(pytester, pytestconfig, cli):
@@ -175,5 +200,5 @@ def test_the_example_suite_passes_on_xdist_workers(pytester, pytestconfig, cli):
     pytester.makeini("[pytest]\nscenario_project = van")
     result = pytester.runpytest_subprocess("--scenario", "suites/", "-n", "2")
     assert result.ret == 0
-    runs = json.loads(cli("history", "-t", "suites", "-n", 99, "--format", "json").output)["runs"]
+    runs = json.loads(cli("history", "-t", "suites", "-n99", "--format", "json"))["runs"]
     assert {(run["outcome"], run["project"]) for run in runs} == {("passed", "van")}

@@ -51,7 +51,7 @@ def _step(step: Step) -> dict[str, Any]:
 
 def _reply(command: str, reply: Reply) -> dict[str, Any]:
     output, text = reply.output, captures.as_text(reply.output)
-    facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms}
+    facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
     if command == "shell":
         facts |= {"stdout": text, "stderr": captures.as_text(reply.stderr)}
         facts |= {"exit_code": reply.exit_code, "stderr_truncated": reply.stderr.truncated}

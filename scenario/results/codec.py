@@ -10,6 +10,8 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
+from scenario.results.database import StoreError
+
 Record = TypeVar("Record")
 
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=bytes.hex).encode
@@ -21,7 +23,11 @@ def encode(record: tuple[Any, ...]) -> str:
 
 
 def decode(kind: Callable[..., Record], text: str) -> Record:
-    record: Record = _reader(kind)(json.loads(text))
+    try:
+        record: Record = _reader(kind)(json.loads(text))
+    except (TypeError, ValueError) as error:
+        cause = f"a stored record is damaged, or from a newer version of scenario: {error}"
+        raise StoreError(cause) from error
     return record
 
 
@@ -41,7 +47,7 @@ def _reader(kind: Any) -> Any:
     """What turns parsed JSON into a `kind`; None where it is one already."""
     if kind is bytes:
         return bytes.fromhex
-    if get_origin(kind) in (Union, UnionType):  # None is always the default, or stands for itself
+    if get_origin(kind) in (Union, UnionType):  # None is the default, or passes as it is
         (present,) = set(get_args(kind)) - {NoneType}
         return _reader(present)
     if get_origin(kind) is tuple:

@@ -54,6 +54,8 @@ def last_attempt(store: Store, planned: Result, project: str = "") -> tuple[Run,
     condition = f"""attempted AND test_case_id = ? AND target = ? AND combination = ?
         AND ? IN ('', {PROJECT}) ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
     with store.database.transaction() as sql:
-        for run_id, _, result in read_results(sql, condition, *case_key(planned), column(project)):
+        for run_id, _, result in read_results(
+            sql, condition, (*case_key(planned), column(project))
+        ):
             return read_run(sql, run_id), result
     return None

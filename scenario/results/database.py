@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from scenario.findings import WrongCall
 APPLICATION_ID = 0x5343454E  # "SCEN"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"), key=lambda p: int(p.stem))
 PATIENCE_S = 60  # for another process's transaction to end
+
+Values = Sequence[object] | Mapping[str, object]
 
 
 class StoreError(WrongCall):
@@ -45,6 +47,11 @@ class Database:
             sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield sql
 
+    def write(self, statement: str, values: Values) -> int:
+        """One statement as its own transaction. Gives the number of rows that it changed."""
+        with self._turn, self._explained():
+            return self._sql.execute(statement, values).rowcount
+
     def _migrate(self) -> None:
         with self.transaction() as sql:
             version = self._version(sql)
@@ -53,6 +60,7 @@ class Database:
             self._sql.execute("PRAGMA synchronous = NORMAL")
             if version == len(MIGRATIONS):
                 return
+            self._sql.execute("PRAGMA page_size = 2048")  # each step writes whole pages to the log
             self._start_log()
         with self.transaction(writes=True) as sql:
             for migration in MIGRATIONS[self._version(sql) :]:  # another process may have done it

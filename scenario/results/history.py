@@ -37,16 +37,27 @@ def capability_ids(store: Store) -> list[str]:
 
 
 def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
-    """The results in the last `limit` runs of the capability with this id or reference."""
+    """The results in the last `limit` runs of the capability with this id or reference.
+
+    Both are then sought, so that history follows a file that moved or changed its id.
+    """
+    keys = ("reference", "test_case_id")
+    named = "SELECT reference, test_case_id FROM results WHERE {} = ? ORDER BY run_id DESC LIMIT 1"
+    latest = "SELECT DISTINCT run_id FROM results WHERE {} = ? ORDER BY run_id DESC LIMIT ?"
     with store.database.transaction() as sql:
-        # By reference, the id is the one it had last, so that history follows a moved file.
-        query = "SELECT test_case_id FROM results WHERE reference = ? ORDER BY run_id DESC LIMIT 1"
-        (case_id,) = sql.execute(query, (column(name),)).fetchone() or (column(name),)
-        condition = """test_case_id = ?1 AND run_id IN (
-            SELECT DISTINCT run_id FROM results WHERE test_case_id = ?1
-            ORDER BY run_id DESC LIMIT ?2
-        ) ORDER BY run_id, position"""
-        found = read_results(sql, condition, case_id, limit)
+        rows = (sql.execute(named.format(key), (column(name),)).fetchone() for key in keys)
+        if not (names := next(filter(None, rows), None)):
+            return []
+        runs = {
+            run_id
+            for key, value in zip(keys, names, strict=True)
+            for (run_id,) in sql.execute(latest.format(key), (value, limit))
+        }
+        since = sorted(runs)[-limit:][0]
+        # With the bound in each half, SQLite reads only the recent end of each index.
+        condition = """(reference = ? AND run_id >= ?) OR (test_case_id = ? AND run_id >= ?)
+            ORDER BY +run_id, position"""
+        found = read_results(sql, condition, (names[0], since, names[1], since))
         return [_entry(sql, read_run(sql, run_id), result) for run_id, _, result in found]
 
 
@@ -56,7 +67,7 @@ def _entry(sql: sqlite3.Connection, run: Run, result: Result) -> Entry:
         AND procedure_hash != '' AND (? OR {PROJECT} = ?) ORDER BY run_id DESC LIMIT 1"""
     for any_project in (False, True) if result.procedure_hash else ():
         values = (*case_key(result), run.id, any_project, column(result.project))
-        for run_id, _, earlier in read_results(sql, condition, *values):
+        for run_id, _, earlier in read_results(sql, condition, values):
             if earlier.procedure_hash == result.procedure_hash:
                 return Entry(run, result)
             old, new = earlier.procedure.splitlines(), result.procedure.splitlines()

@@ -15,7 +15,6 @@ from pathlib import Path
 from timing import SCENARIO, median, once, print_row
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
-from tests.reports.browser import chromium
 
 STEP = """\
       - command: serial_write
@@ -64,6 +63,8 @@ def time_the_calls(root):
 
 
 def time_the_page(root):
+    from tests.reports.browser import chromium  # late, or its memory counts in each child's peak
+
     written = once([SCENARIO, "report", "--format", "html", "-o", "report.html"], root)
     size = (root / "report.html").stat().st_size / 1e6
     print_row(f"Write the page ({size:.0f} MB)", f"{written.seconds:.2f} s")
@@ -83,7 +84,7 @@ def time_the_page(root):
         timed("Open it", lambda: page.goto((root / "report.html").as_uri()), shown, 3000)
         timed("First search", lambda: page.fill("[type=search]", "case2999"), shown, 1)
         timed("Next search", lambda: page.fill("[type=search]", "case299"), shown, 11)
-        timed("Unfold a result", lambda: page.click("#r299 > summary"), "#r299[open]", 1)
+        timed("Unfold a result", lambda: page.click(f"{shown} > summary"), ".result[open]", 1)
         timed("Clear the search", lambda: page.fill("[type=search]", ""), shown, 3000)
 
 

@@ -80,6 +80,14 @@ def test_history_compares_a_project_with_itself(cli, tree):
     assert re.findall(r"changed since run (\d)", cli("history", "greet").output) == ["1"]
 
 
+@pytest.mark.parametrize("name", ["tc.greet", "greet"])
+def test_history_includes_a_run_in_which_the_id_could_not_be_read(cli, tree, name):
+    for text in (CASE, CASE + "]"):
+        tree({"greet.yaml": text})
+        cli("run", *APPLE)
+    assert re.findall(r"(\w+) +run \d", cli("history", name).output) == ["passed", "error"]
+
+
 def test_history_takes_a_path_and_outlives_the_file(cli, suite):
     cli("run", *APPLE)
     by_path = cli("history", "./greet.yaml").output

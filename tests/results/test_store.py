@@ -178,6 +178,13 @@ def test_a_database_that_is_not_ours_to_change_is_left_alone(tmp_path, statement
     assert store_path(tmp_path).read_bytes() == before
 
 
+def test_a_record_with_an_unknown_field_is_refused(tmp_path, store):
+    samples.record(store, samples.mixed_run())
+    query(tmp_path, "UPDATE steps SET record = json_set(record, '$.novelty', 1)")
+    with pytest.raises(StoreError, match="newer version"):
+        store.read()
+
+
 def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("precious\n" * 100)
     with pytest.raises(StoreError, match="not a database"), open_store(tmp_path, notes):
