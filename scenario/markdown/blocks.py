@@ -20,7 +20,7 @@ _MAX_NESTING = 2 * MAX_DEPTH + 2
 # document that holds something without which it cannot match.
 _SIGNS = {
     "front_matter": r"\A---",
-    "table": r"\|[ \t:]*-|-[ \t:]*\||:-|-:",
+    "table": r"\|[^|\n]*+\n[ \t>]*+[-:|]",
     "fence": r"```|~~~",
     "blockquote": r">",
     "hr": r"([-*_])[ \t]*\1[ \t]*\1",

@@ -1,0 +1,1 @@
+/* Stands in for TE's configuration header, of which a stub needs nothing. */
