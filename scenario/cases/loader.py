@@ -1,7 +1,7 @@
 """A case file's bytes to its capability and its variants, with every fault that it has."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ class _Variants:
         self._reader = StepReader(self._merger, findings)
         self._by_id: dict[str, Table] = {}
         self._resolved: dict[int, _Resolved | None] = {}  # by the id() of the table
-        self._hint = cache(lambda name: suggestion(name, self._by_id))
+        self._hint = cache(partial(suggestion, known=self._by_id))
         self._step_count = 0
 
     def read(self, case: Table) -> tuple[Variant, ...]:

@@ -109,6 +109,8 @@ def _field_errors(fields: Mapping[str, str], hex_by_default: bool) -> Iterator[U
                 parse_script(written)
             elif (text := literal(written)) is not None:
                 read_field(key, text)
+                if key == "until" and text.endswith(("\\n", "\\r")):
+                    raise Unusable('until needs double quotes for a line end, as in "\\r\\n"', key)
                 if key in ("script", "until") and command == "serial_write" and is_hex:
                     encode(key, text, "hex")
         except Unusable as error:

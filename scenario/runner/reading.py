@@ -1,5 +1,6 @@
 """One test, from its markdown and its case file or procedure to a definition."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -32,7 +33,9 @@ _MOST_TOLD = 10
 
 def define(suite: Suite, test_and_faults: tuple[Test, list[Finding]]) -> Definition:
     """The faults are those of the test's markdown."""
-    return _Reader(suite, *test_and_faults).definition()
+    definition = _Reader(suite, *test_and_faults).definition()
+    gc.collect(0)  # collection is paused while tests are read, and syntax trees would pile up
+    return definition
 
 
 def told(root: Path, findings: Sequence[Finding]) -> str:

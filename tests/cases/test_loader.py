@@ -116,6 +116,7 @@ FAULTS = {
     "timeout": (STEPS + "  - {command: shell, script: x, timeout_ms: 5s}\n", 5, "whole number"),
     "payload": (STEPS + "  - {command: serial_write, script: AT+OK}\n", 5, "encoding: text"),
     "half a byte": (STEPS + "  - {command: serial_write, script: 8 03}\n", 5, "whole bytes"),
+    "backslash": (STEPS + "  - {command: open_serial, until: '\\n'}\n", 5, "double quotes"),
     "negation": (STEPS + "  - command: shell\n    script: ! grep x y\n", 6, "starts with !"),
     "test command": (STEPS + "  - command: shell\n    script: [ -f x ]\n", 6, "quote it"),
     "step is text": (STEPS + "  - {command: shell, script: x}\n  - ls\n", 6, "each item of steps"),

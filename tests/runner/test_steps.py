@@ -305,3 +305,13 @@ def test_a_result_names_the_commit(tree, cli, need):
         stored = json.loads(cli("run", "--format=json").stdout)
         assert (stored["commit"], stored["dirty"]) == (head, dirty)
         tree({"a.yaml": case(shell("true; true"))})
+
+
+def test_a_second_ctrl_c_gives_up_on_the_cleanup(tree):
+    stuck = shell(WAITS.replace("pid", "cleaning"), kind="cleanup")
+    root = tree({"a.yaml": case(shell(WAITS), stuck, CLEANUP)})
+    with subprocess.Popen([SCENARIO, "run"], stdout=subprocess.DEVNULL) as process:
+        for name in ("pid", "cleaning"):
+            pid_in(root / name)
+            process.terminate()
+    assert (process.returncode, (root / "cleaned").exists()) == (130, False)
