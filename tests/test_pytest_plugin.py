@@ -194,6 +194,14 @@ def test_a_wrong_call_is_a_usage_error(session, tree, arguments, message):
     assert message in output
 
 
+def test_a_store_that_cannot_be_used_stops_the_session(session, tree):
+    root = tree({"notes.txt": "no database" * 100})
+    status, _, output = session("--scenario", "suites", "--scenario-db=notes.txt")
+    assert status == pytest.ExitCode.INTERRUPTED
+    assert "not a database" in output
+    assert not (root / "suites/said").exists()
+
+
 def test_the_example_suite_passes_on_xdist_workers(pytester, pytestconfig, cli):
     ignore = shutil.ignore_patterns(".scenario")
     shutil.copytree(pytestconfig.rootpath / "suites", pytester.path / "suites", ignore=ignore)

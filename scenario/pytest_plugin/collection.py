@@ -88,4 +88,7 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
     for collector in session.config.stash.get(_COLLECTORS, []):
-        collector.recording.close()
+        try:
+            collector.recording.close()
+        except WrongCall as error:  # the store has failed
+            pytest.exit(f"scenario: {error}", pytest.ExitCode.INTERRUPTED)

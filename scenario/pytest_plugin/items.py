@@ -63,8 +63,8 @@ class SuiteCollector(pytest.Collector):
 def _asked_for(items: list["_Item"], arguments: Sequence[Argument]) -> list["_Item"]:
     """Of a file that was given only as FILE::NAME, just the named items."""
     named = {argument for argument in arguments if argument.name}
-    for path, name in named - {(item.path, item.name) for item in items}:
-        raise WrongCall(f"{path} has no item {name}")
+    if unknown := named - {(item.path, item.name) for item in items}:
+        raise WrongCall("; ".join(f"{path} has no item {name}" for path, name in sorted(unknown)))
     whole = [path for path, name in arguments if not name]
     narrowed = {path for path, _ in named if not any(map(path.is_relative_to, whole))}
     return [item for item in items if item.path not in narrowed or (item.path, item.name) in named]

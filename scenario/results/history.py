@@ -54,7 +54,8 @@ def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
             for (run_id,) in sql.execute(latest.format(key), (value, limit))
         }
         since = sorted(runs)[-limit:][0]
-        # With the bound in each half, SQLite reads only the recent end of each index.
+        # With the bound in each half, SQLite reads only the recent end of each index;
+        # the + keeps it from walking the whole table for the sake of the order.
         condition = """(reference = ? AND run_id >= ?) OR (test_case_id = ? AND run_id >= ?)
             ORDER BY +run_id, position"""
         found = read_results(sql, condition, (names[0], since, names[1], since))
