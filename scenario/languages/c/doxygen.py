@@ -105,7 +105,7 @@ def items_of(lines: list[Line]) -> list[Item]:
         else:
             column = len(line.text) - len(line.text.lstrip())
             # One space more than the item above is a slip of the hand, not a sub-list.
-            while stack[-1] is not top and stack[-1].column + (1 if marker else 0) >= column:
+            while not code and stack[-1] is not top and stack[-1].column + bool(marker) >= column:
                 stack.pop()
             item = Item([line], marker[2] if marker else "", column, marker.end() if marker else 0)
             stack[-1].children.append(item)

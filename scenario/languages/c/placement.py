@@ -33,8 +33,10 @@ class Places:
         forks = (fork for fork in zip_longest(earlier, later) if fork[0] != fork[1])
         behind, ahead = next(forks, (None, None))
         function: Definition | None = (ahead or behind or (main_of(self.code),))[0]
-        if function is None or not function.is_function:
+        if function is None:
             return None
+        if not function.is_function:  # a table or a macro lists both helpers
+            return self.between((), later[-1:]) if later[-1:] and later[-1][0].is_function else None
         after = behind[1] if behind and behind[0] == function else function.start
         block = self.body_at(function.start)
         limit = ahead[1] if ahead else block.end - 1
