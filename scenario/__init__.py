@@ -4,14 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from scenario.drift.check import check
     from scenario.runner.procedure import Procedure, variant
     from scenario.runner.reply import Reply
+    from scenario.suite.root import open_suite
 
 __version__ = "0.1.0"
-__all__ = ["Procedure", "Reply", "variant"]
+__all__ = ["Procedure", "Reply", "check", "open_suite", "variant"]
+
+# Each name is imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Procedure": "runner.procedure",
+    "Reply": "runner.reply",
+    "check": "drift.check",
+    "open_suite": "suite.root",
+    "variant": "runner.procedure",
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("scenario.runner.procedure"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
