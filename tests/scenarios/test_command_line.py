@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import scenario
+from scenario.findings import ERROR_RULES, WARNING_RULES
+from scenario.suite.settings import Settings
 from tests.scenarios.samples import markdown, run_c
 
 REPOSITORY = Path(__file__).parents[2]
@@ -33,7 +35,7 @@ def on_a_terminal(*arguments):
 @pytest.fixture
 def example(tree):
     """A copy of the example suite as it is on a fresh clone."""
-    left_out = shutil.ignore_patterns("set_mtu.*", ".scenario")
+    left_out = shutil.ignore_patterns("set_mtu.*", "vlan_filter.c*", ".scenario")
     shutil.copytree(REPOSITORY / "suites", tree({}) / "suites", ignore=left_out)
     shutil.copy(REPOSITORY / "pyproject.toml", ".")
 
@@ -75,3 +77,24 @@ def test_the_main_job_on_the_example_suite(example, cli, need):
     assert "set_mtu" not in cli("list", "--pending").output
     _, logged = run_c(need("gcc"), "suites/usecases/set_mtu.c")
     assert [depth for depth, _ in logged] == [1, 1, 2, 2]
+
+
+def test_the_readme_shows_what_really_happens(example, cli):
+    readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
+    blocks = dict(reversed(re.findall(r"(?s)```(\w+)\n(.*?)```", readme)))
+    document = Path("suites/usecases/package.md")
+    assert blocks["markdown"] in document.read_text()
+    cli("generate", "usecases")
+    stub = iter(Path("suites/usecases/set_mtu.c").read_text().splitlines())
+    assert all(line in stub for line in blocks["c"].splitlines())
+    document.write_text(document.read_text().replace("Send two", "Send three"))
+    assert cli("check").output == blocks["text"]
+
+
+def test_the_manual_lists_every_rule_and_setting():
+    def names(page):
+        cells = re.findall(r"(?m)^\| (`.*?) \|", (REPOSITORY / "docs" / page).read_text("utf-8"))
+        return set(re.findall(r"`([\w-]+)(?:\.NAME)?`", " ".join(cells)))
+
+    assert names("rules.md") == {*ERROR_RULES, *WARNING_RULES}
+    assert names("settings.md") == set(Settings._fields) - {"path"}
