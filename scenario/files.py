@@ -7,17 +7,27 @@ from pathlib import Path
 from scenario.findings import Finding, Refusal
 
 MAX_BYTES = 16 * 2**20
+# Without O_NONBLOCK, opening a pipe would wait for ever.
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def read_bytes(path: Path | str) -> bytes:
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
-            raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
-        if status.st_size > MAX_BYTES:
-            raise Refusal(Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path)))
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
+        descriptor = os.open(path, _READ)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
+            if status.st_size > MAX_BYTES:
+                raise Refusal(
+                    Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path))
+                )
+            data = os.read(descriptor, status.st_size)
+            while more := os.read(descriptor, 4096):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise Refusal(Finding("unreadable", str(error.strerror), Path(path))) from error
 

@@ -25,6 +25,8 @@ class Verb(click.Command):
         except Refusal as refusal:
             complain(refusal.findings)
             ctx.exit(2 if refusal.findings[0].rule == "settings" else self.refusal_status)
+        except KeyboardInterrupt:
+            ctx.exit(130)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except (WrongCall, OSError) as error:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenario.drift.align import align
 from scenario.findings import Finding, Place, word_runs
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
@@ -23,6 +22,8 @@ def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
     shape = [row[:2] for row in wanted]
     if any([row[:2] for row in rows] == shape for rows in orders):
         return []
+    from scenario.drift.align import align  # with difflib, which most checks never need
+
     alignments = (align(wanted, rows) for rows in orders)
     return min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
 

@@ -1,5 +1,6 @@
 """Checking one directory: the unit of work that is cached, and spread over processes."""
 
+from functools import partial
 from pathlib import Path
 
 from scenario.drift.compare import drift_of
@@ -8,16 +9,18 @@ from scenario.drift.verdict import Verdict
 from scenario.findings import Finding, Refusal
 from scenario.languages.interface import NEW_STEP_MARK, Implementation
 from scenario.model import Status
-from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.catalog import Catalog, Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
+from scenario.suite.workers import for_each
 
 
-def examine(suite: Suite, folder: Folder) -> Verdict:
-    tests, faults = catalog_of(folder)
-    findings: list[Finding] = []
-    statuses = [_examine_test(suite, folder, test, findings) for test in tests]
+def examine(suite: Suite, folder: Folder, catalog: Catalog) -> Verdict:
+    tests, faults = catalog
+    examined = for_each(partial(_examine_test, suite, folder), tests, len(tests))
+    statuses = [status for status, _ in examined]
+    findings = [finding for _, own in examined for finding in own]
     findings += unregistered(folder, tests)
     findings += renames(suite, folder, tests)
     return Verdict(statuses, faults, findings)
@@ -28,7 +31,8 @@ def findings_of(test: Test, path: Path, implementation: Implementation) -> list[
     return own + drift_of(test, path, implementation)
 
 
-def _examine_test(suite: Suite, folder: Folder, test: Test, findings: list[Finding]) -> Status:
+def _examine_test(suite: Suite, folder: Folder, test: Test) -> tuple[Status, list[Finding]]:
+    findings: list[Finding] = []
     scenario = test.scenario
     summary, id_ = (scenario.summary, scenario.label("id")) if scenario else ("", "")
     stub = from_comment = False
@@ -47,4 +51,4 @@ def _examine_test(suite: Suite, folder: Folder, test: Test, findings: list[Findi
         summary, id_ = summary or implementation.title, id_ or implementation.id
     names = [path.name for path in test.files]
     place = (scenario.path.name, scenario.line) if scenario else (names[0], 1)
-    return Status(test.reference, summary, names, stub, from_comment, id_, place)
+    return Status(test.reference, summary, names, stub, from_comment, id_, place), findings

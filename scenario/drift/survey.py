@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from scenario.drift.verdict import Verdict
+from scenario.cases.sniff import SHARED_STEPS
+from scenario.drift.verdict import Verdict, catalog_from_json, verdict_from_json
 from scenario.suite.cache import Cache
+from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
@@ -13,34 +15,33 @@ from scenario.suite.workers import for_each_folder
 
 def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verdict:
     """One verdict on all that was picked."""
-    cache = Cache(suite) if use_cache else None
-    chosen = [p for p in chosen if p.folder.markdown_files() or p.folder.ending(".yaml", ".yml")]
-    verdicts: dict[Folder, Verdict] = {}
-    for folder, _, _ in chosen:
-        if (
-            cache
-            and cache.holds(folder)
-            and (data := cache.get(folder, cache.key(folder.afresh())))
-        ):
-            verdicts[folder] = Verdict.from_json(data)
-    missed = [pick.folder for pick in chosen if pick.folder not in verdicts]
-    verdicts.update(zip(missed, for_each_folder(partial(_work, suite, cache), missed), strict=True))
-
+    chosen = [pick for pick in chosen if pick.folder.markdown_files() or pick.folder.yaml_files()]
+    work = partial(_verdict, suite, Cache(suite) if use_cache else None)
+    verdicts = for_each_folder(work, [pick.folder for pick in chosen])
     whole = Verdict([], [], [])
-    for pick in chosen:
-        tests, faults, findings = verdicts[pick.folder]
+    for pick, (tests, faults, findings) in zip(chosen, verdicts, strict=True):
         whole.tests.extend(test for test in tests if pick.wants(test.reference))
         whole.faults.extend(fault for fault in faults if pick.wants(fault.test))
         whole.findings.extend(finding for finding in findings if pick.wants(finding.test))
     return whole
 
 
-def _work(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
-    from scenario.drift.examine import examine  # not loaded when the cache has every verdict
-
+def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
+    """The catalog is kept apart, so that an edit of the code needs no markdown parser."""
     folder = folder.afresh()
-    key = cache.key(folder) if cache else b""
-    verdict = examine(suite, folder)
-    if cache and folder.self_contained:
-        cache.put(folder, key, verdict)
-    return verdict
+    yaml_files = folder.yaml_files()
+    descriptions = [*folder.markdown_files(), *yaml_files]
+
+    def work() -> Verdict:
+        from scenario.drift.examine import examine  # not loaded when the cache has every verdict
+
+        read = partial(catalog_of, folder)
+        catalog = cache.recall(folder, descriptions, read, catalog_from_json) if cache else read()
+        return examine(suite, folder, catalog)
+
+    if cache is None:
+        return work()
+    depth = len(folder.path.parts) - len(suite.root.parts) if yaml_files else 0
+    shared = (folder.path.parents[up] / SHARED_STEPS for up in range(depth))
+    inputs = [*descriptions, *folder.ending(".c", ".py", ".xml", "meson.build"), *map(str, shared)]
+    return cache.recall(folder, inputs, work, verdict_from_json)

@@ -23,7 +23,7 @@ _SIGNS = {
     "table": r"\|[^|\n]*+\n[ \t>]*+[-:|]",
     "fence": r"```|~~~",
     "blockquote": r">",
-    "hr": r"([-*_])[ \t]*\1[ \t]*\1",
+    "hr": r"-[ \t]*-[ \t]*-|\*[ \t]*\*[ \t]*\*|_[ \t]*_[ \t]*_",
     "reference": r"\]:",
     "html_block": r"<",
     "lheading": r"\n[ \t>]*+[-=]++[ \t]*+(?![^\n])",
@@ -83,7 +83,7 @@ def _parser(unneeded: frozenset[str]) -> MarkdownIt:
 
         parser.use(front_matter_plugin)
     parser.block.ruler.push("patience", _spend_patience, {"alt": ["blockquote", "reference"]})
-    return parser.disable(["inline", "text_join", *unneeded], ignoreInvalid=True)
+    return parser.disable(["normalize", "inline", "text_join", *unneeded], ignoreInvalid=True)
 
 
 def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:
@@ -102,7 +102,8 @@ def _tree(tokens: list[Token], path: Path) -> list[Block]:
             levels.pop()
         elif token.type != "inline":
             start, end = token.map or (0, 0)
-            kind, text, children = _KINDS.get(token.type, token.type), token.content, list[Block]()
+            kind, text = _KINDS.get(token.type, token.type), token.content
+            children: list[Block] = []
             if kind == "paragraph" or kind == "heading":
                 text = tokens[index + 1].content
             elif token.level >= _MAX_NESTING - 2:

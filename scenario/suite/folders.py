@@ -9,7 +9,6 @@ from scenario.files import read_bytes
 from scenario.findings import Refusal
 
 _NOT_SOURCES = frozenset({"pyvenv.cfg", "conda-meta", "meson-info", "CMakeCache.txt"})
-_YAML = (".yaml", ".yml")
 
 
 class Folder:
@@ -20,11 +19,12 @@ class Folder:
         self.reference = reference  # the path from the root, empty for the root itself
         self.names = names
         self.contents: dict[str, bytes] = {}
-        self.self_contained = True  # nobody has asked for a file that is not one of `names`
+        self.asked_outside: set[str] = set()  # the files asked for that are not among `names`
 
     def read(self, name: str) -> bytes:
         if name not in self.contents:
-            self.self_contained &= name in self.names
+            if name not in self.names:
+                self.asked_outside.add(name)
             self.contents[name] = read_bytes(os.path.join(self.path, name))
         return self.contents[name]
 
@@ -36,16 +36,19 @@ class Folder:
         return f"{self.reference}/{name}" if self.reference else name
 
     def ending(self, *suffixes: str) -> list[str]:
-        return sorted(name for name in self.names if name.endswith(suffixes))
+        return sorted([name for name in self.names if name.endswith(suffixes)])
 
     def markdown_files(self) -> list[str]:
         return self.ending(".md", ".MD", ".Md", ".markdown")
+
+    def yaml_files(self) -> list[str]:
+        return self.ending(".yaml", ".yml")
 
     def case_files(self) -> list[str]:
         """The YAML files that are case files by their contents, whatever their names."""
         if self.reference.partition("/")[0] == PROJECTS and "package.md" not in self.names:
             return []
-        return [n for n in self.ending(*_YAML) if n != SHARED_STEPS and self._may_be_case(n)]
+        return [n for n in self.yaml_files() if n != SHARED_STEPS and self._may_be_case(n)]
 
     def _may_be_case(self, name: str) -> bool:
         try:

@@ -1,10 +1,9 @@
 """Doing the same work on many directories or files, in several processes when that pays."""
 
-import gc
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from scenario.suite.folders import Folder
 
@@ -19,29 +18,42 @@ def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> l
 
 
 def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> list[T]:
-    """The results in order, of work on that many files in all. Work and results must pickle."""
+    """The results in order, of work on that many files in all. The results must pickle."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     processes = min(cores or 1, len(items), files // _FILES_PER_PROCESS)
-    # The work makes many small objects that live until it ends; collecting them is time lost.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        if processes < 2 or not hasattr(os, "fork") or threading.active_count() > 1:
-            return [work(item) for item in items]
-        return _in_processes(work, items, processes)
-    finally:
-        if collecting:
-            gc.enable()
+    if processes < 2 or not hasattr(os, "fork") or threading.active_count() > 1:
+        return [work(item) for item in items]
+    return _in_processes(work, items, processes)
 
 
 def _in_processes(work: Callable[[Item], T], items: Sequence[Item], count: int) -> list[T]:
+    """This process takes a share too. A pool would take longer to import than a small check."""
+    import pickle
     import signal
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
 
-    deaf = (signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
-    pool = ProcessPoolExecutor(count, get_context("fork"), signal.signal, deaf)
+    helpers: list[tuple[int, BinaryIO]] = []
+    results: list[Any] = [None] * len(items)
     try:
-        return list(pool.map(work, items, chunksize=len(items) // (8 * count) + 1))
+        for share in range(1, count):
+            reader, writer = os.pipe()
+            if (pid := os.fork()) == 0:
+                try:
+                    os.close(reader)
+                    with open(writer, "wb") as pipe:
+                        pickle.dump([work(item) for item in items[share::count]], pipe)
+                finally:
+                    os._exit(0)
+            os.close(writer)
+            helpers.append((pid, open(reader, "rb")))  # noqa: SIM115
+        results[::count] = [work(item) for item in items[::count]]
+        for share, (_, answers) in enumerate(helpers, 1):
+            try:
+                results[share::count] = pickle.load(answers)
+            except (EOFError, pickle.UnpicklingError):  # whatever stopped the helper shows here
+                results[share::count] = [work(item) for item in items[share::count]]
+        return results
     finally:
-        pool.shutdown(cancel_futures=True)
+        for pid, answers in helpers:
+            answers.close()
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)

@@ -47,6 +47,7 @@ WORK = """    /* The driver may round the value, so read it back. */
 """
 PLAIN_WORK = """    rpc_rte_eth_stats_get(iut_rpcs, iut_port->if_index, &stats);
     received += stats.ipackets - previous.ipackets + stats.imissed - previous.imissed;
+    previous.ipackets = stats.ipackets;
 """
 SECTION = """
 ## {name}: {summary}
@@ -72,7 +73,7 @@ def one_test(rng, package, name, steps, padding):
     fields["objective"] = sentence(rng, 6, 10)
     markdown, code, number = [SECTION.format(**fields)], [HEADER.format(**fields)], 0
     for index in range(steps):
-        text = f"{sentence(rng, 4, 16)} `mtu` {index}."
+        text = f"{sentence(rng, 4, 16)} {rng.choice(['`mtu`', 'MTU', 'MTU', 'MTU'])} {index}."
         nested = index > 0 and rng.random() < 0.2
         number += not nested
         indent = " " * len(f"{number}. ")

@@ -19,7 +19,7 @@ SIZES = {f"{tests:,} tests": {"tests": tests} for tests in (10, 500, 5000)}
 SHAPES = {
     "5,000 tests in one package": {"tests": 5000, "per_package": 5000},
     "one test of 2,000 steps": {"tests": 1, "steps": 2000},
-    "a C file of 5 MB": {"tests": 1, "steps": 9, "padding": 3700},
+    "a C file of 5 MB": {"tests": 1, "steps": 9, "padding": 3000},
 }
 API = (
     "from scenario import check, open_suite; report = check(open_suite(), use_cache=False);"
@@ -73,7 +73,7 @@ def time_verbs(root, tests, runs):
     )
 
     def drift():
-        restore(documents, "`mtu` 2.", "`mtu` two.")
+        restore(documents, " 2.\n", " two.\n")
         restore(code)
         forget()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scenario.languages.c.lexer import Code, closing
 
 _END_OF_HEAD = re.compile(rb"[{;]")
-_NAME_OR_BRACKET = re.compile(rb"(\w++)\s*+\(|[()]")
+_NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+\(|[()]")
 _VARIABLE = re.compile(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
 _WORD = re.compile(rb"\w+")
 _OLD_STYLE_MAIN = re.compile(rb"\bmain\s*\(\s*\w+\s*,\s*\w+\s*\)\s*\w")
@@ -49,7 +49,7 @@ def main_of(code: Code) -> Definition | None:
 def _function_name(head: bytes) -> bytes:
     """The last name called at the outermost level: macros may stand before it."""
     name, depth = b"", 0
-    for token in _NAME_OR_BRACKET.finditer(head):
+    for token in _NAME_OR_BRACKET.finditer(head.lstrip()):
         if depth == 0 and token[1] and not token[1].startswith(b"__attr"):
             name = token[1]
         depth += -1 if token[0] == b")" else 1

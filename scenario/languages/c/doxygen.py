@@ -62,7 +62,7 @@ class Item:
 
 def header_of(code: Code) -> list[Section]:
     """The sections of the comments that describe the test, or else of the file's first one."""
-    docs = [span for span in code.comments if code.data[span[0] : span[0] + 2] == b"/*"]
+    docs = [span for span in code.comments() if code.data[span[0] : span[0] + 2] == b"/*"]
     ours = [span for span in docs if _OF_A_TEST.search(code.data, *span)]
     code_starts = len(code.masked) - len(code.masked.lstrip())
     sections: list[Section] = []

@@ -47,7 +47,7 @@ def rewritten_list(code: Code, pairs: Sequence[Pair]) -> bytes:
             end = max(p.lines[-1].end for p in own if nested is None or p.lines[0].start < nested)
 
     # No code belongs to one item of such a list, so the reminders stand after the header.
-    header_end = next(stop for _, stop in code.comments if stop > items[-1].lines[-1].start)
+    header_end = next(stop for _, stop in code.comments() if stop > items[-1].lines[-1].start)
     patch.replace(header_end, header_end, ["", *comment(todos, 0)])
     return patch.applied()
 

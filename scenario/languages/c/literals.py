@@ -9,6 +9,7 @@ from scenario.wrapping import wrap
 
 COLUMNS = 80
 
+_BACKSLASH, _SLASH, _HASH = b"\\/#"
 _STRING = re.compile(rb'" *"')
 _ESCAPE = re.compile(
     rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL
@@ -19,12 +20,13 @@ _UNIT = re.compile(r"\\[0-7]{3}|\\.|%%|.")
 
 def text_of(code: Code, start: int, end: int) -> str:
     """The adjacent literals in a span, joined. Raises ValueError unless they are UTF-8."""
-    pieces = []
-    for string in _STRING.finditer(code.masked, start, end):
-        piece = code.data[string.start() + 1 : string.end() - 1]
-        if b"\\" in piece:
-            piece = _ESCAPE.sub(_unescaped, re.sub(rb"\\\r?\n", b"", piece))
-        pieces.append(piece)
+    source = code.data[start:end]
+    if _BACKSLASH not in source and _SLASH not in source and _HASH not in source:
+        pieces = source.split(b'"')[1::2]
+    else:  # there may be quotes that are escaped, or in a comment or a directive
+        strings = _STRING.finditer(code.masked, start, end)
+        raw = (code.data[string.start() + 1 : string.end() - 1] for string in strings)
+        pieces = [_ESCAPE.sub(_unescaped, re.sub(rb"\\\r?\n", b"", piece)) for piece in raw]
     return collapse(b"".join(pieces).decode())
 
 

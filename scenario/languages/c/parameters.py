@@ -62,8 +62,6 @@ def _letters(text: str) -> str:
 
 
 def _may_use(name: bytes, code: Code) -> bool:
-    if b'"%s"' % name in code.data:
-        return True
     for text in (code.masked, *(text for _, text in code.defines)):
         start = text.find(name)
         while start >= 0:
@@ -71,4 +69,4 @@ def _may_use(name: bytes, code: Code) -> bool:
             if not _WORD_CHARACTER.search(text[start - 1 : start] + text[end : end + 1]):
                 return True
             start = text.find(name, end)
-    return _FETCHES_SEVERAL.search(code.masked) is not None
+    return b'"%s"' % name in code.data or _FETCHES_SEVERAL.search(code.masked) is not None

@@ -19,7 +19,7 @@ class Places:
         self.code = code
         self.functions = [found for found in definitions_in(code) if found.is_function]
         self.body_at = cache(lambda brace: body_at(code, brace))
-        self.comment_starts = {end: start for start, end in code.comments}
+        self.comment_starts = {end: start for start, end in code.comments()}
 
     def statement_of(self, offset: int) -> tuple[Statement, Statement] | None:
         """The statement that starts at an offset, and the one around that."""

@@ -4,7 +4,7 @@ import re
 
 from scenario.model import Note, Scenario, collapse
 
-_SPAN = re.compile(r"(?<!`)(`++)(.+?)(?<!`)\1(?!`)")
+_SPAN = re.compile(r"`(?<!``)(`*+)(.+?)(?<!`)`\1(?!`)")
 _ALL_CAPS = re.compile(r"[A-Z][A-Z0-9_]+")
 _REFERENCE_OR_WORD = re.compile(r"(?<![^\s(\[/\"'])@[pc] (-?\w+(?:[.-]\w+)*)|[^\s(\[/\"']+")
 # Words that markdown would render as a tag, emphasis, an entity or an escape, or not at all.
@@ -23,8 +23,9 @@ def spell_note(note: Note, scenario: Scenario) -> Note:
 
 
 def _token(token: str, scenario: Scenario) -> str:
-    if any(token == parameter.name for parameter in scenario.parameters):
-        return f"@p {token}"
+    for parameter in scenario.parameters:
+        if token == parameter.name:
+            return f"@p {token}"
     values = (value.text for parameter in scenario.parameters for value in parameter.values)
     return f"@c {token}" if _ALL_CAPS.fullmatch(token) or token in values else token
 
