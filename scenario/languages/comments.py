@@ -8,7 +8,7 @@ from scenario.languages.interface import ADVICE_MARK, Stub
 from scenario.model import Note, Parameter
 
 WIDTH = 88
-_DIRECTIVE = re.compile(r"(?i)\b(type|mypy|ruff|fmt|yapf|coding|yaml-language-server)([:=])")
+_DIRECTIVE = re.compile(r"((?:^|#)\s*(?:type|mypy|ruff|fmt|yapf|yaml-language-server)):")
 
 
 def wrapped(text: str, width: int) -> list[str]:
@@ -18,7 +18,7 @@ def wrapped(text: str, width: int) -> list[str]:
 def comment(line: str) -> str:
     """One line that stays a comment: it cannot end early, and no tool takes it for an order."""
     visible = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in line)
-    return ("# " + _DIRECTIVE.sub(r"\1 \2", visible)).rstrip()
+    return ("# " + _DIRECTIVE.sub(r"\1 :", visible)).rstrip()
 
 
 def comments(notes: Iterable[Note], indent: int = 0) -> list[str]:
@@ -29,18 +29,15 @@ def comments(notes: Iterable[Note], indent: int = 0) -> list[str]:
         if kind == "verbatim":
             lines += text.expandtabs(4).splitlines()
         else:
-            lines += wrapped(
-                f"{ADVICE_MARK} {text}" if kind == "advice" else text, WIDTH - indent - 2
-            )
+            mark = f"{ADVICE_MARK} " if kind == "advice" else ""
+            lines += wrapped(mark + text, WIDTH - indent - len("# "))
     return [comment(line) for line in lines]
 
 
 def legal_comments(request: Stub) -> list[str]:
-    licence = request.style.licence
-    if licence and "SPDX" not in licence and len(licence.split()) == 1:
-        licence = f"SPDX-License-Identifier: {licence}"
+    style = request.style
     return [
-        comment(line) for line in (*licence.splitlines(), *request.style.copyright.splitlines())
+        comment(line) for text in (style.licence, style.copyright) for line in text.splitlines()
     ]
 
 

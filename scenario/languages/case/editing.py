@@ -3,13 +3,21 @@
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple, cast
 
 from scenario.cases.model import CaseFile, Variant
 from scenario.files import decode
 from scenario.findings import Refusal
 from scenario.languages.case.layout import Layout, holds_nothing_else
-from scenario.languages.case.ordinals import AT_THE_END, family, own_items, own_list, renumbered
+from scenario.languages.case.ordinals import (
+    AT_THE_END,
+    family,
+    lineage,
+    own_items,
+    own_list,
+    renumbered,
+)
 from scenario.languages.case.outline import Naming, StepPath, paths_of, rows_of
 from scenario.languages.case.reading import load
 from scenario.languages.case.scalars import step_value
@@ -76,7 +84,7 @@ def _splices(
             if holds_nothing_else(origin.node):
                 dropped.add(naming.step.ordinal)
     additions += [new._replace(before=_end_of(variant)) for new in waiting]
-    yield from _additions(layout, family(variant, case), variant, additions, dropped)
+    yield from _additions(layout, case, variant, additions, dropped)
 
 
 def _end_of(variant: Variant) -> int:
@@ -91,39 +99,37 @@ def _end_of(variant: Variant) -> int:
 
 def _additions(
     layout: Layout,
-    relatives: list[Variant],
+    case: CaseFile,
     variant: Variant,
     additions: list[Addition],
     dropped: set[int],
 ) -> Iterator[Splice]:
-    items = [item for one in relatives for item in own_items(one)]
+    items = [item for one in family(variant, case) for item in own_items(one)]
     moved, numbers = renumbered(items, Counter(new.before for new in additions), dropped)
     for ordinal, _, written in items:
         if written and ordinal not in dropped and moved[ordinal] != ordinal:
             yield layout.replace(written, str(moved[ordinal]))
 
-    home = _home(variant, relatives)
+    home = _home(variant, case)
     steps, own = own_list(home), list(own_items(home))
     numbered = any(item.written for item in own)
-    unused = {before: iter(ordinals) for before, ordinals in numbers.items()}
     for before, path, notes, todo in additions:
         if not steps:
             raise by_hand("the variant needs a list of steps", *home.origin.place())
         position = next((n for n, item in enumerate(own) if item.ordinal >= before), len(own))
-        fields = [f"ordinal: {next(unused[before])}"] * numbered
+        fields = [f"ordinal: {next(numbers[before])}"] * numbered
         fields += [f"step: {step_value(path, bool(steps.flow_style))}", *["todo: true"] * todo]
         yield from layout.insert(steps, position, fields, notes)
 
 
-def _home(variant: Variant, relatives: list[Variant]) -> Variant:
+def _home(variant: Variant, case: CaseFile) -> Variant:
     """The furthest ancestor with the same steps. A new step put there serves its heirs too."""
-    by_id = {one.id: one for one in relatives}
-    named = [(step.ordinal, step.step) for step in variant.steps if step.step]
-    while parent := by_id.get(variant.extends):
-        if [(step.ordinal, step.step) for step in parent.steps if step.step] != named:
-            break
-        variant = parent
-    return variant
+
+    def named(one: Variant) -> list[tuple[int, StepPath]]:
+        return [(step.ordinal, step.step) for step in one.steps if step.step]
+
+    *_, home = takewhile(lambda one: named(one) == named(variant), lineage(variant, case))
+    return home
 
 
 def _what_runs(case: CaseFile) -> object:

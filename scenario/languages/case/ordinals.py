@@ -1,7 +1,7 @@
 """Ordinals for new steps. Variants that inherit from each other share theirs, and move together."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from yaml import MappingNode, Node, SequenceNode
@@ -32,41 +32,47 @@ def own_items(variant: Variant) -> Iterator[Item]:
         yield Item(int(entry[1].value), node, entry[1]) if entry else Item(position, node, None)
 
 
+def lineage(variant: Variant, case: CaseFile) -> list[Variant]:
+    """The variant, its parent, and so on."""
+    by_id = {one.id: one for one in case.variants if one.origin.entry("id")}
+    line = [variant]
+    while parent := by_id.get(line[-1].extends):
+        line.append(parent)
+    return line
+
+
 def family(variant: Variant, case: CaseFile) -> list[Variant]:
-    """The variants that descend from the same one as this, which comes first."""
-    by_id, heirs = {one.id: one for one in case.variants}, defaultdict(list)
+    """All the variants that descend from the same one as this."""
+    heirs = defaultdict(list)
     for one in case.variants:
         heirs[one.extends].append(one)
-    while variant.extends:
-        variant = by_id[variant.extends]
-    members = [variant]
+    members = lineage(variant, case)[-1:]
     for member in members:
-        members += heirs[member.id]
+        members += heirs.pop(member.id, ())
     return members
 
 
 def renumbered(
     items: Collection[Item], wanted_before: Mapping[int, int], dropped: Collection[int]
-) -> tuple[dict[int, int], dict[int, Sequence[int]]]:
+) -> tuple[dict[int, int], dict[int, Iterator[int]]]:
     """What each ordinal becomes, and the ordinals of so many new steps before each.
 
-    An ordinal that is written changes only when there is no room before it.
+    New steps spread over the room that there is. A written ordinal changes only for lack of it.
     """
     positional = {item.ordinal for item in items if not item.written}
     moved: dict[int, int] = {}
-    new: dict[int, Sequence[int]] = {}
-    last = -1
+    new: dict[int, Iterator[int]] = {}
+    last = 0
     for ordinal in sorted({item.ordinal for item in items} | {AT_THE_END}):
-        if ordinal in dropped and ordinal in positional and not wanted_before.get(ordinal):
-            continue
-        count, start = wanted_before.get(ordinal, 0), max(last, 0)
+        count = wanted_before.get(ordinal, 0)
         if ordinal == AT_THE_END:
             gap = 1 if positional else 10
         else:
-            gap = 1 if ordinal in positional else max((ordinal - start) // (count + 1), 1)
-        new[ordinal] = range(start + gap, start + gap * count + 1, gap)
-        last = max((last, *new[ordinal]))
-        if not (ordinal in dropped and ordinal in positional):
-            last = max(last, 0) + 1 if ordinal in positional else max(ordinal, last + 1)
-            moved[ordinal] = last
+            gap = 1 if ordinal in positional else max((ordinal - last) // (count + 1), 1)
+        new[ordinal] = iter(range(last + gap, last + gap * count + 1, gap))
+        last += gap * count
+        if ordinal not in positional:
+            last = moved[ordinal] = max(ordinal, last + 1) if ordinal or count else 0
+        elif ordinal not in dropped:
+            last = moved[ordinal] = last + 1
     return moved, new

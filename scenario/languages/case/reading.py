@@ -35,7 +35,4 @@ def _renderable(case: CaseFile) -> Iterator[str]:
     for step in {id(step): step for one in case.variants for step in one.steps}.values():
         yield from step.fields.values()
         for assertion in step.assertions:
-            yield from (assertion.extractor, assertion.matcher, assertion.pattern)
-            yield "\n".join(
-                [assertion.expected] if isinstance(assertion.expected, str) else assertion.expected
-            )
+            yield from assertion.texts
