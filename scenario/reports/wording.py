@@ -9,7 +9,7 @@ from scenario.results.record import Expectation, Result, Run, Step
 
 
 def printable_lines(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))
+    return "\n".join(line if line.isprintable() else printable(line) for line in text.split("\n"))
 
 
 def moment(seconds: float) -> str:

@@ -32,14 +32,20 @@ def decode(kind: Callable[..., Record], text: str) -> Record:
 
 
 def _plain(value: Any) -> Any:
-    if not hasattr(value, "_fields"):
-        return [_plain(item) if isinstance(item, tuple) else item for item in value]
-    defaults = value._field_defaults
-    return {
-        name: _plain(item) if isinstance(item, tuple) else item
-        for name, item in zip(value._fields, value, strict=True)
-        if item != defaults.get(name, _REQUIRED)
-    }
+    """Tuples that hold no records are left to the JSON encoder, which is far quicker."""
+    if type(value) is tuple:
+        return list(map(_plain, value)) if value and hasattr(value[0], "_fields") else value
+    kind: type = type(value)
+    fields = {}
+    for (name, default), item in zip(_defaults(kind), value, strict=True):
+        if item != default:
+            fields[name] = _plain(item) if isinstance(item, tuple) else item
+    return fields
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [(name, kind._field_defaults.get(name, _REQUIRED)) for name in kind._fields]
 
 
 @cache

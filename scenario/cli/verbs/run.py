@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import click
@@ -72,6 +73,7 @@ def command(
         run = running.dry_run(plan, benches)
         emit(render(run, form) if form == "json" else "\n".join(running.dry_run_lines(run)))
         raise click.exceptions.Exit(running.dry_run_status(run))
+    gc.freeze()  # the plan lasts as long as the process, so no collection need look through it
     with open_store(suite.root, db) as store:
         with progress(form) as announce:
             run = running.run_plan(plan, suite.root, benches, store, announce, scheduler)
