@@ -159,9 +159,9 @@ def peers(watch, options, cases=300):
         theirs.append(Work("OpenHTF", cases, files, [options.openhtf, "load.py"], openhtf_passes))
     if options.pytest:
         command = [options.pytest, "-q", "--junitxml=out/junit.xml"]
-        theirs.append(
-            Work("pytest", cases, workloads.for_pytest(cases, port), command, junit_passes)
-        )
+        for name, more in ("pytest", []), ("pytest, fresh checkout", ["PYTHONDONTWRITEBYTECODE=1"]):
+            files = workloads.for_pytest(cases, port)  # whose rewritten asserts it keeps if it may
+            theirs.append(Work(name, cases, files, ["env", *more, *command], junit_passes))
     if theirs:
         works = [*watch.ours(cases), *theirs]
         figures = watch.measure(works)

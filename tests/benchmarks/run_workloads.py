@@ -1,7 +1,8 @@
 """The same serial exchanges, written for scenario and for each of its peers.
 
-Every request is different, so nothing gains from having seen a step before. The peers are given
-their easiest form: all tests in one file, and a port that Robot Framework and pytest open once.
+Every request is different, so nothing gains from having seen a step before. Each side sets up
+its port once and then only writes and compares. The peers are given their easiest form: all
+tests in one file, and a port that Robot Framework and pytest open once.
 """
 
 EXCHANGES = 10
@@ -17,15 +18,19 @@ def case_files(cases):
             f"""\
       - command: serial_write
         script: "{request}\\n"
-        encoding: text
-        until: "\\n"
-        timeout_ms: 2000
         assertions:
           - {{extractor: reply.text, matcher: equals, expected: {reply}}}
 """
             for request, reply in exchanges(case)
         )
-        head = f"id: tc.{case}\ntitle: Case {case}\nvariants:\n  - id: any\n    steps:\n"
+        head = f"""\
+id: tc.{case}
+title: Case {case}
+variants:
+  - id: any
+    steps:
+      - {{command: open_serial, encoding: text, until: "\\n", timeout_ms: 2000}}
+"""
         yield f"load/case_{case}.yaml", head + steps
 
 
@@ -34,12 +39,13 @@ def procedures(cases):
     for case in range(cases):
         code = "from scenario import Procedure, variant\n\n\n"
         code += "@variant()\ndef any_target(t: Procedure) -> None:\n"
+        code += '    t.open_serial(encoding="text", until="\\n", timeout_ms=2000)\n'
         sections.append(f"\n## case_{case}: Case {case}\n\nThe device answers.\n\nSteps:\n\n")
         for request, reply in exchanges(case):
             sections.append(f"1. Send {request}.\n")
             code += f"""\
     with t.step("Send {request}."):
-        t.serial_write("{request}\\n", encoding="text", until="\\n", timeout_ms=2000)
+        t.serial_write("{request}\\n")
         t.expect("reply.text", "equals", "{reply}")
 """
         yield f"load/case_{case}.py", code
