@@ -21,10 +21,9 @@ from scenario.markdown.writer import package_heading, section
 from scenario.model import TEST_NAME, Scenario, flatten, nest
 from scenario.suite import manifests
 from scenario.suite.catalog import catalog_of
-from scenario.suite.folders import Folder
+from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.suite.workers import for_each_folder
 
 
 class Adoption(NamedTuple):

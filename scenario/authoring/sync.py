@@ -14,11 +14,10 @@ from scenario.findings import Finding, Refusal
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
 from scenario.suite.catalog import Test, catalog_of
-from scenario.suite.folders import Folder
+from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.implementations import implementation_of, source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.suite.workers import for_each_folder
 
 DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
 

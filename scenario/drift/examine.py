@@ -13,7 +13,7 @@ from scenario.suite.catalog import Catalog, Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
-from scenario.suite.workers import for_each
+from scenario.workers import for_each
 
 
 def examine(suite: Suite, folder: Folder, catalog: Catalog) -> Verdict:

@@ -7,10 +7,9 @@ from scenario.cases.sniff import SHARED_STEPS
 from scenario.drift.verdict import Verdict, catalog_from_json, verdict_from_json
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
-from scenario.suite.folders import Folder
+from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
-from scenario.suite.workers import for_each_folder
 
 
 def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verdict:

@@ -14,7 +14,7 @@ from scenario.runner.recipes import (
 )
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
-from scenario.suite.workers import for_each
+from scenario.workers import for_each
 
 
 def definitions(suite: Suite, references: Sequence[str] = ()) -> list[Definition]:

@@ -1,12 +1,16 @@
 """The directories of a suite. Each is a unit of work that needs no other."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from scenario.cases.sniff import PROJECTS, SHARED_STEPS, is_case_file
 from scenario.files import read_bytes
 from scenario.findings import Refusal
+from scenario.workers import for_each
+
+T = TypeVar("T")
 
 _NOT_SOURCES = frozenset({"pyvenv.cfg", "conda-meta", "meson-info", "CMakeCache.txt"})
 
@@ -73,6 +77,10 @@ def walk(root: Path) -> Iterator[Folder]:
         for name in sorted(inner, reverse=True):
             if not inner[name].is_symlink() or _leads_somewhere_new(path / name, followed):
                 pending.append((path / name, folder.reference_of(name)))
+
+
+def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
+    return for_each(work, folders, sum(len(folder.names) for folder in folders))
 
 
 def _is_directory(entry: os.DirEntry[str]) -> bool:

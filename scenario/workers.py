@@ -1,20 +1,14 @@
-"""Doing the same work on many directories or files, in several processes when that pays."""
+"""Doing the same work on many items, in several processes when that pays."""
 
 import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, TypeVar
 
-from scenario.suite.folders import Folder
-
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 _FILES_PER_PROCESS = 150  # fewer are done sooner than a process starts
-
-
-def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
-    return for_each(work, folders, sum(len(folder.names) for folder in folders))
 
 
 def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> list[T]:
