@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.drift.compare import drifted_pairs, wanted_rows
+from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, has_errors
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.c import read_code
@@ -17,13 +18,19 @@ from scenario.languages.c.describe import described
 from scenario.languages.c.lexer import lex
 from scenario.languages.interface import Outline
 from scenario.markdown.document import parse_page
-from scenario.markdown.writer import package_heading, section
+from scenario.markdown.writer import package_heading, test_section
 from scenario.model import TEST_NAME, Scenario, flatten, nest
 from scenario.suite import manifests
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
+from scenario.workers import for_each
+
+
+class Section(NamedTuple):
+    text: str
+    group: str  # doxygen's
 
 
 class Adoption(NamedTuple):
@@ -43,8 +50,8 @@ def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
     return for_each_folder(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
 
 
-def section_of(data: bytes, path: Path, templates: Path | None) -> tuple[str, str]:
-    """A C test's markdown, which is proven to pass `check`, and its doxygen group."""
+def section_of(data: bytes, path: Path, templates: Path | None) -> Section:
+    """A C test's markdown, which is proven to pass `check`."""
     code = lex(data, path)
     if main_of(code) is None:
         raise _left_out("it has no main(), so it is no test", path)
@@ -60,8 +67,8 @@ def section_of(data: bytes, path: Path, templates: Path | None) -> tuple[str, st
     steps = nest(row._replace(notes=()) for row in flatten(full.steps))
     plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(), steps=steps)
     for scenario in (full, full._replace(objective=plain.objective), plain):
-        if _passes(text := section(scenario, templates), outline, path):
-            return text, group
+        if _passes(text := test_section(scenario, templates), outline, path):
+            return Section(text, group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
 
 
@@ -81,35 +88,41 @@ def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder
     folder = folder.afresh()
     tests, faults = catalog_of(folder)
     known = {test.reference for test in tests if test.scenario}
-    sections, groups, left_out = [], Counter[str](), []
-    for name in folder.ending(".c"):
-        path, reference = folder.path / name, folder.reference_of(name[:-2])
-        if reference in known or reference not in named.get(folder.reference, (reference,)):
-            continue
-        try:
-            _refuse_if_claimed(folder, path, [f for f in faults if f.test in ("", reference)])
-            text, group = section_of(folder.read(name), path, suite.settings.templates)
-        except Refusal as refusal:
-            left_out.append(refusal.findings[0]._replace(path=path))
-        else:
-            sections.append(text)
-            groups[group] += 1
+    references = {name: folder.reference_of(name[:-2]) for name in folder.ending(".c")}
+    wanted = named.get(folder.reference, set(references.values())) - known
+    names = [name for name, reference in references.items() if reference in wanted]
+    outcomes = for_each(partial(_adopt_file, suite, folder, faults), names, len(names))
+    left_out = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    sections = [outcome for outcome in outcomes if isinstance(outcome, Section)]
     if not sections:
         return Adoption(None, 0, left_out)
 
     name = folder.path.name
     before = folder.read("package.md") if "package.md" in folder.names else None
-    group = groups.most_common(1)[0][0]
+    group = Counter(section.group for section in sections).most_common(1)[0][0]
     summary = manifests.summary(folder) or name.replace("_", " ").capitalize()
     heading = package_heading(
         name, summary, "" if group == name else group, suite.settings.templates
     )
     start = before or heading.encode(errors="replace")
-    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{text}" for text in sections)
+    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{section.text}" for section in sections)
     added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()
     return Adoption(
         Change(folder.path / "package.md", before, start + added), len(sections), left_out
     )
+
+
+def _adopt_file(
+    suite: Suite, folder: Folder, faults: list[Finding], name: str
+) -> Section | Finding:
+    path, reference = folder.path / name, folder.reference_of(name[:-2])
+    try:
+        _refuse_if_claimed(
+            folder, path, [fault for fault in faults if fault.test in ("", reference)]
+        )
+        return section_of(read_bytes(path), path, suite.settings.templates)
+    except Refusal as refusal:
+        return refusal.findings[0]._replace(path=path)
 
 
 def _refuse_if_claimed(folder: Folder, path: Path, faults: list[Finding]) -> None:

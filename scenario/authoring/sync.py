@@ -13,11 +13,13 @@ from scenario.drift.survey import survey
 from scenario.findings import Finding, Refusal
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
+from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.implementations import implementation_of, source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
+from scenario.workers import for_each
 
 DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
 
@@ -29,8 +31,9 @@ class Synced(NamedTuple):
 
 def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: bool) -> Synced:
     """Nothing is written yet. A test that has any error but drift is left as it is."""
-    chosen = picks(suite, references)
-    tests, faults, findings = survey(suite, chosen, use_cache)
+    cache = Cache(suite) if use_cache else None
+    chosen = picks(suite, references, cache)
+    tests, faults, findings = survey(suite, chosen, cache)
     errors = [finding for finding in (*faults, *findings) if finding.severity == "error"]
     if not tests and not errors:
         raise nothing_described(suite, "sync", faults)
@@ -39,27 +42,31 @@ def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: 
     drifted = {finding.test for finding in errors if finding.rule in DRIFT_RULES} - blocked
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
-    done = for_each_folder(partial(_sync_folder, suite, drifted, to_markdown), folders)
-    left += (finding for synced in done for finding in synced.findings)
-    return Synced([change for synced in done for change in synced.changes], left)
+    done = for_each_folder(partial(_sync_folder, suite, cache, drifted, to_markdown), folders)
+    return _joined([Synced([], left), *done])
 
 
-def _sync_folder(suite: Suite, drifted: set[str], to_markdown: bool, folder: Folder) -> Synced:
+def _joined(parts: list[Synced]) -> Synced:
+    changes = [change for part in parts for change in part.changes]
+    return Synced(changes, [finding for part in parts for finding in part.findings])
+
+
+def _sync_folder(
+    suite: Suite, cache: Cache | None, drifted: set[str], to_markdown: bool, folder: Folder
+) -> Synced:
     folder = folder.afresh()
-    tests = [test for test in catalog_of(folder).tests if test.reference in drifted]
+    tests = [test for test in catalog_of(folder, cache).tests if test.reference in drifted]
     if to_markdown:
         return Synced(*markdown_changes(suite, folder, tests))
-    synced = Synced([], [])
-    for test in tests:
-        try:
-            changes = [
-                _synced_file(suite, test, path, folder.read(path.name)) for path in test.files
-            ]
-        except Refusal as refusal:
-            synced.findings.extend(_unchanged(test, finding) for finding in refusal.findings)
-        else:
-            synced.changes.extend(change for change in changes if change.after != change.before)
-    return synced
+    return _joined(for_each(partial(_sync_test, suite, folder), tests, len(tests)))
+
+
+def _sync_test(suite: Suite, folder: Folder, test: Test) -> Synced:
+    try:
+        changes = [_synced_file(suite, test, path, folder.read(path.name)) for path in test.files]
+    except Refusal as refusal:
+        return Synced([], [_unchanged(test, finding) for finding in refusal.findings])
+    return Synced([change for change in changes if change.after != change.before], [])
 
 
 def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scenario.drift.survey import survey
 from scenario.findings import Finding, Place, WrongCall, has_errors
 from scenario.model import Status
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.suite.settings import Settings
@@ -23,8 +24,9 @@ class Report(NamedTuple):
 def check(
     suite: Suite, references: Sequence[str] = (), strict: bool = False, use_cache: bool = True
 ) -> Report:
-    chosen = picks(suite, references, undescribed=strict)
-    tests, faults, findings = survey(suite, chosen, use_cache)
+    cache = Cache(suite) if use_cache else None
+    chosen = picks(suite, references, cache, undescribed=strict)
+    tests, faults, findings = survey(suite, chosen, cache)
     findings = [*faults, *findings, *_repeated_ids(suite, tests)]
     if strict and (tests or faults or references):
         from scenario.drift.strict import undescribed
@@ -38,7 +40,8 @@ def check(
 
 def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
     """The tests, and only those findings that may keep a test out of the list."""
-    tests, faults, _ = survey(suite, picks(suite, references))
+    cache = Cache(suite)
+    tests, faults, _ = survey(suite, picks(suite, references, cache), cache)
     faults = [fault for fault in _as_set(suite.settings, faults) if fault.rule != "deep-nesting"]
     return Report(faults, tests)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from scenario.cases.sniff import SHARED_STEPS
-from scenario.drift.verdict import Verdict, catalog_from_json, verdict_from_json
+from scenario.drift.verdict import Verdict, verdict_from_json
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder
@@ -12,10 +12,10 @@ from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
 
 
-def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verdict:
+def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Verdict:
     """One verdict on all that was picked."""
     chosen = [pick for pick in chosen if pick.folder.markdown_files() or pick.folder.yaml_files()]
-    work = partial(_verdict, suite, Cache(suite) if use_cache else None)
+    work = partial(_verdict, suite, cache)
     verdicts = for_each_folder(work, [pick.folder for pick in chosen])
     whole = Verdict([], [], [])
     for pick, (tests, faults, findings) in zip(chosen, verdicts, strict=True):
@@ -26,7 +26,6 @@ def survey(suite: Suite, chosen: Sequence[Pick], use_cache: bool = True) -> Verd
 
 
 def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
-    """The catalog is kept apart, so that an edit of the code needs no markdown parser."""
     folder = folder.afresh()
     yaml_files = folder.yaml_files()
     descriptions = [*folder.markdown_files(), *yaml_files]
@@ -34,9 +33,7 @@ def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
     def work() -> Verdict:
         from scenario.drift.examine import examine  # not loaded when the cache has every verdict
 
-        read = partial(catalog_of, folder)
-        catalog = cache.recall(folder, descriptions, read, catalog_from_json) if cache else read()
-        return examine(suite, folder, catalog)
+        return examine(suite, folder, catalog_of(folder, cache))
 
     if cache is None:
         return work()

@@ -16,7 +16,7 @@ def package_heading(name: str, summary: str, group: str, templates: Path | None)
     return render("package.md.j2", templates, name=name, summary=summary, group=group)
 
 
-def section(scenario: Scenario, templates: Path | None) -> str:
+def test_section(scenario: Scenario, templates: Path | None) -> str:
     return render(
         "test.md.j2",
         templates,

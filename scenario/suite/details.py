@@ -6,13 +6,14 @@ from typing import Any
 from scenario.files import read_bytes
 from scenario.findings import Refusal, WrongCall, has_errors
 from scenario.model import Note, Scenario, Step
+from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
 
 
 def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:
-    tests, findings = select(suite, [reference])
+    tests, findings = select(suite, [reference], Cache(suite))
     if len(tests) > 1:
         raise WrongCall(
             f"{reference} has {len(tests)} tests; name one, such as {tests[0].reference}"

@@ -1,13 +1,14 @@
 """From references, as people type or complete them, to tests."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.findings import Finding, Refusal, WrongCall, suggestion
 from scenario.languages import NAME_BY_SUFFIX
+from scenario.suite.cache import Cache
 from scenario.suite.catalog import Catalog, Test, catalog_of
 from scenario.suite.folders import Folder, walk
 from scenario.suite.implementations import implementation_of
@@ -24,22 +25,23 @@ class Pick(NamedTuple):
     folder: Folder
     whole: bool
     named: frozenset[str] = frozenset()  # the references of tests asked for one by one
+    catalog: Catalog | None = None  # if it was read to find them
 
     def wants(self, reference: str) -> bool:
         """A finding about no test in particular concerns them all."""
         return self.whole or not reference or reference in self.named
 
 
-def select(suite: Suite, references: Sequence[str] = ()) -> Catalog:
+def select(suite: Suite, references: Sequence[str] = (), cache: Cache | None = None) -> Catalog:
     """The tests that the references name, or all, and what is wrong in their descriptions."""
-    return catalog_of_picks(picks(suite, references))
+    return catalog_of_picks(picks(suite, references, cache), cache)
 
 
-def catalog_of_picks(chosen: Iterable[Pick]) -> Catalog:
+def catalog_of_picks(chosen: Iterable[Pick], cache: Cache | None = None) -> Catalog:
     tests: list[Test] = []
     findings: list[Finding] = []
     for pick in chosen:
-        catalog = catalog_of(pick.folder.afresh())
+        catalog = pick.catalog or catalog_of(pick.folder.afresh(), cache)
         tests += (test for test in catalog.tests if pick.wants(test.reference))
         findings += (finding for finding in catalog.findings if pick.wants(finding.test))
     return Catalog(tests, findings)
@@ -47,16 +49,18 @@ def catalog_of_picks(chosen: Iterable[Pick]) -> Catalog:
 
 def references(suite: Suite) -> list[str]:
     """Every test and every package that has one."""
-    tests = [test.reference for test in select(suite).tests]
+    tests = [test.reference for test in select(suite, (), Cache(suite)).tests]
     return sorted({*tests, *(reference.rpartition("/")[0] for reference in tests)} - {""})
 
 
-def picks(suite: Suite, typed: Sequence[str] = (), undescribed: bool = False) -> list[Pick]:
+def picks(
+    suite: Suite, typed: Sequence[str], cache: Cache | None = None, undescribed: bool = False
+) -> list[Pick]:
     """With `undescribed`, a C file or a directory may be named though no markdown knows it."""
     folders = list(walk(suite.root))
     if not typed:
         return [Pick(folder, True) for folder in folders]
-    resolver = _Resolver(suite, folders, undescribed)
+    resolver = _Resolver(suite, folders, cache, undescribed)
     whole: set[str] = set()
     named: dict[str, set[str]] = {}
     for text in typed:
@@ -65,18 +69,31 @@ def picks(suite: Suite, typed: Sequence[str] = (), undescribed: bool = False) ->
         for test in tests:
             named.setdefault(test.rpartition("/")[0], set()).add(test)
     return [
-        Pick(folder, folder.reference in whole, frozenset(named.get(folder.reference, ())))
+        Pick(
+            folder,
+            folder.reference in whole,
+            frozenset(named.get(folder.reference, ())),
+            resolver.catalogs.get(folder),
+        )
         for folder in folders
         if folder.reference in whole or folder.reference in named
     ]
 
 
 class _Resolver:
-    def __init__(self, suite: Suite, folders: list[Folder], undescribed: bool) -> None:
+    def __init__(
+        self, suite: Suite, folders: list[Folder], cache: Cache | None, undescribed: bool
+    ) -> None:
         self.suite = suite
         self.folders = {folder.reference: folder for folder in folders}
         self.undescribed = undescribed
-        self.catalog: Callable[[Folder], Catalog] = cache(catalog_of)
+        self.cache = cache
+        self.catalogs: dict[Folder, Catalog] = {}
+
+    def catalog(self, folder: Folder) -> Catalog:
+        if folder not in self.catalogs:
+            self.catalogs[folder] = catalog_of(folder.afresh(), self.cache)
+        return self.catalogs[folder]
 
     def resolve(self, text: str) -> tuple[list[str], list[str]]:
         """The packages and the tests that a text names. One name may be both."""

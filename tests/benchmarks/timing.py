@@ -1,11 +1,9 @@
 """Timing whole processes, for every benchmark here."""
 
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +16,25 @@ class Measure(NamedTuple):
     output: str
 
 
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_LAUNCHER = """import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    code = os.waitstatus_to_exitcode(status)
+    print(time.perf_counter() - start, usage.ru_maxrss, code, file=figures)
+"""
+
+
 def once(command, cwd, status=0):
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=cwd, stdout=output, stderr=output)
-        _, wait_status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(wait_status)
+    with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as figures:
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name]
+        subprocess.run([*launcher, *command], cwd=cwd, stdout=output, stderr=output, check=True)
+        seconds, peak_kb, exit_status = map(float, figures.read().split())
         output.seek(0)
         text = output.read().decode(errors="replace")
-    assert process.returncode == status, f"{command} gave {process.returncode}:\n{text[-2000:]}"
-    return Measure(seconds, usage.ru_maxrss / 1024, text)
+    assert exit_status == status, f"{command} gave {exit_status:.0f}:\n{text[-2000:]}"
+    return Measure(seconds, peak_kb / 1024, text)
 
 
 def median(command, cwd, runs=5, before=lambda: None, status=0):
