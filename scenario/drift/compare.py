@@ -13,7 +13,10 @@ from scenario.suite.catalog import Test
 def wanted_rows(scenario: Scenario, path: Path) -> list[Row]:
     """The markdown's steps as the language of a file spells them."""
     spell = language_of(path.suffix).spell
-    return [Row(spell(row.text, scenario), *row[1:]) for row in flatten(scenario.steps)]
+    return [
+        row if (text := spell(row.text, scenario)) is row.text else Row(text, *row[1:])
+        for row in flatten(scenario.steps)
+    ]
 
 
 def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
@@ -47,8 +50,10 @@ def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Fin
     unread = {f.line for f in implementation.findings if f.rule == "step-unreadable"}
     shared: dict[Finding, tuple[Finding, list[str]]] = {}
     for outline in implementation.outlines:
+        if not (pairs := drifted_pairs(wanted, outline)):
+            continue
         ends = Place(test.scenario.path, test.scenario.line), Place(path, outline.line)
-        for pair, followers, places in _edits(drifted_pairs(wanted, outline), *ends):
+        for pair, followers, places in _edits(pairs, *ends):
             if not (pair.found and pair.found.line in unread):
                 finding = _finding(pair, followers, *places)._replace(test=test.reference)
                 entry = shared.setdefault(finding._replace(related=None), (finding, []))

@@ -96,23 +96,30 @@ def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> boo
 
 
 def _tree(tokens: list[Token], path: Path) -> list[Block]:
-    levels: list[list[Block]] = [[]]
-    for index, token in enumerate(tokens):
+    top: list[Block] = []
+    outer: list[list[Block]] = []
+    siblings = top
+    remaining = iter(tokens)
+    for token in remaining:
         if token.nesting < 0:
-            levels.pop()
-        elif token.type != "inline":
-            start, end = token.map or (0, 0)
-            kind, text = _KINDS.get(token.type, token.type), token.content
-            children: list[Block] = []
+            siblings = outer.pop()
+        elif token.map:
+            start, end = token.map
+            kind = _KINDS.get(token.type, token.type)
             if kind == "paragraph" or kind == "heading":
-                text = tokens[index + 1].content
-            elif token.level >= _MAX_NESTING - 2:
+                level = int(token.tag[1]) if kind == "heading" else 0
+                siblings.append(Block(kind, start + 1, end, next(remaining).content, [], level))
+                next(remaining)  # the token that closes it
+                continue
+            if token.level >= _MAX_NESTING - 2:
                 _refuse(f"blocks are nested over {MAX_DEPTH} deep", path, start + 1)
-            level = int(token.tag[1]) if kind == "heading" else 0
-            levels[-1].append(Block(kind, start + 1, end, text, children, level))
-            if token.nesting > 0:
-                levels.append(children)
-    return levels[0]
+            siblings.append(Block(kind, start + 1, end, token.content, []))
+            if token.nesting:
+                outer.append(siblings)
+                siblings = siblings[-1].children
+        elif token.nesting:  # a table's cell
+            outer.append(siblings)
+    return top
 
 
 def _refuse(message: str, path: Path, line: int) -> NoReturn:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
 
 from scenario.markdown.blocks import Block, Document
 from scenario.markdown.notes import notes_of
@@ -15,7 +14,7 @@ COMFORTABLE_DEPTH = 3
 _NAMED = re.compile(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
 # CommonMark runs an item into the paragraph above if it is indented too far, or if it opens
 # a sub-list with a number other than 1. A sentence that wraps before "1500." is neither.
-_SWALLOWED_ITEM = re.compile(r"\n[ \t]*[-*+] +\S|[.:]\n[ \t]*\d{1,2}[.)] +\S")
+_SWALLOWED_ITEM = re.compile(r"\n(?:[ \t]*[-*+]|(?<=[.:]\n)[ \t]*\d{1,2}[.)]) +\S")
 
 
 def read_steps(
@@ -24,8 +23,10 @@ def read_steps(
     _check_nesting(items, document, report, "steps-list")
     steps: list[Step] = []
     for item in items:
-        children = [child for child in item.children if not child.is_comment]
-        if not children or children[0].kind != "paragraph" or not children[0].text.strip():
+        children = item.children
+        if children and children[0].kind == "html":
+            children = [child for child in children if not child.is_comment]
+        if not children or children[0].kind != "paragraph" or children[0].text.isspace():
             report("steps-list", "this step has no text; start it with a paragraph", item.line)
             continue
         text = children[0].text
@@ -38,7 +39,7 @@ def read_steps(
         if depth == COMFORTABLE_DEPTH + 1 and not steps:
             message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
             report("deep-nesting", message, item.line)
-        notes, nested = _notes_and_items(children[1:], document)
+        notes, nested = _notes_and_items(children[1:], document) if children[1:] else ((), [])
         substeps = read_steps(nested, document, report, depth + 1) if nested else ()
         steps.append(Step(collapse(text), item.line, notes, substeps))
     return tuple(steps)
@@ -98,11 +99,12 @@ def _notes_and_items(
 
 def _check_nesting(items: list[Block], document: Document, report: Report, rule: str) -> None:
     """An item to the right of the one before, yet no child of it, was meant to be one."""
-    markers = [ITEM_MARKER.match(document.lines[item.line - 1].expandtabs(4)) for item in items]
-    for item, (above, below) in zip(items[1:], pairwise(markers), strict=True):
-        if above and below and len(below[1]) > len(above[1]):
-            numbered_on = above[2] and below[2] and int(below[2]) == int(above[2]) + 1
-            if not numbered_on:
+    lines = [document.lines[item.line - 1].expandtabs(4) for item in items]
+    indents = [len(line) - len(line.lstrip(" ")) for line in lines]
+    for n in range(1, len(items)):
+        if indents[n] > indents[n - 1]:
+            above, below = ITEM_MARKER.match(lines[n - 1]), ITEM_MARKER.match(lines[n])
+            if above and below and not (above[2] and int(above[2]) + 1 == int(below[2] or 0)):
                 column = above.end()
                 message = f"indent this sub-list to column {column} ({column} spaces) to nest it"
-                report(rule, message, item.line)
+                report(rule, message, items[n].line)
