@@ -90,10 +90,7 @@ class BenchError(Exception):
 
 
 class Driver(Protocol):
-    """One bench for the length of a run."""
+    """A bench, as a case sees it."""
 
-    def execute(self, command: Command) -> Reply:
-        """Carry out one command. After a `KeyboardInterrupt` it still serves cleanup steps."""
-
-    def end_case(self) -> None:
-        """Close the ports and end the processes that the case left. Never raises `BenchError`."""
+    def execute(self, command: Command, cleanup: bool = False) -> Reply:
+        """Carry out one command. A Ctrl-C that came before it does not stop a `cleanup`."""

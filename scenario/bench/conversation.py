@@ -79,6 +79,8 @@ class _Arrival:
     def add(self, chunk: bytes, sent: int = 0) -> None:
         if sent or (chunk and not self.ended):
             self.latest = time.perf_counter()
+        if not chunk:
+            return
         end = 0 if self.ended else self._end_in(chunk)
         if end is not None:
             self.ended = True

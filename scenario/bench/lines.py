@@ -28,15 +28,18 @@ class SelectedLine:
     """A POSIX device or a socket, opened with no timeouts: the system says when it is ready."""
 
     def __init__(self, port: serial.SerialBase | io.FileIO) -> None:
-        self._port = port
+        self._port = self._stream = port
+        self._watched = [port.fileno()]
+        if type(port) is serial.Serial:  # whose reads and writes would only ask the system again
+            self._stream = io.FileIO(port.fileno(), "r+", closefd=False)
 
     def transfer(self, outgoing: memoryview, wait: float) -> tuple[int, bytes]:
-        ports = [self._port]
-        readable, writable, _ = select.select(ports, ports if outgoing else [], [], wait)
-        incoming = self._port.read(CHUNK) if readable else None
+        watched = self._watched
+        readable, writable, _ = select.select(watched, watched if outgoing else (), (), wait)
+        incoming = self._stream.read(CHUNK) if readable else None
         if incoming == b"":
             raise OSError("the other end closed it")
-        sent = self._port.write(outgoing[:CHUNK]) if writable else None
+        sent = self._stream.write(outgoing[:CHUNK]) if writable else None
         return sent or 0, incoming or b""
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ class Link:
         self._writer = threading.Thread(target=self._write, args=(write,), daemon=True)
         self._writer.start()
         threading.Thread(target=self._read, args=(incoming,), daemon=True).start()
-        threading.Thread(target=self._keep_time, args=(PATIENCE,), daemon=True).start()
+        threading.Thread(target=self._keep_time, daemon=True).start()
 
     def send(self, message: Message) -> None:
         self._outbox.put(message)
@@ -61,12 +61,12 @@ class Link:
             while (message := self._outbox.get()) is not None:
                 write(message)
 
-    def _keep_time(self, patience: float) -> None:
+    def _keep_time(self) -> None:
         # Beats are counted, not timed, so that a pause of our own is not blamed on the peer.
         beats = 10
-        while not self._closed.wait(patience / beats):
+        while not self._closed.wait(PATIENCE / beats):
             self.send({})
             self._missed_beats += 1
             if self._missed_beats > beats:
-                self._deliver(LinkLost(f"silent for {patience:g} s"))
+                self._deliver(LinkLost(f"silent for {PATIENCE:g} s"))
                 return

@@ -71,6 +71,7 @@ class LocalDriver:
         return Reply(milliseconds(start, time.perf_counter()), data)
 
     def end_case(self) -> None:
+        """Close the ports and end the processes that the case left."""
         for name in list(self._ports):
             self._close(name)
         self._processes.end_all()

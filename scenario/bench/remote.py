@@ -9,11 +9,14 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Self, cast
 
-from scenario.bench import link, protocol, system
+from scenario.bench import protocol, system
 from scenario.bench.commands import BenchError, Reply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.processes import Output
 from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
+
+# For an agent that keeps up its heartbeat but is stuck, say in a USB driver.
+OVERDUE_MS = 60_000
 
 
 def ssh_command(destination: str) -> tuple[str, ...]:
@@ -107,9 +110,8 @@ class AgentDriver:
             )
 
     def _deadline(self, command: protocol.Request | None) -> Deadline:
-        """For an agent that keeps up its heartbeat but is stuck, say in a USB driver."""
         own_ms = getattr(command, "timeout_ms", 0) + getattr(command, "idle_ms", 0)
-        return Deadline(own_ms + round(3000 * link.PATIENCE), self._checkpoint)
+        return Deadline(own_ms + OVERDUE_MS, self._checkpoint)
 
     def _reply(self, deadline: Deadline) -> Reply:
         answer = self._receive(deadline)
@@ -134,7 +136,7 @@ class AgentDriver:
         said = self._disconnect()
         status = self._process.returncode
         cause = str(error) or f"{self._command[0]} ended with status {status}"
-        if status == 127:
+        if status == 127 and "scenario" in said:
             cause = "scenario is not installed there, or not on the PATH of a remote command"
         self.lost = f"{what}: {cause}" + (f" ({said})" if said else "")
         return BenchError(self.lost)
@@ -148,5 +150,5 @@ class AgentDriver:
         except subprocess.TimeoutExpired:
             system.kill_tree(self._process.pid)
             self._process.wait()
-        lines = self._errors.finish()[0].decode(errors="replace").strip().splitlines()
-        return "; ".join(lines[-2:])
+        lines = self._errors.finish()[0].decode(errors="replace").splitlines()
+        return "; ".join([line for line in lines if line.strip()][-2:])

@@ -1,25 +1,20 @@
-"""The benches that a run may use, and getting hold of one."""
+"""The benches that a run may use."""
 
 import os
 import platform
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from scenario.bench.waiting import TICK, Checkpoint, never_interrupt
+from scenario.bench.waiting import Checkpoint, never_interrupt
 from scenario.cases.targets import ANY, Target, parse_target
 from scenario.findings import WrongCall, suggestion
-from scenario.reports.findings import printable
+from scenario.runner.work import bench_parameters
 from scenario.suite.settings import Settings
 
-
-def say(bench: str, text: str) -> None:
-    print(printable(f"scenario: bench {bench}: {text}"), file=sys.stderr, flush=True)
+Connection = LocalDriver | AgentDriver
 
 
 class Bench(NamedTuple):
@@ -27,43 +22,20 @@ class Bench(NamedTuple):
     command: tuple[str, ...] = ()  # starts its agent; a local bench has none
     targets: tuple[Target, ...] = ()  # with none listed it serves all
     parameters: Mapping[str, Any] = {}
-    exclusive: bool = True
+    holder: str = ""  # this run, as its lock names it; without one the bench is not locked
 
     def serves(self, target: str) -> bool:
         if not self.targets or target in ("", ANY):
             return True
         return any(mine.fits(Target(*target.split("/"))) for mine in self.targets)
 
-    def driver(
-        self, root: Path, checkpoint: Checkpoint = never_interrupt
-    ) -> LocalDriver | AgentDriver:
+    def connect(self, root: Path, checkpoint: Checkpoint = never_interrupt) -> Connection:
         if self.command:
             return AgentDriver(self.command, root, checkpoint)
         return LocalDriver(root, checkpoint)
 
-    @contextmanager
-    def open(
-        self,
-        root: Path,
-        checkpoint: Checkpoint = never_interrupt,
-        while_waiting: Callable[[], None] = lambda: None,
-        tell: Callable[[str], None] | None = None,
-    ) -> Iterator[LocalDriver | AgentDriver]:
-        """Connect, and wait for any other run to finish with the bench."""
-        user = os.environ.get("USER") or os.environ.get("USERNAME") or "someone"
-        us, told = f"{user} on {platform.node()}, pid {os.getpid()}", ""
-        with self.driver(root, checkpoint) as driver:
-            while self.exclusive and (holder := driver.lock(self.name, us)):
-                if holder != told:
-                    told = holder
-                    (tell or (lambda text: say(self.name, text)))(f"waiting for {holder}")
-                while_waiting()
-                checkpoint()
-                time.sleep(4 * TICK)
-            yield driver
 
-
-IMPLICIT = Bench("local", exclusive=False)
+IMPLICIT = Bench("local")
 
 
 def choose_benches(settings: Settings, names: Sequence[str]) -> list[Bench]:
@@ -78,8 +50,12 @@ def choose_benches(settings: Settings, names: Sequence[str]) -> list[Bench]:
     return [known[name] for name in dict.fromkeys(chosen or [IMPLICIT.name])]
 
 
+def serving(benches: Sequence[Bench], targets: Collection[str]) -> list[Bench]:
+    return [bench for bench in benches if any(map(bench.serves, targets))]
+
+
 def refuse_unserved(benches: Sequence[Bench], targets: Iterable[str]) -> None:
-    unserved = [t for t in dict.fromkeys(targets) if not any(bench.serves(t) for bench in benches)]
+    unserved = [t for t in dict.fromkeys(targets) if not serving(benches, [t])]
     if unserved:
         offers = "; ".join(f"{b.name} serves {', '.join(map(str, b.targets))}" for b in benches)
         raise WrongCall(f"no chosen bench serves {', '.join(unserved)} ({offers})")
@@ -93,4 +69,14 @@ def _from_settings(settings: Settings, name: str) -> Bench:
         targets = tuple(parse_target(text, settings.protocols) for text in row.targets)
     except WrongCall as error:
         settings.refuse(f"bench.{name}: {error}", "bench", name, "targets")
-    return Bench(name, ssh_command(row.ssh) if row.ssh else row.command, targets, row.parameters)
+    try:
+        bench_parameters(row.parameters)
+    except WrongCall as error:
+        settings.refuse(f"bench.{name}: {error}", "bench", name, "parameters")
+    command = ssh_command(row.ssh) if row.ssh else row.command
+    return Bench(name, command, targets, row.parameters, _this_run())
+
+
+def _this_run() -> str:
+    user = os.environ.get("USER") or os.environ.get("USERNAME") or "someone"
+    return f"{user} on {platform.node()}, pid {os.getpid()}"

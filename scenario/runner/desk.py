@@ -1,11 +1,13 @@
 """The one place where a run's units are handed out and its results come in."""
 
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
-from scenario.runner.benches import Bench, say
+from scenario.reports.findings import printable
+from scenario.runner.benches import Bench, serving
 from scenario.runner.progress import Progress
 
 
@@ -37,14 +39,19 @@ class Desk(Generic[AnyUnit]):
     """Each unit leaves the desk once, claimed, and never comes back: so no step runs twice."""
 
     def __init__(
-        self, units: Sequence[AnyUnit], journal: Journal[AnyUnit], progress: Progress
+        self,
+        units: Sequence[AnyUnit],
+        benches: Sequence[Bench],
+        journal: Journal[AnyUnit],
+        progress: Progress,
     ) -> None:
         self._journal = journal
         self._progress = progress
         self._lock = threading.Lock()
         self._waiting: dict[str, deque[tuple[int, AnyUnit]]] = defaultdict(deque)
         self._running: dict[str, AnyUnit] = {}
-        self._losses: list[tuple[Bench, str]] = []
+        self._sound = list(benches)
+        self._troubles: list[tuple[Bench, str]] = []
         self._stopped = False
         for position, unit in enumerate(units):
             self._waiting[unit.target].append((position, unit))
@@ -74,12 +81,19 @@ class Desk(Generic[AnyUnit]):
     def tell(self, bench: Bench, text: str) -> None:
         with self._lock:
             self._progress.show(bench.name, text)
-            say(bench.name, text)
+            print(printable(f"scenario: bench {bench.name}: {text}"), file=sys.stderr, flush=True)
+
+    def stand_back(self, bench: Bench, cause: str) -> None:
+        """A bench whose cases err at once would otherwise be the one to take them all."""
+        with self._lock:
+            if bench not in self._sound or self._sound == [bench]:
+                return
+            self._note_trouble(bench, cause)
+        self.tell(bench, f"{cause}, so it takes only the cases that no other bench can")
 
     def lose(self, bench: Bench, cause: str) -> None:
         with self._lock:
-            reason = f"bench {bench.name}: {cause}"
-            self._losses.append((bench, reason))
+            reason = self._note_trouble(bench, cause)
             if (unit := self._running.pop(bench.name, None)) is not None:
                 self._journal.abandon(unit, bench.name, reason)
                 self._progress.ended(bench.name)
@@ -89,13 +103,24 @@ class Desk(Generic[AnyUnit]):
         self._stopped = True
 
     def abandon_the_rest(self) -> None:
-        """What is left when every bench has gone had only lost benches to serve it."""
+        """What is left when every bench has gone had only troubled ones to serve it."""
         for target, queue in self._waiting.items():
-            reason = "; ".join(reason for bench, reason in self._losses if bench.serves(target))
+            reason = "; ".join(reason for bench, reason in self._troubles if bench.serves(target))
             for _, unit in queue:
                 self._journal.abandon(unit, "", f"not begun: {reason}")
+
+    def _note_trouble(self, bench: Bench, cause: str) -> str:
+        reason = f"bench {bench.name}: {cause}"
+        self._troubles.append((bench, reason))
+        self._sound = [other for other in self._sound if other != bench]
+        return reason
 
     def _queues(self, bench: Bench) -> list[deque[tuple[int, AnyUnit]]]:
         if self._stopped:
             return []
-        return [queue for target, queue in self._waiting.items() if queue and bench.serves(target)]
+        preferred = [] if bench in self._sound else self._sound
+        return [
+            queue
+            for target, queue in self._waiting.items()
+            if queue and bench.serves(target) and not serving(preferred, [target])
+        ]

@@ -7,15 +7,14 @@ one, and the desk claims it in the store first.
 import asyncio
 import logging
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
 
 from scenario import __version__
-from scenario.bench import link
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import TICK, Checkpoint
 from scenario.findings import WrongCall
@@ -23,51 +22,77 @@ from scenario.runner.benches import Bench
 from scenario.runner.shift import DeskView, Perform, Shift
 
 try:
-    from distributed import Client, Security, connect
+    from distributed import Client, Security, rpc
 
     from scenario.runner.fleet_worker import link_over_queues, shift_on_worker
 except ModuleNotFoundError as error:
     raise WrongCall("--scheduler needs Dask: install scenario with its extra `fleet`") from error
 
+# A cluster may have only just been started.
+SCHEDULER_SECONDS = 10.0
+WORKER_SECONDS = 10.0
+
 
 @contextmanager
-def open_fleet(address: str, root: Path, perform: Perform) -> Iterator[Shift]:
+def open_fleet(address: str, benches: Sequence[Bench]) -> Iterator[Shift]:
+    if not address.strip():
+        raise WrongCall("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     with ExitStack() as stack:
         # Dask logs a traceback for each fault that we report in a line.
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
         try:
             asyncio.run(_knock(address))
-            client = Client(address, timeout=link.PATIENCE / 2, set_as_default=False)
-            stack.callback(client.close)
-            workers = client.scheduler_info(n_workers=-1)["workers"]
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
-            cause = f"cannot reach the scheduler {address}: {error}"
-            yield lambda bench, desk, _: desk.lose(bench, cause)
-        else:
-            yield partial(_remote_shift, client, workers, root, perform)
+            client = Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
+        except Exception as error:  # what another kind of server says makes Dask raise all sorts
+            cause = str(error) or "what listens there does not answer as a scheduler"
+            raise WrongCall(f"cannot reach the scheduler {address}: {cause}") from error
+        stack.callback(_hang_up, client)
+        yield partial(_remote_shift, client, _find_workers(client, benches))
 
 
 async def _knock(address: str) -> None:
     """A Client that fails to connect hangs and prints a traceback when it is collected."""
     credentials = Security().get_connection_args("client")
-    await (await connect(address, link.PATIENCE / 2, **credentials)).close()
+    async with (
+        asyncio.timeout(1.2 * SCHEDULER_SECONDS),  # Dask's own does not cover the handshake
+        rpc(address, timeout=SCHEDULER_SECONDS, connection_args=credentials) as peer,
+    ):
+        if (kind := (await peer.identity())["type"]) != "Scheduler":
+            raise ValueError(f"that is the address of a {kind.lower()}")
+
+
+def _hang_up(client: Client) -> None:
+    with suppress(OSError):  # a scheduler that froze is reported already
+        client.close(timeout=3)
+
+
+def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
+    """Dask would leave a task that no worker can take pending for ever."""
+    end = time.monotonic() + WORKER_SECONDS
+    while True:
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        offers = {name: worker for worker, info in workers.items() for name in info["resources"]}
+        if not (missing := [bench.name for bench in benches if bench.name not in offers]):
+            return offers
+        if time.monotonic() > end:
+            resources = " ".join(f"{name}=1" for name in missing)
+            raise WrongCall(
+                f'no worker offers {", ".join(missing)}; start one with --resources "{resources}"'
+            )
+        time.sleep(4 * TICK)
 
 
 def _remote_shift(
     client: Client,
-    workers: dict[str, Any],
+    workers: Mapping[str, str],
     root: Path,
     perform: Perform,
     bench: Bench,
     desk: DeskView,
     checkpoint: Checkpoint,
 ) -> None:
-    # Dask would leave a task that no worker can take pending for ever.
-    worker = next((w for w, info in workers.items() if info["resources"].get(bench.name)), None)
-    if worker is None:
-        desk.lose(bench, f"no worker offers it; start one with --resources {bench.name}=1")
-        return
+    worker = workers[bench.name]
     channel = f"scenario-{os.urandom(8).hex()}"
     arguments = (channel, __version__, root, perform, bench)
     task = client.submit(partial(shift_on_worker, *arguments), key=channel, workers=[worker])

@@ -83,6 +83,7 @@ class _Controller:
     take = partialmethod(call, "take")
     record = partialmethod(call, "record")
     tell = partialmethod(call, "tell")
+    stand_back = partialmethod(call, "stand_back")
     lose = partialmethod(call, "lose")
 
 

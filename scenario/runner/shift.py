@@ -1,14 +1,14 @@
 """One bench's part in a run: take a unit, carry it out, and come back for the next."""
 
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from scenario.bench.commands import BenchError, Driver
-from scenario.bench.waiting import Checkpoint
-from scenario.runner.benches import Bench
+from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, Reply
+from scenario.bench.waiting import TICK, Checkpoint
+from scenario.runner.benches import Bench, Connection
 
 # The unit of work: (unit, bench, driver, emit). It passes all that it learns to `emit`.
 Perform = Callable[[Any, Bench, Driver, Callable[[Any], None]], object]
@@ -21,32 +21,70 @@ class DeskView(Protocol):
     def take(self, bench: Bench, /) -> Any: ...
     def record(self, bench: Bench, event: object, /) -> None: ...
     def tell(self, bench: Bench, text: str, /) -> None: ...
+    def stand_back(self, bench: Bench, cause: str, /) -> None: ...
     def lose(self, bench: Bench, cause: str, /) -> None: ...
 
 
-Shift = Callable[[Bench, DeskView, Checkpoint], None]
-
-
-class _NotNeeded(Exception):
-    """The other benches did all the work while this one was held by another run."""
+Shift = Callable[[Path, Perform, Bench, DeskView, Checkpoint], None]
 
 
 def work_shift(
     root: Path, perform: Perform, bench: Bench, desk: DeskView, checkpoint: Checkpoint
 ) -> None:
-    def while_waiting() -> None:
-        if not desk.has_work(bench):
-            raise _NotNeeded
-
     try:
-        with (
-            suppress(_NotNeeded),
-            bench.open(root, checkpoint, while_waiting, partial(desk.tell, bench)) as driver,
-        ):
+        with bench.connect(root, checkpoint) as connection:
+            if not _wait_for_lock(connection, bench, desk, checkpoint):
+                return
             while (unit := desk.take(bench)) is not None:
+                driver = _CaseDriver(connection, checkpoint)
                 perform(unit, bench, driver, partial(desk.record, bench))
-                driver.end_case()
-                if driver.lost:
-                    raise BenchError(driver.lost)
+                connection.end_case()
+                if connection.lost:
+                    raise BenchError(connection.lost)
+                for name, value in bench.parameters.items():
+                    if value in driver.unopened:
+                        desk.stand_back(bench, f"its {name} cannot be opened")
     except BenchError as error:
         desk.lose(bench, str(error))
+
+
+def _wait_for_lock(
+    connection: Connection, bench: Bench, desk: DeskView, checkpoint: Checkpoint
+) -> bool:
+    """False if the other benches do all the work while another run holds this one."""
+    told = ""
+    while bench.holder and (other := connection.lock(bench.name, bench.holder)):
+        if other != told:
+            desk.tell(bench, f"waiting for {other}")
+            told = other
+        if not desk.has_work(bench):
+            return False
+        checkpoint()
+        time.sleep(4 * TICK)
+    return True
+
+
+class _CaseDriver:
+    """The bench as one case sees it."""
+
+    def __init__(self, connection: Connection, checkpoint: Checkpoint) -> None:
+        self.unopened: list[str] = []  # the ports that it asked for in vain
+        self._connection = connection
+        self._checkpoint = checkpoint
+        self._interrupted = False
+
+    def execute(self, command: Command, cleanup: bool = False) -> Reply:
+        if cleanup:
+            try:
+                self._checkpoint()
+            except KeyboardInterrupt:
+                self._interrupted = True
+        elif self._interrupted:
+            self._interrupted = False
+            raise KeyboardInterrupt
+        try:
+            return self._connection.execute(command)
+        except BenchError:
+            if isinstance(command, OpenSerial):
+                self.unopened.append(command.port)
+            raise

@@ -37,7 +37,7 @@ def as_text(sightings: Sequence[Sighting]) -> str:
 def _visit(root: Path, bench: Bench) -> Sighting:
     targets = list(map(str, bench.targets))
     try:
-        with bench.driver(root) as driver:
+        with bench.connect(root) as driver:
             system = json.loads(driver.execute(GetSystemInfo()).data)
             ports = json.loads(driver.execute(GetSerialPorts()).data)
     except BenchError as error:

@@ -1,11 +1,12 @@
 """A real Dask cluster on loopback, started as the docs say."""
 
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench.rig import eventually, free_port
+from tests.bench.rig import eventually
 
 DASK = str(Path(sys.executable).with_name("dask"))
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
@@ -15,10 +16,10 @@ class Cluster(ExitStack):
     def __init__(self, folder, protocol="tcp"):
         super().__init__()
         self._folder = folder
-        port = free_port()
-        self.address = f"{protocol}://127.0.0.1:{port}"
-        options = ("--protocol", protocol, "--port", str(port))
-        self.scheduler = self._start("Scheduler at", "scheduler", *options)
+        self.scheduler = self._start(
+            "Scheduler at", "scheduler", "--protocol", protocol, "--port", "0"
+        )
+        self.address = self.scheduler.address
 
     def add_worker(self, *benches, port=0):
         resources = " ".join(f"{bench}=1" for bench in benches)
@@ -36,4 +37,6 @@ class Cluster(ExitStack):
         self.callback(process.kill)
         eventually(lambda: ready in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
+        process.log = log
+        process.address = re.search(r"(?:Scheduler|worker) at: +(\S+)", log.read_text())[1]
         return process

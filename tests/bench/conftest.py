@@ -1,11 +1,13 @@
 import os
 import shlex
+import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from scenario.bench import link, system
+from scenario.bench import system
 from tests.bench.lab import Lab
 from tests.bench.rig import SCENARIO, Device, eventually, free_port, listens
 
@@ -70,13 +72,24 @@ def lab(tmp_path, device, bench_name):
         yield made
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE", 1.0)
+@pytest.fixture(scope="session", autouse=True)
+def _children_heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would every run that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")
-def sshd(need, tmp_path_factory):
+def closed_port():
+    """Bound but not listening, so that no other test's server gets it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def sshd(need, tmp_path_factory, closed_port):
     """An OpenSSH server on loopback with throw-away keys. Gives a folder with an `ssh` for it."""
     folder, port = tmp_path_factory.mktemp("sshd"), free_port()
     for key in ("host", "user", "stranger"):
@@ -85,7 +98,7 @@ def sshd(need, tmp_path_factory):
     path = f"{Path(SCENARIO).parent}:{os.defpath}"
     files = {
         "sshd_config": SSHD_CONFIG.format(folder=folder, port=port, path=path),
-        "ssh_config": SSH_CONFIG.format(folder=folder, port=port, closed_port=free_port()),
+        "ssh_config": SSH_CONFIG.format(folder=folder, port=port, closed_port=closed_port),
         "known_hosts": "rig " + (folder / "host.pub").read_text(),
         "other_hosts": "rig " + (folder / "stranger.pub").read_text(),
         "banner": "Authorised use only\n",

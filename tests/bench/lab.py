@@ -2,10 +2,9 @@
 
 import json
 import subprocess
-import sys
 from contextlib import ExitStack
 
-from tests.bench.rig import SCENARIO, echo
+from tests.bench.rig import SCENARIO, echo, scenario_after
 
 CASE = """
 id: {name}
@@ -32,12 +31,17 @@ class Lab(ExitStack):
         for name in (f"c{number}" for number in range(count)):
             (self.root / f"{name}.yaml").write_text(CASE.format(name=name, reply=REPLY))
 
-    def bench(self, name, behave=echo, **settings):
+    def procedure(self, source):
+        test = "## wait: Wait\n\nIt waits.\n\nSteps:\n\n1. Begin.\n"
+        (self.root / "package.md").write_text(f"# {self.root.name}: A lab\n\n{test}")
+        (self.root / "wait.py").write_text(source)
+
+    def bench(self, name, behave=echo, port=None, **settings):
         """Add a bench with a device of its own, and return its full name."""
         self._devices.append(device := self._device(behave))
         name = self._bench_name(name)
         with (self.root / "scenario.toml").open("a") as file:
-            print(f'[bench.{name}]\nparameters.SERIAL_PORT = "{device.port}"', file=file)
+            print(f'[bench.{name}]\nparameters.SERIAL_PORT = "{port or device.port}"', file=file)
             for key, value in settings.items():
                 print(f"{key} = {json.dumps(value)}", file=file)
         return name
@@ -48,19 +52,15 @@ class Lab(ExitStack):
         assert len(frames) == len(set(frames)), "a step ran twice"
         return frames
 
-    def start(self, *options, patience=None):
-        program = [SCENARIO]
-        if patience:
-            start = f"from scenario.bench import link; link.PATIENCE = {patience}"
-            program = [sys.executable, "-c", f"{start}\nfrom scenario.cli import main\nmain()"]
-        command = [*program, "run", "--bench", "all", "--format", "json", *options]
+    def start(self, *options, prelude=""):
+        command = [*scenario_after(prelude), "run", "--bench", "all", "--format", "json", *options]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         run = self.enter_context(subprocess.Popen(command, cwd=self.root, text=True, **pipes))
         self.callback(run.kill)
         return run
 
-    def run(self, *options):
-        return finish(self.start(*options))
+    def run(self, *options, prelude=""):
+        return finish(self.start(*options, prelude=prelude))
 
     def stored(self):
         command = [SCENARIO, "report", "--format", "json"]

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import socket
 import sys
 import threading
@@ -12,6 +13,18 @@ from pathlib import Path
 
 SCENARIO = str(Path(sys.executable).with_name("scenario"))
 AGENT = (SCENARIO, "agent")
+# Patience is cut only once the fault is made, so that a slow machine is not taken for a dead peer.
+HURRY = signal.SIGUSR1
+_HURRIED = f"""
+import signal
+from scenario.bench import link
+signal.signal({HURRY:d}, lambda *_: setattr(link, "PATIENCE", 0.5))
+"""
+
+
+def scenario_after(prelude=""):
+    """The command line, in a process that runs some Python first and heeds HURRY."""
+    return [sys.executable, "-c", f"{_HURRIED}{prelude}\nfrom scenario.cli import main\nmain()"]
 
 
 class Device:

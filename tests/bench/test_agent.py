@@ -4,18 +4,18 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import contextmanager
+from queue import SimpleQueue
 
 import pytest
 import serial
 
-from scenario.bench import link
+from scenario.bench import link, remote
 from scenario.bench.commands import BenchError, GetSystemInfo, OpenSerial, SerialWrite, Shell
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from tests.bench.rig import AGENT, eventually, is_gone
+from tests.bench.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
 GREET = """echo '{"agent":"scenario","protocol":1}'; read request; """
 
@@ -31,9 +31,8 @@ def is_free(port):
 @contextmanager
 def bare_agent(prelude=""):
     """An agent, and a function that sends it one request and returns the answer."""
-    start = f"{prelude}\nfrom scenario.cli import main\nmain(['agent'])"
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-c", start], text=True, **pipes) as process:
+    with subprocess.Popen([*scenario_after(prelude), "agent"], text=True, **pipes) as process:
 
         def ask(command, **fields):
             request = {"id": 1, "command": command, "fields": fields}
@@ -63,6 +62,8 @@ def test_ssh_faults_name_their_cause(ssh, host, cause):
     [
         ("""echo '{"agent":"scenario","protocol":2,"version":"9"}'; cat""", "version mismatch"),
         ("echo broken >&2; exit 3", r"sh ended with status 3 \(broken\)"),
+        ("(echo why; echo; echo so) >&2", r"\(why; so\)"),
+        ("no-such-wrapper", "sh ended with status 127 .*no-such-wrapper"),
         ("head -c 40000000 /dev/zero", "garbage on the stream: a line of over 32 MiB"),
         (GREET + "echo Segmentation fault; cat", "lost the agent: garbage on the stream"),
         (GREET + """echo '{"id":7,"reply":{}}'; cat""", "an answer to nothing"),
@@ -75,17 +76,18 @@ def test_a_peer_that_is_no_sound_agent(script, cause):
         driver.execute(GetSystemInfo())
 
 
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        ("cat > /dev/null", "cannot reach the agent: silent for 1 s"),
-        ("while read beat; do echo banner; done", "cannot reach the agent: silent for 1 s"),
-        (GREET + "while read beat; do echo {}; done", "its answer is long overdue"),
-    ],
-)
-def test_a_peer_that_never_answers(impatient, script, cause):
-    with pytest.raises(BenchError, match=cause), AgentDriver(["sh", "-c", script]) as driver:
-        driver.execute(GetSystemInfo())
+@pytest.mark.parametrize("script", ["cat > /dev/null", "while read beat; do echo banner; done"])
+def test_a_peer_that_never_greets(monkeypatch, script):
+    monkeypatch.setattr(link, "PATIENCE", 0.2)
+    with pytest.raises(BenchError, match=r"cannot reach the agent: silent for 0\.2 s"):
+        AgentDriver(["sh", "-c", script]).__enter__()
+
+
+def test_a_peer_that_has_a_heartbeat_but_never_answers(monkeypatch):
+    with AgentDriver(["sh", "-c", GREET + "while read beat; do echo {}; done"]) as driver:
+        monkeypatch.setattr(remote, "OVERDUE_MS", 100)
+        with pytest.raises(BenchError, match="its answer is long overdue"):
+            driver.execute(GetSystemInfo())
 
 
 def test_a_command_that_is_not_there():
@@ -121,31 +123,51 @@ def test_a_kill_in_mid_step_leaves_nothing_behind(ssh, device, bench_name, comma
 
 
 def test_a_connection_frozen_in_mid_step(ssh, device, monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE", 5.0)  # the agent's own heartbeat is every 2 s
+    def freeze(device, line):
+        os.kill(driver._process.pid, signal.SIGSTOP)
+        monkeypatch.setattr(link, "PATIENCE", 0.5)
+
     with AgentDriver(ssh_command("rig")) as driver:
         child = int(driver.execute(Shell("sleep 300 & echo $!")).data)
-        rig = device(lambda device, line: os.kill(driver._process.pid, signal.SIGSTOP))
+        rig = device(freeze)
         driver.execute(OpenSerial(rig.port))
-        with pytest.raises(BenchError, match="lost the agent: silent for 5 s"):
+        with pytest.raises(BenchError, match="lost the agent: silent for"):
             driver.execute(SerialWrite(b"once\n", timeout_ms=300_000))
     eventually(lambda: is_gone(child) and is_free(rig.port))
     assert rig.frames == [b"once"]
 
 
-def test_heartbeats_carry_a_step_that_outlasts_the_patience(monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE", 3.0)
-    start = "from scenario.bench import link; from scenario.cli import main; link.PATIENCE = 3; "
-    with AgentDriver([sys.executable, "-c", start + "main(['agent'])"]) as driver:
-        assert driver.execute(Shell("sleep 4; echo awake")).data == b"awake\n"
+def test_heartbeats_carry_a_link_that_outlasts_the_patience(monkeypatch):
+    monkeypatch.setattr(link, "PATIENCE", 1.0)
+    echoed, beats, delivered = SimpleQueue(), [], []
+    ours = link.Link(
+        iter(echoed.get, None),
+        lambda beat: echoed.put(beat) or beats.append(beat),
+        delivered.append,
+    )
+    eventually(lambda: len(beats) > 12 or delivered)
+    ours.close()
+    assert delivered == []
+    echoed.put(None)
+
+
+def test_the_agent_keeps_up_its_heartbeat_during_a_step():
+    with bare_agent() as (agent, ask):
+        ask("end_case")
+        print(
+            '{"id":2,"command":"shell","fields":{"script":"sleep 300"}}',
+            file=agent.stdin,
+            flush=True,
+        )
+        assert agent.stdout.readline() == "{}\n"
 
 
 @pytest.mark.parametrize(
     ("controller", "status", "words"),
-    [("ends", 0, ""), ("babbles", 2, "garbage"), ("freezes", 2, "silent for 2 s")],
+    [("ends", 0, ""), ("babbles", 2, "garbage"), ("freezes", 2, "silent for")],
 )
 def test_the_agent_tidies_up_without_its_controller(tmp_path, controller, status, words):
-    patience = 2 if controller == "freezes" else 20
-    with bare_agent(f"from scenario.bench import link; link.PATIENCE = {patience}") as (agent, ask):
+    with bare_agent() as (agent, ask):
         ask("shell", script=f"sleep 300 & echo $! > {tmp_path}/pid")
         print('{"id":2,"command":"shell","fields":{"script":"sleep 300"}}', file=agent.stdin)
         late = {"id": 3, "command": "shell", "fields": {"script": f"touch {tmp_path}/late"}}
@@ -154,6 +176,8 @@ def test_the_agent_tidies_up_without_its_controller(tmp_path, controller, status
             agent.stdin.close()
         elif controller == "babbles":
             print("nonsense", file=agent.stdin, flush=True)
+        else:
+            agent.send_signal(HURRY)
         assert agent.wait() == status
         assert words in agent.stderr.read()
     eventually(lambda: is_gone(int((tmp_path / "pid").read_text())))

@@ -211,8 +211,9 @@ def test_a_device_that_never_stops_fails_at_the_timeout(driver, attach, end):
             device.send(b"x" * 4096)
 
     attach(babble)
-    reply = driver.execute(SerialWrite(b"go\n", timeout_ms=500, **end))
-    assert reply.failure.startswith("no complete reply within 500 ms")
+    assert driver.execute(SerialWrite(b"go\n", length=1)).after  # it is under way
+    reply = driver.execute(SerialWrite(b"", timeout_ms=100, **end))
+    assert reply.failure.startswith("no complete reply within 100 ms")
     assert set(reply.data) == set(b"x")
 
 

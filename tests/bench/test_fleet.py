@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 import signal
+import socket
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import pytest
 from scenario.bench.local import LocalDriver
 from tests.bench.cluster import Cluster
 from tests.bench.lab import after, finish, outcomes, unless
-from tests.bench.rig import AGENT, echo, eventually, free_port
+from tests.bench.rig import AGENT, HURRY, echo, eventually, free_port
 
 REPOSITORY = Path(__file__).parents[2]
 # A simulator's parent drives the bench, and hangs up on it once the case has its result.
@@ -22,12 +24,25 @@ KILL_AT_HANG_UP = """\
       - {command: open_serial, kind: cleanup, script: "pty:echo; read _ || kill -9 $$PPID"}
       - {command: serial_write, kind: cleanup, script: "", length: 1}
 """
+NO_WAITING = "from scenario.runner import fleet; fleet.SCHEDULER_SECONDS = 0.3"
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("dask")) as started:
         yield started
+
+
+def stop_and_hurry(process, fate, run):
+    process.send_signal(fate)
+    run.send_signal(HURRY)
+
+
+def refusal(lab, *options, prelude=""):
+    """What a run says when it stops with nothing stored."""
+    status, results, errors = lab.run(*options, prelude=prelude)
+    assert (status, results, (lab.root / ".scenario").exists()) == (2, None, False)
+    return errors
 
 
 def on(cluster):
@@ -42,11 +57,13 @@ def test_the_example_gives_the_same_results_locally_over_ssh_and_on_dask(
 
     def run(benches, *options):
         (lab.root / "scenario.toml").write_text(benches)
-        status, results, errors = lab.run("digital_key", "--project", "roadster", *options)
+        status, results, errors = lab.run("digital_key", *project, *options)
         assert status == 0, errors
         keys = ("capability", "target", "variant", "outcome", "procedure_hash")
         return [[*map(result.get, keys), outcomes(result["steps"])] for result in results]
 
+    simulator = f"SERIAL_PORT=pty:{sys.executable} -IS digital_key/simulator.py"  # starts sooner
+    project = ("--project", "roadster", "--param", simulator)
     first, second = bench_name("a"), bench_name("b")
     over_ssh = json.dumps(["ssh", "rig", f"cd {lab.root} && scenario agent"])
     cluster.add_worker(first)
@@ -115,11 +132,11 @@ def test_a_worker_restarted_at_the_same_address_repeats_nothing(lab, cluster):
 
 def test_a_frozen_worker_is_given_up(lab, cluster):
     lab.cases(2)
-    name = lab.bench("a", unless(b"c0.2", lambda: worker.send_signal(signal.SIGSTOP)))
+    name = lab.bench("a", unless(b"c0.2", lambda: stop_and_hurry(worker, signal.SIGSTOP, run)))
     worker = cluster.add_worker(name)
-    status, results, _ = finish(lab.start(*on(cluster), patience=6))
+    status, results, _ = finish(run := lab.start(*on(cluster)))
     assert (status, lab.frames) == (2, ["c0.1", "c0.2"])
-    assert all("silent for 6 s" in result["reason"] for result in results)
+    assert all("silent for" in result["reason"] for result in results)
 
 
 def test_ctrl_c_reaches_a_worker_that_has_two_benches_and_one_thread(lab, cluster):
@@ -147,31 +164,73 @@ def test_a_killed_controller_frees_the_workers_bench(lab, cluster):
     assert (lab.frames, outcomes(lab.stored())) == (["c0.1", "c0.2"], ["error", "error"])
 
 
-def test_a_bench_that_no_worker_offers(lab, cluster):
+def test_a_bench_that_no_worker_offers_is_a_wrong_call(lab, cluster):
     lab.cases(1)
-    name = lab.bench("a")
-    status, results, _ = lab.run(*on(cluster))
-    assert status == 2
-    assert f"no worker offers it; start one with --resources {name}=1" in results[0]["reason"]
+    name, _ = lab.bench("a"), lab.bench("not-needed", targets=["COT/x"])
+    prelude = "from scenario.runner import fleet; fleet.WORKER_SECONDS = 0"
+    errors = refusal(lab, *on(cluster), "--target", "CCC/x", prelude=prelude)
+    assert f'no worker offers {name}; start one with --resources "{name}=1"' in errors
 
 
-@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "nothing://127.0.0.1:{port}"])
-def test_a_scheduler_that_is_not_there(lab, address):
+def test_a_run_waits_for_a_worker_that_is_starting(lab, cluster):
     lab.cases(1)
-    lab.bench("a")
-    run = lab.start("--scheduler", address.format(port=free_port()), patience=1)
-    status, results, _ = finish(run)
-    assert status == 2
-    assert "cannot reach the scheduler" in results[0]["reason"]
+    name, log = lab.bench("a"), cluster.scheduler.log
+    clients = log.read_text().count("Receive client")
+    run = lab.start(
+        *on(cluster), prelude="from scenario.runner import fleet; fleet.WORKER_SECONDS = 99"
+    )
+    eventually(lambda: log.read_text().count("Receive client") > clients)
+    cluster.add_worker(name)
+    assert finish(run)[0] == 0
+
+
+def test_a_worker_of_another_release_runs_nothing_and_logs_no_secret(lab, cluster):
+    lab.cases(1)
+    name = lab.bench("a", **{"parameters.CODE": "hunter2"})
+    worker = cluster.add_worker(name)
+    status, results, _ = lab.run(
+        *on(cluster), prelude="import scenario; scenario.__version__ = '9'"
+    )
+    assert (status, lab.frames) == (2, [])
+    assert "version mismatch" in results[0]["reason"]
+    assert "hunter2" not in worker.log.read_text() + cluster.scheduler.log.read_text()
+    assert "that is the address of a worker" in lab.run("--scheduler", worker.address)[2]
+
+
+@pytest.mark.parametrize("listener", ["none", "mute", "sshd"])
+def test_an_address_with_no_scheduler_is_a_wrong_call(lab, request, closed_port, listener):
+    lab.cases(1)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        port = closed_port if listener == "none" else mute.getsockname()[1]
+        if listener == "sshd":
+            config = (request.getfixturevalue("sshd") / "sshd_config").read_text()
+            port = re.search(r"127.0.0.1:(\d+)", config)[1]
+        errors = refusal(lab, "--scheduler", f"tcp://127.0.0.1:{port}", prelude=NO_WAITING)
+    assert errors.startswith(f"scenario: cannot reach the scheduler tcp://127.0.0.1:{port}: ")
+    assert errors.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("address", "prelude", "message"),
+    [
+        ("", "", "needs an address"),
+        ("nothing://127.0.0.1", "", "cannot reach the scheduler"),
+        ("nothing://127.0.0.1", "import sys; sys.modules['distributed'] = None", "extra `fleet`"),
+    ],
+    ids=["empty", "scheme", "no Dask"],
+)
+def test_other_wrong_calls_for_a_cluster(lab, address, prelude, message):
+    lab.cases(1)
+    assert message in refusal(lab, "--scheduler", address, prelude=prelude)
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_a_scheduler_lost_in_mid_step(lab, tmp_path_factory, fate):
     lab.cases(2)
-    name = lab.bench("a", unless(b"c0.2", lambda: own.scheduler.send_signal(fate)))
+    name = lab.bench("a", unless(b"c0.2", lambda: stop_and_hurry(own.scheduler, fate, run)))
     with Cluster(tmp_path_factory.mktemp("dask")) as own:
         own.add_worker(name)
-        status, results, _ = finish(lab.start(*on(own), patience=6))
+        status, results, _ = finish(run := lab.start(*on(own)))
     assert (status, outcomes(results), lab.frames) == (2, ["error"] * 2, ["c0.1", "c0.2"])
 
 
@@ -188,5 +247,5 @@ def test_tls_as_the_docs_set_it_up(lab, need, tmp_path_factory, monkeypatch):
         own.add_worker(lab.bench("a"))
         assert lab.run(*on(own))[0] == 0
         monkeypatch.delenv("DASK_CONFIG")
-        assert finish(lab.start(*on(own), patience=1))[0] == 2
+        assert "cannot reach the scheduler" in lab.run(*on(own), prelude=NO_WAITING)[2]
     assert len(lab.frames) == 3

@@ -19,7 +19,7 @@ from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, OpenSerial, Ser
 from scenario.bench.conversation import Conversation
 from scenario.bench.local import LocalDriver
 from scenario.bench.waiting import Deadline, never_interrupt
-from tests.bench.rig import echo, free_port
+from tests.bench.rig import echo
 
 
 @pytest.fixture
@@ -125,9 +125,9 @@ def test_rfc2217(driver):
         assert driver.execute(SerialWrite(payload, until=b"\xff")).data == payload
 
 
-def test_a_closed_socket(driver):
+def test_a_closed_socket(driver, closed_port):
     with pytest.raises(BenchError, match="refused"):
-        driver.execute(OpenSerial(f"socket://127.0.0.1:{free_port()}"))
+        driver.execute(OpenSerial(f"socket://127.0.0.1:{closed_port}"))
 
 
 def test_scripts_and_simulators_run_from_the_root(driver, tmp_path):

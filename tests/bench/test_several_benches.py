@@ -14,6 +14,36 @@ from scenario.bench.local import LocalDriver
 from tests.bench.lab import after, finish, outcomes, unless
 from tests.bench.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
 
+COMPUTES = """
+import pathlib, time
+from scenario import variant
+
+@variant()
+def any_target(t):
+    try:
+        with t.step("Begin."):
+            t.serial_write(b"begun\\n", until=b"\\n")
+        pathlib.Path("computing").touch()
+        while not pathlib.Path("go").exists():
+            time.sleep(0.01)
+    finally:
+        with t.cleanup():
+            t.serial_write(b"clean\\n", until=b"\\n")
+    t.serial_write(b"late\\n", until=b"\\n")
+"""
+# Lets that procedure go on only once the benches have been told of Ctrl-C.
+GO_AT_CTRL_C = """
+from pathlib import Path
+from scenario.bench.waiting import Interruption
+request, asked = Interruption.request, []
+def tell(self):
+    request(self)
+    asked.append(self)
+    if len(asked) == 2:
+        Path("go").touch()
+Interruption.request = tell
+"""
+
 
 def agent_that_tells_its_pid(lab):
     return ["sh", "-c", f"echo $$ > {lab.root}/agent.pid; exec {' '.join(AGENT)}"]
@@ -149,6 +179,56 @@ def test_ctrl_c_cleans_up_on_every_bench(lab):
     assert finish(run)[0] == 130
     assert sorted(lab.frames) == ["c0.1", "c0.clean", "c1.1", "c1.clean"]
     assert outcomes(lab.stored()) == ["error"] * 3
+
+
+def test_ctrl_c_between_commands_is_not_spent_on_the_cleanup(lab):
+    lab.procedure(COMPUTES)
+    lab.bench("a")
+    lab.bench("b", command=AGENT)
+    run = lab.start(prelude=GO_AT_CTRL_C)
+    eventually((lab.root / "computing").exists)
+    run.send_signal(signal.SIGINT)
+    assert (finish(run)[0], lab.frames) == (130, ["begun", "clean"])
+
+
+def test_a_second_ctrl_c_ends_the_cleanup_on_every_bench(lab):
+    lab.cases(2)
+    lab.bench("a", lambda device, line: None)
+    lab.bench("b", lambda device, line: None, command=AGENT)
+    run = lab.start()
+    eventually(lambda: len(lab.frames) == 2)
+    run.send_signal(signal.SIGINT)
+    eventually(lambda: len(lab.frames) == 4)
+    run.send_signal(signal.SIGINT)
+    assert finish(run)[0] == 130
+    assert [result["steps"][2]["reason"] for result in lab.stored()] == ["interrupted"] * 2
+
+
+@pytest.mark.parametrize("settings", [{}, {"command": AGENT}], ids=["local", "agent"])
+def test_a_bench_with_its_device_unplugged_does_not_take_every_case(lab, settings):
+    lab.cases(5)
+    broken, sound = lab.bench("broken", port="/dev/ttyNONE", **settings), lab.bench("sound")
+    with LocalDriver() as other:
+        other.lock(sound, "the nightly run")
+        run = lab.start()
+        assert any(f"{broken}: its SERIAL_PORT cannot be opened" in line for line in run.stderr)
+    assert outcomes(finish(run)[1]) == ["error"] + ["passed"] * 4
+
+
+def test_an_unplugged_bench_still_tries_what_no_other_can_take(lab):
+    lab.cases(3)
+    lab.bench("broken", port="/dev/ttyNONE", targets=["CCC/a"])
+    lab.bench("sound", targets=["COT/a"])
+    _, results, _ = lab.run("--target", "CCC/a", "--target", "COT/a")
+    assert outcomes(results) == ["error", "passed"] * 3
+    assert all("/dev/ttyNONE is missing" in result["reason"] for result in results[::2])
+
+
+def test_a_parameter_of_the_wrong_kind_names_its_bench_and_file(lab, cli):
+    name = lab.bench("a", **{"parameters.PINS": [1, 2]})
+    refused = cli("benches", "-t", lab.root)
+    assert refused.exit_code == 2
+    assert re.search(f"scenario.toml:\\d: settings: bench.{name}: .*PINS", refused.stderr)
 
 
 def test_a_terminal_shows_a_row_for_each_bench(lab):
