@@ -36,6 +36,17 @@ ERROR_RULES = (
     "sync",
     "register",
 )
+# After one of these a test is not compared at all, so ignoring it would give a false `ok`.
+BLOCKING_RULES = (
+    "unreadable",
+    "limit",
+    "test-link",
+    "test-duplicate",
+    "test-incomplete",
+    "steps-list",
+    "case-file",
+    "procedure",
+)
 WARNING_RULES = (
     "deep-nesting",
     "renamed",

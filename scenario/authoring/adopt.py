@@ -19,7 +19,7 @@ from scenario.languages.c.lexer import lex
 from scenario.languages.interface import Outline
 from scenario.markdown.document import parse_page
 from scenario.markdown.writer import package_heading, test_section
-from scenario.model import TEST_NAME, Scenario, flatten, nest
+from scenario.model import TEST_NAME, Note, Scenario, flatten, nest
 from scenario.suite import manifests
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder
@@ -65,8 +65,9 @@ def section_of(data: bytes, path: Path, templates: Path | None) -> Section:
     full, group = described(code, outline.rows)
     # Whatever in an odd header will not survive as markdown, the steps may.
     steps = nest(row._replace(notes=()) for row in flatten(full.steps))
-    plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(), steps=steps)
-    for scenario in (full, full._replace(objective=plain.objective), plain):
+    remark = Note("Part of the header could not be written as markdown; see the C file.")
+    plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(remark,), steps=steps)
+    for scenario in (full, plain._replace(objective=full.objective), plain):
         if _passes(text := test_section(scenario, templates), outline, path):
             return Section(text, group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
@@ -104,6 +105,9 @@ def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder
     heading = package_heading(
         name, summary, "" if group == name else group, suite.settings.templates
     )
+    if not parse_page(heading, folder.path, 2).title.startswith(f"{name}: "):
+        message = f"package.md.j2 must open with # {name}: summary"
+        raise Refusal(Finding("template", message, folder.path / "package.md"))
     start = before or heading.encode(errors="replace")
     text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{section.text}" for section in sections)
     added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()

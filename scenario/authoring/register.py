@@ -106,7 +106,8 @@ def _session_of(data: bytes, path: Path) -> tuple[int, int, set[str]]:
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     try:
-        parser.Parse(data, True)
+        # Only offsets matter, so the encoding and all that is not ASCII are left out.
+        parser.Parse(re.sub(rb"[\x80-\xff]", b" ", data.replace(b"<?xml", b"<?any", 1)), True)
     except expat.ExpatError as error:
         message = f"this is not well-formed XML: {expat.ErrorString(error.code)}"
         raise Refusal(Finding("register", message, path, error.lineno)) from error

@@ -1,12 +1,13 @@
 """The other way of `sync`: the markdown's steps from an implementation's."""
 
+import re
 from pathlib import Path
 
 from scenario.authoring.changes import Change
 from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.findings import Finding
 from scenario.languages import language_of
-from scenario.languages.interface import Implementation
+from scenario.languages.interface import Implementation, Language
 from scenario.markdown.document import parse_page
 from scenario.markdown.editing import Edit, StepEditor
 from scenario.model import Pair, Row, Scenario, flatten
@@ -80,9 +81,33 @@ class _Draft:
             if old and spelt and spelt.text == code.text:
                 text = old.text
             else:
-                text = language_of(path.suffix).unspell(code.text, self.scenario)
+                text = self._as_markdown(
+                    code.text, old.text if old else "", language_of(path.suffix)
+                )
             ranked.append((places[id(code)], Pair(Row(text, code.depth, 0), old)))
         return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
+
+    def _as_markdown(self, text: str, before: str, language: Language) -> str:
+        """Words that the step had before keep their backticks and emphasis."""
+        written = {
+            language.spell(w, self.scenario): w for w in re.findall(r"(?:`[^`]*`|\S)+", before)
+        }
+        marked = [
+            re.escape(spelt)
+            for spelt, word in written.items()
+            if spelt and re.search("[`*_<]", word)
+        ]
+        pieces = re.split(rf"(?<!\S)({'|'.join(marked)})(?!\S)", text) if marked else [text]
+        words = (
+            written[piece] if n % 2 else language.unspell(piece.strip(), self.scenario)
+            for n, piece in enumerate(pieces)
+        )
+        merged = " ".join(filter(None, words))
+        return (
+            merged
+            if language.spell(merged, self.scenario) == text
+            else language.unspell(text, self.scenario)
+        )
 
     def edit(self, editor: StepEditor) -> Edit:
         return editor.edit(self.old, self.pairs)

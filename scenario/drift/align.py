@@ -1,14 +1,16 @@
 """Pairing the markdown's rows with an implementation's, so that one edit is one difference."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from scenario.model import Pair, Row
 
 Match = tuple[int, int]  # the index of a wanted row and of a found one
 
-# Weighing every pairing is quadratic. Past this, rows with no unique text pair by position.
+# Weighing every pairing is quadratic. Past this, rows with no unique text pair with near ones.
 _MAX_CELLS = 250_000
 
 
@@ -93,11 +95,10 @@ def _unique_matches(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Mat
 def _best_pairing(left: list[Row], right: list[Row]) -> list[Match]:
     """As many equal texts as can pair in order, then as many rewordings, the likest first."""
     if len(left) * len(right) > _MAX_CELLS:
-        return [(n, n) for n in range(min(len(left), len(right)))]
-    words = {row.text: set(row.text.lower().split()) for row in (*left, *right)}
+        return list(_near_pairing(left, right))
 
     def worth(a: Row, b: Row) -> float:
-        shared = len(words[a.text] & words[b.text]) / (len(words[a.text] | words[b.text]) or 1)
+        shared = likeness(a.text, b.text)
         return (10_000 if a.text == b.text else 1) + 2 * shared + (a.depth == b.depth) / 4
 
     best = [[0.0] * (len(right) + 1) for _ in range(len(left) + 1)]
@@ -115,6 +116,32 @@ def _best_pairing(left: list[Row], right: list[Row]) -> list[Match]:
         else:
             m += 1
     return matches
+
+
+def _near_pairing(left: list[Row], right: list[Row]) -> Iterator[Match]:
+    """In step with each other, skipping a few rows on one side where that finds equal texts."""
+    n = m = 0
+    while n < len(left) and m < len(right):
+        near = ((n + k * side, m + k * (1 - side)) for k in range(10) for side in (0, 1))
+        equal = (
+            (a, b)
+            for a, b in near
+            if a < len(left) and b < len(right) and left[a].text == right[b].text
+        )
+        n, m = next(equal, (n, m))
+        yield n, m
+        n, m = n + 1, m + 1
+
+
+def likeness(one: str, other: str) -> float:
+    """The share of their words that two texts have in common."""
+    words, others = _words(one), _words(other)
+    return len(words & others) / (len(words | others) or 1)
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower()))
 
 
 def _interleave(

@@ -9,7 +9,7 @@ from scenario.findings import Finding
 from scenario.markdown.blocks import Block, parse_blocks
 from scenario.markdown.front_matter import language_in
 from scenario.markdown.section import read_section
-from scenario.markdown.strays import Stray, buried_strays, stray_section, unclosed_blocks
+from scenario.markdown.strays import Stray, buried_strays, run_on, stray_section, unclosed_blocks
 from scenario.markdown.syntax import (
     TEST_HEADING,
     Link,
@@ -20,7 +20,7 @@ from scenario.markdown.syntax import (
 )
 from scenario.model import Scenario, collapse
 
-_FAILED_HEADING = re.compile(r"#{1,6}\s*[^\W\d]")
+_FAILED_HEADING = re.compile(r"##+\s*\w|#\w+:")
 
 
 class Page(NamedTuple):
@@ -42,14 +42,16 @@ def parse_page(text: str, path: Path, test_level: int) -> Page:
     tests: list[Scenario | Link] = [link for link in links if link.delegates]
     strays = list(buried_strays(document, links))
 
+    above = ""  # the test right before a section
     for head, *body in _sections(blocks, test_level):
         if opened := _opens_test(head, test_level):
             blank = Scenario(opened[1], collapse(opened[2]), path, head.line, language=language)
             scenario, faults = read_section(blank, body, document)
             tests.append(scenario)
             findings += faults
-        elif stray := stray_section(head, body, test_level):
+        elif stray := stray_section(head, body, test_level) or run_on(above, body, document):
             strays.append(stray)
+        above = opened[1] if opened else ""
 
     first = next((block for block in blocks if block.kind == "heading"), None)
     title, line = (collapse(first.text), first.line) if first and first.level == 1 else ("", 1)

@@ -83,8 +83,17 @@ class StepEditor:
         if item is None:
             return lines
         shift = _width(marker) - _width(item.marker[0])
+        first = item.text[0][item.marker.end() :]
+        if first.startswith("<!--") and not same_text:  # a comment above the text stays there
+            count = next(n for n, line in enumerate(item.text, 1) if "-->" in line)
+            lines = wrap(text, WIDTH, " " * _width(marker))
+            lines = [
+                marker + first,
+                *_shifted(item.text[1:count], shift),
+                *(line + self.newline for line in lines),
+            ]
         if same_text:
-            lines = [marker + item.text[0][item.marker.end() :], *_shifted(item.text[1:], shift)]
+            lines = [marker + first, *_shifted(item.text[1:], shift)]
         return [*lines, *_shifted(item.notes, shift), *item.others]
 
     def _remains(self, row: Row, item: _Item, column: int) -> list[str]:

@@ -40,9 +40,24 @@ def read_steps(
             message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
             report("deep-nesting", message, item.line)
         notes, nested = _notes_and_items(children[1:], document) if children[1:] else ((), [])
+        for child in children[1:]:
+            report_swallowed(child, report)
         substeps = read_steps(nested, document, report, depth + 1) if nested else ()
         steps.append(Step(collapse(text), item.line, notes, substeps))
     return tuple(steps)
+
+
+def report_swallowed(block: Block, report: Report) -> None:
+    """Items that CommonMark takes for indented code, or for part of some HTML."""
+    if block.kind == "code" and ITEM_MARKER.match(block.text):
+        message = "this item is indented so far that it is code; indent it less, or fence it"
+        report("steps-list", message, block.line)
+    elif block.kind == "html" and not block.is_comment:
+        for number, line in enumerate(block.text.split("\n"), block.line):
+            if ITEM_MARKER.match(line):
+                message = "this item is part of the HTML above it; put a blank line between them"
+                return report("steps-list", message, number)
+    return None
 
 
 def read_parameters(

@@ -2,9 +2,9 @@
 
 from scenario.findings import WARNING_RULES, Finding
 from scenario.markdown.blocks import Block, Document
-from scenario.markdown.lists import read_parameters, read_steps
+from scenario.markdown.lists import read_parameters, read_steps, report_swallowed
 from scenario.markdown.notes import notes_of
-from scenario.markdown.syntax import ITEM_MARKER, LIST_LABELS, NOTE_LABELS, label_of
+from scenario.markdown.syntax import LIST_LABELS, NOTE_LABELS, label_of, number_of
 from scenario.model import Label, Note, Scenario, collapse
 
 
@@ -29,7 +29,8 @@ class _Section:
         self.items: dict[str, list[Block]] = {name: [] for name in LIST_LABELS}
         self.label = ""  # the last one met
         self.cut: Block | None = None  # what stands between that label's list and a later one
-        self.in_prose = False  # under a further heading after the steps
+        self.label_block: Block | None = None
+        self.prose_level = 0  # of a further heading after the steps
 
     def report(self, rule: str, message: str, line: int) -> None:
         finding = Finding(rule, message, self.document.path, line, test=self.blank.name)
@@ -60,13 +61,13 @@ class _Section:
         if label.items and self.label == "steps":
             self.cut = self.cut or block
         else:
-            self.label, self.cut, self.in_prose = label.name, None, False
+            self.label, self.label_block, self.cut, self.prose_level = label.name, block, None, 0
 
     def take_list(self, block: Block) -> None:
         if self.label in LIST_LABELS and not self.cut:
             self.items[self.label] += block.children
-        elif self.cut and self.label == "steps" and (not self.in_prose or self.counts_on(block)):
-            self.report_cut(self.cut, block)
+        elif self.is_more_steps(block):
+            self.report_cut(block)
         elif self.label not in ("", *LIST_LABELS) and not self.labels[self.label].items:
             texts = (item.children[0].text for item in block.children if item.children)
             self.fill_label(tuple(map(collapse, texts)), block)
@@ -74,16 +75,18 @@ class _Section:
             self.take_description(block)
 
     def take_description(self, block: Block) -> None:
+        if self.label == "steps" and not self.prose_level:
+            report_swallowed(block, self.report)
         if self.items.get(self.label) or (self.label == "steps" and block.kind == "heading"):
             self.cut = self.cut or block
         awaited = self.label not in ("", *LIST_LABELS) and not self.labels[self.label].items
         if block.kind == "heading":
-            self.in_prose = bool(self.items["steps"])
+            self.prose_level = block.level if self.items["steps"] else 0
         elif block.kind == "paragraph" and awaited:
             self.fill_label((collapse(block.text),), block)
-        elif block.kind == "paragraph" and not self.objective and not self.in_prose:
+        elif block.kind == "paragraph" and not self.objective and not self.prose_level:
             self.objective = collapse(block.text)
-        elif not self.in_prose:
+        elif not self.prose_level:
             self.notes += notes_of(block, self.document)
 
     def fill_label(self, items: tuple[str, ...], block: Block) -> None:
@@ -91,11 +94,18 @@ class _Section:
         if self.label in NOTE_LABELS:
             self.notes += notes_of(block, self.document)
 
-    def counts_on(self, block: Block) -> bool:
-        marker = ITEM_MARKER.match(self.document.lines[block.line - 1])
-        return bool(marker and marker[2] and int(marker[2]) > 1)
+    def is_more_steps(self, block: Block) -> bool:
+        """Under a further heading or label, only a list that looks like the steps is taken so."""
+        if self.label == "steps" and self.cut and not self.prose_level:
+            return True
+        if not self.items["steps"]:
+            return False
+        number, first = (number_of(b, self.document) for b in (block, self.items["steps"][0]))
+        alike = self.label == "steps" and self.prose_level > 2 and bool(number) == bool(first)
+        return alike or number > 1
 
-    def report_cut(self, cut: Block, later: Block) -> None:
+    def report_cut(self, later: Block) -> None:
+        cut = self.cut or self.label_block or later
         remedy = "indent that block under the step above it"
         if cut.kind in ("heading", "hr"):
             remedy = "remove it, and group steps as sub-steps of a step"
@@ -108,7 +118,9 @@ class _Section:
         steps = read_steps(self.items["steps"], self.document, self.report)
         if not self.items["steps"] and not any(f.rule == "steps-list" for f in self.findings):
             self.report_no_steps(blocks)
-        broken = any(finding.severity == "error" for finding in self.findings)
+        broken = not steps or any(finding.rule == "steps-list" for finding in self.findings)
+        if not self.objective and blocks and label_of(blocks[0].text)[0] in NOTE_LABELS:
+            self.objective = collapse(blocks[0].text)  # a sentence may open with "Status:"
         if not self.objective and steps:
             message = f"{name} has no objective; write a paragraph under its heading"
             self.report("test-incomplete", message, self.blank.line)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scenario.findings import Finding
 from scenario.markdown.blocks import Block, Document
-from scenario.markdown.syntax import TEST_HEADING, Link, is_steps_label
+from scenario.markdown.syntax import TEST_HEADING, Link, is_steps_label, number_of
 from scenario.model import collapse
 
 _HEADING_LINE = re.compile(rf"[ \t>]*#{{1,6}}[ \t]+{TEST_HEADING.pattern}")
@@ -18,6 +18,7 @@ class Stray(NamedTuple):
     line: int
     message: str
     certain: bool  # or worth a word only when one of those tests has an implementation
+    mild: bool = False  # it may well be meant, so it is never an error
 
 
 def stray_section(head: Block, body: list[Block], test_level: int) -> Stray | None:
@@ -31,6 +32,15 @@ def stray_section(head: Block, body: list[Block], test_level: int) -> Stray | No
         return Stray(_names_in(title), head.line, message, True)
     if head.level != 1 and _NAME_AND_SUMMARY.match(title) and any(b.kind == "list" for b in body):
         return Stray(_names_in(title)[:1], head.line, f'"{title}" is not a test; {form}', False)
+    return None
+
+
+def run_on(test: str, prose: list[Block], document: Document) -> Stray | None:
+    """Steps whose numbers go on under the prose heading that ended their test."""
+    first = next((block for block in prose if block.kind == "list"), None)
+    if test and first and number_of(first, document) > 1:
+        message = f"this list counts on from the steps of {test}, but a heading ended that test"
+        return Stray((test,), first.line, message, True)
     return None
 
 
@@ -49,12 +59,21 @@ def buried_strays(document: Document, links: list[Link]) -> Iterator[Stray]:
     ]
     if buried:
         leaves = list(_leaves(document.blocks))
-        hidden = {n for b in leaves if b.kind == "fence" or b.is_comment for n in _lines(b)}
-        real = {block.line for block in leaves if block.kind == "heading"}
+        holders = {number: block for block in leaves for number in _lines(block)}
         for number, name in buried:
-            if number not in hidden:
-                message = f"the heading of {name} is inside another block; unindent it and put "
-                yield Stray((name,), number, message + "a blank line before it", number in real)
+            yield _buried_heading(name, number, holders.get(number))
+
+
+def _buried_heading(name: str, line: int, holder: Block | None) -> Stray:
+    if holder is None or not (holder.kind == "fence" or holder.is_comment):
+        remedy = "unindent it and put a blank line before it"
+        message = f"the heading of {name} is inside another block; {remedy}"
+        return Stray((name,), line, message, holder is not None and holder.kind == "heading")
+    # One that holds a second opening was left open, and closed by that one's end.
+    runaway = re.search(r"(?m)^\s*(?:```|~~~)\w|.<!--", holder.text.lstrip(), re.DOTALL)
+    what = "comment" if holder.is_comment else "code fence"
+    message = f"{name} is not checked: its heading is in the {what} from line {holder.line}"
+    return Stray((name,), line, message, False, mild=not runaway)
 
 
 def unclosed_blocks(document: Document) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from scenario.markdown.blocks import Block
+from scenario.markdown.blocks import Block, Document
 from scenario.model import TEST_NAME, collapse
 
 LIST_LABELS = ("steps", "parameters")
@@ -37,6 +37,12 @@ def label_of(text: str) -> tuple[str, str]:
 
 def is_steps_label(block: Block) -> bool:
     return block.kind in ("paragraph", "heading") and label_of(block.text)[0] == "steps"
+
+
+def number_of(block: Block, document: Document) -> int:
+    """The number that a list or an item starts with; 0 for a bullet."""
+    marker = ITEM_MARKER.match(document.lines[block.line - 1])
+    return int(marker[2] or 0) if marker else 0
 
 
 def link_of(item: Block) -> Link | None:

@@ -21,8 +21,7 @@ from scenario.suite.root import Suite
 
 T = TypeVar("T")
 
-_OUR_READERS = ("", "cases", "drift", "languages", "markdown", "suite")
-_OUR_LANGUAGES = ("languages/c", "languages/case", "languages/python")
+_NO_PART_IN_A_CHECK = {"__pycache__", "authoring", "bench", "cli", "reports", "results", "runner"}
 _LIBRARIES = ("markdown_it", "yaml")
 
 
@@ -77,7 +76,9 @@ def _seal(key: bytes, text: bytes) -> bytes:
 
 def _tool_digest() -> bytes:
     """The code itself, since two installs from git may share a version number."""
-    places = [os.path.join(scenario.__path__[0], name) for name in _OUR_READERS + _OUR_LANGUAGES]
-    paths = [f"{p}/{n}" for p in places for n in sorted(os.listdir(p)) if n.endswith(".py")]
+    paths = []
+    for folder, inner, names in os.walk(scenario.__path__[0]):
+        inner[:] = sorted(set(inner) - _NO_PART_IN_A_CHECK)
+        paths += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".py")]
     paths += (spec.origin for spec in map(PathFinder.find_spec, _LIBRARIES) if spec and spec.origin)
     return sha256(b"".join(map(read_bytes, paths))).digest()

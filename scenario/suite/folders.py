@@ -1,6 +1,7 @@
 """The directories of a suite. Each is a unit of work that needs no other."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -93,8 +94,10 @@ def _is_generated(path: Path, reference: str, names: set[str]) -> bool:
         return True
     if reference != "build":
         return False
-    # A package may really be named build. A copy of another package has that one's heading.
-    return "package.md" not in names or b"build:" not in read_bytes(path / "package.md")
+    # A package may really be named build. A copy of the root has the root's package.md.
+    if "package.md" in names and (path.parent / "package.md").exists():
+        return re.search(rb"(?im)^\W*build\b", read_bytes(path / "package.md")) is None
+    return "package.md" not in names
 
 
 def _leads_somewhere_new(link: Path, followed: set[Path]) -> bool:

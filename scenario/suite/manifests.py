@@ -28,10 +28,10 @@ def live_text(folder: Folder, name: str) -> str:
 
 
 def scripts(folder: Folder) -> set[str]:
-    """The tests that package.xml runs, or any file beside it that it may include."""
-    return {
-        name for xml in folder.ending(".xml") for name in _SCRIPT.findall(live_text(folder, xml))
-    }
+    """The tests that package.xml runs, itself or through a file beside it that it includes."""
+    package = live_text(folder, "package.xml")
+    included = (live_text(folder, name) for name in folder.ending(".xml") if name in package)
+    return {name for text in (package, *included) for name in _SCRIPT.findall(text)}
 
 
 def services(folder: Folder) -> set[str]:
@@ -44,7 +44,8 @@ def services(folder: Folder) -> set[str]:
 def built(folder: Folder) -> set[str] | None:
     """The names in meson.build; None if it finds its tests in some way that cannot be read."""
     text = live_text(folder, "meson.build")
-    names = {name.removesuffix(".c") for name in re.findall(r"'([\w.]+)'", text)}
+    lists = " ".join(re.findall(r"\[[^\]]*\]", text))
+    names = {*re.findall(r"'(\w+)'", lists), *re.findall(r"'(\w+)\.c'", text)}
     lists_tests = TESTS_LIST.search(text) or any(f"{name}.c" in folder.names for name in names)
     return names if lists_tests else None
 

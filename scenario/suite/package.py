@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from scenario.files import decode
-from scenario.findings import Finding, Refusal
+from scenario.findings import Finding, Refusal, Severity
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.markdown.document import Page, parse_page
+from scenario.markdown.strays import Stray
 from scenario.markdown.syntax import Link
 from scenario.model import Scenario
 from scenario.suite.folders import Folder
@@ -82,13 +83,12 @@ class Package:
         for test in page.tests:
             if test is not own:
                 message = f"a per-test file holds one test; list {test.name} in package.md only"
-                self._report_lost(message, own.path, test.line, (test.name,), certain=True)
+                self._report_stray(Stray((test.name,), test.line, message, True), own.path)
 
     def _report_strays(self) -> None:
         for name, page in self.pages.items():
             for stray in page.strays:
-                path = self.folder.path / name
-                self._report_lost(stray.message, path, stray.line, stray.names, stray.certain)
+                self._report_stray(stray, self.folder.path / name)
 
     def _report_unlinked_files(self) -> None:
         reported = {finding.path for finding in self.findings}
@@ -110,7 +110,9 @@ class Package:
             message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
             if name in self.scenarios:
                 message = f"nothing links this scenario, and package.md has another {name}"
-            self._report_lost(message, path, page.title_line, (name, path.stem), bool(tests))
+            self._report_stray(
+                Stray((name, path.stem), page.title_line, message, bool(tests)), path
+            )
 
     def _linked_above(self, path: Path) -> bool:
         """A package may keep its per-test files in a folder of their own."""
@@ -125,16 +127,16 @@ class Package:
     def _is_implemented(self, name: str) -> bool:
         return any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
 
-    def _report_lost(
-        self, message: str, path: Path, line: int, names: tuple[str, ...], certain: bool
-    ) -> None:
+    def _report_stray(self, stray: Stray, path: Path) -> None:
         """An error when it leaves an implementation unchecked."""
-        for name in names:
-            if self._is_implemented(name) and (certain or name not in self.scenarios):
-                return self._report("test-lost", message, path, line, name)
+        names, line, message, certain, mild = stray
+        for name in filter(self._is_implemented, names):
+            if name not in self.scenarios or (certain and name == names[0]):
+                severity: Severity = "warning" if mild else "error"
+                self.findings.append(Finding("test-lost", message, path, line, severity, name))
+                return
         if certain:
             self.findings.append(Finding("test-lost", message, path, line, "warning"))
-        return None
 
     def _report(self, rule: str, message: str, path: Path, line: int, test: str) -> None:
         self.findings.append(Finding(rule, message, path, line, test=test))

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from scenario.files import read_bytes, read_text
-from scenario.findings import ERROR_RULES, WARNING_RULES, Finding, Refusal, suggestion
+from scenario.findings import (
+    BLOCKING_RULES,
+    ERROR_RULES,
+    WARNING_RULES,
+    Finding,
+    Refusal,
+    suggestion,
+)
 from scenario.model import LANGUAGES
 
 
@@ -93,6 +100,9 @@ def _validated(table: Any, path: Path) -> Settings:
     for rule in settings.ignore + settings.errors:
         if rule not in rules:
             settings.refuse(f"there is no rule {rule}{suggestion(rule, rules)}", rule)
+    for rule in settings.ignore:
+        if rule in BLOCKING_RULES:
+            settings.refuse(f"{rule} cannot be ignored: such a test is not compared at all", rule)
     for name, getter in settings.getters.items():
         if len(getter) < 2:
             settings.refuse(f"getters.{name} needs both type and getter", "getters", name)

@@ -59,6 +59,10 @@ STEPS = {
         f"X(y)\nvoid __attribute__((a(1))) f(g (*h)(int)) {{ {B} }}" + main(A + "f();"),
         "1a 1b",
     ),
+    "C linkage": (
+        '#ifdef __cplusplus\nextern "C" {\n#endif\n' + main(A) + "#ifdef __cplusplus\n}\n#endif",
+        "1a",
+    ),
     "an old-style main": (f"main(c, v) int c; char **v; {{ {A} }}", "1a"),
     "Windows line ends and a BOM": ("\xef\xbb\xbf#if 0\r\n{\r\n#endif\r\n" + main(A), "1a"),
     "old Mac line ends": (main(f"// x\r{A}\r#if 0\r{B}\r#endif"), "1a"),

@@ -184,3 +184,18 @@ def test_markdown_keeps_its_line_ends_and_byte_order_mark(tree, cli):
     extended = Path("pkg/package.md").read_bytes()
     assert extended.startswith(saved([(1, "Open."), (2, "Poll.")]) + b"\r\n\r\n## bar")
     assert extended.count(b"\n") == extended.count(b"\r\n")
+
+
+def test_edits_far_apart_among_hundreds_of_repeated_steps(tree, cli):
+    rows = [(1, "Send."), (1, "Wait.")] * 300
+    implemented(random.Random(0), rows, tree, cli)
+    tree({"pkg/package.md": markdown([(1, "First."), *rows, (1, "Last.")])})
+    assert [finding["rule"] for finding in errors(cli)] == ["step-missing"] * 2
+
+
+def test_register_reads_a_file_with_a_byte_order_mark(tree, cli):
+    xml = "\ufeff<package>\r\n<!-- \u00b5 -->\r\n<session>\r\n</session>\r\n</package>"
+    tree({"pkg/package.md": markdown([(1, "Open.")]), "pkg/package.xml": xml})
+    cli("generate", "pkg", "--register")
+    run = '\r\n    <run>\r\n        <script name="foo"/>\r\n    </run>\r\n</session>'
+    assert Path("pkg/package.xml").read_bytes() == xml.replace("</session>", run).encode()

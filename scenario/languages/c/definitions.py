@@ -10,6 +10,7 @@ from scenario.languages.c.lexer import Code, closing
 _END_OF_HEAD = re.compile(rb"[{;]")
 _NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+\(|[()]")
 _VARIABLE = re.compile(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
+_LINKAGE = re.compile(rb'extern\s*" "\s*\Z')
 _WORD = re.compile(rb"\w+")
 _OLD_STYLE_MAIN = re.compile(rb"\bmain\s*\(\s*\w+\s*,\s*\w+\s*\)\s*\w")
 
@@ -31,6 +32,9 @@ def definitions_in(code: Code) -> list[Definition]:
     masked, found, head_start, offset = code.masked, [], 0, 0
     while stop := _END_OF_HEAD.search(masked, offset):
         head = masked[head_start : stop.start()]
+        if _LINKAGE.search(head.rstrip()[-20:]):  # what its braces hold is still at the top level
+            head_start = offset = stop.end()
+            continue
         offset = stop.end() if stop[0] == b";" else closing(masked, stop.start())
         if b"=" in head and (variable := _VARIABLE.search(head)):
             found.append(Definition(variable[1], head_start + variable.end(), offset))

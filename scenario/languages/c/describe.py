@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from scenario.languages.c.doxygen import Item, Section, header_of, items_of, walk_items
+from scenario.languages.c.doxygen import (
+    Item,
+    Section,
+    header_of,
+    items_of,
+    scenario_sections,
+    walk_items,
+)
 from scenario.languages.c.header_parameters import parameters_of
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.spelling import code_span, unspell
@@ -37,6 +44,8 @@ def described(code: Code, rows: tuple[Row, ...]) -> tuple[Scenario, str]:
     def markdown(text: str) -> str:
         return unspell(text.replace("&amp;", "&"), scenario)
 
+    from_list = bool(rows) and not isinstance(rows[0].origin, Origin)
+    steps = scenario_sections(sections) if from_list else []
     firsts: dict[str, str] = {}
     notes: list[Note] = []
     for section in sections:
@@ -44,6 +53,8 @@ def described(code: Code, rows: tuple[Row, ...]) -> tuple[Scenario, str]:
         if section.command not in ("", "param", "par", *_TITLES, *_AS_THEY_ARE):
             opening = items.pop(0).text if items and not items[0].marker else ""
             firsts.setdefault("page" if section.command == "defgroup" else section.command, opening)
+        if section in steps:
+            items = [item for item in items if not item.marker]
         for marker, note in _notes(section, items):
             notes.append(note if note.kind == "verbatim" else Note(marker + markdown(note.text)))
 
@@ -68,13 +79,14 @@ def described(code: Code, rows: tuple[Row, ...]) -> tuple[Scenario, str]:
 def _notes(section: Section, items: list[Item]) -> Iterator[tuple[str, Note]]:
     """What a section says beyond the field that it fills, each with its list marker if any."""
     title = _TITLES.get(section.command, "")
-    if section.is_scenario or section.command in ("", "file", "brief"):
-        items = [item for item in items[section.is_scenario :] if not item.marker]
-    elif section.command == "param":  # what is back at the margin is no longer about it
-        items = [item for item in items[1:] if not item.marker and item.column <= 4]
+    if section.is_scenario:
+        items = items[1:]
+    elif section.command == "param":
+        items = []
     elif section.command == "par":
         title = collapse(section.lines[0].text).rstrip(":")
-        items = items_of(section.lines[1:])
+        listed = any(item.marker for item in items)
+        items = [item for item in items_of(section.lines[1:]) if listed or not item.marker]
     if title and items and (items[0].marker or items[0].verbatim):
         yield "", Note(f"{title}:")
         title = ""
@@ -117,8 +129,10 @@ def _conditions(code: Code, path: list[Statement]) -> Iterator[str]:
             tail = _source(code, child.end, parent.end).rstrip(";")
             if not re.fullmatch(r"while ?\( ?(?:0|FALSE|false) ?\)", tail):
                 yield f"in the loop {code_span(f'do ... {tail}')}"
-        elif parent.kind not in ("block", "else"):
+        elif re.search(r"(?i)^for$|^while$|for_?each", parent.kind):
             yield f"in the loop {code_span(head)}"
+        elif parent.kind not in ("block", "else") and child.kind == "block":
+            yield f"under {code_span(head)}"
 
 
 def _cases(code: Code, block: Statement, inner: list[Statement]) -> str:

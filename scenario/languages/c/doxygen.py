@@ -17,6 +17,8 @@ _COMMAND = re.compile(
 _OF_A_TEST = re.compile(rb"[@\\](?:page|defgroup|objective|par\s+(?i:scenario|test seq))")
 _MARGIN = re.compile(rb"\s*/\*[*!]*|[ \t]*\*+(?!/)|")
 _ITEM = re.compile(r"(\s*)(-#|[-+*](?=\s)|\d{1,2}\.(?=\s))\s*")
+_STEP = re.compile(r"^\s*-#")
+_AFTERWORD = re.compile(r"(?i)expect|result|pass|criteri|note|remark|param")
 _CODE = re.compile(r"\s*[@\\](code|verbatim|table|htmlonly)\b")
 _SCENARIO_TITLE = re.compile(r"(?i)\s*(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
 
@@ -68,12 +70,35 @@ def header_of(code: Code) -> list[Section]:
     sections: list[Section] = []
     for span in ours or [s for s in docs if s[0] < code_starts and b"-#" in code.data[slice(*s)]]:
         sections.append(Section("", []))
-        for line in _lines(code, *span):
-            if command := _COMMAND.match(line.text):
+        lines = list(_lines(code, *span))
+        margin = min((_column(line) for line in lines[1:] if _COMMAND.match(line.text)), default=3)
+        for line in lines:
+            command, column = _COMMAND.match(line.text), _column(line)
+            outermost = column <= margin + 1 or line.start == span[0]
+            # An indented @note in a scenario is about one of its steps.
+            if command and (outermost or sections[-1].command not in ("", "par")):
                 sections.append(Section(command[1], []))
                 line = line._replace(text=" " * command.end() + line.text[command.end() :])
+            elif line.text and outermost and _is_over(sections[-1], line):
+                sections.append(Section("", []))
             sections[-1].lines.append(line)
     return sections
+
+
+def _is_over(section: Section, line: Line) -> bool:
+    """A command's text ends where a paragraph, or a step, begins at the margin."""
+    if section.command in ("", "par") or not any(own.text.strip() for own in section.lines):
+        return False
+    is_step = bool(_STEP.search(line.text)) and section.command != "param"
+    is_list = _ITEM.match(line.text) is not None and "-#" not in line.text
+    listing = any(_ITEM.match(own.text) for own in section.lines)
+    if is_step:
+        return not listing
+    return not section.lines[-1].text and not (is_list and section.command == "param")
+
+
+def _column(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())
 
 
 def _lines(code: Code, offset: int, end: int) -> Iterator[Line]:
@@ -100,10 +125,10 @@ def items_of(lines: list[Line]) -> list[Item]:
             marker = None
         if line.text.strip() in ("", "."):
             running = None
-        elif running and not marker and not code:
+        elif running and not (marker or code or _COMMAND.match(line.text)):
             running.lines.append(line)
         else:
-            column = len(line.text) - len(line.text.lstrip())
+            column = _column(line)
             # One space more than the item above is a slip of the hand, not a sub-list.
             while not code and stack[-1] is not top and stack[-1].column + bool(marker) >= column:
                 stack.pop()
@@ -125,24 +150,22 @@ def _counts(marker: re.Match[str], above: Item) -> bool:
     return marker[2] == "1." or above.marker[:1].isdigit()
 
 
-def scenario_items(sections: list[Section]) -> list[Item]:
-    """The older form of a scenario: a `-#` list, under `@par Scenario` if that is there."""
-    first = next((n for n, section in enumerate(sections) if section.is_scenario), None)
-    if first is None:
-        chosen = [s for s in sections if s.command not in ("param", "note", "pre", "post")]
-    else:  # a note or an author may interrupt the list, but another paragraph ends it
-        chosen, inside = [], False
-        for section in sections[first:]:
-            inside = section.is_scenario if section.command == "par" else inside
-            if inside and section.command != "param":
-                chosen.append(section)
-    items = items_of([line for section in chosen for line in _apart(section)])
-    return items if any(item.marker == "-#" for item, _ in walk_items(items)) else []
+def scenario_sections(sections: list[Section]) -> list[Section]:
+    """Where the older form of a scenario is: free text and `@par`s, from `@par Scenario` on."""
+    first = next((n for n, section in enumerate(sections) if section.is_scenario), 0)
+    chosen = [
+        section
+        for section in sections[first:]
+        if not section.command
+        or (section.command == "par" and not _AFTERWORD.search(section.lines[0].text))
+    ]
+    return [part for part in chosen if any(_STEP.search(line.text) for line in part.lines)]
 
 
-def _apart(section: Section) -> list[Line]:
-    """A section's lines, after a blank one that ends whatever ran before."""
-    return [section.lines[0]._replace(text=""), *section.lines] if section.lines else []
+def _body(section: Section) -> list[Line]:
+    """A section's lines less any title, after a blank one that ends whatever ran before."""
+    first, *rest = section.lines
+    return [first._replace(text=""), *(rest if section.command else section.lines)]
 
 
 def walk_items(items: list[Item]) -> Iterator[tuple[Item, int]]:
@@ -156,7 +179,8 @@ def walk_items(items: list[Item]) -> Iterator[tuple[Item, int]]:
 
 def comment_rows(sections: list[Section]) -> tuple[Row, ...]:
     rows: list[Row] = []
-    for item, depth in walk_items(scenario_items(sections)):
+    lines = [line for section in scenario_sections(sections) for line in _body(section)]
+    for item, depth in walk_items(items_of(lines)):
         if item.text:
             notes = tuple(child.as_note() for child in item.children if not child.marker)
             depth = min(depth, rows[-1].depth + 1 if rows else 1)

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 from typing import NoReturn, cast
 
 from scenario.findings import Finding, Refusal
-from scenario.languages.c.lexer import Code, closing
+from scenario.languages.c.definitions import Trail
+from scenario.languages.c.lexer import Code, closing, lex
 from scenario.languages.c.list_editing import rewritten_list
 from scenario.languages.c.literals import comment, literals
 from scenario.languages.c.patch import Patch
 from scenario.languages.c.placement import Places
+from scenario.languages.c.stack import Stack
 from scenario.languages.c.steps import (
     NEXT,
     POP,
-    PUSH,
-    STEP,
-    SUBSTEP,
     Call,
     Origin,
-    level_after,
-    plain_macro,
 )
 from scenario.languages.c.stubs import step_lines
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
@@ -27,12 +24,30 @@ from scenario.model import Note, Pair, Row, Scenario
 
 _CONVERSION = re.compile(r"%[-+#0]*[\d*]*(?:\.[\d*]+)?[hlLjzt]*(?:T[mf]|[a-zA-Z])")
 _MAY_ACT = re.compile(rb"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|\w\s*\(")
-_NO_STATEMENT = re.compile(rb"\s*(?:\}|(?!return|goto|case)\w+[\s*]+\w)")
+_STEP_CALL = re.compile(rb"\bTEST_(?:SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
 
 
 def rewritten(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
-    if any(pair.found and not isinstance(pair.found.origin, Origin) for pair in pairs):
-        return rewritten_list(code, pairs)
+    in_header = any(pair.found and not isinstance(pair.found.origin, Origin) for pair in pairs)
+    data = rewritten_list(code, pairs) if in_header else _rewritten_macros(code, scenario, pairs)
+    if _all_but_steps(lex(data, code.path)) != _all_but_steps(code):
+        raise Refusal(Finding("sync", "the edit would change more than steps", code.path))
+    return data
+
+
+def _all_but_steps(code: Code) -> bytes:
+    """The file less its comments, its step calls and its white space."""
+    rest = bytearray(code.data)
+    calls = [
+        (call.start(), code.masked.find(b";", closing(code.masked, call.end() - 1)) + 1)
+        for call in _STEP_CALL.finditer(code.masked)
+    ]
+    for start, end in (*code.comments(), *calls):
+        rest[start:end] = b" " * (end - start)
+    return b"".join(rest.split())
+
+
+def _rewritten_macros(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
     editor = _Editor(code, scenario)
     in_place = [(w, _origin(f).call) for w, f, _ in pairs if w and f and w.depth == f.depth]
     if len(in_place) == len(pairs):
@@ -53,9 +68,7 @@ class _Editor:
         self.scenario = scenario
         self.places = Places(code)
         self.patch = Patch(code.data)
-        self.level = 0  # as the reader will count it
-        self.depth = 0  # of the last step
-        self.pushes = 0  # not yet popped
+        self.stack = Stack()
         self.spare_pops: list[Call] = []  # those in the file since the last step
 
     def refuse(self, problem: str, line: int) -> NoReturn:
@@ -63,81 +76,70 @@ class _Editor:
 
     def reshape(self, pairs: Sequence[Pair]) -> None:
         found = [_origin(pair.found) for pair in pairs if pair.found]
-        met = 0
+        earlier: Trail = ()
+        met = depth = 0  # how many found rows are behind, and the depth of the last wanted one
         self.pass_over(found[0].before if found else [])
         for wanted, row, _ in pairs:
-            earlier = found[met - 1] if met else None
-            later = found[met] if met < len(found) else None
-            if wanted and row:
-                macro, pops = self.move_to(wanted.depth, row)
-                self.insert(earlier, later, pops)
-                self.restate(_origin(row).call, wanted.text, macro)
-            elif wanted:
-                macro, pops = self.move_to(wanted.depth, None)
-                self.insert(earlier, later, pops, (macro, wanted))
+            later = found[met].trail if met < len(found) else ()
+            if wanted:
+                own = _origin(row).call.macro if row and row.depth == wanted.depth else ""
+                macro, pops = self.stack.step(wanted.depth, own, len(self.spare_pops))
+                if row:
+                    self.insert(earlier, later, self.pop(pops))
+                    self.restate(_origin(row).call, wanted.text, macro)
+                else:
+                    inner = bool(earlier) and wanted.depth > depth
+                    self.insert(earlier, later, self.pop(pops), (macro, wanted), inner)
             elif row:
-                self.remove(_origin(row))
+                self.remove(_origin(row).call)
             if row:
-                met += 1
+                earlier, met, depth = later, met + 1, (wanted or row).depth
                 self.pass_over(_origin(row).after)
-        self.insert(found[-1] if found else None, None, self.pop(self.pushes))
+        self.insert(earlier, (), self.pop(self.stack.pushes))
 
     def pass_over(self, textless: list[Call]) -> None:
         for call in textless:
             if call.macro == POP:
                 self.spare_pops.append(call)
             else:
-                self.level = level_after(call.macro, self.level)
-                self.pushes = (
-                    self.pushes + 1 if call.macro == PUSH else self.pushes * (call.macro == NEXT)
-                )
-
-    def move_to(self, depth: int, row: Row | None) -> tuple[str, int]:
-        """The macro for the next step, which is its own if that still fits, and the pops to add."""
-        pops, macro = plain_macro(self.level, depth)
-        own = _origin(row).call.macro if row and row.depth == depth else ""
-        if own in (STEP, SUBSTEP) and min(level_after(own, 0), self.depth + 1) == depth:
-            macro = own
-        elif own in (PUSH, NEXT, POP):
-            needed = self.level - depth + {PUSH: 1, NEXT: 0, POP: -1}[own]
-            if 0 <= needed <= min(len(self.spare_pops), self.pushes - (own != PUSH)):
-                pops, macro = needed, own
-        missing = self.pop(self.pushes if macro in (STEP, SUBSTEP) else pops)
-        self.pushes = max(self.pushes + (macro == PUSH) - (macro == POP), 0)
-        self.level = self.depth = depth
-        return macro, missing
+                self.stack.pass_over(call.macro)
 
     def pop(self, count: int) -> int:
         """Use the pops that are there and drop any others. Returns how many are still missing."""
         for call in self.spare_pops[count:]:
             self.take_out(call, [])
         missing, self.spare_pops = max(count - len(self.spare_pops), 0), []
-        self.pushes = max(self.pushes - count, 0)
         return missing
 
     def insert(
         self,
-        earlier: Origin | None,
-        later: Origin | None,
+        earlier: Trail,
+        later: Trail,
         pops: int,
         step: tuple[str, Row] | None = None,
+        inner: bool = False,
     ) -> None:
+        """An `inner` step is a sub-step of the earlier one."""
         if not pops and not step:
             return
-        place = self.places.between(earlier.trail if earlier else (), later.trail if later else ())
-        if place is None:
-            near = later or earlier
+        spot = self.places.between(earlier, later, inner)
+        if spot is None:
             what = f'the step "{step[1].text}"' if step else POP
-            self.refuse(f"there is no safe place for {what} here", near.call.line if near else 1)
-        indent = self.patch.indent_at(place) + "    " * self.code.data.startswith(b"}", place)
-        lines = [f'{POP}("");'] * pops + [""] * bool(pops)
+            near = later or earlier
+            line = self.code.line_at(near[-1][1]) if near else 1
+            self.refuse(f"there is no safe place for {what} here", line)
+        indent = self.patch.indent_at(spot)
+        if self.code.data.startswith(b"}", spot):
+            indent += "    "
+        lines = [*[f'{POP}("");'] * pops, ""] if pops else []
         if step:
             lines += step_lines(*step, self.scenario, len(indent.expandtabs()))
             lines += [f"/* {NEW_STEP_MARK} */", ""]
-        if self.places.opens_line(place):
-            self.patch.insert_lines(self.places.above_comments(place), lines, indent)
+        spot = self.places.outside_conditionals(spot, earlier)
+        if self.places.opens_line(spot):
+            self.patch.insert_lines(self.places.above_comments(spot), lines, indent)
         else:
-            self.patch.replace(place, place, [*lines[:-1], " "], indent)
+            self.patch.replace(spot, spot, [*lines[:-1], " "], indent)
 
     def restate(self, call: Call, text: str, macro: str) -> None:
         if text == call.text and macro == call.macro:
@@ -174,9 +176,11 @@ class _Editor:
             self.refuse(problem, call.line)
         return re.sub(f"({_CONVERSION.pattern})|%", lambda found: found[1] or "%%", text)
 
-    def remove(self, origin: Origin) -> None:
-        call = origin.call
-        end = closing(self.code.masked, self.code.masked.index(b"(", call.start))
+    def end_of(self, call: Call) -> int:
+        return closing(self.code.masked, self.code.masked.index(b"(", call.start))
+
+    def remove(self, call: Call) -> None:
+        end = self.end_of(call)
         rest = self.code.data[call.literals[1] : end - 1].decode(errors="replace").strip()
         if _MAY_ACT.search(self.code.masked, call.literals[1], end) or self.has_more_than_literals(
             call
@@ -190,15 +194,12 @@ class _Editor:
     def take_out(self, call: Call, lines: list[str]) -> None:
         """Put comment lines in place of a call, or nothing."""
         found = self.places.statement_of(call.start)
-        if found is None:
+        if found is None or self.code.data[self.end_of(call) : found[0].end].strip() != b";":
             self.refuse(f"this {call.macro} is part of a larger statement", call.line)
         statement, parent = found
         indent = self.patch.blank_before(call.start)
-        after_label = self.code.masked[parent.start : call.start].rstrip().endswith(b":")
-        if parent.kind != "block" or (
-            after_label and _NO_STATEMENT.match(self.code.masked, statement.end)
-        ):
-            lines = [*lines, f'{NEXT}("");']  # C needs some statement here, and this is no step
+        if self.places.needs_a_statement(statement, parent):
+            lines = [*lines, f'{NEXT}("");']  # this is one, and no step
         line_end = self.code.data.find(b"\n", statement.end) + 1
         alone = (
             self.places.opens_line(call.start)

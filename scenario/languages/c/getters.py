@@ -18,6 +18,8 @@ _TYPES = {
     "BOOL": "te_bool",
     "INT": "int",
     "UINT": "unsigned int",
+    "INT64": "int64_t",
+    "UINT64": "uint64_t",
     "DOUBLE": "double",
     "INT_LIST": "int *",
     "STRING_LIST": "char **",
@@ -75,7 +77,12 @@ def _kind(fetch: Fetch) -> str:
 
 def _can_read(fetch: Fetch, parameter: Parameter) -> bool:
     shape = SHAPES.get(_kind(fetch))
-    return fetch.portable and all(not shape or shape.fullmatch(v.text) for v in parameter.values)
+    too_narrow = shape and kind_of(parameter).endswith("64") and _kind(fetch) != "DOUBLE"
+    return (
+        fetch.portable
+        and not too_narrow
+        and all(not shape or shape.fullmatch(v.text) for v in parameter.values)
+    )
 
 
 def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:

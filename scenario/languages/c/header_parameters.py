@@ -41,7 +41,7 @@ def _parameter(items: list[Item]) -> Parameter | None:
     name, _, description = items[0].text.partition(" ")
     if not (name := name.strip(",:;").replace("`", "")):
         return None
-    more = [item.text for item in items[1:] if not item.marker and item.column > 4]
+    more = [item.text for item in items[1:] if not item.marker]
     description = collapse(" ".join([description.removeprefix("- "), *more]))
     entries = [
         "; ".join(part.text.rstrip(";") for part, _ in walk_items([item])).replace(":;", ":")

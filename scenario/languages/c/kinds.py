@@ -40,7 +40,7 @@ def may_be_fractional(parameter: Parameter) -> bool:
 
 
 def kind_of(parameter: Parameter) -> str:
-    """BOOL, UINT, INT, DOUBLE, STRING, FILENAME or a _LIST; empty if nothing tells."""
+    """The middle of a getter's name, such as BOOL or INT_LIST; empty if nothing tells."""
     words = f"{parameter.name.replace('_', ' ')}: {parameter.description}".lower()
     texts = [value.text for value in parameter.values]
     if texts:
@@ -48,6 +48,12 @@ def kind_of(parameter: Parameter) -> str:
         kind = next(fits, "STRING")
     else:
         kind = next((kind for kind, sign in _SIGNS if re.search(sign, words)), "")
+    if kind in ("UINT", "INT") and any(abs(_number(text)) >= 2**31 for text in texts):
+        return f"{kind}64"
     if kind in ("NUMBER", "UINT"):
         return "INT" if re.search(_SIGNED, words) else "UINT"
     return kind
+
+
+def _number(text: str) -> int:
+    return int(text[:40], 16 if "x" in text.lower() else 10)

@@ -38,9 +38,12 @@ def rewritten_list(code: Code, pairs: Sequence[Pair]) -> bytes:
             if item is None:
                 todos.append(Note(f'{NEW_STEP_MARK} "{wanted.text}"'))
         elif item and found:
-            start = len(code.data[: item.lines[0].start].removesuffix(b"\n").removesuffix(b"\r"))
-            patch.replace(start, item.lines[-1].end, [""])
-            todos.append(Note(f'{REMOVED_STEP_MARK} "{found.text}"'))
+            for part in (item, *(note for note in item.children if not note.marker)):
+                start = len(
+                    code.data[: part.lines[0].start].removesuffix(b"\n").removesuffix(b"\r")
+                )
+                patch.replace(start, part.lines[-1].end, [""])
+            todos += [Note(f'{REMOVED_STEP_MARK} "{found.text}"'), *found.notes]
         if item:
             own = [item, *(note for note in item.children if not note.marker)]
             nested = next((child.lines[0].start for child in item.children if child.marker), None)

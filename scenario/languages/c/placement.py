@@ -11,6 +11,9 @@ from scenario.languages.c.statements import Statement, body_at
 _END_OF_FLOW = re.compile(
     rb'TEST_SKIP\s*\(\s*"Not implemented"|(?:TEST_SUCCESS|TEST_END|return)\b|cleanup\s*:'
 )
+_END_OF_BRANCH = re.compile(rb"(?:break|continue|return|goto|case|default|TEST_SUCCESS)\b")
+_NO_STATEMENT = re.compile(rb"\s*(?:\}|(?!return|goto|case)\w+[\s*]+\w)")
+_ELSE = re.compile(rb"#\s*el")
 _START = re.compile(rb"\bTEST_START\b")
 
 
@@ -27,9 +30,10 @@ class Places:
         path = self.body_at(function.start).path_to(offset) if function else []
         return (path[-1], path[-2]) if len(path) > 1 and path[-1].start == offset else None
 
-    def between(self, earlier: Trail, later: Trail) -> int | None:
+    def between(self, earlier: Trail, later: Trail, inner: bool = False) -> int | None:
         """As late as can be, since the code after a step is that step's, yet under no condition
-        that only the later step is under. Either trail is empty at an end of the scenario."""
+        that only the later step is under. An `inner` step stays in the earlier step's block.
+        Either trail is empty at an end of the scenario."""
         forks = (fork for fork in zip_longest(earlier, later) if fork[0] != fork[1])
         behind, ahead = next(forks, (None, None))
         function: Definition | None = (ahead or behind or (main_of(self.code),))[0]
@@ -41,6 +45,8 @@ class Places:
         block = self.body_at(function.start)
         limit = ahead[1] if ahead else block.end - 1
 
+        if inner and (end := self._end_of_branch(block, after)) and end < limit:
+            return end
         place = self._before(block, after, limit) if ahead else limit
         if function.name == b"main":
             flow = (child.start for child in block.children if after < child.start < limit)
@@ -55,8 +61,41 @@ class Places:
             if parent.kind == "block" and child.start > after:
                 return child.start
         # The later step is the bare branch of an `if`; the earlier step's own block will do.
-        blocks = [around for around in block.path_to(after) if around.kind == "block"]
-        return blocks[-1].end - 1 if blocks[-1].end <= offset else None
+        end = self._end_of_branch(block, after)
+        return end if end and end <= offset else None
+
+    def _end_of_branch(self, body: Statement, offset: int) -> int | None:
+        """Where the inner block, or the case, that holds an offset ends or jumps away."""
+        path = body.path_to(offset)
+        if len(path) < 3 or path[-2].kind != "block":
+            return None
+        for child in path[-2].children:
+            if child.start > offset and _END_OF_BRANCH.match(self.code.masked, child.start):
+                return child.start
+        return path[-2].end - 1
+
+    def outside_conditionals(self, spot: int, earlier: Trail) -> int:
+        """A place moved above any #if that it is under and the earlier step is not."""
+        function = max((f for f in self.functions if f.start < spot), key=lambda f: f.start)
+        after = max((at for f, at in earlier if f == function), default=function.start)
+        for start, end in self.code.conditionals:
+            if after < start < spot < end and not _START.search(self.code.masked, start, spot):
+                around = self.body_at(function.start).path_to(start)[-1]
+                spot = start if around.kind == "block" else spot
+        return spot
+
+    def needs_a_statement(self, statement: Statement, parent: Statement) -> bool:
+        """Whether its going would leave a gap that C forbids, or fills with the next statement."""
+        index = parent.children.index(statement)
+        if parent.kind != "block" or index == 0:
+            return parent.kind != "block"
+        before = parent.children[index - 1]
+        if before.kind == "label":
+            return _NO_STATEMENT.match(self.code.masked, statement.end) is not None
+        # In its own branch of an #if, it may be the body of the statement before.
+        return before.kind != "simple" and bool(
+            _ELSE.search(self.code.data, before.end, statement.start)
+        )
 
     def line_start(self, offset: int) -> int:
         return self.code.data.rfind(b"\n", 0, offset) + 1

@@ -13,7 +13,7 @@ _LABEL = re.compile(rb"(?:case\b[^:;{}]*|\w+\s*):")
 _BARE_HEAD = re.compile(rb"(?:do|else)\b")
 _ELSE = re.compile(rb"\s*else\b")
 _PUNCTUATION = re.compile(rb"[;({}]")
-_GOVERNS = re.compile(rb"if|for|while|switch|(?i:\w*for_?each\w*)")
+_KEYWORDS = (b"if", b"for", b"while", b"switch")
 
 
 class Statement(NamedTuple):
@@ -64,13 +64,12 @@ def _statement(masked: bytes, offset: int) -> Statement:
     if head := _HEAD.match(masked, start):
         head_end = closing(masked, head.end() - 1)
         following = _next(masked, head_end)
-        if _GOVERNS.fullmatch(head[1]) or following == b"{":
+        # A macro with no semicolon after it may be a loop.
+        if head[1] in _KEYWORDS or following == b"{" or following.isalpha():
             branches = [_statement(masked, head_end)]
             if head[1] == b"if" and (otherwise := _ELSE.match(masked, branches[0].end)):
                 branches.append(_statement(masked, otherwise.end()))
             return Statement(head[1].decode(), start, branches[-1].end, tuple(branches), head_end)
-        if following.isalpha():  # a macro that brings its own semicolon
-            return Statement("simple", start, head_end)
     return Statement("simple", start, _simple_end(masked, start))
 
 

@@ -26,7 +26,7 @@ _TAKEN = re.compile(
     r"|union|unsigned|void|volatile|while|asm|typeof|bool|true|false|alignas|alignof|constexpr"
     r"|nullptr|static_assert|thread_local|_[A-Z_]\w*"
     r"|rc|result|argc|argv|jmp_rc|te_(?:bool|errno|test_\w+|log_\w+)|test_(?:get|behaviour)_\w+"
-    r"|signal|srand|errno|stdin|stdout|stderr|linux|unix|NULL|TRUE|FALSE|EOF|(?:EXIT|TE|TEST)_\w+"
+    r"|signal|srand|s?n?f?printf|sa_handler|si_[pu]id|errno|stdin|stdout|stderr|linux|unix|NULL|TRUE|FALSE|EOF|(?:EXIT|TE|TEST)_\w+"
 )
 
 
