@@ -7,6 +7,7 @@ from scenario.reports.html_steps import sections_of
 from scenario.results.record import Capability, Outcome, Run
 from scenario.results.verdict import tally, verdict, worst
 from scenario.templating import render
+from scenario.workers import for_each
 
 UNFOLDED = 10  # failures that are open when the page loads
 
@@ -21,23 +22,41 @@ class Cell(NamedTuple):
 
 
 def as_html(run: Run) -> str:
-    numbered = list(enumerate(run.results))
-    faulty = [entry for entry in numbered if entry[1].outcome in ("failed", "error")]
+    order = sorted(range(len(run.results)), key=lambda at: _rank(run.results[at].outcome))
+    counts = tally(run.results)
+    faulty = counts["failed"] + counts["error"]
+    unfolded = order[: min(faulty, UNFOLDED)]
+    cards = for_each(lambda at: _card(run, at, at in unfolded), order, len(order))
     page = render(
         "reports/run.html.j2",
         run=run,
         verdict=verdict(run),
-        counts=tally(run.results),
+        counts=counts,
         benches=sorted({result.bench for result in run.results} - {""}),
         targets=sorted({result.target for result in run.results}),
         grid=_grid(run),
-        faulty=sorted(faulty, key=lambda entry: entry[1].outcome != "failed"),
-        others=[entry for entry in numbered if entry[1].outcome in ("passed", "skipped")],
-        unfolded=UNFOLDED,
+        faulty=cards[:faulty],
+        others=cards[faulty:],
         words=wording,
-        sections_of=sections_of,
     )
     return wording.printable_lines(page)
+
+
+def _rank(outcome: Outcome) -> int:
+    return {"failed": 0, "error": 1}.get(outcome, 2)
+
+
+def _card(run: Run, position: int, unfolded: bool) -> str:
+    result = run.results[position]
+    return render(
+        "reports/result.html.j2",
+        run=run,
+        position=position,
+        result=result,
+        sections=sections_of(result),
+        open=unfolded,
+        words=wording,
+    )
 
 
 def _grid(run: Run) -> list[tuple[Capability, dict[str, Cell]]]:
@@ -50,8 +69,7 @@ def _grid(run: Run) -> list[tuple[Capability, dict[str, Cell]]]:
         (capability, {target: _cell(run, group) for target, group in positions.items()})
         for capability, positions in rows.values()
     ]
-    rank = {"failed": 0, "error": 1}
-    return sorted(grid, key=lambda row: min(rank.get(c.outcome, 2) for c in row[1].values()))
+    return sorted(grid, key=lambda row: min(_rank(cell.outcome) for cell in row[1].values()))
 
 
 def _cell(run: Run, positions: list[int]) -> Cell:
