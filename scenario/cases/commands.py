@@ -13,6 +13,8 @@ from scenario.findings import suggestion
 KINDS = ("check", "action", "cleanup")
 PORT_PARAMETERS = ("SERIAL_PORT", "SERIAL_BAUDRATE")
 
+_Fields = tuple[tuple[str, str, type], ...]  # with each text's type, since Hex equals plain text
+
 _ENDINGS = ("until", "length", "idle_ms")
 _EXCHANGE = ("encoding", *_ENDINGS, "reply", "timeout_ms")
 _LINE = ("baudrate", "bytesize", "parity", "stopbits", "rtscts", "dtr", "rts")
@@ -71,7 +73,7 @@ def read_field(key: str, text: str) -> Any:
 
 def check_keys(command: str, keys: Mapping[str, str]) -> None:
     for key in keys:
-        if key not in ("kind", "command", *KEYS_BY_COMMAND[command]):
+        if key not in KEYS_BY_COMMAND[command] and key not in ("kind", "command"):
             raise Unusable(f"{command} takes no {key}", key)
     if command in ("shell", "serial_write") and "script" not in keys:
         hint = '; write script: "" to read without writing' if command == "serial_write" else ""
@@ -81,10 +83,10 @@ def check_keys(command: str, keys: Mapping[str, str]) -> None:
 
 
 def check_reply_field(field: str, command: str) -> None:
-    known = (*REPLY_FIELDS_BY_COMMAND.get(command, ()), "elapsed_ms")
-    if field not in known:
-        message = f"the reply of {command} has no {field}; it has {', '.join(known)}"
-        raise Unusable(message, "extractor")
+    own = REPLY_FIELDS_BY_COMMAND.get(command, ())
+    if field not in own and field != "elapsed_ms":
+        known = ", ".join((*own, "elapsed_ms"))
+        raise Unusable(f"the reply of {command} has no {field}; it has {known}", "extractor")
 
 
 def encode(key: str, text: str, encoding: str) -> bytes:
@@ -105,7 +107,7 @@ class Commands:
 
     def __init__(self, parameters: Mapping[str, str]) -> None:
         self._parameters = parameters
-        self._open: dict[str, Mapping[str, str]] = {}  # each port's defaults for serial_write
+        self._open: dict[str, _Fields] = {}  # each port's defaults for serial_write
         self.encoding = "hex"  # of the latest serial_write
 
     def of(
@@ -134,7 +136,7 @@ class Commands:
             raise Unusable("the port's name is empty", "script")
         if port == usual and "SERIAL_BAUDRATE" in self._parameters:
             fields = {"baudrate": self._parameters["SERIAL_BAUDRATE"], **fields}
-        self._open[port] = {key: fields[key] for key in _EXCHANGE if key in fields}
+        self._open[port] = _exchange_fields(fields)
         return bench.OpenSerial(port, **_options(fields, _LINE))
 
     def _write(self, own: Mapping[str, str]) -> list[bench.Command]:
@@ -144,19 +146,30 @@ class Commands:
         port = own.get("port", next(iter(self._open)))
         if port not in self._open:
             raise Unusable("the step's port is not open", "port")
-        defaults = self._open[port]
-        # A step that says how its reply ends says all of it.
-        if not own.keys().isdisjoint(_ENDINGS):
-            defaults = {key: text for key, text in defaults.items() if key not in _ENDINGS}
-        fields = {"encoding": "hex", "reply": "read", "until": "", **defaults, **own}
-        options = _options(fields, _EXCHANGE)
-        self.encoding = encoding = options.pop("encoding")
-        payload = encode("script", fields["script"], encoding)
-        if "until" not in own and "encoding" in defaults:
-            encoding = read_field("encoding", defaults["encoding"])
-        options["until"] = encode("until", fields["until"], encoding)
-        options["wants_reply"] = options.pop("reply")
+        self.encoding, options = _exchange(self._open[port], _exchange_fields(own))
+        payload = encode("script", own["script"], self.encoding)
         return [*opening, bench.SerialWrite(payload, port, **options)]
+
+
+def _exchange_fields(fields: Mapping[str, str]) -> _Fields:
+    return tuple([(key, text, type(text)) for key, text in fields.items() if key in _EXCHANGE])
+
+
+@lru_cache(maxsize=256)
+def _exchange(of_port: _Fields, of_step: _Fields) -> tuple[str, Mapping[str, Any]]:
+    """The payload's encoding, and the other options of a write."""
+    defaults, own = ({key: text for key, text, _ in fields} for fields in (of_port, of_step))
+    # A step that says how its reply ends says all of it.
+    if not own.keys().isdisjoint(_ENDINGS):
+        defaults = {key: text for key, text in defaults.items() if key not in _ENDINGS}
+    fields = {"encoding": "hex", "reply": "read", "until": "", **defaults, **own}
+    options = _options(fields, _EXCHANGE)
+    encoding = of_until = options.pop("encoding")
+    if "until" not in own and "encoding" in defaults:
+        of_until = read_field("encoding", defaults["encoding"])
+    options["until"] = encode("until", fields["until"], of_until)
+    options["wants_reply"] = options.pop("reply")
+    return encoding, options
 
 
 def _options(fields: Mapping[str, str], keys: tuple[str, ...]) -> dict[str, Any]:

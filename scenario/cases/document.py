@@ -28,7 +28,7 @@ class Origin(NamedTuple):
 
     def place(self, key: object = None) -> Place:
         """Where a key is written, or failing that the mapping."""
-        entry = self.entry(key)
+        entry = None if key is None else self.entry(key)
         return Place(self.path, line_of(entry[0] if entry else self.node))
 
 

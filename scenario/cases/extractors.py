@@ -97,7 +97,7 @@ def extract(extractor: Extractor, reply: Reply) -> Extracted:
         return Extracted(Hex(found.value), (start // 2, (stop + 1) // 2), found.if_longer)
     text = (reply.stderr if field == "stderr" else reply.data).decode(errors="surrogateescape")
     found = _narrow(text, extractor.parts, extractor.pattern)
-    if found.span is None:
+    if found.span is None or text.isascii():
         return found
     start, stop = (len(text[:end].encode(errors="surrogateescape")) for end in found.span)
     return found._replace(span=(start, stop))

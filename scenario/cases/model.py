@@ -44,6 +44,8 @@ class Assertion(NamedTuple):
 
     def rendered(self, values: Mapping[str, str]) -> "Assertion":
         written = self.expected
+        if "$" not in f"{self.extractor}{self.matcher}{written}{self.pattern}":
+            return self
         return Assertion(
             self.number,
             render(self.extractor, values),

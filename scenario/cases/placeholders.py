@@ -36,6 +36,8 @@ def render(text: str, values: Mapping[str, str]) -> str:
 
 def literal(text: str) -> str | None:
     """What a text renders to whatever the parameters are, or None if that depends on them."""
+    if "$" not in text:
+        return text
     return None if names_in(text) else render(text, {})
 
 

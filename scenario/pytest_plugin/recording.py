@@ -6,7 +6,6 @@ from typing import Any
 
 import pytest
 
-from scenario.findings import WrongCall
 from scenario.results.record import Result
 from scenario.results.store import open_store
 from scenario.runner.benches import choose_benches, refuse_unserved
@@ -14,7 +13,7 @@ from scenario.runner.coverage import variant_targets
 from scenario.runner.definitions import definitions
 from scenario.runner.dispatch import dispatch
 from scenario.runner.journal import Journal
-from scenario.runner.plan import NoTarget, NothingToRun, Plan, Request, make_plan
+from scenario.runner.plan import NoTarget, NothingToRun, Plan, Request, make_plan, read_pins
 from scenario.runner.work import Unit, perform
 from scenario.suite.root import Suite
 
@@ -25,7 +24,7 @@ class Recording:
             return config.getoption(f"scenario_md_{name}") or default
 
         project = option("project", config.getini("scenario_project"))
-        pinned = _pairs(option("param"))
+        pinned = read_pins(option("param"), "--scenario-param")
         request = Request(references, option("suite"), option("target"), project, pinned)
         self.plan = _plan(suite, request)
         self._root = suite.root
@@ -77,10 +76,3 @@ def _plan(suite: Suite, request: Request) -> Plan:
     except NoTarget:
         targets = variant_targets(definitions(suite, request.references))
         return make_plan(suite, request._replace(targets=list(map(str, targets))))
-
-
-def _pairs(given: Sequence[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    if not all(name and equals for name, equals, _ in pairs):
-        raise WrongCall("write --scenario-param as NAME=VALUE")
-    return {name: value for name, _, value in pairs}

@@ -27,7 +27,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._turn = threading.Lock()
-        with self._explained():
+        self._explained = _Explained(path)
+        with self._explained:
             self._sql = sqlite3.connect(
                 _address(path), PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
             )
@@ -43,19 +44,19 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._explained(), self._sql as sql:
+        with self._turn, self._explained, self._sql as sql:
             sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield sql
 
     def write(self, statement: str, values: Values) -> int:
         """One statement as its own transaction. Gives the number of rows that it changed."""
-        with self._turn, self._explained():
+        with self._turn, self._explained:
             return self._sql.execute(statement, values).rowcount
 
     def _migrate(self) -> None:
         with self.transaction() as sql:
             version = self._version(sql)
-        with self._explained():
+        with self._explained:
             # With a write-ahead log this still survives a killed process, and spares a sync a step.
             self._sql.execute("PRAGMA synchronous = NORMAL")
             if version == len(MIGRATIONS):
@@ -94,13 +95,20 @@ class Database:
                     raise
                 time.sleep(0.01)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
+
+class _Explained:
+    """Within it, SQLite's errors become StoreErrors."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, sqlite3.Error):
             hint = " (is the disk full?)" if "I/O" in str(error) else ""
-            raise StoreError(f"cannot use the store {self.path}: {error}{hint}") from error
+            raise StoreError(f"cannot use the store {self._path}: {error}{hint}") from error
 
 
 def _address(path: Path) -> str:

@@ -8,18 +8,18 @@ from pathlib import Path
 from scenario.findings import Finding
 from scenario.results.record import Capability
 from scenario.runner.reading import RUNNABLE, define, told
-from scenario.runner.recipes import (
-    Definition,
-    position,
-)
+from scenario.runner.recipes import Definition, position
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
 from scenario.workers import for_each
 
 
-def definitions(suite: Suite, references: Sequence[str] = ()) -> list[Definition]:
+def definitions(
+    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None
+) -> list[Definition]:
     """Every test that the references name, whatever its status, but for those only in C."""
-    tests, findings = select(suite, references)
+    tests, findings = select(suite, references, cache)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)
     for finding in findings:
         if finding.severity == "error" and finding.rule not in suite.settings.ignore:

@@ -13,9 +13,14 @@ from scenario.runner.plan import Plan
 from scenario.runner.session import StepEnded
 from scenario.runner.work import Unit
 
+_FAULTY = ("failed", "error")
+
 
 class Journal:
-    """Stores the plan at once. `announce` gets each result as it ends, with its faulty steps."""
+    """Stores the plan at once. `announce` gets each result as it ends, with its faulty steps.
+
+    The other steps stay in memory only with `keep_steps`, for a caller that will report them.
+    """
 
     def __init__(
         self,
@@ -24,12 +29,13 @@ class Journal:
         plan: Plan,
         announce: Callable[[Result], None] = lambda result: None,
         rejudges: int | None = None,
+        keep_steps: bool = False,
     ) -> None:
-        self._store, self._announce = store, announce
+        self._store, self._announce, self._keep_steps = store, announce, keep_steps
         self._results = [unit.planned for unit in plan.units]
-        self._faulty: dict[int, dict[int, Step]] = defaultdict(dict)
+        self._steps: dict[int, dict[int, Step]] = defaultdict(dict)
         commit, dirty = _commit(root)
-        self._run = Run(
+        run = Run(
             time.time(),
             project=plan.project,
             pinned=plan.pinned,
@@ -37,8 +43,9 @@ class Journal:
             dirty=dirty,
             rejudges=rejudges,
             version=__version__,
+            results=tuple(self._results),
         )
-        self.run_id = store.begin(self._run._replace(results=tuple(self._results)))
+        self.run_id = store.begin(run)
         for unit in plan.units:
             if unit.job is None:
                 announce(unit.planned)
@@ -47,31 +54,31 @@ class Journal:
         return self._store.claim(self.run_id, unit.position, bench)
 
     def record(self, unit: Unit, event: StepEnded | Result, /) -> None:
-        faulty = self._faulty[unit.position]
+        steps = self._steps[unit.position]
         if isinstance(event, StepEnded):
             self._store.put_step(self.run_id, unit.position, *event)
-            faulty.pop(event.number, None)
-            if event.step.outcome in ("failed", "error"):
-                faulty[event.number] = event.step
+            steps.pop(event.number, None)
+            if self._keep_steps or event.step.outcome in _FAULTY:
+                steps[event.number] = event.step
             return
         self._store.put_result(self.run_id, unit.position, event)
         self._results[unit.position] = event._replace(procedure="")
         if event.reason != NEVER_FINISHED:
-            self._announce(event._replace(steps=tuple(self._faulty.pop(unit.position).values())))
+            faulty = tuple(s for s in steps.values() if s.outcome in _FAULTY)
+            self._announce(event._replace(steps=faulty))
+            if not self._keep_steps:
+                steps.clear()
 
     def abandon(self, unit: Unit, bench: str, reason: str, /) -> None:
         if (result := self._results[unit.position]).reason == NEVER_FINISHED:
             self.record(unit, result._replace(bench=bench, reason=reason))
 
     def end(self, interrupted: bool = False) -> Run:
-        """The run without its steps, which only the store has."""
+        """The run as it is stored, with the steps that were kept."""
         self._store.end(self.run_id, interrupted)
-        return self._run._replace(
-            id=self.run_id,
-            finished=time.time(),
-            interrupted=interrupted,
-            results=tuple(self._results),
-        )
+        kept = {at: [steps[n] for n in sorted(steps)] for at, steps in self._steps.items()}
+        # Ctrl-C may have come between storing a step and keeping it.
+        return self._store.read(self.run_id, None if interrupted and self._keep_steps else kept)
 
 
 def _commit(root: Path) -> tuple[str, bool]:

@@ -1,7 +1,6 @@
 """An expectation judged on the real bytes, and recorded without the secrets in them."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 from scenario.cases.commands import check_reply_field
 from scenario.cases.expectations import check_assertion, depends_on, judge
@@ -17,13 +16,13 @@ from scenario.runner.wires import Answer, needs_bench
 MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
 
 
-@lru_cache(maxsize=1024)
-def check_fit(assertion: Assertion, command: str) -> None:
+def check_fit(check: Check, command: str) -> None:
     """Raise Unusable unless the assertion can judge a reply to this command."""
     if not command:
         raise Unusable("there is no reply to judge")
-    check_assertion(assertion)
-    check_reply_field(parse_extractor(assertion.extractor).field, command)
+    if not check.sound:
+        check_assertion(check.assertion)
+    check_reply_field(parse_extractor(check.assertion.extractor).field, command)
 
 
 def masked_step(step: Step, masker: Masker) -> Step:
@@ -48,7 +47,7 @@ def judged(
     """`answer` is the latest reply, if there is one, and `command` what it answered."""
     assertion, record = check.assertion, masked_expectation(check.record, masker)
     try:
-        check_fit(assertion, command if answer else "")
+        check_fit(check, command if answer else "")
     except Unusable as error:
         return record._replace(reason=masker.text(str(error))), "error"
     assert answer is not None

@@ -15,6 +15,7 @@ from scenario.results.record import Result
 from scenario.runner.definitions import definitions
 from scenario.runner.recipes import NOT_IMPLEMENTED, Definition, Recipe
 from scenario.runner.work import Job, Secrets, Unit, bench_parameters
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
@@ -40,10 +41,17 @@ class Plan(NamedTuple):
     pinned: Mapping[str, str]  # with secrets masked
 
 
-def make_plan(suite: Suite, request: Request) -> Plan:
+def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise WrongCall(f"write {option} as NAME=VALUE")
+    return {name: value for name, _, value in pairs}
+
+
+def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Plan:
     project = open_project(suite, request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
-    everything = definitions(suite, request.references)
+    everything = definitions(suite, request.references, cache)
     chosen = _selected(everything, request.suites)
     unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets or _no_target(chosen)))

@@ -33,7 +33,7 @@ def prepare(recipe: Recipe, binding: Binding) -> list[Action]:
                 last = rehearsal.of(command, action.fields, action.variables)[-1]
                 judged = command if replies(last) else ""
             for check in action.checks:
-                check_fit(check.assertion, judged)
+                check_fit(check, judged)
         except Unusable as error:
             raise Unusable(f"{step.source}: step {step.ordinal}: {error}") from None
     return actions

@@ -6,15 +6,17 @@ from one case to the next, and what runs is exactly what was hashed.
 
 import ast
 import builtins
+import marshal
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from scenario.cases.placeholders import NAME, names_in
 from scenario.files import read_bytes
@@ -33,6 +35,7 @@ class _Facts(NamedTuple):
     listing: str
     imports: list[Import]
     names: frozenset[str] | None
+    bytecode: bytes
 
 
 def read_program(
@@ -55,7 +58,8 @@ def read_program(
     listing = "\n".join(f"# {position(root, f, 0)}\n{facts[f].listing}" for f in files)
     named = [fact.names for fact in facts.values()]
     names = None if None in named else frozenset().union(*filter(None, named))
-    return Program(path, root, sources, listing), names
+    bytecode = {(file, sys.version): facts[file].bytecode for file in files}
+    return Program(path, root, sources, listing, bytecode), names
 
 
 @lru_cache(maxsize=64)
@@ -71,7 +75,17 @@ def _facts(tree: ast.Module, path: Path) -> _Facts:
     # The listing spells everything one way, and searching it is far quicker than walking the tree.
     names = frozenset((*_QUOTED_NAME.findall(listing), *names_in(listing)))
     any_name = ".params" in _NAMED_PARAMETER.sub("", listing)
-    return _Facts(listing, list(_imports(tree.body)), None if any_name else names)
+    imports = list(_imports(tree.body))
+    return _Facts(listing, imports, None if any_name else names, _bytecode(tree, path))
+
+
+def _bytecode(tree: ast.Module, path: Path) -> bytes:
+    """Empty if the compiler has anything to say, which it then does when the case runs."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            return marshal.dumps(_compiled(tree, path))
+    except (SyntaxError, ValueError, RecursionError):
+        return b""
 
 
 def _imports(block: Sequence[ast.AST]) -> Iterator[Import]:
@@ -124,8 +138,7 @@ def _file_of(module: Path) -> Path:
     return module if module.suffix == ".py" else module / "__init__.py"
 
 
-@lru_cache(maxsize=64)
-def _compiled(source: bytes, file: Path) -> CodeType:
+def _compiled(source: bytes | ast.Module, file: Path) -> CodeType:
     # Under `python -O` a procedure's asserts would vanish, and it would pass.
     return compile(source, file, "exec", dont_inherit=True, optimize=0)
 
@@ -152,8 +165,13 @@ class _Importer:
             # Dataclasses and pickle look a class's module up in sys.modules.
             self.modules[path] = sys.modules[name] = module = ModuleType(name)
             vars(module).update(__file__=str(file), __builtins__=self._builtins)
-            exec(_compiled(self._program.sources.get(file, b""), file), vars(module))
+            exec(self._code(file), vars(module))
         return self.modules[path]
+
+    def _code(self, file: Path) -> CodeType:
+        if bytecode := self._program.bytecode.get((file, sys.version)):
+            return cast(CodeType, marshal.loads(bytecode))
+        return _compiled(self._program.sources.get(file, b""), file)
 
     def _import(
         self,

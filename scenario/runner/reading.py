@@ -1,6 +1,5 @@
 """One test, from its markdown and its case file or procedure to a definition."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -33,9 +32,7 @@ _MOST_TOLD = 10
 
 def define(suite: Suite, test_and_faults: tuple[Test, list[Finding]]) -> Definition:
     """The faults are those of the test's markdown."""
-    definition = _Reader(suite, *test_and_faults).definition()
-    gc.collect(0)  # collection is paused while tests are read, and syntax trees would pile up
-    return definition
+    return _Reader(suite, *test_and_faults).definition()
 
 
 def told(root: Path, findings: Sequence[Finding]) -> str:

@@ -38,6 +38,7 @@ class Program(NamedTuple):
     root: Path
     sources: Mapping[Path, bytes]
     listing: str  # their syntax trees, written out
+    bytecode: Mapping[tuple[Path, str], bytes] = {}  # marshalled, by file and Python's version
 
 
 class Recipe(NamedTuple):

@@ -25,7 +25,7 @@ from scenario.suite.root import Suite
 def rejudge(
     suite: Suite, store: Store, run_id: int | None, announce: Callable[[Result], None]
 ) -> Run:
-    """Store a new run, and give it without its steps. No bench is touched."""
+    """Store a new run, and give it. No bench is touched."""
     stored = store.read(run_id)
     while stored.rejudges:  # only the first run has all the replies
         stored = store.read(stored.rejudges)
@@ -39,7 +39,7 @@ def rejudge(
         definition = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
         units.append(_unit(planner, definition, old)._replace(position=position))
     plan = Plan(units, stored.project, stored.pinned)
-    journal = Journal(store, suite.root, plan, announce, rejudges=stored.id)
+    journal = Journal(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
     try:
         for unit, old in zip(units, stored.results, strict=True):
             if unit.job:

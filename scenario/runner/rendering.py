@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scenario.cases.binding import Binding
 from scenario.cases.commands import check_keys, read_field
+from scenario.cases.expectations import check_assertion
 from scenario.cases.matchers import Expected
 from scenario.cases.model import Assertion
 from scenario.cases.placeholders import names_in, render
@@ -18,6 +19,7 @@ from scenario.runner.recipes import Instruction, Program, Recipe
 class Check(NamedTuple):
     assertion: Assertion
     record: Expectation  # with secrets by name, and not yet judged
+    sound: bool = False  # it has passed `check_assertion`
 
 
 class Action(NamedTuple):
@@ -65,9 +67,9 @@ def render_step(
     checks = []
     for written, source in instruction.assertions:
         real = written.rendered(values)
-        checks.append(
-            Check(real, unjudged(real if shown is values else written.rendered(shown), source))
-        )
+        if real is not written:  # the loader has checked those with no placeholder
+            check_assertion(real)
+        checks.append(Check(real, unjudged(written.rendered(shown), source), sound=True))
     return Action(record, fields, variables, tuple(checks))
 
 

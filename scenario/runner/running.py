@@ -17,6 +17,7 @@ from scenario.runner.dispatch import dispatch
 from scenario.runner.journal import Journal
 from scenario.runner.judging import masked_expectation, masked_step
 from scenario.runner.plan import Plan
+from scenario.runner.shift import Shift
 from scenario.runner.work import Unit, bench_parameters, get_ready, perform
 
 DRY_RUN = "dry run"
@@ -28,14 +29,15 @@ def run_plan(
     benches: Sequence[Bench],
     store: Store,
     announce: Callable[[Result], None],
-    scheduler: str | None = None,
+    remote: Shift | None = None,
+    keep_steps: bool = False,
 ) -> Run:
-    """The run without its steps. Ctrl-C ends it early, once the cleanup steps are done."""
-    journal = Journal(store, root, plan, announce)
+    """Ctrl-C ends the run early, once the cleanup steps are done."""
+    journal = Journal(store, root, plan, announce, keep_steps=keep_steps)
     units = [unit for unit in plan.units if unit.job]
     try:
         with _terminating_like_ctrl_c():
-            dispatch(units, benches, root, perform, journal, scheduler)
+            dispatch(units, benches, root, perform, journal, remote)
     except KeyboardInterrupt:
         return journal.end(interrupted=True)
     return journal.end()

@@ -8,6 +8,8 @@ from scenario.bench import commands as bench
 from scenario.cases.masking import Masker, Span, starred, within
 from scenario.results.record import Capture, Reply, Step
 
+_NOTHING = Capture()
+
 
 class Answer(NamedTuple):
     raw: bench.Reply  # what is judged
@@ -21,6 +23,8 @@ class Wire(Protocol):
 
 
 def capture(data: bytes, spans: tuple[Span, ...], truncated: bool = False) -> Capture:
+    if not (data or truncated):
+        return _NOTHING
     return Capture(starred(data, spans) if spans else data, spans, truncated)
 
 
@@ -35,7 +39,7 @@ class Live:
 
     def exchange(self, step: Step, commands: Sequence[bench.Command], troubled: bool) -> Answer:
         for command in commands:
-            raw = self._driver.execute(self._off_the_command_line(command))
+            raw = self._driver.execute(self._off_the_command_line(command), _cleans(step))
         if isinstance(command, bench.SerialWrite):
             return Answer(raw, self._serial_record(raw, command.port))
         cut = bool(raw.failure)

@@ -44,7 +44,7 @@ def test_any_reply_comes_back_byte_for_byte(store, seed):
 
     def capture():
         masked = ((1, chance.randrange(2, 9)),) * chance.randrange(2)
-        return Capture(chance.randbytes(chance.choice([0, 9, 999])), masked, chance.random() < 0.5)
+        return Capture(chance.randbytes(chance.choice([0, 9, 9999])), masked, chance.random() < 0.5)
 
     replies = (
         Reply(capture(), chance.random(), capture(), chance.choice([None, 0, -9]), capture())

@@ -34,4 +34,4 @@ def command(
     with open_store(suite.root, db, create=False) as store:
         with progress(form) as announce:
             run = rejudge(suite, store, run_id, announce)
-        conclude(run, store, form, junit, html)
+        conclude(run, form, junit, html)

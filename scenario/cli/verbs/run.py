@@ -8,13 +8,6 @@ from scenario.cli.runs import conclude, html_option, junit_option, progress
 from scenario.cli.stored import db_option, emit
 
 
-def _pairs(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    if not all(name and equals for name, equals, _ in pairs):
-        raise click.BadParameter("write it as NAME=VALUE")
-    return {name: value for name, _, value in pairs}
-
-
 @click.command("run", cls=BenchVerb)
 @references_argument
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite's cases.")
@@ -26,9 +19,7 @@ def _pairs(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> di
     help="What to test. By default the project's targets.",
 )
 @click.option("--project", default="", metavar="NAME", help="Take data from projects/NAME.yaml.")
-@click.option(
-    "--param", "pinned", multiple=True, metavar="K=V", callback=_pairs, help="Set a parameter."
-)
+@click.option("--param", "params", multiple=True, metavar="K=V", help="Set a parameter.")
 @click.option("--bench", "names", multiple=True, metavar="NAME", help="A bench, or all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Hand the work to a Dask cluster.")
 @click.option("--dry-run", is_flag=True, help="Print the rendered steps and their hash.")
@@ -42,7 +33,7 @@ def command(
     suites: tuple[str, ...],
     targets: tuple[str, ...],
     project: str,
-    pinned: dict[str, str],
+    params: tuple[str, ...],
     names: tuple[str, ...],
     scheduler: str | None,
     dry_run: bool,
@@ -59,22 +50,31 @@ def command(
     from scenario.reports.run import render
     from scenario.results.store import open_store
     from scenario.runner import running
-    from scenario.runner.benches import choose_benches, refuse_unserved
-    from scenario.runner.plan import Request, make_plan
+    from scenario.runner.benches import choose_benches, refuse_unserved, serving
+    from scenario.runner.dispatch import open_cluster
+    from scenario.runner.plan import Request, make_plan, read_pins
+    from scenario.suite.cache import Cache
     from scenario.suite.root import open_suite
 
     if dry_run and (junit or html):
         raise click.UsageError("a dry run has no results for --junit or --html")
+    pinned = read_pins(params, "--param")
     suite = open_suite(directory)
     benches = choose_benches(suite.settings, names)
-    plan = make_plan(suite, Request(references, suites, targets, project, pinned))
-    refuse_unserved(benches, (unit.target for unit in plan.units if unit.job))
+    request = Request(references, suites, targets, project, pinned)
+    plan = make_plan(suite, request, None if dry_run else Cache(suite))
+    wanted = [unit.target for unit in plan.units if unit.job]
+    refuse_unserved(benches, wanted)
     if dry_run:
         run = running.dry_run(plan, benches)
         emit(render(run, form) if form == "json" else "\n".join(running.dry_run_lines(run)))
         raise click.exceptions.Exit(running.dry_run_status(run))
+    reported = bool(junit or html or form != "text")
     gc.freeze()  # the plan lasts as long as the process, so no collection need look through it
-    with open_store(suite.root, db) as store:
+    with (
+        open_cluster(scheduler, serving(benches, wanted)) as remote,
+        open_store(suite.root, db) as store,
+    ):
         with progress(form) as announce:
-            run = running.run_plan(plan, suite.root, benches, store, announce, scheduler)
-        conclude(run, store, form, junit, html)
+            run = running.run_plan(plan, suite.root, benches, store, announce, remote, reported)
+        conclude(run, form, junit, html)

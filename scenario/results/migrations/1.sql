@@ -29,6 +29,7 @@ CREATE TABLE procedures (
 );
 
 CREATE TABLE results (
+    id INTEGER PRIMARY KEY,
     run_id INTEGER NOT NULL REFERENCES runs,
     position INTEGER NOT NULL,
     test_case_id TEXT NOT NULL REFERENCES test_cases,
@@ -41,7 +42,7 @@ CREATE TABLE results (
     claimed_by TEXT,
     claimed_at REAL,
     record TEXT NOT NULL,
-    PRIMARY KEY (run_id, position)
+    UNIQUE (run_id, position)
 );
 
 CREATE INDEX results_of_test_case ON results (test_case_id, run_id);
@@ -50,11 +51,11 @@ CREATE INDEX results_of_reference ON results (reference, run_id);
 
 CREATE INDEX attempts ON results (target, test_case_id, combination, run_id) WHERE attempted;
 
+-- The key is one integer so that the table needs no index, and storing a step writes one page.
 CREATE TABLE steps (
-    run_id INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    number INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY,
+    result_id INTEGER AS (id >> 32),
+    number INTEGER AS (id & 0xFFFFFFFF),
     record TEXT NOT NULL,
-    PRIMARY KEY (run_id, position, number),
-    FOREIGN KEY (run_id, position) REFERENCES results
+    long_output BLOB
 );
