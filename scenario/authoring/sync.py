@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.to_markdown import markdown_changes
-from scenario.drift.align import likeness
 from scenario.drift.check import nothing_described
 from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.drift.survey import survey
 from scenario.findings import Finding, Refusal
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
-from scenario.model import Pair
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, for_each_folder
@@ -78,31 +76,17 @@ def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
     implementation = implementation_of(suite, test, path, data)
     if moved := [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]:
         raise Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
-    for _ in range(len(implementation.outlines) + 1):
+    for rounds_left in reversed(range(len(implementation.outlines) + 1)):
         drifts = (drifted_pairs(wanted, outline) for outline in implementation.outlines)
         pairs = next(filter(None, drifts), None)
         if pairs is None and not _faults(implementation):
             return Change(path, before, data)
-        if pairs is None or any(pair.moved for pair in pairs):
+        if pairs is None or not rounds_left or any(pair.moved for pair in pairs):
             break
-        _refuse_if_crossed(pairs, path)
         data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.scenario, pairs)
         implementation = implementation_of(suite, test, path, data)
     remaining = [*_faults(implementation), *drift_of(test, path, implementation)]
     raise Refusal(Finding("sync", f"the edit would not pass check ({remaining[0].message})", path))
-
-
-def _refuse_if_crossed(pairs: list[Pair], path: Path) -> None:
-    """Two steps that changed both places and words would each end up over the other's code."""
-    changed = [(w, f) for w, f, _ in pairs if w and f and w.text != f.text]
-    for number, (wanted, found) in enumerate(changed):
-        least = max(0.6, likeness(wanted.text, found.text) + 0.3)
-        for _, other in changed[max(number - 50, 0) : number + 50]:
-            if likeness(wanted.text, other.text) >= least:
-                message = (
-                    f'"{wanted.text}" looks like this step, reworded and moved; move it by hand'
-                )
-                raise Refusal(Finding("sync", message, path, other.line))
 
 
 def _faults(implementation: Implementation) -> list[Finding]:

@@ -93,13 +93,13 @@ def _unique_matches(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Mat
 
 
 def _best_pairing(left: list[Row], right: list[Row]) -> list[Match]:
-    """As many equal texts as can pair in order, then as many rewordings, the likest first."""
+    """Equal texts first, then rewordings, of which a like one outweighs several unlike."""
     if len(left) * len(right) > _MAX_CELLS:
         return list(_near_pairing(left, right))
 
     def worth(a: Row, b: Row) -> float:
-        shared = likeness(a.text, b.text)
-        return (10_000 if a.text == b.text else 1) + 2 * shared + (a.depth == b.depth) / 4
+        shared = _likeness(a.text, b.text)
+        return (10_000 if a.text == b.text else 1) + 16 * shared**2 + (a.depth == b.depth) / 4
 
     best = [[0.0] * (len(right) + 1) for _ in range(len(left) + 1)]
     for n in reversed(range(len(left))):
@@ -133,7 +133,7 @@ def _near_pairing(left: list[Row], right: list[Row]) -> Iterator[Match]:
         n, m = n + 1, m + 1
 
 
-def likeness(one: str, other: str) -> float:
+def _likeness(one: str, other: str) -> float:
     """The share of their words that two texts have in common."""
     words, others = _words(one), _words(other)
     return len(words & others) / (len(words | others) or 1)

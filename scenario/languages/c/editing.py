@@ -77,7 +77,8 @@ class _Editor:
     def reshape(self, pairs: Sequence[Pair]) -> None:
         found = [_origin(pair.found) for pair in pairs if pair.found]
         earlier: Trail = ()
-        met = depth = 0  # how many found rows are behind, and the depth of the last wanted one
+        met = depth = 0  # how many found rows are behind, and the depth of the last of them
+        inner = False  # every new step since that one is under it
         self.pass_over(found[0].before if found else [])
         for wanted, row, _ in pairs:
             later = found[met].trail if met < len(found) else ()
@@ -88,12 +89,12 @@ class _Editor:
                     self.insert(earlier, later, self.pop(pops))
                     self.restate(_origin(row).call, wanted.text, macro)
                 else:
-                    inner = bool(earlier) and wanted.depth > depth
+                    inner &= wanted.depth > depth
                     self.insert(earlier, later, self.pop(pops), (macro, wanted), inner)
             elif row:
                 self.remove(_origin(row).call)
             if row:
-                earlier, met, depth = later, met + 1, (wanted or row).depth
+                earlier, met, depth, inner = later, met + 1, (wanted or row).depth, True
                 self.pass_over(_origin(row).after)
         self.insert(earlier, (), self.pop(self.stack.pushes))
 
