@@ -53,6 +53,8 @@ class Agent:
         except (BenchError, protocol.Garbage) as error:
             return {"error": str(error)}
         except _Stopped:
+            if self._lost:  # a controller that was only frozen will read this
+                return {"error": f"the agent lost its controller: {str(self._lost) or 'no input'}"}
             return {"error": "interrupted"}
         return {"reply": protocol.encode(reply)}
 

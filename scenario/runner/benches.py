@@ -1,5 +1,6 @@
 """The benches that a run may use."""
 
+import getpass
 import os
 import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from scenario.bench.waiting import Checkpoint, never_interrupt
+from scenario.bench.waiting import Checkpoint
 from scenario.cases.targets import ANY, Target, parse_target
 from scenario.findings import WrongCall, suggestion
 from scenario.runner.work import bench_parameters
@@ -29,7 +30,7 @@ class Bench(NamedTuple):
             return True
         return any(mine.fits(Target(*target.split("/"))) for mine in self.targets)
 
-    def connect(self, root: Path, checkpoint: Checkpoint = never_interrupt) -> Connection:
+    def connect(self, root: Path, checkpoint: Checkpoint) -> Connection:
         if self.command:
             return AgentDriver(self.command, root, checkpoint)
         return LocalDriver(root, checkpoint)
@@ -78,5 +79,8 @@ def _from_settings(settings: Settings, name: str) -> Bench:
 
 
 def _this_run() -> str:
-    user = os.environ.get("USER") or os.environ.get("USERNAME") or "someone"
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container may run as a bare uid
+        user = "someone"
     return f"{user} on {platform.node()}, pid {os.getpid()}"

@@ -1,11 +1,10 @@
 """Spreading a run's units over its benches."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from scenario.bench.waiting import Checkpoint, Interruption, never_interrupt
+from scenario.bench.waiting import Checkpoint, never_interrupt
 from scenario.runner.benches import Bench, serving
 from scenario.runner.desk import AnyUnit, Desk, Journal
 from scenario.runner.progress import open_progress
@@ -33,36 +32,16 @@ def dispatch(
 ) -> None:
     """Return when every unit is done or abandoned. Ctrl-C lets those under way clean up."""
     benches = serving(benches, {unit.target for unit in units})
-    shift = partial(remote or work_shift, root, perform)
     with open_progress([bench.name for bench in benches], len(units)) as progress:
         desk = Desk(units, benches, journal, progress)
+
+        def shift(bench: Bench, checkpoint: Checkpoint) -> None:
+            (remote or work_shift)(root, perform, bench, desk, checkpoint)
+
         if len(benches) == 1 and not remote:
-            shift(benches[0], desk, never_interrupt)  # Ctrl-C reaches this thread by itself
+            shift(benches[0], never_interrupt)  # Ctrl-C reaches this thread by itself
         elif benches:
-            _side_by_side(shift, benches, desk)
+            from scenario.runner.side_by_side import side_by_side
+
+            side_by_side(shift, benches, desk.stop)
         desk.abandon_the_rest()
-
-
-def _side_by_side(
-    shift: Callable[[Bench, Desk[AnyUnit], Checkpoint], None],
-    benches: Sequence[Bench],
-    desk: Desk[AnyUnit],
-) -> None:
-    from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-
-    interruptions = {bench.name: Interruption() for bench in benches}
-    shifts = []
-    with ThreadPoolExecutor(len(benches)) as pool:
-        try:
-            for bench in benches:
-                shifts.append(pool.submit(shift, bench, desk, interruptions[bench.name]))
-            for ended in as_completed(shifts):
-                ended.result()
-        finally:
-            desk.stop()
-            # Each further Ctrl-C is passed on too, and the store stays open for what follows.
-            while not all(each.done() for each in shifts):
-                with suppress(KeyboardInterrupt):
-                    for interruption in interruptions.values():
-                        interruption.request()
-                    wait(shifts)

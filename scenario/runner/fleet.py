@@ -24,7 +24,7 @@ from scenario.runner.shift import DeskView, Perform, Shift
 try:
     from distributed import Client, Security, rpc
 
-    from scenario.runner.fleet_worker import link_over_queues, shift_on_worker
+    from scenario.runner.fleet_worker import DeskFault, link_over_queues, shift_on_worker
 except ModuleNotFoundError as error:
     raise WrongCall("--scheduler needs Dask: install scenario with its extra `fleet`") from error
 
@@ -120,7 +120,7 @@ def _answer_calls(
     desk: DeskView,
     checkpoint: Checkpoint,
 ) -> None:
-    begun = False
+    begun, fault = False, None
     while True:
         try:
             checkpoint()
@@ -135,7 +135,13 @@ def _answer_calls(
                 case {"call": "begin"}:
                     begun = True
                     worker.send({"answer": None})
+                case {"call": "end"} if fault:
+                    raise fault
                 case {"call": "end"}:
                     return
                 case {"call": name, "arguments": arguments}:
-                    worker.send({"answer": getattr(desk, name)(bench, *arguments)})
+                    try:
+                        worker.send({"answer": getattr(desk, name)(bench, *arguments)})
+                    except Exception as error:  # such as a full disk: the case still cleans up
+                        fault = fault or error
+                        worker.send({"answer": DeskFault(str(error))})

@@ -18,6 +18,10 @@ from scenario.runner.benches import Bench
 from scenario.runner.shift import DeskView, Perform, work_shift
 
 
+class DeskFault(Exception):
+    """What the desk raised. The controller raises it again once the shift has ended."""
+
+
 @contextmanager
 def link_over_queues(
     client: Client,
@@ -77,7 +81,9 @@ class _Controller:
         if self._lost:
             return None
         self.link.send({"call": name, "arguments": arguments})
-        return self._answers.get()
+        if isinstance(answer := self._answers.get(), DeskFault):
+            raise answer
+        return answer
 
     has_work = partialmethod(call, "has_work")
     take = partialmethod(call, "take")
@@ -103,6 +109,6 @@ def shift_on_worker(channel: str, version: str, root: Path, perform: Perform, be
         client, f"{channel}-answers", f"{channel}-calls", controller.receive, check_controller
     ) as controller.link:
         controller.call("begin", bench)
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt, DeskFault):
             work_shift(root, perform, bench, cast(DeskView, controller), controller.checkpoint)
         controller.link.send({"call": "end"})

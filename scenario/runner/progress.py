@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from scenario.reports.findings import printable
 
 if TYPE_CHECKING:
-    from rich.table import Table
+    from rich.console import Group
 
 
 class Progress:
@@ -27,7 +27,8 @@ class Progress:
     def ended(self, bench: str) -> None:
         self._ended[bench] += 1
 
-    def __rich__(self) -> "Table":
+    def __rich__(self) -> "Group":
+        from rich.console import Group
         from rich.progress_bar import ProgressBar
         from rich.table import Column, Table
         from rich.text import Text
@@ -38,7 +39,7 @@ class Progress:
         table.add_row("run", f"{ended}/{self._total}", ProgressBar(self._total, ended, width=40))
         for bench, text in self._doing.items():
             table.add_row(Text(printable(bench)), str(self._ended[bench]), Text(printable(text)))
-        return table
+        return Group(table, "")  # on a full row the echo of Ctrl-C would wrap, and leave one behind
 
 
 class _Printed(io.TextIOBase):

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.bench.commands import BenchError, GetSerialPorts, GetSystemInfo
+from scenario.bench.waiting import Checkpoint
 from scenario.reports.findings import printable
 from scenario.runner.benches import Bench
+from scenario.runner.side_by_side import side_by_side
 
 
 class Sighting(NamedTuple):
@@ -22,8 +23,7 @@ class Sighting(NamedTuple):
 
 
 def survey(benches: Sequence[Bench], root: Path) -> list[Sighting]:
-    with ThreadPoolExecutor(len(benches)) as pool:
-        return list(pool.map(partial(_visit, root), benches))
+    return side_by_side(partial(_visit, root), benches)
 
 
 def as_json(sightings: Sequence[Sighting]) -> str:
@@ -34,10 +34,10 @@ def as_text(sightings: Sequence[Sighting]) -> str:
     return "\n".join(printable(line) for sighting in sightings for line in _lines(sighting))
 
 
-def _visit(root: Path, bench: Bench) -> Sighting:
+def _visit(root: Path, bench: Bench, checkpoint: Checkpoint) -> Sighting:
     targets = list(map(str, bench.targets))
     try:
-        with bench.connect(root) as driver:
+        with bench.connect(root, checkpoint) as driver:
             system = json.loads(driver.execute(GetSystemInfo()).data)
             ports = json.loads(driver.execute(GetSerialPorts()).data)
     except BenchError as error:

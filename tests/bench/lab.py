@@ -53,7 +53,10 @@ class Lab(ExitStack):
         return frames
 
     def start(self, *options, prelude=""):
-        command = [*scenario_after(prelude), "run", "--bench", "all", "--format", "json", *options]
+        return self.call("run", "--bench", "all", "--format", "json", *options, prelude=prelude)
+
+    def call(self, *arguments, prelude=""):
+        command = [*scenario_after(prelude), *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         run = self.enter_context(subprocess.Popen(command, cwd=self.root, text=True, **pipes))
         self.callback(run.kill)

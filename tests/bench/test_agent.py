@@ -180,6 +180,8 @@ def test_the_agent_tidies_up_without_its_controller(tmp_path, controller, status
             agent.send_signal(HURRY)
         assert agent.wait() == status
         assert words in agent.stderr.read()
+        if controller == "freezes":
+            assert "the agent lost its controller: silent for" in agent.stdout.read()
     eventually(lambda: is_gone(int((tmp_path / "pid").read_text())))
     assert not (tmp_path / "late").exists()
 

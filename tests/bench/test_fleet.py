@@ -1,5 +1,6 @@
 """Whole runs on a real Dask cluster of worker processes."""
 
+import getpass
 import json
 import re
 import shutil
@@ -25,6 +26,15 @@ KILL_AT_HANG_UP = """\
       - {command: serial_write, kind: cleanup, script: "", length: 1}
 """
 NO_WAITING = "from scenario.runner import fleet; fleet.SCHEDULER_SECONDS = 0.3"
+FULL_DISK = """
+from scenario.runner.journal import Journal, StepEnded
+keep = Journal.record
+def record(self, unit, event):
+    if isinstance(event, StepEnded):
+        raise OSError("the disk is full")
+    keep(self, unit, event)
+Journal.record = record
+"""
 
 
 @pytest.fixture(scope="module")
@@ -145,9 +155,11 @@ def test_ctrl_c_reaches_a_worker_that_has_two_benches_and_one_thread(lab, cluste
             echo(device, line)
 
     lab.cases(3)
-    cluster.add_worker(lab.bench("a", hang), lab.bench("b", hang, command=AGENT))
+    cluster.add_worker(name := lab.bench("a", hang), lab.bench("b", hang, command=AGENT))
     run = lab.start(*on(cluster))
     eventually(lambda: len(lab.frames) == 2)
+    with LocalDriver() as other:  # the lock names the run, and not the worker
+        assert re.fullmatch(f"{getpass.getuser()} on .*, pid {run.pid}", other.lock(name, "next"))
     run.send_signal(signal.SIGINT)
     assert finish(run)[0] == 130
     assert sorted(lab.frames) == ["c0.1", "c0.clean", "c1.1", "c1.clean"]
@@ -162,6 +174,14 @@ def test_a_killed_controller_frees_the_workers_bench(lab, cluster):
     with LocalDriver() as local:
         eventually(lambda: not local.lock(name, "next"))
     assert (lab.frames, outcomes(lab.stored())) == (["c0.1", "c0.2"], ["error", "error"])
+
+
+def test_a_store_that_fails_ends_the_run_after_the_cleanup(lab, cluster):
+    lab.cases(2)
+    cluster.add_worker(lab.bench("a"))
+    status, _, errors = lab.run(*on(cluster), prelude=FULL_DISK)
+    assert (status, lab.frames) == (2, ["c0.1", "c0.clean"])
+    assert errors == "scenario: the disk is full\n"
 
 
 def test_a_bench_that_no_worker_offers_is_a_wrong_call(lab, cluster):

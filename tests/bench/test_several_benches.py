@@ -6,11 +6,14 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
 import pytest
 
 from scenario.bench.local import LocalDriver
+from scenario.runner.benches import Bench
+from scenario.runner.side_by_side import side_by_side
 from tests.bench.lab import after, finish, outcomes, unless
 from tests.bench.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
 
@@ -191,6 +194,20 @@ def test_ctrl_c_between_commands_is_not_spent_on_the_cleanup(lab):
     assert (finish(run)[0], lab.frames) == (130, ["begun", "clean"])
 
 
+def test_a_ctrl_c_that_the_system_hands_to_a_benchs_thread_is_not_lost():
+    def work(bench, checkpoint):
+        time.sleep(0.1)  # until the main thread waits
+        signal.raise_signal(signal.SIGINT)
+        with pytest.raises(KeyboardInterrupt):
+            eventually(checkpoint)
+        reached.append(bench.name)
+
+    reached = []
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side(work, [Bench("a")])
+    eventually(lambda: reached == ["a"])
+
+
 def test_a_second_ctrl_c_ends_the_cleanup_on_every_bench(lab):
     lab.cases(2)
     lab.bench("a", lambda device, line: None)
@@ -247,6 +264,7 @@ def test_a_terminal_shows_a_row_for_each_bench(lab):
                     shown.set()
     assert shown.is_set()
     assert "0/2" in screen
+    assert re.search(rf"{names[1]} +0 +c[01] +\r\n", screen)  # room for the echo of Ctrl-C
     assert "2 passed" in screen
     assert len(re.findall(r"[\r\n]passed +c[01] ", screen)) == 2  # not run into the rows
 
@@ -260,3 +278,11 @@ def test_benches_shows_each_one(lab, ssh, cli):
     one = cli("benches", "local", "-t", lab.root, "--format", "json")
     (local,) = json.loads(one.stdout)["benches"]
     assert (one.exit_code, local["reachable"], local["system"]["system"]) == (0, True, "Linux")
+
+
+def test_ctrl_c_ends_a_look_at_a_bench_that_does_not_answer(lab):
+    lab.bench("mute", command=["sh", "-c", "echo $$ > pid; cat > /dev/null"])
+    look = lab.call("benches", prelude="link.PATIENCE = 3600")
+    peer = pid_in(lab.root / "pid")
+    look.send_signal(signal.SIGINT)
+    assert (finish(look)[0], is_gone(peer)) == (130, True)

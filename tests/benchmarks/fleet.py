@@ -59,11 +59,11 @@ def echoing_port():
             device.kill()
 
 
-def bare_case(port):
+def bare_case(port, read):
     with serial.Serial(port, 115200, timeout=5) as line:
         for _ in range(10):
             line.write(FRAME)
-            assert line.read(len(FRAME)) == FRAME
+            assert read(line) == FRAME
 
 
 def case_on(driver, port):
@@ -86,11 +86,13 @@ def ms_a_step(case, *arguments):
 
 def main(cases=160, seconds=1.0):
     with echoing_port() as port, LocalDriver() as local, AgentDriver([SCENARIO, "agent"]) as agent:
-        bare = ms_a_step(bare_case, port)
+        counted = ms_a_step(bare_case, port, lambda line: line.read(len(FRAME)))
+        until = ms_a_step(bare_case, port, serial.Serial.read_until)
         near, far = ms_a_step(case_on, local, port), ms_a_step(case_on, agent, port)
     print_row("A serial step", "ms")
     print_row("---", "---")
-    print_row("Bare pyserial", f"{bare:.3f}")
+    print_row("Bare pyserial, knowing the reply's length", f"{counted:.3f}")
+    print_row("Bare pyserial, reading until the line end", f"{until:.3f}")
     print_row("The local driver", f"{near:.3f}")
     print_row("The agent over a pipe", f"{far:.3f} (adds {far - near:.3f})")
 
