@@ -19,7 +19,7 @@ class _Bytecode(jinja2.BytecodeCache):
     """Keeps compiled templates where Python keeps its compiled modules, and on the same terms."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError, ValueError):
+        with suppress(OSError, EOFError, TypeError, ValueError):
             bucket.code = marshal.loads(self._path(bucket).read_bytes())
 
     def dump_bytecode(self, bucket: Bucket) -> None:

@@ -23,6 +23,9 @@ class Target(NamedTuple):
     def fits(self, target: "Target") -> bool:
         return all(mine in (ANY, theirs) for mine, theirs in zip(self, target, strict=True))
 
+    def fitted_by(self) -> set["Target"]:
+        return set(map(Target._make, product(*((name, ANY) for name in self))))
+
 
 class Tie(WrongCall):
     """No one of the variants that fit a target is the most specific."""
@@ -65,7 +68,7 @@ def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
 
 def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None:
     """The variant that fits the target and names the most of it."""
-    fits = set(product(*((name, ANY) for name in target)))
+    fits = target.fitted_by()
     fitting = [variant for variant in variants if variant.target in fits]
     fewest = min((variant.target.count(ANY) for variant in fitting), default=0)
     best = [variant for variant in fitting if variant.target.count(ANY) == fewest]

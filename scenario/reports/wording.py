@@ -9,6 +9,8 @@ from scenario.results.record import Expectation, Result, Run, Step
 
 
 def printable_lines(text: str) -> str:
+    if text.replace("\n", "").isprintable():
+        return text
     return "\n".join(line if line.isprintable() else printable(line) for line in text.split("\n"))
 
 

@@ -82,7 +82,7 @@ def recipe_for(
     if definition.error:
         return None, planned._replace(reason=definition.error)
     try:
-        recipe = resolve(definition.recipes, target)
+        recipe = resolve(definition.fitting(target), target)
     except Tie as tie:
         return None, planned._replace(reason=str(tie))
     if recipe:

@@ -138,7 +138,7 @@ class Procedure:
     ) -> Reply:
         """`script` and `options` are for the record, `fields` and `variables` for the bench."""
         self._trail.settle()
-        record = self._trail.here()._replace(command=command, script=script, options=options)
+        record = self._trail.here(command, script, options)
         try:
             return Reply(self._session.perform(Action(record, fields, variables)), self._session)
         except KeyboardInterrupt as interrupt:

@@ -75,6 +75,7 @@ class _Reader:
             self._outline,
             told(self._root, [f for f in self._findings if f.severity == "error"]),
             self._readable or bool(capability.suites),
+            {recipe.target: place for place, recipe in enumerate(recipes)},
         )
 
     def _read_markdown(self, scenario: Scenario) -> None:

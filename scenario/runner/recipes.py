@@ -74,6 +74,12 @@ class Definition(NamedTuple):
     outline: Outline = ()
     error: str = ""  # why it cannot run
     readable: bool = True  # its suites and status are known
+    by_target: Mapping[Target, int] = {}  # each recipe's place among them
+
+    def fitting(self, target: Target) -> list[Recipe]:
+        """Looked up, as a run may have a target for each of a thousand variants."""
+        places = (self.by_target[t] for t in target.fitted_by() if t in self.by_target)
+        return [self.recipes[place] for place in sorted(places)]
 
 
 def position(root: Path, path: Path, line: int) -> Position:

@@ -25,14 +25,23 @@ class Trail:
         self._kind = "action"
         self.noted: BaseException | None = None  # the latest exception that has its step
 
-    def here(self) -> Step:
-        """The next step's record, blank but for where it is."""
+    def here(self, command: str = "", script: str = "", options: Mapping[str, str] = {}) -> Step:
+        """The next step's record, not yet run."""
         frame = sys._getframe()
         while frame.f_back and frame.f_code.co_filename not in self._files:
             frame = frame.f_back
         source = Position(self._files.get(frame.f_code.co_filename, ""), frame.f_lineno)
-        ordinal, described = self._session.count + 1, self._described
-        return Step(ordinal, "not_run", self._path, self._kind, source=source, described=described)
+        return Step(
+            self._session.count + 1,
+            "not_run",
+            self._path,
+            self._kind,
+            command,
+            script,
+            options,
+            source=source,
+            described=self._described,
+        )
 
     @contextmanager
     def step(self, text: str) -> Iterator[None]:
