@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -48,25 +48,24 @@ class Desk(Generic[AnyUnit]):
         self._journal = journal
         self._progress = progress
         self._lock = threading.Lock()
-        self._waiting: dict[str, deque[tuple[int, AnyUnit]]] = defaultdict(deque)
+        self._waiting = dict(enumerate(units))
+        self._queues = {bench.name: self._queue_of(bench) for bench in benches}
         self._running: dict[str, AnyUnit] = {}
         self._sound = list(benches)
         self._troubles: list[tuple[Bench, str]] = []
         self._stopped = False
-        for position, unit in enumerate(units):
-            self._waiting[unit.target].append((position, unit))
 
     def has_work(self, bench: Bench) -> bool:
         with self._lock:
-            return bool(self._queues(bench))
+            return self._next(bench) is not None
 
     def take(self, bench: Bench) -> AnyUnit | None:
         """The bench is done with its unit, if it had one, and gets the first that it can serve."""
         with self._lock:
             if self._running.pop(bench.name, None) is not None:
                 self._progress.ended(bench.name)
-            while queues := self._queues(bench):
-                _, unit = min(queues, key=lambda queue: queue[0][0]).popleft()
+            while (position := self._next(bench)) is not None:
+                unit = self._waiting.pop(position)
                 if self._journal.claim(unit, bench.name):
                     self._running[bench.name] = unit
                     self._progress.show(bench.name, str(unit))
@@ -89,6 +88,7 @@ class Desk(Generic[AnyUnit]):
             if bench not in self._sound or self._sound == [bench]:
                 return
             self._note_trouble(bench, cause)
+            self._queues[bench.name] = self._queue_of(bench, leaving_to=self._sound)
         self.tell(bench, f"{cause}, so it takes only the cases that no other bench can")
 
     def lose(self, bench: Bench, cause: str) -> None:
@@ -104,10 +104,9 @@ class Desk(Generic[AnyUnit]):
 
     def abandon_the_rest(self) -> None:
         """What is left when every bench has gone had only troubled ones to serve it."""
-        for target, queue in self._waiting.items():
-            reason = "; ".join(reason for bench, reason in self._troubles if bench.serves(target))
-            for _, unit in queue:
-                self._journal.abandon(unit, "", f"not begun: {reason}")
+        for unit in self._waiting.values():
+            reasons = (reason for bench, reason in self._troubles if bench.serves(unit.target))
+            self._journal.abandon(unit, "", f"not begun: {'; '.join(reasons)}")
 
     def _note_trouble(self, bench: Bench, cause: str) -> str:
         reason = f"bench {bench.name}: {cause}"
@@ -115,12 +114,13 @@ class Desk(Generic[AnyUnit]):
         self._sound = [other for other in self._sound if other != bench]
         return reason
 
-    def _queues(self, bench: Bench) -> list[deque[tuple[int, AnyUnit]]]:
-        if self._stopped:
-            return []
-        preferred = [] if bench in self._sound else self._sound
-        return [
-            queue
-            for target, queue in self._waiting.items()
-            if queue and bench.serves(target) and not serving(preferred, [target])
-        ]
+    def _queue_of(self, bench: Bench, leaving_to: Sequence[Bench] = ()) -> deque[int]:
+        targets = {unit.target for unit in self._waiting.values()}
+        mine = {each for each in targets if bench.serves(each) and not serving(leaving_to, [each])}
+        return deque(position for position, unit in self._waiting.items() if unit.target in mine)
+
+    def _next(self, bench: Bench) -> int | None:
+        queue = self._queues[bench.name]
+        while queue and queue[0] not in self._waiting:
+            queue.popleft()
+        return queue[0] if queue and not self._stopped else None
