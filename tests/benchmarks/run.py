@@ -162,6 +162,8 @@ def peers(watch, options, cases=300):
         for name, more in ("pytest", []), ("pytest, fresh checkout", ["PYTHONDONTWRITEBYTECODE=1"]):
             files = workloads.for_pytest(cases, port)  # whose rewritten asserts it keeps if it may
             theirs.append(Work(name, cases, files, ["env", *more, *command], junit_passes))
+        files = workloads.for_pytest_as_usual(cases, port)
+        theirs.append(Work("pytest, a port for each test", cases, files, command, junit_passes))
     if theirs:
         works = [*watch.ours(cases), *theirs]
         figures = watch.measure(works)

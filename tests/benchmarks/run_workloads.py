@@ -2,7 +2,8 @@
 
 Every request is different, so nothing gains from having seen a step before. Each side sets up
 its port once and then only writes and compares. The peers are given their easiest form: all
-tests in one file, and a port that Robot Framework and pytest open once.
+tests in one file, and a port that Robot Framework and pytest open once. Pytest is also timed in
+its usual form, which does the same work as ours.
 """
 
 EXCHANGES = 10
@@ -107,6 +108,32 @@ def port():
             code += (
                 f'    port.write(b"{request}\\n")\n    assert port.readline() == b"{reply}\\n"\n'
             )
+    yield "test_load.py", code
+
+
+def for_pytest_as_usual(cases, port):
+    """Like ours, each case opens the port afresh. The cases are data for one function."""
+    table = "".join(f"    {exchanges(case)!r},\n" for case in range(cases))
+    code = f"""\
+import pytest
+import serial
+
+CASES = [
+{table}]
+
+
+@pytest.fixture
+def port():
+    with serial.Serial({port!r}, 115200, timeout=2) as port:
+        yield port
+
+
+@pytest.mark.parametrize("exchanges", CASES)
+def test_case(port, exchanges):
+    for request, reply in exchanges:
+        port.write(f"{{request}}\\n".encode())
+        assert port.readline().decode() == f"{{reply}}\\n"
+"""
     yield "test_load.py", code
 
 
