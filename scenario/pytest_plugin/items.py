@@ -14,7 +14,7 @@ from scenario.pytest_plugin.recording import Recording
 from scenario.reports.findings import as_line, printable
 from scenario.reports.run_text import explanation
 from scenario.reports.wording import case_name
-from scenario.runner.work import Unit
+from scenario.runner.case.job import Unit
 from scenario.suite.root import Suite
 
 

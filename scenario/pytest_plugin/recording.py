@@ -8,13 +8,20 @@ import pytest
 
 from scenario.results.record import Result
 from scenario.results.store import open_store
-from scenario.runner.benches import choose_benches, refuse_unserved
-from scenario.runner.coverage import variant_targets
-from scenario.runner.definitions import definitions
-from scenario.runner.dispatch import dispatch
+from scenario.runner.benches.choice import choose_benches, refuse_unserved
+from scenario.runner.benches.dispatch import dispatch
+from scenario.runner.case.job import Unit, perform
 from scenario.runner.journal import Journal
-from scenario.runner.plan import NoTarget, NothingToRun, Plan, Request, make_plan, read_pins
-from scenario.runner.work import Unit, perform
+from scenario.runner.planning.definitions import definitions
+from scenario.runner.planning.plan import (
+    NoTarget,
+    NothingToRun,
+    Plan,
+    Request,
+    make_plan,
+    read_pins,
+)
+from scenario.runner.queries.coverage import variant_targets
 from scenario.suite.root import Suite
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from scenario import __version__
 from scenario.results.record import NEVER_FINISHED, Result, Run, Step
 from scenario.results.store import Store
-from scenario.runner.plan import Plan
-from scenario.runner.session import StepEnded
-from scenario.runner.work import Unit
+from scenario.runner.case.job import Unit
+from scenario.runner.case.session import StepEnded
+from scenario.runner.planning.plan import Plan
 
 _FAULTY = ("failed", "error")
 

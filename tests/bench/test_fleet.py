@@ -25,7 +25,7 @@ KILL_AT_HANG_UP = """\
       - {command: open_serial, kind: cleanup, script: "pty:echo; read _ || kill -9 $$PPID"}
       - {command: serial_write, kind: cleanup, script: "", length: 1}
 """
-NO_WAITING = "from scenario.runner import fleet; fleet.SCHEDULER_SECONDS = 0.3"
+NO_WAITING = "from scenario.runner.benches import dask_controller as it; it.SCHEDULER_SECONDS = 0.3"
 FULL_DISK = """
 from scenario.runner.journal import Journal, StepEnded
 keep = Journal.record
@@ -187,7 +187,7 @@ def test_a_store_that_fails_ends_the_run_after_the_cleanup(lab, cluster):
 def test_a_bench_that_no_worker_offers_is_a_wrong_call(lab, cluster):
     lab.cases(1)
     name, _ = lab.bench("a"), lab.bench("not-needed", targets=["COT/x"])
-    prelude = "from scenario.runner import fleet; fleet.WORKER_SECONDS = 0"
+    prelude = "from scenario.runner.benches import dask_controller as it; it.WORKER_SECONDS = 0"
     errors = refusal(lab, *on(cluster), "--target", "CCC/x", prelude=prelude)
     assert f'no worker offers {name}; start one with --resources "{name}=1"' in errors
 
@@ -197,7 +197,8 @@ def test_a_run_waits_for_a_worker_that_is_starting(lab, cluster):
     name, log = lab.bench("a"), cluster.scheduler.log
     clients = log.read_text().count("Receive client")
     run = lab.start(
-        *on(cluster), prelude="from scenario.runner import fleet; fleet.WORKER_SECONDS = 99"
+        *on(cluster),
+        prelude="from scenario.runner.benches import dask_controller as it; it.WORKER_SECONDS = 99",
     )
     eventually(lambda: log.read_text().count("Receive client") > clients)
     cluster.add_worker(name)

@@ -12,8 +12,8 @@ from contextlib import suppress
 import pytest
 
 from scenario.bench.local import LocalDriver
-from scenario.runner.benches import Bench
-from scenario.runner.side_by_side import side_by_side
+from scenario.runner.benches.choice import Bench
+from scenario.runner.benches.threads import on_threads
 from tests.bench.lab import after, finish, outcomes, unless
 from tests.bench.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
 
@@ -204,7 +204,7 @@ def test_a_ctrl_c_that_the_system_hands_to_a_benchs_thread_is_not_lost():
 
     reached = []
     with pytest.raises(KeyboardInterrupt):
-        side_by_side(work, [Bench("a")])
+        on_threads(work, [Bench("a")])
     eventually(lambda: reached == ["a"])
 
 

@@ -14,12 +14,12 @@ def command(names: tuple[str, ...], form: str, directory: Path | None) -> None:
 
     It takes no lock and opens no port. The exit status is 2 if a bench is unreachable.
     """
-    from scenario.runner import survey
-    from scenario.runner.benches import choose_benches
+    from scenario.runner.benches import probe
+    from scenario.runner.benches.choice import choose_benches
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
-    sightings = survey.survey(choose_benches(suite.settings, names or ["all"]), suite.root)
-    click.echo(survey.as_json(sightings) if form == "json" else survey.as_text(sightings))
-    if not all(sighting.reachable for sighting in sightings):
+    probes = probe.probe_all(choose_benches(suite.settings, names or ["all"]), suite.root)
+    click.echo(probe.as_json(probes) if form == "json" else probe.as_text(probes))
+    if not all(one.reachable for one in probes):
         raise SystemExit(2)

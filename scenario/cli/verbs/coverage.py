@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
     from scenario.reports.coverage import render
-    from scenario.runner.coverage import coverage
-    from scenario.runner.plan import Request
+    from scenario.runner.planning.plan import Request
+    from scenario.runner.queries.coverage import coverage
     from scenario.suite.root import open_suite
 
     request = Request(references, targets=targets, project=project)

@@ -26,7 +26,7 @@ def command(
     from scenario.reports import history
     from scenario.results.history import latest_runs
     from scenario.results.store import open_store
-    from scenario.runner.history import entries_of
+    from scenario.runner.queries.history import entries_of
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)

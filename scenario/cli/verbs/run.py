@@ -49,10 +49,10 @@ def command(
     """
     from scenario.reports.run import render
     from scenario.results.store import open_store
-    from scenario.runner import running
-    from scenario.runner.benches import choose_benches, refuse_unserved, serving
-    from scenario.runner.dispatch import open_cluster
-    from scenario.runner.plan import Request, make_plan, read_pins
+    from scenario.runner import run as running
+    from scenario.runner.benches.choice import choose_benches, refuse_unserved, serving
+    from scenario.runner.benches.dispatch import open_cluster
+    from scenario.runner.planning.plan import Request, make_plan, read_pins
     from scenario.suite.cache import Cache
     from scenario.suite.root import open_suite
 

@@ -11,9 +11,9 @@ from scenario.cases.masking import Masker
 from scenario.cases.placeholders import Unusable
 from scenario.reports.wording import mismatch
 from scenario.results.record import Outcome, Step, StepOutcome
-from scenario.runner.judging import judged, masked_step
-from scenario.runner.rendering import Action, Check
-from scenario.runner.wires import Answer, Wire, capture
+from scenario.runner.case.judging import judged, masked_step
+from scenario.runner.case.rendering import Action, Check
+from scenario.runner.case.sources import Answer, ReplySource, capture
 
 INTERRUPTED = "interrupted"
 
@@ -35,14 +35,18 @@ class Session:
     """The first step that goes wrong decides the outcome, even if the procedure goes on."""
 
     def __init__(
-        self, binding: Binding, wire: Wire, masker: Masker, emit: Callable[[StepEnded], None]
+        self,
+        binding: Binding,
+        source: ReplySource,
+        masker: Masker,
+        emit: Callable[[StepEnded], None],
     ) -> None:
         self.binding, self.masker = binding, masker
         self.count = 0  # of the steps recorded
         self.ran_a_command = False
         self.trouble: tuple[Outcome, str] | None = None
         self.abort: BaseException | None = None  # ends the run, once the cleanup is done
-        self._wire, self._emit = wire, emit
+        self._source, self._emit = source, emit
         self._commands = Commands(binding.values)
         self._answer: Answer | None = None  # the latest reply, which expectations judge
         self._latest = StepEnded(-1, Step(0, "not_run"))  # the latest step with a command
@@ -54,7 +58,7 @@ class Session:
         try:
             commands = self._commands.of(step.command, action.fields, action.variables)
             step = self._with_request(step, commands[-1])
-            answer = self._wire.exchange(step, commands, self.trouble is not None)
+            answer = self._source.exchange(step, commands, self.trouble is not None)
         except KeyboardInterrupt:
             self.record(step._replace(outcome="error", reason=INTERRUPTED))
             raise

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import TypeVar
 
 from scenario.bench.waiting import TICK, Checkpoint, Interruption
-from scenario.runner.benches import Bench
+from scenario.runner.benches.choice import Bench
 
 T = TypeVar("T")
 
 
-def side_by_side(
+def on_threads(
     work: Callable[[Bench, Checkpoint], T],
     benches: Sequence[Bench],
     stop: Callable[[], None] = lambda: None,

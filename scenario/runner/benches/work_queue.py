@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from scenario.reports.findings import printable
-from scenario.runner.benches import Bench, serving
-from scenario.runner.progress import Progress
+from scenario.runner.benches.choice import Bench, serving
+from scenario.runner.benches.progress import Progress
 
 
 class Unit(Protocol):
@@ -35,8 +35,8 @@ class Journal(Protocol[Journalled]):
         """Make the unit an error, unless it has its result. If it never began, `bench` is ""."""
 
 
-class Desk(Generic[AnyUnit]):
-    """Each unit leaves the desk once, claimed, and never comes back: so no step runs twice."""
+class WorkQueue(Generic[AnyUnit]):
+    """Each unit leaves the queue once, claimed, and never comes back: so no step runs twice."""
 
     def __init__(
         self,
@@ -120,7 +120,7 @@ class Desk(Generic[AnyUnit]):
         return deque(position for position, unit in self._waiting.items() if unit.target in mine)
 
     def _next(self, bench: Bench) -> int | None:
-        queue = self._queues[bench.name]
-        while queue and queue[0] not in self._waiting:
-            queue.popleft()
-        return queue[0] if queue and not self._stopped else None
+        mine = self._queues[bench.name]
+        while mine and mine[0] not in self._waiting:
+            mine.popleft()
+        return mine[0] if mine and not self._stopped else None

@@ -5,21 +5,21 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from scenario.bench.waiting import Checkpoint, never_interrupt
-from scenario.runner.benches import Bench, serving
-from scenario.runner.desk import AnyUnit, Desk, Journal
-from scenario.runner.progress import open_progress
-from scenario.runner.shift import Perform, Shift, work_shift
+from scenario.runner.benches.choice import Bench, serving
+from scenario.runner.benches.progress import open_progress
+from scenario.runner.benches.serving import Perform, Serve, serve
+from scenario.runner.benches.work_queue import AnyUnit, Journal, WorkQueue
 
 
 def open_cluster(
     scheduler: str | None, benches: Sequence[Bench]
-) -> AbstractContextManager[Shift | None]:
+) -> AbstractContextManager[Serve | None]:
     """The `remote` of `dispatch`. A cluster that cannot drive these benches is a wrong call."""
     if scheduler is None:
         return nullcontext()
-    from scenario.runner.fleet import open_fleet
+    from scenario.runner.benches.dask_controller import open_dask
 
-    return open_fleet(scheduler, benches)
+    return open_dask(scheduler, benches)
 
 
 def dispatch(
@@ -28,20 +28,20 @@ def dispatch(
     root: Path,
     perform: Perform,
     journal: Journal[AnyUnit],
-    remote: Shift | None = None,
+    remote: Serve | None = None,
 ) -> None:
     """Return when every unit is done or abandoned. Ctrl-C lets those under way clean up."""
     benches = serving(benches, {unit.target for unit in units})
     with open_progress([bench.name for bench in benches], len(units)) as progress:
-        desk = Desk(units, benches, journal, progress)
+        queue = WorkQueue(units, benches, journal, progress)
 
-        def shift(bench: Bench, checkpoint: Checkpoint) -> None:
-            (remote or work_shift)(root, perform, bench, desk, checkpoint)
+        def work(bench: Bench, checkpoint: Checkpoint) -> None:
+            (remote or serve)(root, perform, bench, queue, checkpoint)
 
         if len(benches) == 1 and not remote:
-            shift(benches[0], never_interrupt)  # Ctrl-C reaches this thread by itself
+            work(benches[0], never_interrupt)  # Ctrl-C reaches this thread by itself
         elif benches:
-            from scenario.runner.side_by_side import side_by_side
+            from scenario.runner.benches.threads import on_threads
 
-            side_by_side(shift, benches, desk.stop)
-        desk.abandon_the_rest()
+            on_threads(work, benches, queue.stop)
+        queue.abandon_the_rest()

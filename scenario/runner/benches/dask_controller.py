@@ -1,7 +1,7 @@
-"""The controller's side of a run on Dask: each bench's shift is a task on a worker that offers it.
+"""The controller's side of a run on Dask: each bench is served by a task on a worker.
 
-Units are not tasks of their own, since Dask may run a task again. The shift asks the desk for each
-one, and the desk claims it in the store first.
+Units are not tasks of their own, since Dask may run a task again. The task asks the queue for each
+one, and the queue claims it in the store first.
 """
 
 import asyncio
@@ -18,13 +18,13 @@ from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import TICK, Checkpoint
 from scenario.findings import WrongCall
-from scenario.runner.benches import Bench
-from scenario.runner.shift import DeskView, Perform, Shift
+from scenario.runner.benches.choice import Bench
+from scenario.runner.benches.serving import Perform, QueueView, Serve
 
 try:
     from distributed import Client, Security, rpc
 
-    from scenario.runner.fleet_worker import DeskFault, link_over_queues, shift_on_worker
+    from scenario.runner.benches.dask_worker import QueueFault, link_over_queues, serve_on_worker
 except ModuleNotFoundError as error:
     raise WrongCall("--scheduler needs Dask: install scenario with its extra `fleet`") from error
 
@@ -34,7 +34,7 @@ WORKER_SECONDS = 10.0
 
 
 @contextmanager
-def open_fleet(address: str, benches: Sequence[Bench]) -> Iterator[Shift]:
+def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Serve]:
     if not address.strip():
         raise WrongCall("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     with ExitStack() as stack:
@@ -48,7 +48,7 @@ def open_fleet(address: str, benches: Sequence[Bench]) -> Iterator[Shift]:
             cause = str(error) or "what listens there does not answer as a scheduler"
             raise WrongCall(f"cannot reach the scheduler {address}: {cause}") from error
         stack.callback(_hang_up, client)
-        yield partial(_remote_shift, client, _find_workers(client, benches))
+        yield partial(_serve_remotely, client, _find_workers(client, benches))
 
 
 async def _knock(address: str) -> None:
@@ -83,19 +83,19 @@ def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
         time.sleep(4 * TICK)
 
 
-def _remote_shift(
+def _serve_remotely(
     client: Client,
     workers: Mapping[str, str],
     root: Path,
     perform: Perform,
     bench: Bench,
-    desk: DeskView,
+    queue: QueueView,
     checkpoint: Checkpoint,
 ) -> None:
     worker = workers[bench.name]
     channel = f"scenario-{os.urandom(8).hex()}"
     arguments = (channel, __version__, root, perform, bench)
-    task = client.submit(partial(shift_on_worker, *arguments), key=channel, workers=[worker])
+    task = client.submit(partial(serve_on_worker, *arguments), key=channel, workers=[worker])
 
     def check_worker() -> None:
         if task.done():
@@ -108,16 +108,16 @@ def _remote_shift(
         with link_over_queues(
             client, f"{channel}-calls", f"{channel}-answers", inbox.put, check_worker
         ) as worker_link:
-            _answer_calls(worker_link, inbox, bench, desk, checkpoint)
+            _answer_calls(worker_link, inbox, bench, queue, checkpoint)
     except LinkLost as error:
-        desk.lose(bench, f"lost the Dask worker {worker}: {error}")
+        queue.lose(bench, f"lost the Dask worker {worker}: {error}")
 
 
 def _answer_calls(
     worker: Link,
     inbox: SimpleQueue[Message | LinkLost],
     bench: Bench,
-    desk: DeskView,
+    queue: QueueView,
     checkpoint: Checkpoint,
 ) -> None:
     begun, fault = False, None
@@ -141,7 +141,7 @@ def _answer_calls(
                     return
                 case {"call": name, "arguments": arguments}:
                     try:
-                        worker.send({"answer": getattr(desk, name)(bench, *arguments)})
+                        worker.send({"answer": getattr(queue, name)(bench, *arguments)})
                     except Exception as error:  # such as a full disk: the case still cleans up
                         fault = fault or error
-                        worker.send({"answer": DeskFault(str(error))})
+                        worker.send({"answer": QueueFault(str(error))})

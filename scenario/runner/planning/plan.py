@@ -12,9 +12,9 @@ from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target, Tie, parse_target, resolve
 from scenario.findings import WrongCall, suggestion
 from scenario.results.record import Result
-from scenario.runner.definitions import definitions
-from scenario.runner.recipes import NOT_IMPLEMENTED, Definition, Recipe
-from scenario.runner.work import Job, Secrets, Unit, bench_parameters
+from scenario.runner.case.job import Job, Secrets, Unit, bench_parameters
+from scenario.runner.model import NOT_IMPLEMENTED, Definition, Variant
+from scenario.runner.planning.definitions import definitions
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
@@ -75,25 +75,25 @@ def target_text(target: Target) -> str:
     return "" if target == Target() else str(target)
 
 
-def recipe_for(
+def variant_for(
     definition: Definition, target: Target, planned: Result
-) -> tuple[Recipe | None, Result]:
+) -> tuple[Variant | None, Result]:
     """The variant to run with the result as planned, or else no variant and a final result."""
     if definition.error:
         return None, planned._replace(reason=definition.error)
     try:
-        recipe = resolve(definition.fitting(target), target)
+        variant = resolve(definition.fitting(target), target)
     except Tie as tie:
         return None, planned._replace(reason=str(tie))
-    if recipe:
-        planned = planned._replace(variant=recipe.id, source=recipe.source)
-    elif definition.recipes:
-        served = ", ".join(str(other.target) for other in definition.recipes[:8])
+    if variant:
+        planned = planned._replace(variant=variant.id, source=variant.source)
+    elif definition.variants:
+        served = ", ".join(str(other.target) for other in definition.variants[:8])
         reason = f"no variant for {target}; there are variants for {served}"
         return None, planned._replace(outcome="skipped", reason=reason)
-    if recipe is None or recipe.unfinished:
+    if variant is None or variant.unfinished:
         return None, planned._replace(outcome="skipped", reason=NOT_IMPLEMENTED)
-    return recipe, planned
+    return variant, planned
 
 
 class Planner:
@@ -119,37 +119,37 @@ class Planner:
     def units(self, definition: Definition, target: Target) -> Iterator[Unit]:
         """Their positions in the plan are still to be given."""
         planned = Result(definition.capability, target_text(target), project=self._project.name)
-        recipe, planned = recipe_for(definition, target, planned)
-        if recipe is None:
+        variant, planned = variant_for(definition, target, planned)
+        if variant is None:
             yield Unit(planned)
             return
         # A value that the variant itself gives is the only one that it works with.
-        matrix = {k: v for k, v in definition.matrix.items() if k not in recipe.parameters}
+        matrix = {k: v for k, v in definition.matrix.items() if k not in variant.parameters}
         try:
             rows = combinations(matrix, self._pinned)
         except Unusable as error:
             yield Unit(planned._replace(reason=str(error)))
             return
         for row in rows:
-            job = self.job(definition, recipe, target, row)
+            job = self.job(definition, variant, target, row)
             yield Unit(planned._replace(combination=self.masked(row, job.hidden)), job)
 
     def job(
-        self, definition: Definition, recipe: Recipe, target: Target, row: Mapping[str, str]
+        self, definition: Definition, variant: Variant, target: Target, row: Mapping[str, str]
     ) -> Job:
         below = {**definition.defaults, **self._project.parameters}
-        above = {**row, **recipe.parameters, **self._pinned}
+        above = {**row, **variant.parameters, **self._pinned}
         hidden = definition.secrets | self._always_hidden
         defaulted = definition.defaults.keys() - self._project.parameters.keys() - row.keys()
-        own = frozenset((defaulted | recipe.parameters.keys()) - self._pinned.keys())
-        return Job(recipe, target, definition.outline, below, above, hidden, self._secrets, own)
+        own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
+        return Job(variant, target, definition.outline, below, above, hidden, self._secrets, own)
 
     def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
         return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}
 
 
 def _own_layers(definition: Definition) -> list[Parameters]:
-    return [definition.defaults, *(recipe.parameters for recipe in definition.recipes)]
+    return [definition.defaults, *(variant.parameters for variant in definition.variants)]
 
 
 def _selected(everything: list[Definition], suites: Sequence[str]) -> list[Definition]:
@@ -179,10 +179,10 @@ def _selected(everything: list[Definition], suites: Sequence[str]) -> list[Defin
 
 def _no_target(chosen: Iterable[Definition]) -> list[Target]:
     for one in chosen:
-        for recipe in one.recipes:
-            if recipe.target != Target() and not one.error:
+        for variant in one.variants:
+            if variant.target != Target() and not one.error:
                 raise NoTarget(
-                    f"{one.capability.id} has a variant for {recipe.target}, so the run needs "
+                    f"{one.capability.id} has a variant for {variant.target}, so the run needs "
                     "--target PROTOCOL/DEVICE, or a --project that lists targets"
                 )
     return [Target()]
@@ -193,10 +193,10 @@ def _unused(pinned: Iterable[str], chosen: Sequence[Definition]) -> frozenset[st
     declared = {
         name for one in chosen for layer in (one.matrix, *_own_layers(one)) for name in layer
     }
-    recipes = [recipe for one in chosen for recipe in one.recipes]
-    unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in recipes)]
+    variants = [variant for one in chosen for variant in one.variants]
+    unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in variants)]
     if unused and not any(one.error for one in chosen):
-        known = declared.union(PORT_PARAMETERS, *(recipe.needs for recipe in recipes))
+        known = declared.union(PORT_PARAMETERS, *(variant.needs for variant in variants))
         hint = suggestion(unused[0], known - {unused[0]})
         raise WrongCall(f"no selected case uses a parameter {unused[0]}{hint}")
     return frozenset(unused)

@@ -12,12 +12,12 @@ from scenario.findings import Refusal, WrongCall
 from scenario.results.coverage import STATES, Cell, Coverage, Row, attempted_targets, last_attempt
 from scenario.results.record import Result, Run
 from scenario.results.store import Store, open_store, store_path
-from scenario.runner.benches import choose_benches
-from scenario.runner.definitions import definitions
-from scenario.runner.plan import Planner, Request, open_project
-from scenario.runner.recipes import NOT_IMPLEMENTED, Definition
-from scenario.runner.rejudging import hash_today
-from scenario.runner.work import Unit
+from scenario.runner.benches.choice import choose_benches
+from scenario.runner.case.job import Unit
+from scenario.runner.model import NOT_IMPLEMENTED, Definition
+from scenario.runner.planning.definitions import definitions
+from scenario.runner.planning.plan import Planner, Request, open_project
+from scenario.runner.rejudge import hash_today
 from scenario.suite.root import Suite
 
 
@@ -41,7 +41,7 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
 
 def variant_targets(found: Iterable[Definition], others: Iterable[Target] = ()) -> list[Target]:
     """The others, and enough more that every variant fits one. `CCC/*` yields to `CCC/apple`."""
-    named = {*(recipe.target for one in found for recipe in one.recipes), *others} - {Target()}
+    named = {*(variant.target for one in found for variant in one.variants), *others} - {Target()}
 
     def stands_for_others(target: Target) -> bool:
         return ANY in target[:2] and any(target.fits(other) for other in named - {target})

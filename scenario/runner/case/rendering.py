@@ -13,7 +13,7 @@ from scenario.cases.model import Assertion
 from scenario.cases.placeholders import names_in, render
 from scenario.cases.shell import parse_script
 from scenario.results.record import Expectation, Position, Step
-from scenario.runner.recipes import Instruction, Program, Recipe
+from scenario.runner.model import Instruction, Program, Variant
 
 
 class Check(NamedTuple):
@@ -79,14 +79,14 @@ def unjudged(assertion: Assertion, source: Position) -> Expectation:
     return Expectation(number, extractor, matcher, text, None, False, "", pattern, None, source)
 
 
-def listing(recipe: Recipe, binding: Binding) -> str:
+def listing(variant: Variant, binding: Binding) -> str:
     """What the hash covers. Secrets and the bench's parameters are there by name only."""
     values = binding.without(binding.secrets | binding.from_bench)
-    if isinstance(recipe.body, Program):
-        named = sorted(values if recipe.names is None else recipe.names & values.keys())
-        lines = [f"variant {recipe.id}", *(f"{name} = {values[name]!r}" for name in named)]
-        return "\n".join([*lines, recipe.body.listing, ""])
-    return "".join(line for step in recipe.body for line in _lines(step, values))
+    if isinstance(variant.body, Program):
+        named = sorted(values if variant.names is None else variant.names & values.keys())
+        lines = [f"variant {variant.id}", *(f"{name} = {values[name]!r}" for name in named)]
+        return "\n".join([*lines, variant.body.listing, ""])
+    return "".join(line for step in variant.body for line in _lines(step, values))
 
 
 def digest(text: str) -> str:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from scenario.bench.commands import BenchError, GetSerialPorts, GetSystemInfo
 from scenario.bench.waiting import Checkpoint
 from scenario.reports.findings import printable
-from scenario.runner.benches import Bench
-from scenario.runner.side_by_side import side_by_side
+from scenario.runner.benches.choice import Bench
+from scenario.runner.benches.threads import on_threads
 
 
-class Sighting(NamedTuple):
+class Probe(NamedTuple):
     name: str
     targets: list[str]
     reachable: bool
@@ -22,40 +22,40 @@ class Sighting(NamedTuple):
     serial_ports: Sequence[dict[str, Any]] = ()
 
 
-def survey(benches: Sequence[Bench], root: Path) -> list[Sighting]:
-    return side_by_side(partial(_visit, root), benches)
+def probe_all(benches: Sequence[Bench], root: Path) -> list[Probe]:
+    return on_threads(partial(_visit, root), benches)
 
 
-def as_json(sightings: Sequence[Sighting]) -> str:
-    return json.dumps({"benches": [sighting._asdict() for sighting in sightings]}, indent=2)
+def as_json(probes: Sequence[Probe]) -> str:
+    return json.dumps({"benches": [probe._asdict() for probe in probes]}, indent=2)
 
 
-def as_text(sightings: Sequence[Sighting]) -> str:
-    return "\n".join(printable(line) for sighting in sightings for line in _lines(sighting))
+def as_text(probes: Sequence[Probe]) -> str:
+    return "\n".join(printable(line) for probe in probes for line in _lines(probe))
 
 
-def _visit(root: Path, bench: Bench, checkpoint: Checkpoint) -> Sighting:
+def _visit(root: Path, bench: Bench, checkpoint: Checkpoint) -> Probe:
     targets = list(map(str, bench.targets))
     try:
         with bench.connect(root, checkpoint) as driver:
             system = json.loads(driver.execute(GetSystemInfo()).data)
             ports = json.loads(driver.execute(GetSerialPorts()).data)
     except BenchError as error:
-        return Sighting(bench.name, targets, False, str(error))
-    return Sighting(bench.name, targets, True, "", system, ports)
+        return Probe(bench.name, targets, False, str(error))
+    return Probe(bench.name, targets, True, "", system, ports)
 
 
-def _lines(sighting: Sighting) -> Iterator[str]:
-    if sighting.system is None:
-        yield f"{sighting.name}: unreachable: {sighting.error}"
+def _lines(probe: Probe) -> Iterator[str]:
+    if probe.system is None:
+        yield f"{probe.name}: unreachable: {probe.error}"
         return
-    yield f"{sighting.name}: reachable"
+    yield f"{probe.name}: reachable"
     system = "{hostname}, {system} {release} {machine}, Python {python}"
-    yield f"  system   {system.format_map(sighting.system)}"
-    yield f"  targets  {', '.join(sighting.targets) or 'any'}"
-    for port in sighting.serial_ports:
+    yield f"  system   {system.format_map(probe.system)}"
+    yield f"  targets  {', '.join(probe.targets) or 'any'}"
+    for port in probe.serial_ports:
         usb = ":".join(filter(None, (port["vid"], port["pid"], port["serial_number"])))
         about = f"  usb:{usb}  {port['description']}" if usb else ""
         yield f"  port     {port['device']}{about}"
-    if not sighting.serial_ports:
+    if not probe.serial_ports:
         yield "  no serial ports"

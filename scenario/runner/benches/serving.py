@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, Reply
 from scenario.bench.waiting import TICK, Checkpoint
-from scenario.runner.benches import Bench, Connection
+from scenario.runner.benches.choice import Bench, Connection
 
 # The unit of work: (unit, bench, driver, emit). It passes all that it learns to `emit`.
 Perform = Callable[[Any, Bench, Driver, Callable[[Any], None]], object]
 
 
-class DeskView(Protocol):
-    """What a bench sees of the desk, which under Dask is in another process."""
+class QueueView(Protocol):
+    """What a bench sees of the queue, which under Dask is in another process."""
 
     def has_work(self, bench: Bench, /) -> bool: ...
     def take(self, bench: Bench, /) -> Any: ...
@@ -25,39 +25,39 @@ class DeskView(Protocol):
     def lose(self, bench: Bench, cause: str, /) -> None: ...
 
 
-Shift = Callable[[Path, Perform, Bench, DeskView, Checkpoint], None]
+Serve = Callable[[Path, Perform, Bench, QueueView, Checkpoint], None]
 
 
-def work_shift(
-    root: Path, perform: Perform, bench: Bench, desk: DeskView, checkpoint: Checkpoint
+def serve(
+    root: Path, perform: Perform, bench: Bench, queue: QueueView, checkpoint: Checkpoint
 ) -> None:
     try:
         with bench.connect(root, checkpoint) as connection:
-            if not _wait_for_lock(connection, bench, desk, checkpoint):
+            if not _wait_for_lock(connection, bench, queue, checkpoint):
                 return
-            while (unit := desk.take(bench)) is not None:
+            while (unit := queue.take(bench)) is not None:
                 driver = _CaseDriver(connection, checkpoint)
-                perform(unit, bench, driver, partial(desk.record, bench))
+                perform(unit, bench, driver, partial(queue.record, bench))
                 connection.end_case()
                 if connection.lost:
                     raise BenchError(connection.lost)
                 for name, value in bench.parameters.items():
                     if value in driver.unopened:
-                        desk.stand_back(bench, f"its {name} cannot be opened")
+                        queue.stand_back(bench, f"its {name} cannot be opened")
     except BenchError as error:
-        desk.lose(bench, str(error))
+        queue.lose(bench, str(error))
 
 
 def _wait_for_lock(
-    connection: Connection, bench: Bench, desk: DeskView, checkpoint: Checkpoint
+    connection: Connection, bench: Bench, queue: QueueView, checkpoint: Checkpoint
 ) -> bool:
     """False if the other benches do all the work while another run holds this one."""
     told = ""
     while bench.holder and (other := connection.lock(bench.name, bench.holder)):
         if other != told:
-            desk.tell(bench, f"waiting for {other}")
+            queue.tell(bench, f"waiting for {other}")
             told = other
-        if not desk.has_work(bench):
+        if not queue.has_work(bench):
             return False
         checkpoint()
         time.sleep(4 * TICK)

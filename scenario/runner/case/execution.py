@@ -12,21 +12,21 @@ from scenario.cases.masking import Masker
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
 from scenario.results.record import Outcome
-from scenario.runner.judging import check_fit, masked_step
-from scenario.runner.procedure import Procedure
-from scenario.runner.recipes import NOT_IMPLEMENTED, Outline, Program, Recipe, position
-from scenario.runner.rendering import Action, render_step
-from scenario.runner.session import Session, StepErred, StepFailed
-from scenario.runner.trail import Trail, Unfinished
+from scenario.runner.case.judging import check_fit, masked_step
+from scenario.runner.case.procedure import Procedure
+from scenario.runner.case.rendering import Action, render_step
+from scenario.runner.case.session import Session, StepErred, StepFailed
+from scenario.runner.case.tracker import Tracker, Unfinished
+from scenario.runner.model import NOT_IMPLEMENTED, Outline, Program, Variant, position
 
 
-def prepare(recipe: Recipe, binding: Binding) -> list[Action]:
+def prepare(variant: Variant, binding: Binding) -> list[Action]:
     """A case file's steps, rendered. Raises Unusable for whatever could not be carried out."""
-    if isinstance(recipe.body, Program):
+    if isinstance(variant.body, Program):
         return []
     shown, rehearsal = binding.without(binding.secrets), Commands(binding.values)
     actions, judged = [], ""
-    for step in recipe.body:
+    for step in variant.body:
         try:
             actions.append(action := render_step(step, binding.values, shown))
             if command := action.record.command:
@@ -39,16 +39,16 @@ def prepare(recipe: Recipe, binding: Binding) -> list[Action]:
     return actions
 
 
-def play(
-    recipe: Recipe, actions: Sequence[Action], target: Target, outline: Outline, session: Session
+def execute(
+    variant: Variant, actions: Sequence[Action], target: Target, outline: Outline, session: Session
 ) -> tuple[Outcome, str]:
-    if isinstance(recipe.body, Program):
+    if isinstance(variant.body, Program):
         try:
-            _call(recipe.body, recipe.id, target, outline, session)
+            _call(variant.body, variant.id, target, outline, session)
         except Unfinished:
             return session.trouble or ("skipped", NOT_IMPLEMENTED)
     else:
-        _follow(actions, Procedure(session, Trail(session, (), {}), target), session)
+        _follow(actions, Procedure(session, Tracker(session, (), {}), target), session)
     if session.trouble:
         return session.trouble
     if not session.ran_a_command:
@@ -72,20 +72,20 @@ def _follow(actions: Sequence[Action], t: Procedure, session: Session) -> None:
 
 
 def _call(program: Program, name: str, target: Target, outline: Outline, session: Session) -> None:
-    from scenario.runner.programs import loaded
+    from scenario.runner.planning.programs import loaded
 
     files = {str(path): position(program.root, path, 0).path for path in program.sources}
-    trail = Trail(session, outline, files)
+    tracker = Tracker(session, outline, files)
     try:
         with loaded(program, partial(_print, session.masker)) as module:
-            returned = getattr(module, name)(Procedure(session, trail, target))
+            returned = getattr(module, name)(Procedure(session, tracker, target))
         if returned is False:
             raise Unusable("the procedure returned False; use assert or t.expect to fail")
     except Unfinished:
         raise
     except BaseException as error:  # sys.exit(0) is no pass either
-        trail.note(error)
-    trail.end()
+        tracker.note(error)
+    tracker.end()
 
 
 def _print(masker: Masker, *values: object, file: Any = None, **options: Any) -> None:

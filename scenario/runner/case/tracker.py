@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 
 from scenario.cases.placeholders import Unusable
 from scenario.results.record import Position, Step
-from scenario.runner.recipes import Checklist, Outline, StepPath
-from scenario.runner.session import INTERRUPTED, Session, StepErred, StepFailed
+from scenario.runner.case.session import INTERRUPTED, Session, StepErred, StepFailed
+from scenario.runner.model import Checklist, Outline, StepPath
 
 
 class Unfinished(BaseException):
     """`t.todo()` was reached."""
 
 
-class Trail:
+class Tracker:
     def __init__(self, session: Session, outline: Outline, files: Mapping[str, str]) -> None:
         self._session = session
         self._files = files  # the procedure's own, as Python names them and as records do

@@ -1,4 +1,4 @@
-"""A Dask worker's side of a run: the same shift as anywhere, with the desk at the controller."""
+"""A Dask worker's side of a run: the same `serve` as anywhere, with the queue at the controller."""
 
 import pickle
 import threading
@@ -14,12 +14,12 @@ from distributed import Client, Queue, get_client, get_worker, secede
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import Interruption
-from scenario.runner.benches import Bench
-from scenario.runner.shift import DeskView, Perform, work_shift
+from scenario.runner.benches.choice import Bench
+from scenario.runner.benches.serving import Perform, QueueView, serve
 
 
-class DeskFault(Exception):
-    """What the desk raised. The controller raises it again once the shift has ended."""
+class QueueFault(Exception):
+    """What the queue raised. The controller raises it again once the task has ended."""
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def link_over_queues(
 
 
 class _Controller:
-    """The desk from afar. Each call waits for its answer, so a step is stored before the next."""
+    """The queue from afar. Each call waits for its answer, so a step is stored before the next."""
 
     link: Link
 
@@ -81,7 +81,7 @@ class _Controller:
         if self._lost:
             return None
         self.link.send({"call": name, "arguments": arguments})
-        if isinstance(answer := self._answers.get(), DeskFault):
+        if isinstance(answer := self._answers.get(), QueueFault):
             raise answer
         return answer
 
@@ -93,7 +93,7 @@ class _Controller:
     lose = partialmethod(call, "lose")
 
 
-def shift_on_worker(channel: str, version: str, root: Path, perform: Perform, bench: Bench) -> None:
+def serve_on_worker(channel: str, version: str, root: Path, perform: Perform, bench: Bench) -> None:
     if version != __version__:
         raise RuntimeError(f"version mismatch: it has scenario {__version__}, not {version}")
     if not root.is_dir():
@@ -104,11 +104,11 @@ def shift_on_worker(channel: str, version: str, root: Path, perform: Perform, be
         if channel not in client.processing([worker])[worker]:
             raise LinkLost("Dask dropped the task, as it does when the client goes")
 
-    secede()  # a shift mostly waits: leave the worker's thread to its other benches
+    secede()  # this task mostly waits: leave the worker's thread to its other benches
     with link_over_queues(
         client, f"{channel}-answers", f"{channel}-calls", controller.receive, check_controller
     ) as controller.link:
         controller.call("begin", bench)
-        with suppress(KeyboardInterrupt, DeskFault):
-            work_shift(root, perform, bench, cast(DeskView, controller), controller.checkpoint)
+        with suppress(KeyboardInterrupt, QueueFault):
+            serve(root, perform, bench, cast(QueueView, controller), controller.checkpoint)
         controller.link.send({"call": "end"})

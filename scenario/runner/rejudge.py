@@ -12,13 +12,13 @@ from scenario.cases.targets import Target
 from scenario.findings import Refusal, WrongCall
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
-from scenario.runner.definitions import definitions
+from scenario.runner.case.job import Job, Unit, carry_out, get_ready
+from scenario.runner.case.rendering import digest, listing
+from scenario.runner.case.sources import Replay, needs_bench
 from scenario.runner.journal import Journal
-from scenario.runner.plan import Plan, Planner, open_project, recipe_for
-from scenario.runner.recipes import Definition
-from scenario.runner.rendering import digest, listing
-from scenario.runner.wires import Replay, needs_bench
-from scenario.runner.work import Job, Unit, carry_out, get_ready
+from scenario.runner.model import Definition
+from scenario.runner.planning.definitions import definitions
+from scenario.runner.planning.plan import Plan, Planner, open_project, variant_for
 from scenario.suite.root import Suite
 
 
@@ -64,12 +64,12 @@ def _unit(planner: Planner, definition: Definition | None, old: Result) -> Unit:
     if definition is None:
         return Unit(planned._replace(reason=f"{capability.id} is no longer in the suite"))
     target = _target_of(old)
-    recipe, planned = recipe_for(definition, target, planned)
-    if recipe is None:
+    variant, planned = variant_for(definition, target, planned)
+    if variant is None:
         return Unit(planned)
     if not old.steps:
         return Unit(planned._replace(reason=needs_bench("none of its steps ran")))
-    return Unit(planned, planner.job(definition, recipe, target, {}))
+    return Unit(planned, planner.job(definition, variant, target, {}))
 
 
 def _target_of(result: Result) -> Target:
@@ -97,14 +97,14 @@ def hash_today(planner: Planner, definition: Definition, old: Result) -> str:
     The planner has that run's project, as it is now, and that run's pinned parameters.
     """
     target = _target_of(old)
-    recipe, _ = recipe_for(definition, target, old)
-    if recipe is None or recipe.drift:
+    variant, _ = variant_for(definition, target, old)
+    if variant is None or variant.drift:
         return ""
-    job = planner.job(definition, recipe, target, old.combination)
+    job = planner.job(definition, variant, target, old.combination)
     binding = job.bind(dict.fromkeys(old.from_bench, ""))
     binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
     try:
-        binding.require(recipe.needs)
+        binding.require(variant.needs)
     except Unusable:
         return ""
-    return digest(listing(recipe, binding))
+    return digest(listing(variant, binding))

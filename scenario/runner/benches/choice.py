@@ -12,7 +12,7 @@ from scenario.bench.remote import AgentDriver, ssh_command
 from scenario.bench.waiting import Checkpoint
 from scenario.cases.targets import ANY, Target, parse_target
 from scenario.findings import WrongCall, suggestion
-from scenario.runner.work import bench_parameters
+from scenario.runner.case.job import bench_parameters
 from scenario.suite.settings import Settings
 
 Connection = LocalDriver | AgentDriver

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from scenario.findings import Finding
 from scenario.results.record import Capability
-from scenario.runner.reading import RUNNABLE, define, told
-from scenario.runner.recipes import Definition, position
+from scenario.runner.model import Definition, position
+from scenario.runner.planning.reading import RUNNABLE, define, told
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import select

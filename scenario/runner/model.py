@@ -41,7 +41,7 @@ class Program(NamedTuple):
     bytecode: Mapping[tuple[Path, str], bytes] = {}  # marshalled, by file and Python's version
 
 
-class Recipe(NamedTuple):
+class Variant(NamedTuple):
     """A variant."""
 
     id: str
@@ -64,22 +64,22 @@ class Recipe(NamedTuple):
 
 
 class Definition(NamedTuple):
-    """A test. With no recipes and no error it is pending."""
+    """A test. With no variants and no error it is pending."""
 
     capability: Capability
-    recipes: tuple[Recipe, ...] = ()
+    variants: tuple[Variant, ...] = ()
     defaults: Mapping[str, str | Secret] = {}
     matrix: Mapping[str, tuple[str, ...]] = {}
     secrets: frozenset[str] = frozenset()  # the names that it declares secret, in any variant
     outline: Outline = ()
     error: str = ""  # why it cannot run
     readable: bool = True  # its suites and status are known
-    by_target: Mapping[Target, int] = {}  # each recipe's place among them
+    by_target: Mapping[Target, int] = {}  # each variant's place among them
 
-    def fitting(self, target: Target) -> list[Recipe]:
+    def fitting(self, target: Target) -> list[Variant]:
         """Looked up, as a run may have a target for each of a thousand variants."""
         places = (self.by_target[t] for t in target.fitted_by() if t in self.by_target)
-        return [self.recipes[place] for place in sorted(places)]
+        return [self.variants[place] for place in sorted(places)]
 
 
 def position(root: Path, path: Path, line: int) -> Position:

@@ -17,7 +17,7 @@ class Answer(NamedTuple):
     replayed: bool = False  # so `raw` has stars where `record` has
 
 
-class Wire(Protocol):
+class ReplySource(Protocol):
     def exchange(self, step: Step, commands: Sequence[bench.Command], troubled: bool) -> Answer:
         """Raises BenchError. `troubled` says that the procedure can no longer pass."""
 

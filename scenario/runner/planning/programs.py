@@ -21,7 +21,7 @@ from typing import Any, NamedTuple, cast
 from scenario.cases.placeholders import NAME, names_in
 from scenario.files import read_bytes
 from scenario.languages.python.syntax import parse, too_deep
-from scenario.runner.recipes import Program, position
+from scenario.runner.model import Program, position
 
 Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from scenario.results.record import Capture
-from scenario.runner.session import Session
-from scenario.runner.wires import Answer, needs_bench
+from scenario.runner.case.session import Session
+from scenario.runner.case.sources import Answer, needs_bench
 
 
 class Reply:

@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from scenario.cases.binding import secret_names
-from scenario.cases.model import STATUSES, Parameters, Variant
+from scenario.cases.model import STATUSES, Parameters
+from scenario.cases.model import Variant as WrittenVariant
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, suggestion
 from scenario.model import Row, Scenario, flatten
 from scenario.results.record import Capability, Position
-from scenario.runner.recipes import (
+from scenario.runner.case.rendering import names_of
+from scenario.runner.model import (
     Checklist,
     Definition,
     Instruction,
     Outline,
-    Recipe,
     StepPath,
+    Variant,
     outline_of,
     position,
 )
-from scenario.runner.rendering import names_of
 from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
@@ -58,24 +59,24 @@ class _Reader:
         if self._scenario:
             self._read_markdown(self._scenario)
         path = next((path for path in self._test.files if path.suffix in RUNNABLE), None)
-        recipes: tuple[Recipe, ...] = ()
+        variants: tuple[Variant, ...] = ()
         try:
             if path:
-                recipes = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
+                variants = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
         except Refusal as refusal:
             self._findings += refusal.findings
             self._readable &= self._scenario is not None
         capability = self._capability()
         return Definition(
             capability,
-            recipes,
+            variants,
             self._defaults,
             self._matrix,
-            secret_names((self._defaults, *(recipe.parameters for recipe in recipes))),
+            secret_names((self._defaults, *(variant.parameters for variant in variants))),
             self._outline,
             told(self._root, [f for f in self._findings if f.severity == "error"]),
             self._readable or bool(capability.suites),
-            {recipe.target: place for place, recipe in enumerate(recipes)},
+            {variant.target: place for place, variant in enumerate(variants)},
         )
 
     def _read_markdown(self, scenario: Scenario) -> None:
@@ -108,9 +109,9 @@ class _Reader:
             **fields,
         )
 
-    def _python(self, path: Path) -> Iterator[Recipe]:
+    def _python(self, path: Path) -> Iterator[Variant]:
         from scenario.languages.python.variants import read_module
-        from scenario.runner.programs import read_program
+        from scenario.runner.planning.programs import read_program
 
         data = read_bytes(path)
         module = read_module(data, path, self._suite.settings.protocols)
@@ -118,7 +119,7 @@ class _Reader:
         program, names = read_program(path, data, module.tree, self._root)
         described = tuple(p.name for p in self._scenario.parameters) if self._scenario else ()
         for variant in module.variants:
-            yield Recipe(
+            yield Variant(
                 variant.id,
                 variant.target,
                 position(self._root, path, variant.line),
@@ -129,7 +130,7 @@ class _Reader:
                 drift=self._step_drift(variant.rows, path),
             )
 
-    def _case(self, path: Path) -> Iterator[Recipe]:
+    def _case(self, path: Path) -> Iterator[Variant]:
         from scenario.languages.case.capability import capability_drift
         from scenario.languages.case.outline import rows_of
         from scenario.languages.case.reading import load
@@ -149,7 +150,7 @@ class _Reader:
         for variant in () if case.findings else case.variants:
             body = tuple(self._instructions(variant))
             needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
-            yield Recipe(
+            yield Variant(
                 variant.id,
                 variant.target,
                 position(self._root, path, variant.origin.line),
@@ -161,7 +162,7 @@ class _Reader:
                 drift or self._step_drift(rows_of(variant), path),
             )
 
-    def _instructions(self, variant: Variant) -> Iterator[Instruction]:
+    def _instructions(self, variant: WrittenVariant) -> Iterator[Instruction]:
         checklist, root = Checklist(self._outline), self._root
         path, described = StepPath(), Position()
         for step in variant.steps:

@@ -10,8 +10,8 @@ from scenario.cases.model import Assertion
 from scenario.cases.placeholders import Unusable
 from scenario.cases.values import Missing, as_text, without_line_end
 from scenario.results.record import Capture, Expectation, Step, StepOutcome
-from scenario.runner.rendering import Check
-from scenario.runner.wires import Answer, needs_bench
+from scenario.runner.case.rendering import Check
+from scenario.runner.case.sources import Answer, needs_bench
 
 MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
 

@@ -10,12 +10,12 @@ from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import ANY, Target
 from scenario.cases.values import Hex, Integer, as_text
 from scenario.model import collapse
-from scenario.runner.recipes import Instruction
-from scenario.runner.rendering import Action, Check, names_of, render_step, unjudged
-from scenario.runner.reply import Reply
-from scenario.runner.session import Session
-from scenario.runner.trail import Trail, Unfinished
-from scenario.runner.wires import needs_bench
+from scenario.runner.case.rendering import Action, Check, names_of, render_step, unjudged
+from scenario.runner.case.reply import Reply
+from scenario.runner.case.session import Session
+from scenario.runner.case.sources import needs_bench
+from scenario.runner.case.tracker import Tracker, Unfinished
+from scenario.runner.model import Instruction
 
 Function = TypeVar("Function", bound=Callable[["Procedure"], object])
 Value = str | bytes | bytearray | float | bool | None
@@ -54,18 +54,18 @@ class Line(Exchange, total=False):
 class Procedure:
     """Commands and expectations. A failure or an error counts even if its exception is caught."""
 
-    def __init__(self, session: Session, trail: Trail, target: Target) -> None:
+    def __init__(self, session: Session, tracker: Tracker, target: Target) -> None:
         self.target = target
         self.params: Mapping[str, str] = _Params(session)
-        self._session, self._trail = session, trail
+        self._session, self._tracker = session, tracker
 
     def step(self, text: str) -> AbstractContextManager[None]:
         """The markdown step with this text. Nest them as the markdown does."""
-        return self._trail.step(collapse(text))
+        return self._tracker.step(collapse(text))
 
     def cleanup(self) -> AbstractContextManager[None]:
         """For a `finally` block. What goes wrong in it is an error, never a product's failure."""
-        return self._trail.cleanup()
+        return self._tracker.cleanup()
 
     def shell(self, script: str, *, timeout_ms: int | None = None) -> Reply:
         """Run a script with `sh -e`. Its placeholders are filled in as data, never as code."""
@@ -107,7 +107,7 @@ class Procedure:
             wanted = tuple(_expected(item, extractor) for item in expected)
         else:
             wanted = _expected(expected, extractor)
-        assertion, step = Assertion(0, extractor, matcher, wanted, pattern), self._trail.here()
+        assertion, step = Assertion(0, extractor, matcher, wanted, pattern), self._tracker.here()
         self._session.expect_more(step, Check(assertion, unjudged(assertion, step.source)))
 
     def todo(self) -> NoReturn:
@@ -137,12 +137,12 @@ class Procedure:
         variables: Mapping[str, str] = {},
     ) -> Reply:
         """`script` and `options` are for the record, `fields` and `variables` for the bench."""
-        self._trail.settle()
-        record = self._trail.here(command, script, options)
+        self._tracker.settle()
+        record = self._tracker.here(command, script, options)
         try:
             return Reply(self._session.perform(Action(record, fields, variables)), self._session)
         except KeyboardInterrupt as interrupt:
-            self._trail.noted = interrupt
+            self._tracker.noted = interrupt
             self._session.stop(interrupt)
             raise
 

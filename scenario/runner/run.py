@@ -12,13 +12,13 @@ from scenario.reports.run_text import result_lines
 from scenario.reports.wording import case_name
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
-from scenario.runner.benches import Bench
-from scenario.runner.dispatch import dispatch
+from scenario.runner.benches.choice import Bench
+from scenario.runner.benches.dispatch import dispatch
+from scenario.runner.benches.serving import Serve
+from scenario.runner.case.job import Unit, bench_parameters, get_ready, perform
+from scenario.runner.case.judging import masked_expectation, masked_step
 from scenario.runner.journal import Journal
-from scenario.runner.judging import masked_expectation, masked_step
-from scenario.runner.plan import Plan
-from scenario.runner.shift import Shift
-from scenario.runner.work import Unit, bench_parameters, get_ready, perform
+from scenario.runner.planning.plan import Plan
 
 DRY_RUN = "dry run"
 
@@ -29,7 +29,7 @@ def run_plan(
     benches: Sequence[Bench],
     store: Store,
     announce: Callable[[Result], None],
-    remote: Shift | None = None,
+    remote: Serve | None = None,
     keep_steps: bool = False,
 ) -> Run:
     """Ctrl-C ends the run early, once the cleanup steps are done."""

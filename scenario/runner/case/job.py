@@ -14,14 +14,14 @@ from scenario.cases.targets import Target
 from scenario.cases.values import as_text
 from scenario.findings import WrongCall
 from scenario.results.record import Result
-from scenario.runner.playing import play, prepare
-from scenario.runner.recipes import Outline, Recipe
-from scenario.runner.rendering import Action, digest, listing
-from scenario.runner.session import Session, StepEnded
-from scenario.runner.wires import Live, Wire
+from scenario.runner.case.execution import execute, prepare
+from scenario.runner.case.rendering import Action, digest, listing
+from scenario.runner.case.session import Session, StepEnded
+from scenario.runner.case.sources import Live, ReplySource
+from scenario.runner.model import Outline, Variant
 
 if TYPE_CHECKING:
-    from scenario.runner.benches import Bench
+    from scenario.runner.benches.choice import Bench
 
 Emit = Callable[[StepEnded | Result], None]
 
@@ -35,7 +35,7 @@ class Secrets:
 
 
 class Job(NamedTuple):
-    recipe: Recipe
+    variant: Variant
     target: Target
     outline: Outline
     below: Parameters  # the layers that a bench's parameters override
@@ -45,7 +45,7 @@ class Job(NamedTuple):
     from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
 
     def __repr__(self) -> str:
-        return f"Job({self.recipe.id})"  # a layer may hold a secret
+        return f"Job({self.variant.id})"  # a layer may hold a secret
 
     def bind(self, bench: Parameters) -> Binding:
         return bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
@@ -98,7 +98,7 @@ def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
     values = binding.values
     masker = _masker(job.secrets.values | {values[n] for n in binding.secrets if n in values})
     # Of a project's other parameters nothing is kept: some other case may hold them secret.
-    used = [k for k in values if job.recipe.could_use(k) or k in planned.combination]
+    used = [k for k in values if job.variant.could_use(k) or k in planned.combination]
     shown = {k: MASK if k in binding.secrets else masker.text(values[k]) for k in used}
     result = planned._replace(
         parameters=shown,
@@ -107,10 +107,10 @@ def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
         from_case=tuple(sorted(job.from_case - binding.from_bench)),
     )
     try:
-        binding.require(job.recipe.needs)
-        text = listing(job.recipe, binding)
+        binding.require(job.variant.needs)
+        text = listing(job.variant, binding)
         result = result._replace(procedure=masker.text(text), procedure_hash=digest(text))
-        return Ready(result, binding, masker, prepare(job.recipe, binding))
+        return Ready(result, binding, masker, prepare(job.variant, binding))
     except Unusable as error:
         return Ready(result._replace(reason=masker.text(str(error))), binding, masker)
 
@@ -118,17 +118,17 @@ def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
 _masker = lru_cache(maxsize=16)(Masker)
 
 
-def carry_out(job: Job, ready: Ready, wire: Wire, emit: Emit) -> None:
+def carry_out(job: Job, ready: Ready, source: ReplySource, emit: Emit) -> None:
     """Emit the result as it begins, each step as it ends, and the result as it ends."""
     result, start = ready.result._replace(started=time.time()), time.perf_counter()
     emit(result)
     if ready.actions is None:
         return
-    session = Session(ready.binding, wire, ready.masker, emit)
-    outcome, reason = play(job.recipe, ready.actions, job.target, job.outline, session)
-    if outcome == "passed" and job.recipe.drift:
+    session = Session(ready.binding, source, ready.masker, emit)
+    outcome, reason = execute(job.variant, ready.actions, job.target, job.outline, session)
+    if outcome == "passed" and job.variant.drift:
         outcome = "error"
-        reason = f"its steps passed, but it has drifted from its markdown: {job.recipe.drift}"
+        reason = f"its steps passed, but it has drifted from its markdown: {job.variant.drift}"
     elapsed_ms = round((time.perf_counter() - start) * 1000, 3)
     emit(result._replace(outcome=outcome, reason=reason, elapsed_ms=elapsed_ms))
     if session.abort:

@@ -1,0 +1,1 @@
+"""Choosing benches, and spreading the units of a run over them."""
