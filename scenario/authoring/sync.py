@@ -33,7 +33,7 @@ def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: 
     """Nothing is written yet. A test that has any error but drift is left as it is."""
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
-    tests, faults, findings = survey(suite, chosen, cache)
+    tests, faults, findings, _ = survey(suite, chosen, cache)
     errors = [finding for finding in (*faults, *findings) if finding.severity == "error"]
     if not tests and not errors:
         raise nothing_described(suite, "sync", faults)

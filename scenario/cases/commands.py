@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from scenario.bench import commands as bench
-from scenario.cases.placeholders import Unusable
+from scenario.cases.placeholders import PLACEHOLDER, Unusable
 from scenario.cases.values import Hex, hex_digits
 from scenario.findings import suggestion
 
@@ -74,7 +74,8 @@ def read_field(key: str, text: str) -> Any:
 def check_keys(command: str, keys: Mapping[str, str]) -> None:
     for key in keys:
         if key not in KEYS_BY_COMMAND[command] and key not in ("kind", "command"):
-            raise Unusable(f"{command} takes no {key}", key)
+            hint = suggestion(key, KEYS_BY_COMMAND[command])
+            raise Unusable(f"{command} takes no {key}{hint}", key)
     if command in ("shell", "serial_write") and "script" not in keys:
         hint = '; write script: "" to read without writing' if command == "serial_write" else ""
         raise Unusable(f"{command} needs a script{hint}", "command")
@@ -94,7 +95,10 @@ def encode(key: str, text: str, encoding: str) -> bytes:
         return text.encode(errors="surrogateescape")
     digits = hex_digits(text)
     if digits is None or len(digits) % 2:
-        raise Unusable(f"{key} is not whole bytes of hex; for text, add encoding: text", key)
+        hint = "for text, add encoding: text"
+        if PLACEHOLDER.fullmatch(text):
+            hint = 'a placeholder is not filled in here; in Python, write t.params["NAME"]'
+        raise Unusable(f"{key} is not whole bytes of hex; {hint}", key)
     return bytes.fromhex(digits)
 
 

@@ -1,5 +1,6 @@
 """YAML as plain data in which every scalar is the text that was written, with its position."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,6 +12,8 @@ from scenario.findings import Finding, Place, Refusal
 
 MAX_DEPTH = 32
 MAX_ALIASED = 300_000  # values that aliases may add to a file
+
+_ODD_SPACE = r"(^ *-?|:)[^\S\0-\x7f]"
 
 
 class Origin(NamedTuple):
@@ -39,6 +42,20 @@ class Table(dict[str, Any]):
     origin: Origin
     faulty: bool  # a key was refused, so one that seems to be missing is not reported as well
 
+    def scalars(self, key: str) -> list[ScalarNode]:
+        """A key's value as it is written, or the items of its list."""
+        entry = self.origin.entry(key)
+        nodes = (
+            [] if entry is None else entry[1].value if isinstance(self[key], list) else entry[1:]
+        )
+        return [node for node in nodes if isinstance(node, ScalarNode)]
+
+    def blanks(self, key: str) -> list[Finding]:
+        """Empty text that is not written "" is a value forgotten, or one taken for a comment."""
+        message = f'{key} is blank; write "" for empty text, and quote a value with #'
+        blank = (node for node in self.scalars(key) if not (node.value or node.style))
+        return [Finding("case-file", message, self.origin.path, line_of(node)) for node in blank]
+
     def finding(self, message: str, key: object = None) -> Finding:
         return Finding("case-file", message, *self.origin.place(key))
 
@@ -56,6 +73,7 @@ def read_table(data: bytes, path: Path, findings: list[Finding]) -> Table:
         raise Refusal(_syntax_finding(error, text, path)) from error
     if not isinstance(node, MappingNode):
         message = "the file must hold keys and their values"
+        message += ", not a list" * isinstance(node, yaml.SequenceNode)
         raise Refusal(Finding("case-file", message, path, line_of(node) if node else 1))
     table: Table = _Reader(text, path, findings).plain(node, 1)
     return table
@@ -147,7 +165,12 @@ def _syntax_finding(error: yaml.YAMLError, text: str, path: Path) -> Finding:
         mark = error.context_mark
     message = f"{error.problem} {context}".strip()
     culprit = text[mark.index : mark.index + 1]
-    if culprit == "*":
+    written = text[mark.index - mark.column :].partition("\n")[0]
+    if "single document" in context:
+        message = "a second YAML document starts here; give it a file of its own"
+    elif re.search(_ODD_SPACE, written):
+        message = "this line has a no-break or other unusual space where YAML needs a plain one"
+    elif culprit == "*":
         message = 'a bare * starts a YAML alias; put the value in quotes, as in "*"'
     elif culprit == "\t" or "tab character" in message:
         message = "YAML is indented with spaces, and this line has a tab"

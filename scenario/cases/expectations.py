@@ -6,10 +6,10 @@ from typing import NamedTuple
 from scenario.bench.commands import MAX_REPLY_BYTES, Reply
 from scenario.cases.extractors import NUMBER_FIELDS, Extracted, Extractor, extract, parse_extractor
 from scenario.cases.masking import Span, within
-from scenario.cases.matchers import Verdict, holds_if_longer, match
+from scenario.cases.matchers import Expected, Verdict, holds_if_longer, match
 from scenario.cases.model import Assertion
 from scenario.cases.placeholders import Unusable
-from scenario.cases.values import Hex, Missing, as_text
+from scenario.cases.values import MAX_NUMBER_LENGTH, Hex, Integer, Missing, as_text, hex_digits
 
 
 class Judgement(NamedTuple):
@@ -19,16 +19,35 @@ class Judgement(NamedTuple):
 
 
 def check_assertion(assertion: Assertion) -> None:
-    """Raise Unusable if no reply could be judged by a rendered assertion."""
+    """Raise Unusable if a rendered assertion could judge no reply, or would pass them all."""
     extractor = parse_extractor(assertion.extractor, assertion.pattern)
     sample: object = ""
     if extractor.field == "hex":
-        # Only a part of the digits can be half a byte.
-        narrowed = extractor.pattern or extract(extractor, Reply(data=bytes(4096))).value
-        sample = Hex("00" if isinstance(narrowed, Hex) and len(narrowed) % 2 == 0 else "0")
+        sample = Hex("0" if extractor.pattern or extractor.splits_a_byte else "00")
     elif extractor.field in NUMBER_FIELDS and not extractor.pattern:
         sample = 0
     match(sample, assertion.matcher, assertion.expected)
+    if extractor.field == "hex" and _cannot_fail(extractor, assertion.matcher, assertion.expected):
+        raise Unusable(
+            f"this cannot fail, as the value has {extractor.width or 'an odd number of'} hex "
+            "digit(s); positions count digits, two to a byte, so the fifth byte is [8:10]",
+            "extractor",
+        )
+
+
+def _cannot_fail(extractor: Extractor, matcher: str, expected: Expected) -> bool:
+    width = extractor.width
+    if matcher in ("less_than", "at_most", "between"):
+        extremes = (Hex(digit * min(width or 0, MAX_NUMBER_LENGTH)) for digit in "0f")
+        return all(match(value, matcher, expected).passed for value in extremes)
+    if matcher not in ("not_equals", "not_contains"):
+        return False
+    digits = hex_digits(str(expected)) or ""
+    if matcher == "not_contains":
+        return width is not None and len(digits) > width
+    if isinstance(expected, Integer):
+        return width is not None and len(digits.lstrip("0")) > width
+    return len(digits) != width if width else extractor.splits_a_byte and len(digits) % 2 == 0
 
 
 def judge(assertion: Assertion, reply: Reply) -> Judgement:

@@ -25,6 +25,33 @@ class Extractor(NamedTuple):
     parts: tuple[Part, ...]
     pattern: re.Pattern[str] | None
 
+    @property
+    def width(self) -> int | None:
+        """How many characters or hex digits the value has, where the reply has no say in that."""
+        width = None
+        for part in self.parts:
+            if not isinstance(part, slice):
+                width = 1
+            elif width:
+                start, stop = _bounds(part, width) or (0, 0)
+                width = stop - start
+            elif (part.start < 0) == (part.stop is None or part.stop < 0):
+                width = (part.stop or 0) - part.start
+        return None if self.pattern else width or None
+
+    @property
+    def splits_a_byte(self) -> bool:
+        """Whether the positions take an odd number of hex digits from any whole bytes."""
+        odd = False
+        for part in self.parts:
+            if isinstance(part, slice):
+                ends = (part.start, part.stop or 0)
+                from_the_end = (part.start < 0) + (part.stop is None or part.stop < 0)
+                odd = bool((sum(ends) + odd * from_the_end) % 2)
+            else:
+                odd = True
+        return odd and not self.pattern
+
 
 class Extracted(NamedTuple):
     value: object  # Hex, text, a number, anything from JSON, or Missing

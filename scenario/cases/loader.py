@@ -11,6 +11,7 @@ from scenario.cases.model import STATUSES, CaseFile, Variant
 from scenario.cases.parameters import read_matrix, read_parameters
 from scenario.cases.schema import prune
 from scenario.cases.steps import StepReader
+from scenario.cases.suites import is_ambiguous, suite_names
 from scenario.cases.targets import Target, identity
 from scenario.findings import Finding, Refusal, suggestion
 
@@ -44,6 +45,16 @@ def load_case(
     return case._replace(findings=tuple(in_order))
 
 
+def check_shared_steps(folder: Path, root: Path) -> list[Finding]:
+    """The faults of a folder's shared steps, whether or not any case uses them."""
+    findings: list[Finding] = []
+    merger = Merger(root, findings)
+    for table in merger.shared_in(folder).values():
+        for layers in merger.steps([table], None).values():
+            StepReader(merger, findings).check_shared(layers)
+    return list(dict.fromkeys(findings))
+
+
 def _capability(table: Table, described: bool, findings: list[Finding]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for key in filter(table.__contains__, (*_TEXTS, *_LISTS)):
@@ -53,6 +64,13 @@ def _capability(table: Table, described: bool, findings: list[Finding]) -> dict[
     for key in ("id", "title"):
         if not (key in given or described or table.faulty):
             findings.append(table.finding(f"{key} is missing, and no markdown gives it", key))
+    if "suite" in given:
+        given["suite"] = suite_names(given["suite"])
+        if isinstance(table["suite"], str) and is_ambiguous(table["suite"]):
+            message = "put commas between suites, or [brackets] around one name with spaces"
+            findings.append(table.finding(message, "suite"))
+            table.faulty = True
+            del given["suite"]
     if "status" in given:
         given["status"] = status = given["status"].lower()
         if status not in STATUSES:

@@ -28,9 +28,11 @@ class Layers(NamedTuple):
     def origins(self) -> tuple[Origin, ...]:
         return tuple(table.origin for table in self.tables)
 
+    def table_of(self, key: str) -> Table:
+        return next((table for table in self.tables if key in table), self.tables[0])
+
     def finding(self, message: str, key: str = "") -> Finding:
-        table = next((table for table in self.tables if key in table), self.tables[0])
-        return table.finding(message, key)
+        return self.table_of(key).finding(message, key)
 
     def under(self, table: Table) -> "Layers":
         fields = {**self.fields, **table}
@@ -109,7 +111,7 @@ class Merger:
             self._findings.append(table.finding(message, "use"))
             return None
         for folder in table.origin.path.parents:
-            if name in (steps := self._steps_in(folder)):
+            if name in (steps := self.shared_in(folder)):
                 return steps[name]
             known += steps
             if folder == self._root:
@@ -118,7 +120,7 @@ class Merger:
         self._findings.append(table.finding(message, "use"))
         return None
 
-    def _steps_in(self, folder: Path) -> Mapping[str, Table]:
+    def shared_in(self, folder: Path) -> Mapping[str, Table]:
         if folder not in self._shared:
             self._shared[folder] = {}
             try:

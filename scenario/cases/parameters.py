@@ -8,7 +8,7 @@ from scenario.cases.document import Table, read_table
 from scenario.cases.model import Parameters, Project, Secret
 from scenario.cases.placeholders import NAME
 from scenario.cases.schema import prune
-from scenario.cases.sniff import PROJECTS
+from scenario.cases.sniff import PROJECTS, YAML_SUFFIXES, project_files
 from scenario.cases.targets import parse_target
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, WrongCall, suggestion
@@ -35,14 +35,21 @@ def _named(holder: Table, key: str, findings: list[Finding]) -> Table:
         if not re.fullmatch(NAME, name):
             message = f'"{name}" cannot name a parameter: use letters, digits, _ and -'
             findings.append(table.finding(message, name))
+        if table[name] == "" or (isinstance(table[name], list) and "" in table[name]):
+            findings += table.blanks(name)
     return table
 
 
 def load_project(root: Path, name: str, protocols: Sequence[str] = ()) -> Project:
-    files = {
-        path.stem: path for end in ("yml", "yaml") for path in root.glob(f"{PROJECTS}/*.{end}")
-    }
+    """By its name, or by its file's path as the shell completes it."""
+    files, typed = project_files(root), Path(name)
+    if name not in files and (root / PROJECTS).resolve() in (
+        (start / typed.parent).resolve() for start in (Path.cwd(), root, root / PROJECTS)
+    ):
+        name = typed.stem if typed.suffix in YAML_SUFFIXES else typed.name
     if name not in files:
+        if name.endswith(YAML_SUFFIXES):
+            raise WrongCall(f"{name} is no project: those are the files in {root / PROJECTS}")
         raise WrongCall(f"there is no {PROJECTS}/{name}.yaml in {root}{suggestion(name, files)}")
     findings: list[Finding] = []
     table = read_table(read_bytes(files[name]), files[name], findings)

@@ -1,11 +1,13 @@
 """Telling a case file from other YAML without parsing it, so that a broken one still counts."""
 
 import re
+from pathlib import Path
 
 SHARED_STEPS = "steps.yaml"
 PROJECTS = "projects"
+YAML_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML", ".Yaml", ".Yml")
 
-_KEY = rb"""["']?(?:id|variants)["']?[ \t]*:"""
+_KEY = rb"""["']?(?:%s)["']?[ \t]*:"""
 _FIRST_CONTENT = re.compile(rb"(?m)^(?:--- +)?([ \t]*)(?!---)([^\s#%])")
 
 
@@ -16,5 +18,12 @@ def is_case_file(data: bytes) -> bool:
     first = _FIRST_CONTENT.search(data)
     if first is None:
         return False
+    if first[2] in b"-[":  # a list of cases, which the loader refuses; much other data has ids
+        return all(re.search(rb"\b" + _KEY % key, data) for key in (b"id", b"variants", b"steps"))
     before = rb"[{,]\s*" if first[2] == b"{" else rb"^(?:%s)?" % first[1]
-    return re.search(before + _KEY, data, re.MULTILINE | re.IGNORECASE) is not None
+    return re.search(before + _KEY % b"id|variants", data, re.MULTILINE | re.IGNORECASE) is not None
+
+
+def project_files(root: Path) -> dict[str, Path]:
+    found = sorted(root.glob(f"{PROJECTS}/[!.]*"), reverse=True)  # so that .yaml wins over .yml
+    return {path.stem: path for path in found if path.suffix in YAML_SUFFIXES}

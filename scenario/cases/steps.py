@@ -1,5 +1,6 @@
 """A merged step, checked as far as it can be without parameters or a bench."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from scenario.findings import Finding
 from scenario.model import collapse
 
 _STRUCTURE = frozenset(("ordinal", "step", "use", "skip", "todo", "assertions"))
+_ESCAPE = re.compile(r"\\[rn]$|\\r\\n|^\\x[0-9a-fA-F]{2}")  # as hardly any Windows path has one
 
 
 class StepReader:
@@ -35,6 +37,10 @@ class StepReader:
                 hex_by_default = False
         return tuple(steps)
 
+    def check_shared(self, layers: Layers) -> None:
+        """What a shared step leaves out, its users may give. What it gives must be right."""
+        self._step(0, layers._replace(faulty=True), hex_by_default=False)
+
     def _step(self, ordinal: int, layers: Layers, hex_by_default: bool) -> CaseStep:
         fields = {key: text for key, text in layers.fields.items() if key not in _STRUCTURE}
         named = layers.fields.get("step", [])
@@ -50,6 +56,9 @@ class StepReader:
             except Unusable as error:
                 self._findings.append(layers.finding(str(error), error.key))
         command = (literal(fields.get("command", "")) or "").strip().lower()
+        for key in ("script", "until") if command == "serial_write" else ("until",):
+            if "\\" in fields.get(key, ""):
+                self._findings += _unread_escapes(layers, key)
         assertions = tuple(
             assertion
             for index, own in sorted(layers.assertions.items())
@@ -64,10 +73,11 @@ class StepReader:
                 self._findings.append(own.finding(f"the assertion needs {' and '.join(absent)}"))
             return None
         expected = fields["expected"]
-        if expected == "" and _left_blank(own, "expected"):
-            message = 'expected is blank; write "" for empty text, and quote a value with #'
-            self._findings.append(own.finding(message, "expected"))
+        if expected == "" and (blanks := own.table_of("expected").blanks("expected")):
+            self._findings += blanks
             return None
+        if "\\" in "".join(expected) and literal(fields["matcher"]) not in ("matches", None):
+            self._findings += _unread_escapes(own, "expected")
         assertion = Assertion(
             index,
             fields["extractor"],
@@ -80,9 +90,12 @@ class StepReader:
         return assertion._replace(place=own.tables[0].origin.place())
 
 
-def _left_blank(layers: Layers, key: str) -> bool:
-    entry = next(table for table in layers.tables if key in table).origin.entry(key)
-    return entry is not None and entry[1].start_mark.index == entry[1].end_mark.index
+def _unread_escapes(layers: Layers, key: str) -> Iterator[Finding]:
+    """Double quotes and blocks show that a backslash is meant. Bare text and '...' do not."""
+    for node in layers.table_of(key).scalars(key):
+        if node.style in ("", "'") and _ESCAPE.search(node.value):
+            message = f'{key} needs double quotes for a line end or other escape, as in "\\r\\n"'
+            yield layers.finding(f'{message}; a backslash itself is "\\\\"', key)
 
 
 def _check_command(fields: Mapping[str, str], has_other_purpose: bool) -> None:
@@ -109,8 +122,6 @@ def _field_errors(fields: Mapping[str, str], hex_by_default: bool) -> Iterator[U
                 parse_script(written)
             elif (text := literal(written)) is not None:
                 read_field(key, text)
-                if key == "until" and text.endswith(("\\n", "\\r")):
-                    raise Unusable('until needs double quotes for a line end, as in "\\r\\n"', key)
                 if key in ("script", "until") and command == "serial_write" and is_hex:
                     encode(key, text, "hex")
         except Unusable as error:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _HEX_GROUP = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?|([-+]?0[xX][\da-fA-F]+)", re.ASCII)
-_MAX_NUMBER_LENGTH = 2048
+MAX_NUMBER_LENGTH = 2048
 
 
 class Hex(str):
@@ -34,7 +34,7 @@ def hex_digits(text: str) -> str | None:
 
 
 def number(text: str) -> Decimal | None:
-    match = _NUMBER.fullmatch(text.strip()) if len(text) < _MAX_NUMBER_LENGTH else None
+    match = _NUMBER.fullmatch(text.strip()) if len(text) < MAX_NUMBER_LENGTH else None
     if match is None:
         return None
     return Decimal(int(match[3], 16)) if match[3] else Decimal(match[0])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from scenario.drift.shared_files import concerns
 from scenario.drift.survey import survey
 from scenario.findings import Finding, Place, WrongCall, has_errors
 from scenario.model import Status
@@ -26,7 +27,11 @@ def check(
 ) -> Report:
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache, undescribed=strict)
-    tests, faults, findings = survey(suite, chosen, cache)
+    tests, faults, findings, shared = survey(suite, chosen, cache)
+    if shared:
+        told = {finding._replace(test="") for finding in findings}  # by the cases that use them
+        untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
+        findings += (fault for fault in untold if concerns(fault, suite.root, tests))
     findings = [*faults, *findings, *_repeated_ids(suite, tests)]
     if strict and (tests or faults or references):
         from scenario.drift.strict import undescribed
@@ -41,7 +46,7 @@ def check(
 def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
     """The tests, and only those findings that may keep a test out of the list."""
     cache = Cache(suite)
-    tests, faults, _ = survey(suite, picks(suite, references, cache), cache)
+    tests, faults, *_ = survey(suite, picks(suite, references, cache), cache)
     faults = [fault for fault in _as_set(suite.settings, faults) if fault.rule != "deep-nesting"]
     return Report(faults, tests)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from scenario.drift.compare import drift_of
 from scenario.drift.hints import leftovers, renames, unregistered
+from scenario.drift.shared_files import shared_faults
 from scenario.drift.verdict import Verdict
 from scenario.findings import Finding, Refusal
 from scenario.languages.interface import NEW_STEP_MARK, Implementation
@@ -23,7 +24,7 @@ def examine(suite: Suite, folder: Folder, catalog: Catalog) -> Verdict:
     findings = [finding for _, own in examined for finding in own]
     findings += unregistered(folder, tests)
     findings += renames(suite, folder, tests)
-    return Verdict(statuses, faults, findings)
+    return Verdict(statuses, faults, findings, list(shared_faults(suite, folder)))
 
 
 def findings_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:

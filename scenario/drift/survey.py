@@ -17,11 +17,12 @@ def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Verdict
     chosen = [pick for pick in chosen if pick.folder.markdown_files() or pick.folder.yaml_files()]
     work = partial(_verdict, suite, cache)
     verdicts = for_each_folder(work, [pick.folder for pick in chosen])
-    whole = Verdict([], [], [])
-    for pick, (tests, faults, findings) in zip(chosen, verdicts, strict=True):
+    whole = Verdict([], [], [], [])
+    for pick, (tests, faults, findings, shared) in zip(chosen, verdicts, strict=True):
         whole.tests.extend(test for test in tests if pick.wants(test.reference))
         whole.faults.extend(fault for fault in faults if pick.wants(fault.test))
         whole.findings.extend(finding for finding in findings if pick.wants(finding.test))
+        whole.shared.extend(shared)
     return whole
 
 

@@ -11,12 +11,11 @@ class Verdict(NamedTuple):
     tests: list[Status]
     faults: list[Finding]  # of the descriptions
     findings: list[Finding]  # of the implementations
+    shared: list[Finding]  # of projects and shared steps
 
 
 def verdict_from_json(data: Any) -> Verdict:
-    tests, faults, findings = data
+    tests, *findings = data
     return Verdict(
-        [*map(Status._make, tests)],
-        [*map(finding_from_json, faults)],
-        [*map(finding_from_json, findings)],
+        [*map(Status._make, tests)], *([*map(finding_from_json, some)] for some in findings)
     )

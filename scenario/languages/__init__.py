@@ -4,9 +4,11 @@ from functools import cache
 from importlib import import_module
 from typing import cast
 
+from scenario.cases.sniff import YAML_SUFFIXES
 from scenario.languages.interface import Language
 
-NAME_BY_SUFFIX = {".c": "c", ".py": "python", ".yaml": "case", ".yml": "case"}
+NAME_BY_SUFFIX = {".c": "c", ".py": "python", **dict.fromkeys(YAML_SUFFIXES, "case")}
+RUNNABLE = (".py", *YAML_SUFFIXES)
 SUFFIX_BY_NAME = {"c": ".c", "python": ".py", "case": ".yaml"}
 
 

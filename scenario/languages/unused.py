@@ -1,7 +1,6 @@
 """The warning about a parameter that a procedure or a case file never uses."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from scenario.findings import Finding, Place
@@ -10,9 +9,16 @@ from scenario.model import Scenario
 _IMPLICIT = ("SERIAL_PORT", "SERIAL_BAUDRATE")  # read by a write with no port open
 
 
-def unused(scenario: Scenario, code: str, path: Path) -> Iterator[Finding]:
-    for name, _, _, line in scenario.parameters:
-        if name not in _IMPLICIT and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code):
+def declared_in(scenario: Scenario | None) -> dict[str, Place]:
+    return {p.name: Place(scenario.path, p.line) for p in scenario.parameters} if scenario else {}
+
+
+def unused(declared: Mapping[str, Place], used: Collection[str], path: Path) -> Iterator[Finding]:
+    for name, place in declared.items():
+        if name not in _IMPLICIT and name not in used:
             message = f"the parameter {name} is never used"
-            declared = Place(scenario.path, line)
-            yield Finding("parameter-unused", message, path, severity="warning", related=declared)
+            finding = Finding("parameter-unused", message, path, severity="warning")
+            if place.path == path:
+                yield finding._replace(line=place.line)
+            else:
+                yield finding._replace(related=place)

@@ -12,7 +12,7 @@ NOTE_LABELS = ("id", "preconditions", "acceptance", "category", "priority", "sta
 TEST_HEADING = re.compile(rf"({TEST_NAME}):\s+(\S.*)", re.DOTALL)
 ITEM_MARKER = re.compile(r"([ \t]*)(?:(\d{1,9})([.)])|([-*+]))([ \t]+|$)")
 _LABEL = re.compile(
-    rf"([*_]{{0,3}})({'|'.join((*LIST_LABELS, *NOTE_LABELS, 'type', 'group'))})"
+    rf"([*_]{{0,3}})({'|'.join((*LIST_LABELS, *NOTE_LABELS, 'type', 'group'))}|suite(?=[*_ ]*:))"
     r"(?:\s*:\1\s*(.*)|\1\s*:\s*(.*)|\1\s*)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
@@ -31,7 +31,7 @@ def label_of(text: str) -> tuple[str, str]:
     if match := _LABEL.fullmatch(text):
         name, rest = match[2].lower(), collapse(match[3] or match[4] or "")
         if not (rest and name in LIST_LABELS):
-            return name, rest
+            return "suites" if name == "suite" else name, rest
     return "", ""
 
 

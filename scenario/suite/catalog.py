@@ -1,8 +1,10 @@
 """The tests of one directory, each with the files that implement it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scenario.cases.suites import is_ambiguous
 from scenario.findings import Finding
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.model import Scenario
@@ -47,7 +49,16 @@ def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
             message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
             rule = "implementation-conflict"
             findings.append(Finding(rule, message, runnable[1], test=test.reference))
+        if runnable and test.scenario:
+            findings += _ambiguous_suites(test.scenario, test.reference)
     return Catalog(tests, findings)
+
+
+def _ambiguous_suites(scenario: Scenario, reference: str) -> Iterator[Finding]:
+    for name, items, line in scenario.labels:
+        if name == "suites" and is_ambiguous(",".join(items)):
+            message = "put commas between suites, or `backticks` around one name with spaces"
+            yield Finding("case-file", message, scenario.path, line, test=reference)
 
 
 def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:

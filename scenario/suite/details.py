@@ -8,6 +8,7 @@ from scenario.findings import Refusal, WrongCall, has_errors
 from scenario.model import Note, Scenario, Step
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
+from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
 
@@ -79,9 +80,9 @@ def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[s
     target = parse_target(typed, protocols) if typed else None
     if path.suffix != ".py":
         from scenario.cases.describe import as_data
-        from scenario.cases.loader import load_case
+        from scenario.languages.case.reading import load
 
-        case = load_case(read_bytes(path), path, suite.root, protocols, test.scenario is not None)
+        case = load(source_of(suite, path), test.scenario)
         if has_errors(case.findings):
             raise Refusal(*case.findings)
         return as_data(case, target)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from scenario.cases.sniff import PROJECTS, SHARED_STEPS, is_case_file
+from scenario.cases.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, is_case_file
 from scenario.files import read_bytes
 from scenario.findings import Refusal
 from scenario.workers import for_each
@@ -47,7 +47,7 @@ class Folder:
         return self.ending(".md", ".MD", ".Md", ".markdown")
 
     def yaml_files(self) -> list[str]:
-        return self.ending(".yaml", ".yml")
+        return self.ending(*YAML_SUFFIXES)
 
     def case_files(self) -> list[str]:
         """The YAML files that are case files by their contents, whatever their names."""

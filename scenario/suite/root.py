@@ -1,9 +1,13 @@
 """Finding a suite's settings and its root."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.findings import WrongCall
+from scenario.cases.sniff import project_files
+from scenario.files import read_bytes
+from scenario.findings import Refusal, WrongCall
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 
@@ -17,15 +21,26 @@ def open_suite(directory: Path | None = None) -> Suite:
     """The suite in a directory, or by default the one around the current directory."""
     if directory is not None and not directory.is_dir():
         raise WrongCall(f"there is no such directory: {directory}")
-    start = (directory or Path.cwd()).resolve()
+    return _suite((directory or Path.cwd()).resolve(), named=directory is not None)
+
+
+def suite_around(directory: Path) -> Suite:
+    """The suite that a command started in this directory works on."""
+    return _suite(directory.resolve(), named=False)
+
+
+def _suite(start: Path, named: bool) -> Suite:
     for home in (start, *start.parents):
         if settings := settings_in(home):
             root = settings.root or _root_in(home)
             # A directory that was named has the settings above it only if they are about it.
-            if directory is None or start in (home, root):
+            if not named or start in (home, root):
                 return Suite(root, settings)
             break
-    return Suite(_root_in(start if directory else _top_of(start)), Settings())
+    top = start if named else _top_of(start)
+    root = _root_in(top)
+    is_of_te = root.name == "ts" or (root / "package.xml").exists()
+    return Suite(root if named or is_of_te else _home_of(root), Settings())
 
 
 def _is_package(directory: Path) -> bool:
@@ -43,6 +58,24 @@ def _top_of(directory: Path) -> Path:
     while directory.parent != directory and _is_package(directory.parent):
         directory = directory.parent
     return directory
+
+
+def _home_of(top: Path) -> Path:
+    """Packages and folders of case files may lie side by side, with their projects and results."""
+    for above in (top, *top.parents):
+        if any(map(_is_project, project_files(above).values())):
+            return above
+        if (above / ".git").exists() or above.name.startswith("."):
+            break
+    own, beside = ((one / ".scenario/results.db").exists() for one in (top, top.parent))
+    return top.parent if _is_package(top) and above != top and beside and not own else top
+
+
+def _is_project(path: Path) -> bool:
+    """Many a home directory has a folder named projects."""
+    with suppress(Refusal):
+        return re.search(rb"(?m)^[^\s\w#]*(parameters|targets) *:", read_bytes(path)) is not None
+    return False
 
 
 def _root_in(directory: Path) -> Path:

@@ -168,6 +168,8 @@ class _Resolver:
         for path in paths:
             if path in self.folders or (self.suite.root / path).with_suffix(".c").exists():
                 return "; no markdown describes it yet, which `scenario import` can mend"
+            if path and (self.suite.root / path).with_suffix(".py").is_file():
+                return "; a Python procedure is a test once the package.md beside it describes it"
         namesakes = [test.reference for test in self.all_tests if test.name == Path(text).stem]
         if namesakes:
             return f"; did you mean {' or '.join(namesakes[:3])}?"

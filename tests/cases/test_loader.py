@@ -174,7 +174,7 @@ FAULTS = {
         "nothing",
     ),
     "regex": (asserting('{extractor: reply.text, matcher: matches, expected: "("}'), 8, "regular"),
-    "two documents": (HEAD + f"- {TRUE}\n---\nid: b\n", 5, "another document"),
+    "two documents": (HEAD + f"- {TRUE}\n---\nid: b\n", 5, "a second YAML document"),
     "not a mapping": ("- id: a\n", 1, "keys and their values"),
     "control character": ("id: a\ntitle: \x01\n", 2, "not YAML"),
     "Latin-1": (b"id: a\ntitle: caf\xe9\n", 2, "UTF-8"),

@@ -155,7 +155,41 @@ def test_each_variant_has_its_own_facts():
     )
     stub, main = read_module(code.encode(), Path("a.py")).variants
     assert (stub.unfinished, stub.parameters) == (True, ())
-    assert (main.unfinished, main.parameters, main.optional) == (False, ("A", "D"), ("B", "C"))
+    assert (main.unfinished, main.parameters) == (False, ("A", "D"))
+
+
+@pytest.mark.parametrize(
+    ("body", "needed"),
+    [
+        ("t.shell('echo $A ${b} $$C $d # $E')", ("A", "b")),
+        ("t.shell(timeout_ms=5, script='echo $A').text", ("A",)),
+        ("if t.params.get('A'): t.shell('echo $A')", ()),
+        ("adb.shell('echo $A')", ()),
+    ],
+)
+def test_a_literal_script_needs_its_placeholders(body, needed):
+    assert read_module(procedure(body).encode(), Path("a.py")).variants[0].parameters == needed
+
+
+@pytest.mark.parametrize(
+    ("body", "above", "names"),
+    [
+        ("t.params['A']; t.params.get('B'); 'C' in t.params", "", {"A", "B", "C"}),
+        ("t.shell(SCRIPT)", "SCRIPT = 'echo $A'", {"A"}),
+        ("t.shell(f'echo $A {x}')", "def go(t, script='echo $B'): pass", {"A", "B"}),
+        ("rig.t.params['A']", "", {"A"}),
+        ("t.params[name]", "", None),
+        ("send(rig.t.params)", "", None),
+        ("other.get('A', t.params)", "", None),
+    ],
+)
+def test_the_parameters_that_a_file_could_use(body, above, names):
+    assert read_module(procedure(body, above).encode(), Path("a.py")).names == names
+
+
+def test_an_assert_of_a_tuple():
+    code = procedure("assert (a == b, 'why')\nassert (a == b), 'why'\nassert (a, b) == c")
+    assert faults(code) == [("procedure", "assert (a == b, 'why')")]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +200,7 @@ def test_each_variant_has_its_own_facts():
         ("rig.send(t)", False),
         ("t.todo()", False),
         ("t.shell('echo $VIN_2')", True),
+        ("t.shell('echo VIN')", True),
         ("'VIN'\nwith t.step('Read `VIN`.'): pass  # VIN", True),
     ],
 )

@@ -1,10 +1,10 @@
 """The capability as the markdown gives it, and where a case file says otherwise."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from scenario.cases.model import CaseFile
+from scenario.cases.suites import is_ambiguous, suite_names
 from scenario.findings import Finding, Place
 from scenario.model import Scenario, collapse
 
@@ -18,7 +18,7 @@ def described_capability(scenario: Scenario, reference: str) -> dict[str, Any]:
     }
     for name, items, _ in scenario.labels:
         if name == "suites":
-            fields["suite"] = tuple(re.findall(r"[^\s,`]+(?: +[^\s,`]+)*", ",".join(items)))
+            fields["suite"] = () if is_ambiguous(",".join(items)) else suite_names(items)
         elif name == "preconditions":
             fields[name] = items
         elif name == "acceptance":

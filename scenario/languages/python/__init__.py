@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from scenario.languages.interface import Implementation, Outline, Source, Stub
 from scenario.languages.python.variants import read_module
+from scenario.languages.unused import declared_in, unused
 from scenario.model import Pair, Scenario
 
 
 def read(source: Source, scenario: Scenario | None) -> Implementation:
-    module = read_module(source.data, source.path, source.protocols)
+    declared = declared_in(scenario)
+    module = read_module(source.data, source.path, source.protocols, declared)
     functions = {variant.id: variant for variant in module.variants}.values()
     outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
     unfinished = any(variant.unfinished for variant in functions)
     findings = module.findings
-    if scenario and scenario.parameters and not unfinished:
-        from scenario.languages.python.parameters import unused_parameters
-
-        findings += tuple(unused_parameters(module, scenario, source.path))
+    if not (unfinished or module.delegates or module.names is None):
+        findings += tuple(unused(declared, module.names, source.path))
     return Implementation(outlines, findings, unfinished)
 
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from scenario.languages.python.syntax import leaves, step_call, truth
 
 Scope = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
-_LEAVES = (ast.Constant, ast.expr_context, str, int, type(None))
+_LEAVES = (ast.expr_context, str, int, type(None))
+_MEMBERS = ("step", "todo", "params", "shell")
 
 
 class Event(NamedTuple):
@@ -39,6 +40,9 @@ class Body:
 class Survey:
     def __init__(self, tree: ast.Module) -> None:
         self.imports: dict[str, str] = {}  # the dotted name behind each imported one
+        self.strings: list[str] = []  # all but the steps' texts and docstrings
+        self.handed_out: set[str] = set()  # the names passed to code from another file
+        self.tuple_asserts: list[ast.Assert] = []
         self.module = self._body = Body(tree)
         self.bodies = [self.module]
         self._block(tree.body, 0, False)
@@ -50,8 +54,9 @@ class Survey:
 
     def _statement(self, node: ast.stmt, depth: int, dead: bool) -> None:
         match node:
-            case ast.Expr():
-                self._visit(node.value, node, depth, dead)
+            case ast.Expr(value):
+                if not isinstance(value, ast.Constant):
+                    self._visit(value, node, depth, dead)
             case ast.With(items, body):
                 for item in items:
                     if (call := step_call(item)) and not self._is_imported(call.func):
@@ -70,7 +75,12 @@ class Survey:
                 self._block(body, depth, dead or truth(values) is False)
                 self._block(orelse, depth, dead)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                for part in (*node.decorator_list, *_defaults(node)):
+                    self._visit(part, node, depth, dead)
                 self._definition(node)
+            case ast.Assert(ast.Tuple([_, *_])):
+                self.tuple_asserts.append(node)
+                self._children(node, depth, dead)
             case ast.Import(names) | ast.ImportFrom(names=names):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for alias in names:
@@ -95,22 +105,25 @@ class Survey:
         self._body = outer
 
     def _visit(self, node: ast.AST, holder: ast.AST, depth: int, dead: bool) -> None:
-        if isinstance(node, ast.Name):
+        if isinstance(node, ast.Constant):
+            if isinstance(node.value, str):
+                self.strings.append(node.value)
+        elif isinstance(node, ast.Name):
             if isinstance(node.ctx, ast.Load):
                 self._body.events.append(Event(node, depth, dead))
             else:
                 self._body.names[node.id] = None
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            if node.attr in ("step", "todo", "params"):
-                self._body.uses.append((node.value.id, node, holder))
-        elif isinstance(
-            node, ast.Attribute
-        ):  # so that the call holds the t.params of t.params.get()
-            self._visit(node.value, holder, depth, dead)
+        elif isinstance(node, ast.Attribute):
+            owner = getattr(node.value, "id", "")
+            if node.attr == "params" or (owner and node.attr in _MEMBERS):
+                self._body.uses.append((owner, node, holder))
+            if not owner:  # the call holds the t.params of t.params.get()
+                self._visit(node.value, holder, depth, dead)
         elif isinstance(node, ast.Call):  # the arguments run before the function
             for child in (*node.args, *node.keywords, node.func):
-                if not isinstance(child, ast.Constant):
-                    self._visit(child, node, depth, dead)
+                self._visit(child, node, depth, dead)
+            if getattr(getattr(node.func, "value", node.func), "id", "") in self.imports:
+                self.handed_out.update(getattr(one, "id", "") for one in node.args)
         else:
             self._body.suspends |= isinstance(node, ast.Yield | ast.YieldFrom)
             self._children(node, depth, dead)
@@ -125,6 +138,12 @@ class Survey:
             for child in children:
                 if not isinstance(child, _LEAVES):
                     self._visit(child, node, depth, dead)
+
+
+def _defaults(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Iterable[ast.expr]:
+    if isinstance(node, ast.ClassDef):
+        return ()
+    return filter(None, (*node.args.defaults, *node.args.kw_defaults))
 
 
 def arguments(function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.arg]:

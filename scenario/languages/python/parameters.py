@@ -1,35 +1,57 @@
-"""Parameters that the markdown declares and a procedure never uses."""
+"""The parameters that Python code names."""
 
 import ast
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from scenario.findings import Finding
-from scenario.languages.python.syntax import step_call, string, text_node
-from scenario.languages.python.variants import Module
-from scenario.languages.unused import unused
-from scenario.model import Scenario
+from scenario.cases.placeholders import NAME, Unusable, names_in
+from scenario.cases.shell import parse_script
+from scenario.languages.python.bodies import Body, Survey
+from scenario.languages.python.syntax import string
+
+_NAME = re.compile(NAME)
 
 
-def unused_parameters(module: Module, scenario: Scenario, path: Path) -> Iterator[Finding]:
-    """Any string but a step's text or a docstring counts as a use: it may hold a placeholder."""
-    named = {name for one in module.variants for name in (*one.parameters, *one.optional)}
-    if all(parameter.name in named for parameter in scenario.parameters):
-        return
-    prose: set[ast.AST | None] = set()
-    texts, imported, handed = [], set(), set()
-    for node in ast.walk(module.tree):  # a node comes before those inside it
-        match node:
-            case ast.withitem() if call := step_call(node):
-                prose.add(text_node(call))
-            case ast.Expr(ast.Constant() as docstring):
-                prose.add(docstring)
-            case ast.Constant() if node not in prose:
-                texts.append(string(node) or "")
-            case ast.alias(name, alias):
-                imported.add(alias or name)
-            case ast.Call(ast.Name(callee) | ast.Attribute(ast.Name(callee)), given):
-                if any(getattr(one, "id", "") in module.procedure_names for one in given):
-                    handed.add(callee)
-    if not imported & handed:  # code in another file may use any of them
-        yield from unused(scenario, "\n".join(texts), path)
+def usable_names(survey: Survey) -> frozenset[str] | None:
+    """Those that a file could use, or None for any. Each string may be a name or a script."""
+    for body in survey.bodies:
+        if any(node.attr == "params" and not _asked(holder) for _, node, holder in body.uses):
+            return None
+    texts = survey.strings
+    return frozenset((*filter(_NAME.fullmatch, texts), *names_in("\n".join(texts))))
+
+
+def needed_names(bodies: Iterable[Body], procedures: set[str]) -> tuple[str, ...]:
+    """Those without which these functions cannot run: not one that they first ask after."""
+    needed, optional = set[str](), set[str]()
+    for body in bodies:
+        for receiver, node, holder in body.uses:
+            if node.attr == "params" and receiver in procedures and (name := _asked(holder)):
+                (needed if isinstance(holder, ast.Subscript) else optional).add(name)
+        for script, _ in literal_scripts(body, procedures):
+            with suppress(Unusable):  # running it says what is wrong
+                needed.update(parse_script(script).names)
+    return tuple(sorted(needed - optional))
+
+
+def literal_scripts(body: Body, procedures: set[str]) -> Iterator[tuple[str, ast.Call]]:
+    for receiver, node, call in body.uses:
+        if node.attr == "shell" and receiver in procedures and isinstance(call, ast.Call):
+            given = [*call.args, *(one.value for one in call.keywords if one.arg == "script")]
+            if call.func is node and given and (script := string(given[0])):
+                yield script, call
+
+
+def _asked(holder: ast.AST) -> str:
+    """The X of t.params["X"], t.params.get("X") or "X" in t.params."""
+    match holder:
+        case (
+            ast.Subscript(_, ast.Constant(str(name)), ast.Load())
+            | ast.Compare(ast.Constant(str(name)))
+            | ast.Call(
+                ast.Attribute(ast.Attribute(_, "params"), "get"), [ast.Constant(str(name)), *_]
+            )
+        ):
+            return name
+    return ""

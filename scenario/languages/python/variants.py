@@ -1,13 +1,15 @@
 """The variants of a Python procedure, and all that can be known of them without importing it."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from scenario.cases.near_misses import near_misses
 from scenario.cases.targets import ANY, Target, identity
 from scenario.findings import Finding, suggestion
 from scenario.languages.python.bodies import Body, Survey, arguments
+from scenario.languages.python.parameters import literal_scripts, needed_names, usable_names
 from scenario.languages.python.steps import Walk
 from scenario.languages.python.syntax import parse, string, too_deep
 from scenario.model import Row
@@ -19,22 +21,24 @@ class Variant(NamedTuple):
     line: int
     rows: tuple[Row, ...]
     unfinished: bool  # it reaches `t.todo()`
-    parameters: tuple[str, ...]  # those that it needs: t.params["X"]
-    optional: tuple[str, ...]  # those that it asks after: t.params.get("X"), "X" in t.params
+    parameters: tuple[str, ...]  # those that it needs: t.params["X"], t.shell("$X")
 
 
 class Module(NamedTuple):
     tree: ast.Module
     variants: tuple[Variant, ...]  # a function with several decorators is there once for each
     findings: tuple[Finding, ...]
-    procedure_names: set[str]  # what the file calls the Procedure
+    names: frozenset[str] | None  # of the parameters that the file could use; None for any
+    delegates: bool  # it hands the Procedure to code in another file
 
 
-def read_module(data: bytes, path: Path, protocols: Sequence[str] = ()) -> Module:
-    """Raises a Refusal if the file is not Python. Whatever else is wrong is in the findings."""
+def read_module(
+    data: bytes, path: Path, protocols: Sequence[str] = (), declared: Collection[str] = ()
+) -> Module:
+    """Raises a Refusal if the file is not Python. `declared` are the markdown's parameters."""
     tree = parse(data, path)
     try:
-        return _Reader(Survey(tree), path, protocols).module(tree)
+        return _Reader(Survey(tree), path, protocols).module(tree, declared)
     except RecursionError as error:
         raise too_deep(path) from error
 
@@ -44,7 +48,7 @@ class _Reader:
         self.survey, self.path, self.protocols = survey, path, protocols
         self.findings: list[Finding] = []
 
-    def module(self, tree: ast.Module) -> Module:
+    def module(self, tree: ast.Module, declared: Collection[str]) -> Module:
         marked = {body: marks for body in self.survey.bodies if (marks := self._decorators(body))}
         if not marked:
             self._report("the file has no variant; put @variant() above its procedure", tree)
@@ -62,7 +66,7 @@ class _Reader:
                 self._report("a variant must be defined at the top level of the file", function)
             elif self.survey.module.names[function.name] is not body:
                 self._report(f"the name {function.name} is given to something else later", function)
-            needs = _needs(reached, procedures)
+            needs = any(map(_has_marker, reached)), needed_names(reached, procedures)
             for decorator, target in self._targets(decorators):
                 if other := variants.get(target):
                     where = f"{other.id} on line {other.line}"
@@ -70,9 +74,22 @@ class _Reader:
                 else:
                     variants[target] = Variant(function.name, target, function.lineno, rows, *needs)
         self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
+        self._check_code(procedures, declared)
         return Module(
-            tree, tuple(variants.values()), tuple(dict.fromkeys(self.findings)), procedures
+            tree,
+            tuple(variants.values()),
+            tuple(dict.fromkeys(self.findings)),
+            usable_names(self.survey),
+            not procedures.isdisjoint(self.survey.handed_out),
         )
+
+    def _check_code(self, procedures: set[str], declared: Collection[str]) -> None:
+        for node in self.survey.tuple_asserts:
+            self._report("an assert of a tuple always holds; take away the parentheses", node)
+        for body in self.survey.bodies if declared else ():
+            for script, call in literal_scripts(body, procedures):
+                for message in near_misses(script, declared, is_script=True):
+                    self._report(message, call)
 
     def _decorators(self, body: Body) -> list[ast.expr]:
         decorators = getattr(body.node, "decorator_list", ())
@@ -129,21 +146,5 @@ def _identity_fields(decorator: ast.expr) -> dict[str, str]:
     return fields
 
 
-def _needs(
-    reached: Sequence[Body], procedures: set[str]
-) -> tuple[bool, tuple[str, ...], tuple[str, ...]]:
-    """Whether these functions hold the stub's marker, and their needed and optional parameters."""
-    unfinished, needed, optional = False, set(), set()
-    for body in reached:
-        for receiver, node, holder in body.uses:
-            unfinished |= node.attr == "todo" and isinstance(holder, ast.Call)
-            if node.attr != "params" or receiver not in procedures:
-                continue
-            match holder:
-                case ast.Subscript(_, ast.Constant(str(name)), ast.Load()):
-                    needed.add(name)
-                case ast.Compare(ast.Constant(str(name))) | ast.Call(
-                    ast.Attribute(_, "get"), [ast.Constant(str(name)), *_]
-                ):
-                    optional.add(name)
-    return unfinished, tuple(sorted(needed - optional)), tuple(sorted(optional))
+def _has_marker(body: Body) -> bool:
+    return any(node.attr == "todo" and isinstance(call, ast.Call) for _, node, call in body.uses)
