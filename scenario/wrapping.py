@@ -14,7 +14,7 @@ def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> lis
         return [(first + text).rstrip()]
     lines = textwrap.wrap(
         _UNBREAKABLE.sub("\0", text),
-        width,
+        max(width, 20),
         initial_indent=first,
         subsequent_indent=" " * len(first) if rest is None else rest,
         break_long_words=False,

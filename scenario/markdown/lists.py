@@ -11,6 +11,7 @@ from scenario.model import Note, Parameter, Step, Value, collapse
 Report = Callable[[str, str, int], None]  # rule, message, line
 
 COMFORTABLE_DEPTH = 3
+MAX_PARAMETERS = 500
 _NAMED = re.compile(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
 # CommonMark runs an item into the paragraph above if it is indented too far, or if it opens
 # a sub-list with a number other than 1. A sentence that wraps before "1500." is neither.
@@ -63,6 +64,9 @@ def report_swallowed(block: Block, report: Report) -> None:
 def read_parameters(
     items: list[Block], document: Document, report: Report
 ) -> tuple[Parameter, ...]:
+    if len(items) > MAX_PARAMETERS:
+        report("limit", f"a test may have {MAX_PARAMETERS} parameters", items[MAX_PARAMETERS].line)
+        return ()
     _check_nesting(items, document, report, "parameter")
     parameters: dict[str, Parameter] = {}
     for item in items:

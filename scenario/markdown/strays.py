@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.findings import Finding
@@ -69,11 +70,15 @@ def _buried_heading(name: str, line: int, holder: Block | None) -> Stray:
         remedy = "unindent it and put a blank line before it"
         message = f"the heading of {name} is inside another block; {remedy}"
         return Stray((name,), line, message, holder is not None and holder.kind == "heading")
-    # One that holds a second opening was left open, and closed by that one's end.
-    runaway = re.search(r"(?m)^\s*(?:```|~~~)\w|.<!--", holder.text.lstrip(), re.DOTALL)
     what = "comment" if holder.is_comment else "code fence"
     message = f"{name} is not checked: its heading is in the {what} from line {holder.line}"
-    return Stray((name,), line, message, False, mild=not runaway)
+    return Stray((name,), line, message, False, mild=not _is_runaway(holder.text))
+
+
+@lru_cache(maxsize=1)
+def _is_runaway(text: str) -> bool:
+    """A fence or a comment that holds a second opening was left open, and ends with that one."""
+    return "<!--" in text.lstrip()[1:] or bool(re.search(r"(?m)^[ \t]*(?:```|~~~)\w", text))
 
 
 def unclosed_blocks(document: Document) -> Iterator[Finding]:

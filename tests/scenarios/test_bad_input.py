@@ -28,6 +28,7 @@ REFUSED = {
     "deep lists": (markdown((n, "Go.") for n in range(1, 40)), ":41: limit: blocks are nested"),
     "deep quotes": (HEAD + ">" * 5000, ":7: limit: blocks are nested"),
     "quotes that look ahead": (HEAD + "> # a\nb\n" * 5000, "limit: too many quoted"),
+    "many parameters": (HEAD + "Parameters:\n" + "- `a`: b\n" * 501, ":508: limit: a test may"),
     "many lines": ("\n" * 500_001, "limit: the document is over"),
     "many bytes": ("x" * (2**24 + 1), "limit: the file is over 16 MiB"),
 }
@@ -96,3 +97,9 @@ def test_switching_off_unneeded_rules_changes_no_block(seed):
         text = "\n" + "".join(rng.choices(pieces, k=14))
         expected = blocks._tree(whole.parse(text), Path())
         assert blocks.parse_blocks(text, Path()).blocks == expected, text
+
+
+def test_sync_far_to_the_right(tree, cli):
+    code = f'int main(void) {{ TEST_STEP("Open.");{" " * 200}TEST_STEP("Gone."); }}'
+    tree({"pkg/package.md": markdown([(1, "Open.")]), "pkg/foo.c": code})
+    assert cli("sync").exit_code == 0

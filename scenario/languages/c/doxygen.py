@@ -89,12 +89,12 @@ def _is_over(section: Section, line: Line) -> bool:
     """A command's text ends where a paragraph, or a step, begins at the margin."""
     if section.command in ("", "par") or not any(own.text.strip() for own in section.lines):
         return False
-    is_step = bool(_STEP.search(line.text)) and section.command != "param"
-    is_list = _ITEM.match(line.text) is not None and "-#" not in line.text
-    listing = any(_ITEM.match(own.text) for own in section.lines)
-    if is_step:
-        return not listing
-    return not section.lines[-1].text and not (is_list and section.command == "param")
+    if section.command == "param":  # whose values may follow a blank line, but are no steps
+        is_value = _ITEM.match(line.text) and not _STEP.search(line.text)
+        return not section.lines[-1].text and not is_value
+    if _STEP.search(line.text):
+        return not any(_ITEM.match(own.text) for own in reversed(section.lines))
+    return not section.lines[-1].text
 
 
 def _column(line: Line) -> int:

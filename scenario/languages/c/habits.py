@@ -66,7 +66,7 @@ def _fetches(code: Code, start: int, end: int) -> dict[str, Fetch]:
     private = {
         word[0] for _, text in code.defines if (word := _NAME.search(text.decode("latin-1")))
     }
-    private.update(re.findall(r"\}\s*(\w+)\s*;", outside), re.findall(r"(\w+)\s*\{", outside))
+    private.update(re.findall(r"\}\s*(\w+)\s*;", outside), re.findall(r"\b(\w++)\s*+\{", outside))
 
     fetches: dict[str, Fetch] = {}
     for call in _GETTER.finditer(body):
