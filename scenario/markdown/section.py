@@ -1,6 +1,8 @@
 """The blocks under one test's heading, as a scenario."""
 
-from scenario.findings import WARNING_RULES, Finding
+from itertools import takewhile
+
+from scenario.findings import WARNING_RULES, Finding, Severity
 from scenario.markdown.blocks import Block, Document
 from scenario.markdown.lists import read_parameters, read_steps, report_swallowed
 from scenario.markdown.notes import notes_of
@@ -13,9 +15,36 @@ def read_section(
 ) -> tuple[Scenario, list[Finding]]:
     """Fill in a scenario of which only the heading is known."""
     section = _Section(blank, document)
-    for block in blocks:
-        section.take(block)
+    for name, run in _runs([block for block in blocks if not block.is_comment]):
+        if name in LIST_LABELS:
+            section.read_list(name, run[0], run[1:])
+        elif name:
+            section.read_field(name, run[0], run[1:])
+        else:
+            section.describe(run)
     return section.scenario(blocks), section.findings
+
+
+def _label(block: Block) -> tuple[str, str]:
+    name, text = label_of(block.text) if block.kind in ("paragraph", "heading") else ("", "")
+    return ("", "") if name == "group" else (name, text)
+
+
+def _runs(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
+    """Cut before each label that stands alone, and so is about the blocks that follow it."""
+    runs: list[tuple[str, list[Block]]] = [("", [])]
+    for block in blocks:
+        name, text = _label(block)
+        if name and not text:
+            runs.append((name, []))
+        runs[-1][1].append(block)
+    return runs
+
+
+def _texts(block: Block) -> tuple[str, ...]:
+    """A paragraph's text, or that of each item of a list."""
+    parts = [item.children[0] for item in block.children if item.children] or [block]
+    return tuple(collapse(part.text) for part in parts)
 
 
 class _Section:
@@ -27,85 +56,75 @@ class _Section:
         self.notes: list[Note] = []
         self.labels: dict[str, Label] = {}
         self.items: dict[str, list[Block]] = {name: [] for name in LIST_LABELS}
-        self.label = ""  # the last one met
-        self.cut: Block | None = None  # what stands between that label's list and a later one
-        self.label_block: Block | None = None
-        self.prose_level = 0  # of a further heading after the steps
 
     def report(self, rule: str, message: str, line: int) -> None:
-        finding = Finding(rule, message, self.document.path, line, test=self.blank.name)
-        self.findings.append(
-            finding._replace(severity="warning") if rule in WARNING_RULES else finding
-        )
+        severity: Severity = "warning" if rule in WARNING_RULES else "error"
+        path, test = self.document.path, self.blank.name
+        self.findings.append(Finding(rule, message, path, line, severity, test))
 
-    def take(self, block: Block) -> None:
-        label, rest = label_of(block.text) if block.kind in ("paragraph", "heading") else ("", "")
-        if label and label != "group":
-            self.take_label(Label(label, (rest,) if rest else (), block.line), block)
-        elif block.kind == "list":
-            self.take_list(block)
-        elif not block.is_comment:
-            self.take_description(block)
-
-    def take_label(self, label: Label, block: Block) -> None:
-        if first := self.labels.get(label.name):
-            message = f"a second {label.name.title()}: in {self.blank.name}"
-            if label.name == "steps":
-                self.report(
-                    "steps-list", f"{message}; the first is on line {first.line}", label.line
-                )
-            label = first._replace(items=first.items + label.items)
-        self.labels[label.name] = label
-        if label.name in NOTE_LABELS:
-            self.notes += notes_of(block, self.document)
-        if label.items and self.label == "steps":
-            self.cut = self.cut or block
+    def read_list(self, name: str, label: Block, blocks: list[Block]) -> None:
+        """The first lists after the label join. What stands around them describes the test."""
+        if name == "steps" and (first := self.labels.get(name)):
+            message = f"a second Steps: in {self.blank.name}; the first is on line {first.line}"
+            self.report("steps-list", message, label.line)
+        self.labels.setdefault(name, Label(name, (), label.line))
+        before = list(takewhile(lambda block: block.kind != "list", blocks))
+        lists = list(takewhile(lambda block: block.kind == "list", blocks[len(before) :]))
+        after = blocks[len(before) + len(lists) :]
+        self.describe(before)
+        self.items[name] += (item for block in lists for item in block.children)
+        self.describe(after)
+        if name == "steps" and lists:
+            if heading := next((block for block in before if block.kind == "heading"), None):
+                self.report_cut(heading, lists[0])
+            self.report_more_steps(after, lists[0])
         else:
-            self.label, self.label_block, self.cut, self.prose_level = label.name, block, None, 0
+            self.report_counting_on(label, after)
 
-    def take_list(self, block: Block) -> None:
-        if self.label in LIST_LABELS and not self.cut:
-            self.items[self.label] += block.children
-        elif self.is_more_steps(block):
-            self.report_cut(block)
-        elif self.label not in ("", *LIST_LABELS) and not self.labels[self.label].items:
-            texts = (item.children[0].text for item in block.children if item.children)
-            self.fill_label(tuple(map(collapse, texts)), block)
-        else:
-            self.take_description(block)
+    def read_field(self, name: str, label: Block, blocks: list[Block]) -> None:
+        """A label such as `Preconditions:`, whose text is the paragraph or the list under it."""
+        self.report_counting_on(label, blocks)
+        own = [b for b in blocks[:1] if b.kind in ("paragraph", "list") and not _label(b)[0]]
+        self.add_label(name, _texts(own[0]) if own else (), [label, *own])
+        self.describe(blocks[len(own) :])
 
-    def take_description(self, block: Block) -> None:
-        if self.label == "steps" and not self.prose_level:
-            report_swallowed(block, self.report)
-        if self.items.get(self.label) or (self.label == "steps" and block.kind == "heading"):
-            self.cut = self.cut or block
-        awaited = self.label not in ("", *LIST_LABELS) and not self.labels[self.label].items
-        if block.kind == "heading":
-            self.prose_level = block.level if self.items["steps"] else 0
-        elif block.kind == "paragraph" and awaited:
-            self.fill_label((collapse(block.text),), block)
-        elif block.kind == "paragraph" and not self.objective and not self.prose_level:
-            self.objective = collapse(block.text)
-        elif not self.prose_level:
-            self.notes += notes_of(block, self.document)
+    def add_label(self, name: str, items: tuple[str, ...], blocks: list[Block]) -> None:
+        first = self.labels.get(name, Label(name, (), blocks[0].line))
+        self.labels[name] = first._replace(items=first.items + items)
+        if name in NOTE_LABELS:
+            self.notes += (note for block in blocks for note in notes_of(block, self.document))
 
-    def fill_label(self, items: tuple[str, ...], block: Block) -> None:
-        self.labels[self.label] = self.labels[self.label]._replace(items=items)
-        if self.label in NOTE_LABELS:
-            self.notes += notes_of(block, self.document)
+    def describe(self, blocks: list[Block]) -> None:
+        in_prose = False  # under a further heading after the steps
+        for block in blocks:
+            name, text = _label(block)
+            if name:
+                self.add_label(name, (text,), [block])
+            elif block.kind == "heading":
+                in_prose = bool(self.items["steps"])
+            elif block.kind == "paragraph" and not (self.objective or in_prose):
+                self.objective = collapse(block.text)
+            elif not in_prose:
+                self.notes += notes_of(block, self.document)
 
-    def is_more_steps(self, block: Block) -> bool:
-        """Under a further heading or label, only a list that looks like the steps is taken so."""
-        if self.label == "steps" and self.cut and not self.prose_level:
-            return True
-        if not self.items["steps"]:
-            return False
-        number, first = (number_of(b, self.document) for b in (block, self.items["steps"][0]))
-        alike = self.label == "steps" and self.prose_level > 2 and bool(number) == bool(first)
-        return alike or number > 1
+    def report_more_steps(self, blocks: list[Block], steps: Block) -> None:
+        """Under a further heading, only a list that looks like the steps is taken for more."""
+        level, numbered = 0, bool(number_of(steps, self.document))
+        for block in blocks:
+            level = block.level or level
+            if block.kind == "list":
+                number = number_of(block, self.document)
+                if not level or number > 1 or (level > 2 and bool(number) == numbered):
+                    self.report_cut(blocks[0], block)
+            elif not level:
+                report_swallowed(block, self.report)
 
-    def report_cut(self, later: Block) -> None:
-        cut = self.cut or self.label_block or later
+    def report_counting_on(self, label: Block, blocks: list[Block]) -> None:
+        for block in blocks if self.items["steps"] else ():
+            if block.kind == "list" and number_of(block, self.document) > 1:
+                self.report_cut(label, block)
+
+    def report_cut(self, cut: Block, later: Block) -> None:
         remedy = "indent that block under the step above it"
         if cut.kind in ("heading", "hr"):
             remedy = "remove it, and group steps as sub-steps of a step"
@@ -116,10 +135,10 @@ class _Section:
         name = self.blank.name
         parameters = read_parameters(self.items["parameters"], self.document, self.report)
         steps = read_steps(self.items["steps"], self.document, self.report)
-        if not self.items["steps"] and not any(f.rule == "steps-list" for f in self.findings):
-            self.report_no_steps(blocks)
-        broken = not steps or any(finding.rule == "steps-list" for finding in self.findings)
-        if not self.objective and blocks and label_of(blocks[0].text)[0] in NOTE_LABELS:
+        if not self.items["steps"]:
+            remedy, line = self.why_no_steps(blocks)
+            self.report("test-incomplete", f"{name} has no steps; {remedy}", line)
+        if not self.objective and blocks and _label(blocks[0])[0] in NOTE_LABELS:
             self.objective = collapse(blocks[0].text)  # a sentence may open with "Status:"
         if not self.objective and steps:
             message = f"{name} has no objective; write a paragraph under its heading"
@@ -131,17 +150,13 @@ class _Section:
             labels=tuple(label for label in self.labels.values() if label.name in NOTE_LABELS),
             parameters=parameters,
             steps=steps,
-            broken=broken,
+            broken=not steps or any(finding.rule == "steps-list" for finding in self.findings),
         )
 
-    def report_no_steps(self, blocks: list[Block]) -> None:
-        message = f"{self.blank.name} has no steps"
+    def why_no_steps(self, blocks: list[Block]) -> tuple[str, int]:
         if label := self.labels.get("steps"):
-            remedy = "put a blank line and then a list under Steps:"
-            return self.report("test-incomplete", f"{message}; {remedy}", label.line)
+            return "put a blank line and then a list under Steps:", label.line
         for line in range(self.blank.line + 1, blocks[-1].last_line + 1 if blocks else 0):
             if label_of(self.document.lines[line - 1].strip())[0] == "steps":
-                remedy = "put a blank line before Steps: and do not indent it"
-                return self.report("test-incomplete", f"{message}; {remedy}", line)
-        remedy = "add Steps: and a list, or reword the heading if it is no test"
-        return self.report("test-incomplete", f"{message}; {remedy}", self.blank.line)
+                return "put a blank line before Steps: and do not indent it", line
+        return "add Steps: and a list, or reword the heading if it is no test", self.blank.line

@@ -6,48 +6,21 @@ from typing import NoReturn, cast
 
 from scenario.findings import Finding, Refusal
 from scenario.languages.c.definitions import Trail
-from scenario.languages.c.lexer import Code, closing, lex
-from scenario.languages.c.list_editing import rewritten_list
+from scenario.languages.c.editing.patch import Patch
+from scenario.languages.c.editing.placement import Places
+from scenario.languages.c.editing.stack import Stack
+from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.literals import comment, literals
-from scenario.languages.c.patch import Patch
-from scenario.languages.c.placement import Places
-from scenario.languages.c.stack import Stack
-from scenario.languages.c.steps import (
-    NEXT,
-    POP,
-    Call,
-    Origin,
-)
-from scenario.languages.c.stubs import step_lines
+from scenario.languages.c.steps import NEXT, POP, Call, Origin
+from scenario.languages.c.stubs.body import step_lines
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
 from scenario.model import Note, Pair, Row, Scenario
 
 _CONVERSION = re.compile(r"%[-+#0]*[\d*]*(?:\.[\d*]+)?[hlLjzt]*(?:T[mf]|[a-zA-Z])")
 _MAY_ACT = re.compile(rb"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|\w\s*\(")
-_STEP_CALL = re.compile(rb"\bTEST_(?:SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
 
 
-def rewritten(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
-    in_header = any(pair.found and not isinstance(pair.found.origin, Origin) for pair in pairs)
-    data = rewritten_list(code, pairs) if in_header else _rewritten_macros(code, scenario, pairs)
-    if _all_but_steps(lex(data, code.path)) != _all_but_steps(code):
-        raise Refusal(Finding("sync", "the edit would change more than steps", code.path))
-    return data
-
-
-def _all_but_steps(code: Code) -> bytes:
-    """The file less its comments, its step calls and its white space."""
-    rest = bytearray(code.data)
-    calls = [
-        (call.start(), code.masked.find(b";", closing(code.masked, call.end() - 1)) + 1)
-        for call in _STEP_CALL.finditer(code.masked)
-    ]
-    for start, end in (*code.comments(), *calls):
-        rest[start:end] = b" " * (end - start)
-    return b"".join(rest.split())
-
-
-def _rewritten_macros(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
+def rewritten_macros(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
     editor = _Editor(code, scenario)
     in_place = [(w, _origin(f).call) for w, f, _ in pairs if w and f and w.depth == f.depth]
     if len(in_place) == len(pairs):
@@ -157,9 +130,8 @@ class _Editor:
         indent = self.patch.blank_before(start)
         if line_start <= call.start:
             indent = indent[: len(indent) - len(call.macro)] + " " * len(macro)
-        self.patch.replace(
-            start, end, literals(self.format(call, text), len(indent.expandtabs())), indent
-        )
+        lines = literals(self.format(call, text), len(indent.expandtabs()))
+        self.patch.replace(start, end, lines, indent)
 
     def has_more_than_literals(self, call: Call) -> bool:
         start, end = call.literals
@@ -183,12 +155,10 @@ class _Editor:
     def remove(self, call: Call) -> None:
         end = self.end_of(call)
         rest = self.code.data[call.literals[1] : end - 1].decode(errors="replace").strip()
-        if _MAY_ACT.search(self.code.masked, call.literals[1], end) or self.has_more_than_literals(
-            call
-        ):
-            self.refuse(
-                "this step is gone from the markdown, but its arguments are code", call.line
-            )
+        acts = _MAY_ACT.search(self.code.masked, call.literals[1], end)
+        if acts or self.has_more_than_literals(call):
+            problem = "this step is gone from the markdown, but its arguments are code"
+            self.refuse(problem, call.line)
         todo = Note(f'{REMOVED_STEP_MARK} "{call.text}"{rest}')
         self.take_out(call, comment([todo], len(self.patch.blank_before(call.start).expandtabs())))
 

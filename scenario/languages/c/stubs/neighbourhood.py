@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from scenario.languages.c.habits import Fetch, Habits, habits_of
+from scenario.languages.c.stubs.habits import Fetch, Habits, habits_of
 
 _NEAREST = 30  # how many tests have a say in what is usual
 _SEARCHED = 300  # how many are searched for a parameter that is merely alike

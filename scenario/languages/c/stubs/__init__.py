@@ -1,0 +1,1 @@
+"""Writing a new C test that fits its suite."""

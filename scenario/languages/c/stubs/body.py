@@ -1,0 +1,119 @@
+"""What goes into a C stub. The template `test.c.j2` lays it out."""
+
+import re
+from collections.abc import Iterator
+
+from scenario.findings import Finding, Refusal
+from scenario.languages.c.literals import COLUMNS, call, comment, harmless, literals
+from scenario.languages.c.parameters import documentation
+from scenario.languages.c.spelling import spell, spell_note
+from scenario.languages.c.steps import POP, plain_macro
+from scenario.languages.c.stubs.getters import fetches_of
+from scenario.languages.c.stubs.habits import Fetch
+from scenario.languages.c.stubs.header import escaped, paragraphs
+from scenario.languages.c.stubs.neighbourhood import neighbourhood_of
+from scenario.languages.c.stubs.preamble import hooks_of, includes_of, licence_of
+from scenario.languages.interface import Stub
+from scenario.model import Parameter, Row, Scenario, flatten
+from scenario.templating import render
+
+_INDENT = 4
+_TAKEN = re.compile(
+    # C's own words, then what TE's start and end macros and the C library declare or use.
+    r"auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if"
+    r"|inline|int|long|register|restrict|return|short|signed|sizeof|static|struct|switch|typedef"
+    r"|union|unsigned|void|volatile|while|asm|typeof|bool|true|false|alignas|alignof|constexpr"
+    r"|nullptr|static_assert|thread_local|_[A-Z_]\w*"
+    r"|rc|result|argc|argv|jmp_rc|te_(?:bool|errno|test_\w+|log_\w+)|test_(?:get|behaviour)_\w+"
+    r"|signal|srand|s?n?f?printf|sa_handler|si_[pu]id|errno"
+    r"|stdin|stdout|stderr|linux|unix|NULL|TRUE|FALSE|EOF|(?:EXIT|TE|TEST)_\w+"
+)
+
+
+def c_stub(request: Stub) -> str:
+    scenario, style = request.scenario, request.style
+    _refuse_bad_names(scenario)
+    choices, nearest = fetches_of(scenario, style), neighbourhood_of(style.neighbours).nearest
+    chosen = {fetch.name: fetch for fetch, _ in choices}
+    needed = (need for fetch in chosen.values() for need in _with_needs(fetch))
+    fetches = list({need.name: chosen.get(need.name, need) for need in needed}.values())
+    docs = {
+        p.name: _doc_call(p, scenario)
+        for p in scenario.parameters
+        if style.param_doc and "*" not in p.name
+    }
+    advice = [spell_note(note, scenario) for note in scenario.notes if note.kind == "advice"]
+    return render(
+        "test.c.j2",
+        style.templates,
+        scenario=scenario,
+        test_name=" ".join(literals(request.reference, 0)),
+        package=harmless(request.package),
+        group=harmless(request.group),
+        summary=escaped(harmless(spell(scenario.summary, scenario))),
+        licence=harmless(style.licence or licence_of(nearest)),
+        copyright=harmless(style.copyright),
+        sections=list(paragraphs(scenario, style.author, style.param_doc)),
+        hooks=hooks_of(choices),
+        includes=includes_of(style.includes, nearest, choices),
+        declarations=_declarations(fetches),
+        fetches=fetches,
+        docs=docs,
+        advice=comment(advice, _INDENT),
+        steps=list(_steps(scenario)),
+    )
+
+
+def step_lines(macro: str, row: Row, scenario: Scenario, column: int) -> list[str]:
+    """A step whose text is spelt, under its comment."""
+    notes = [spell_note(note, scenario) for note in row.notes]
+    return [*comment(notes, column), *call(f"{macro}(", row.text.replace("%", "%%"), column)]
+
+
+def _refuse_bad_names(scenario: Scenario) -> None:
+    findings = []
+    for name, _, _, line in scenario.parameters:
+        usable = name.isascii() and name.isidentifier() and not _TAKEN.fullmatch(name)
+        if not usable and "*" not in name:  # a family of names is only documented
+            message = f"{name} cannot be a variable in a C test; rename it"
+            findings.append(Finding("parameter", message, scenario.path, line))
+    if findings:
+        raise Refusal(*findings)
+
+
+def _doc_call(parameter: Parameter, scenario: Scenario) -> list[str]:
+    arguments = [literals(text, 2 * _INDENT) for text in documentation(parameter, scenario)]
+    lines = ",\n".join("\n".join(argument) for argument in arguments).split("\n")
+    head = f"TEST_PARAM_DOC({parameter.name},"
+    if len(lines) == 1 and _INDENT + len(f"{head} {lines[0]});") <= COLUMNS:
+        return [f"{head} {lines[0]});"]
+    return [head, *(" " * _INDENT + line for line in [*lines[:-1], lines[-1] + ");"])]
+
+
+def _with_needs(fetch: Fetch) -> Iterator[Fetch]:
+    for need in fetch.needs:
+        yield from _with_needs(need)
+    yield fetch
+
+
+def _declarations(fetches: list[Fetch]) -> list[str]:
+    """Names in one column, with any stars just before it."""
+    bases = [fetch.type.rstrip("* ") for fetch in fetches]
+    stars = [
+        "*" * fetch.type.count("*", len(base)) for fetch, base in zip(fetches, bases, strict=True)
+    ]
+    column = max(map(len, bases), default=0) + 1 + max(map(len, stars), default=0)
+    return [
+        f"{base:{column - len(star)}}{star}{fetch.name}{' = NULL' if star else ''};"
+        for fetch, base, star in zip(fetches, bases, stars, strict=True)
+    ]
+
+
+def _steps(scenario: Scenario) -> Iterator[list[str]]:
+    """Each step's lines, with the pops that close it."""
+    rows = [row._replace(text=spell(row.text, scenario)) for row in flatten(scenario.steps)]
+    level = 0
+    for row, next_depth in zip(rows, [*(row.depth for row in rows[1:]), 1], strict=True):
+        lines = step_lines(plain_macro(level, row.depth)[1], row, scenario, _INDENT)
+        level = row.depth
+        yield lines + [f'{POP}("");'] * plain_macro(level, next_depth)[0]
