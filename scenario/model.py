@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 TEST_NAME = "[a-z0-9_]+"
 LANGUAGES = ("c", "python", "case")
 
+StepPath = tuple[str, ...]  # a step's text, after those of the steps above it
+
 
 class Note(NamedTuple):
     """A block that describes a test or a step. Only `verbatim` text keeps its line breaks."""

@@ -210,3 +210,23 @@ def test_the_example_suite_passes_on_xdist_workers(pytester, pytestconfig, cli):
     assert result.ret == 0
     runs = json.loads(cli("history", "-t", "suites", "-n99", "--format", "json"))["runs"]
     assert {(run["outcome"], run["project"]) for run in runs} == {("passed", "van")}
+
+
+def test_a_general_variant_is_collected_beside_its_exception(session, tree):
+    more = "  - {id: rest, protocol: CCC, steps: [{command: shell, script: 'false'}]}\n"
+    tree({"suites/greet.yaml": CASE + more})
+    assert session("--scenario", "suites").items["suites/greet.yaml::CCC/*"] == "failed"
+
+
+def test_sigterm_runs_the_cleanup(session, tree):
+    steps = "[{command: shell, script: 'kill $$PPID; sleep 60'}, %s]"
+    steps %= "{kind: cleanup, command: shell, script: touch cleaned}"
+    root = tree({"suites/greet.yaml": f"id: a\ntitle: A\nvariants: [{{steps: {steps}}}]"})
+    assert session("--scenario", "suites").status == pytest.ExitCode.INTERRUPTED
+    assert (root / "suites/cleaned").exists()
+
+
+def test_a_pass_that_left_a_step_out_warns(session, tree):
+    code = PROCEDURE + '    if t.target.oem == "acme":\n        with t.step("Bow."): t.shell(":")\n'
+    tree({"suites/keys/package.md": PACKAGE + "2. Bow.\n", "suites/keys/test_wave.py": code})
+    assert '1 step not run: "Bow."' in session("--scenario", "suites/keys").output

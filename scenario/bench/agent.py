@@ -50,7 +50,10 @@ class Agent:
             if not (kind := protocol.REQUESTS.get(str(request.get("command")))):
                 raise BenchError(f"the commands are {', '.join(protocol.REQUESTS)}")
             reply = _carry_out(driver, protocol.decode(kind, request.get("fields", {})))
-        except (BenchError, protocol.Garbage) as error:
+        except BenchError as error:
+            arrived = {"reply": protocol.encode(error.arrived)} if error.arrived else {}
+            return {"error": str(error), **arrived}
+        except protocol.Garbage as error:
             return {"error": str(error)}
         except _Stopped:
             if self._lost:  # a controller that was only frozen will read this

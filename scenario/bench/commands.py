@@ -88,6 +88,10 @@ class Reply:
 class BenchError(Exception):
     """The bench could not carry out a command. It says nothing about the product."""
 
+    def __init__(self, message: str, arrived: Reply | None = None) -> None:
+        super().__init__(message)
+        self.arrived = arrived  # what a port gave before it was lost
+
 
 class Driver(Protocol):
     """A bench, as a case sees it."""

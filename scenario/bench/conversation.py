@@ -2,9 +2,13 @@
 
 import time
 
-from scenario.bench.commands import MAX_REPLY_BYTES, Reply, SerialWrite
-from scenario.bench.lines import Line
-from scenario.bench.waiting import TICK, Deadline, milliseconds
+from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, Reply, SerialWrite
+from scenario.bench.lines import Line, Simulator
+from scenario.bench.system import PORT_ERRORS
+from scenario.bench.waiting import TICK, Checkpoint, Deadline, milliseconds, never_interrupt
+
+# A reply that is late is waited out: until the port has been this quiet, but no longer than that.
+QUIET_MS, MAX_DRAIN_MS = 1000, 3000
 
 _NOTHING = memoryview(b"")
 
@@ -12,34 +16,54 @@ _NOTHING = memoryview(b"")
 class Conversation:
     """An open port, and the bytes from it that no reply has taken yet."""
 
-    def __init__(self, line: Line) -> None:
-        self.line = line
+    def __init__(self, port: str, line: Line) -> None:
+        self._port, self._line = port, line
         self._unread = b""
+        self._owed = False  # a reply did not come in time, and may yet
 
-    def exchange(self, command: SerialWrite, deadline: Deadline) -> Reply:
-        before = bytearray()
-        if command.payload and not self._set_aside(before, deadline):
-            failure = f"the device sent without a pause for {command.timeout_ms} ms"
-            return Reply(command.timeout_ms, failure=failure, before=bytes(before))
-
-        arrival = _Arrival(command)
-        arrival.add(self._unread)
-        failure = self._converse(command, arrival, deadline)
+    def exchange(self, command: SerialWrite, checkpoint: Checkpoint) -> Reply:
+        before, arrival = bytearray(), None
+        try:
+            if self._owed and command.payload and command.wants_reply:
+                self._drain(before, checkpoint)
+            deadline = Deadline(command.timeout_ms, checkpoint)
+            if command.payload and not self._set_aside(before, deadline):
+                failure = f"the device sent without a pause for {command.timeout_ms} ms"
+                return Reply(command.timeout_ms, failure=failure, before=bytes(before))
+            arrival = _Arrival(command)
+            arrival.add(self._unread)
+            self._owed |= command.wants_reply
+            failure = self._converse(command, arrival, deadline)
+        except PORT_ERRORS as error:
+            arrived = (arrival or _Arrival(command)).reply(before)
+            raise BenchError(f"port {self._port} was lost: {error}", arrived) from error
+        if command.wants_reply:
+            self._owed = bool(failure)
         self._unread = bytes(arrival.after)
-        return Reply(
-            milliseconds(arrival.start, time.perf_counter() if failure else arrival.latest),
-            bytes(arrival.data),
-            arrival.size > len(arrival.data),
-            failure,
-            before=bytes(before),
-            after=self._unread,
-        )
+        return arrival.reply(before, failure)
+
+    def close(self) -> None:
+        """Whoever opens the port next must not get our reply. A simulator takes it along."""
+        try:
+            if self._owed and not isinstance(self._line, Simulator):
+                self._drain(bytearray(), never_interrupt)
+        finally:
+            self._line.close()
+
+    def _drain(self, late: bytearray, checkpoint: Checkpoint) -> None:
+        limit, quiet = Deadline(MAX_DRAIN_MS, checkpoint), Deadline(QUIET_MS, checkpoint)
+        late += self._unread
+        self._unread, self._owed = b"", False
+        while not (quiet.passed() or limit.passed()):
+            if incoming := self._line.transfer(_NOTHING, quiet.next_wait())[1]:
+                late += incoming[: MAX_REPLY_BYTES - len(late)]
+                quiet = Deadline(QUIET_MS, checkpoint)
 
     def _set_aside(self, stale: bytearray, deadline: Deadline) -> bool:
         """Take all that is waiting, lest it pass for the answer. False if it never ends."""
         stale += self._unread
         self._unread = b""
-        while incoming := self.line.transfer(_NOTHING, 0)[1]:
+        while incoming := self._line.transfer(_NOTHING, 0)[1]:
             stale += incoming[: MAX_REPLY_BYTES - len(stale)]
             if deadline.passed():
                 return False
@@ -52,7 +76,7 @@ class Conversation:
             # The silence that ends a reply may run past the deadline; the reply itself may not.
             silence_left = None if outgoing else arrival.silence_left()
             wait = deadline.next_wait() if silence_left is None else min(TICK, silence_left)
-            sent, incoming = self.line.transfer(outgoing, wait)
+            sent, incoming = self._line.transfer(outgoing, wait)
             outgoing = outgoing[sent:]
             arrival.add(incoming, sent)
             if not outgoing and (arrival.ended or (silence_left == 0 and not incoming)):
@@ -88,6 +112,16 @@ class _Arrival:
             chunk = chunk[:end]
         self.data += chunk[: MAX_REPLY_BYTES - len(self.data)]
         self.size += len(chunk)
+
+    def reply(self, before: bytearray, failure: str = "") -> Reply:
+        return Reply(
+            milliseconds(self.start, time.perf_counter() if failure else self.latest),
+            bytes(self.data),
+            self.size > len(self.data),
+            failure,
+            before=bytes(before),
+            after=bytes(self.after),
+        )
 
     def silence_left(self) -> float | None:
         """Seconds until silence ends the reply, if it has begun and silence is what ends it."""

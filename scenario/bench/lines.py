@@ -43,6 +43,7 @@ class SelectedLine:
         return sent or 0, incoming or b""
 
     def close(self) -> None:
+        system.unlock(self._watched[0])
         self._port.close()
 
 

@@ -54,13 +54,15 @@ class LocalDriver:
         start, data = time.perf_counter(), b""
         match command:
             case SerialWrite():
-                return self._exchange(command)
+                return self._ports[self._open_name(command.port)].exchange(
+                    command, self._checkpoint
+                )
             case Shell():
                 deadline = Deadline(command.timeout_ms, self._checkpoint)
                 return self._processes.run(command, deadline)
             case OpenSerial(port):
                 self._close(port)
-                self._ports[port] = Conversation(open_line(command, self._processes))
+                self._ports[port] = Conversation(port, open_line(command, self._processes))
             case CloseSerial(port):
                 for name in [self._open_name(port)] if port else list(self._ports):
                     self._close(name)
@@ -76,14 +78,6 @@ class LocalDriver:
             self._close(name)
         self._processes.end_all()
 
-    def _exchange(self, command: SerialWrite) -> Reply:
-        name = self._open_name(command.port)
-        deadline = Deadline(command.timeout_ms, self._checkpoint)
-        try:
-            return self._ports[name].exchange(command, deadline)
-        except system.PORT_ERRORS as error:
-            raise BenchError(f"port {name} was lost: {error}") from error
-
     def _open_name(self, port: str) -> str:
         if port in self._ports:
             return port
@@ -96,7 +90,7 @@ class LocalDriver:
     def _close(self, name: str) -> None:
         if conversation := self._ports.pop(name, None):
             with suppress(*system.PORT_ERRORS):  # one that has vanished is closed enough
-                conversation.line.close()
+                conversation.close()
 
 
 def _system_info() -> dict[str, str]:

@@ -19,6 +19,7 @@ def take_lock(bench: str, holder: str, held: ExitStack) -> str:
             file.seek(0)
             if not locked:
                 return file.read(500).decode(errors="replace") or "another run"
+            opened.callback(system.unlock, file.fileno())
             file.truncate()
             file.write(holder.encode(errors="replace"))
             held.push(opened.pop_all())

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scenario.bench import system
 from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, Reply, Shell
-from scenario.bench.waiting import Deadline, milliseconds
+from scenario.bench.waiting import Deadline, milliseconds, uninterrupted
 
 Process = subprocess.Popen[bytes]
 
@@ -63,6 +63,7 @@ class Processes:
         self._started: list[Process] = []
         self._guard: Process | None = None
 
+    @uninterrupted()  # or a process could run on that nothing knows of
     def start(
         self, script: str, variables: Mapping[str, str], stdin: int, stdout: int, stderr: int
     ) -> Process:

@@ -120,7 +120,8 @@ class AgentDriver:
         if answer.get("id") != self._asked:
             raise protocol.Garbage("an answer to nothing that was asked")
         if "error" in answer:
-            raise BenchError(str(answer["error"]))
+            arrived = protocol.decode(Reply, answer["reply"]) if "reply" in answer else None
+            raise BenchError(str(answer["error"]), arrived)
         return protocol.decode(Reply, answer.get("reply"))
 
     def _receive(self, deadline: Deadline) -> Message:

@@ -31,6 +31,9 @@ if sys.platform == "win32":
             return False
         return True
 
+    def unlock(descriptor: int) -> None:
+        pass  # no child shares a handle here, so closing is enough
+
     def open_terminal() -> tuple[int, int, str]:
         raise OSError("Windows has no pseudo-terminals")
 
@@ -68,6 +71,11 @@ else:
         except BlockingIOError:
             return False
         return True
+
+    def unlock(descriptor: int) -> None:
+        """Closing is not enough: a child that another thread has just forked shares the lock."""
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
 
     def open_terminal() -> tuple[int, int, str]:
         """A raw pseudo-terminal: our end, which never blocks, the far end, and that end's name."""

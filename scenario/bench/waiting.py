@@ -1,16 +1,40 @@
 """Waiting that ends at a deadline, or when another thread says so."""
 
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 TICK = 0.05  # seconds; no wait goes longer without passing a checkpoint
 
 # Ctrl-C for a thread that signals do not reach: it raises KeyboardInterrupt when one is due.
 Checkpoint = Callable[[], None]
 
+_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 def never_interrupt() -> None:
     pass
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl-C and its like take effect only once the block is done."""
+    reached = _STOPS if threading.current_thread() is threading.main_thread() else []
+    held: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: held.append(number))
+        for number in reached
+        if callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
 
 
 class Interruption:

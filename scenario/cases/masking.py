@@ -2,6 +2,7 @@
 
 import json
 import re
+from array import array
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
@@ -11,8 +12,14 @@ from scenario.cases.values import hex_digits
 MASK = "***"
 Span = tuple[int, int]
 
-_SHORTEST_PART = 4  # of a secret that is cut short: less would mask innocent bytes all the time
+SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
+_PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
 _BETWEEN_BYTES = rb"(?:[\s:,-]|0x|\\x){0,6}"
+# The text at the end of a hex dump's row with the offset of the next, or a prefix.
+_NO_DATA = re.compile(rb"(?:  \S.{0,17})?\r?\n(?:0x)?[0-9a-f]{4,8}:? |0x|\\x")
+_SEPARATORS = b" \t\r\n:,-"
+_HEX_TEXT = re.compile(rb"[0-9a-f][0-9a-f%b]{%d,}" % (_SEPARATORS, 2 * _PIECE - 1))
+_TEXT_COLUMN = re.compile(rb"[0-9a-f ]{2,60}\|.{1,16}\|")
 
 
 class Masker:
@@ -24,35 +31,75 @@ class Masker:
         spellings = raw | {form for text in texts for form in _escaped(text)}
         forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
         self._patterns = [re.compile(form, re.IGNORECASE) for form in forms]
-        self._plain = raw | {form.encode() for text in hexes for form in (text, text.upper())}
-        self._plain |= {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
+        binary = {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
+        self._plain = raw | binary | {f.encode() for text in hexes for f in (text, text.upper())}
+        self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *map(b64encode, raw)}), _PIECE)
+        self._hex_pieces = _Pieces(map(str.encode, hexes), 2 * _PIECE)
         self.reach = 16 * max(map(len, raw), default=0)  # no spelling is longer
 
     def __bool__(self) -> bool:
         return bool(self._patterns)
 
-    def spans(self, data: bytes, may_go_on: bool = False) -> tuple[Span, ...]:
-        """Where secrets lie, in order and apart. With `may_go_on`, also the start of one."""
+    def spans(self, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:
+        """Where secrets lie, in order and apart.
+
+        Data that was cut from a stream may end in a secret's `head` or begin with its `tail`.
+        These give the fewest bytes that count as one.
+        """
         if not (self._patterns and data):
             return ()
-        found = [span for pattern in self._patterns for span in _every(pattern, data)]
+        found = self._written(data)
         for digits in self._digits:  # sent as the bytes that it spells, even from half a byte in
             matches = _every(re.compile(digits.encode()), data.hex().encode())
             found += ((start // 2, (stop + 1) // 2) for start, stop in matches)
-        if may_go_on:
-            found += (span for form in self._plain if (span := _cut_short(form, data)))
+        for form in self._plain:
+            if head and (size := _overlap(data, form, head)):
+                found.append((len(data) - size, len(data)))
+            if tail and (size := _overlap(form, data, tail)):
+                found.append((0, size))
         return _joined(found)
 
     def text(self, text: str) -> str:
         if not self._patterns:
             return text
         data = _bytes(text)
-        spans = _joined([span for pattern in self._patterns for span in _every(pattern, data)])
-        if not spans:
+        if not (spans := _joined(self._written(data))):
             return text
         edges = [0, *(edge for span in spans for edge in span), len(data)]
         kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
         return MASK.encode().join(kept).decode(errors="replace")
+
+    def _written(self, data: bytes) -> list[Span]:
+        whole = (span for pattern in self._patterns for span in _every(pattern, data))
+        lower = data.lower()
+        return [*whole, *self._pieces.find(lower), *self._in_hex_text(lower)]
+
+    def _in_hex_text(self, data: bytes) -> Iterator[Span]:
+        for text in _HEX_TEXT.finditer(_NO_DATA.sub(lambda match: b" " * len(match[0]), data)):
+            if not (found := self._hex_pieces.find(text[0].translate(None, _SEPARATORS))):
+                continue
+            numbered = enumerate(text[0], text.start())
+            places = array("L", (at for at, byte in numbered if byte not in _SEPARATORS))
+            for first, last in found:
+                stop = places[last - 1] + 1
+                column = _TEXT_COLUMN.match(data, stop)
+                yield places[first], column.end() if column else stop
+
+
+class _Pieces:
+    """All the stretches of one size in some secrets."""
+
+    def __init__(self, secrets: Iterable[bytes], size: int) -> None:
+        self._size = size
+        self._all = {one[at : at + size] for one in secrets for at in range(len(one) - size + 1)}
+        alphabet = re.escape(bytes(set().union(*self._all)))
+        self._candidates = re.compile(rb"[%b]{%d,}" % (alphabet, size) if alphabet else rb"(?!)")
+
+    def find(self, data: bytes) -> tuple[Span, ...]:
+        size = self._size
+        runs = self._candidates.finditer(data)
+        starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))
+        return _joined([(at, at + size) for at in starts if data[at : at + size] in self._all])
 
 
 def starred(data: bytes, spans: Iterable[Span]) -> bytes:
@@ -111,15 +158,14 @@ def _every(pattern: re.Pattern[bytes], data: bytes) -> Iterator[Span]:
         yield start, stop
 
 
-def _cut_short(form: bytes, data: bytes) -> Span | None:
-    if len(form) <= _SHORTEST_PART:
-        return None
-    start = max(len(data) - len(form), 0)
-    while (start := data.find(form[:_SHORTEST_PART], start)) >= 0:
-        if form.startswith(data[start:]):
-            return start, len(data)
+def _overlap(first: bytes, second: bytes, least: int) -> int:
+    """The most bytes that both end `first` and begin `second`; 0 if fewer than `least`."""
+    start = max(len(first) - len(second), 0)
+    while len(second) >= least and (start := first.find(second[:least], start)) >= 0:
+        if second.startswith(first[start:]):
+            return len(first) - start
         start += 1
-    return None
+    return 0
 
 
 def _joined(spans: list[Span]) -> tuple[Span, ...]:

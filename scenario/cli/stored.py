@@ -2,8 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from scenario.reports.destination import Destination
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COLOURS = {"passed": "green", "failed": "red", "error": "magenta", "skipped": "yellow"}
@@ -22,11 +26,19 @@ def emit(text: str) -> None:
     click.echo(coloured, nl=not text.endswith("\n"))
 
 
-def deliver(text: str, form: str, output: Path | None) -> None:
-    from scenario.reports.run import save
+def destination(path: Path | None, root: Path, db: Path | None) -> "Destination | None":
+    """None for standard output."""
+    from scenario.reports.destination import Destination
+    from scenario.results.store import store_path
 
-    if output and output != Path("-"):
-        save(text, output)
+    if path is None or path == Path("-"):
+        return None
+    return Destination(path, store_path(root), store_path(root, db))
+
+
+def deliver(text: str, form: str, output: "Destination | None" = None) -> None:
+    if output:
+        output.save(text)
     elif form == "text":
         emit(text)
     else:

@@ -1,14 +1,12 @@
 """From pytest's paths to suites and their items. Ordinary tests are collected as ever."""
 
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
-from scenario.cases.sniff import PROJECTS
 from scenario.findings import Refusal, WrongCall
 from scenario.pytest_plugin.items import Argument, SuiteCollector
-from scenario.suite.root import Suite, open_suite
+from scenario.suite.root import Suite, suite_around
 from scenario.suite.selection import UnknownName, picks
 
 _COLLECTORS = pytest.StashKey[list[SuiteCollector]]()
@@ -57,21 +55,12 @@ def _sorted_arguments(
 def _suite_with_tests_at(path: Path) -> Suite | None:
     if not path.exists():
         return None
-    with chdir(_home_of(path if path.is_dir() else path.parent)):
-        suite = open_suite()
+    suite = suite_around(path if path.is_dir() else path.parent)
     try:
         folders = [pick.folder for pick in picks(suite, [str(path)])]
     except UnknownName:
         return None
     return suite if any("package.md" in f.names or f.case_files() for f in folders) else None
-
-
-def _home_of(folder: Path) -> Path:
-    """Where its users would start scenario, at most as far up as here. Settings outrank this."""
-    chain = [folder, *(above for above in folder.parents if above.is_relative_to(Path.cwd()))]
-    with_projects = (one for one in chain if (one / PROJECTS).is_dir())
-    unpackaged = (one for one in chain if not (one / "package.md").exists())
-    return next(with_projects, None) or next(unpackaged, folder)
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

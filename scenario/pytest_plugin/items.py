@@ -116,3 +116,5 @@ class RunItem(_Item):
             pytest.skip(text)
         if result.outcome != "passed":
             pytest.fail(text if result.outcome == "failed" else f"error: {text}", pytrace=False)
+        if text:  # it left steps out
+            self.warn(pytest.PytestWarning(text))

@@ -10,18 +10,16 @@ from scenario.results.record import Result
 from scenario.results.store import open_store
 from scenario.runner.benches.choice import choose_benches, refuse_unserved
 from scenario.runner.benches.dispatch import dispatch
-from scenario.runner.case.job import Unit, perform
+from scenario.runner.case.job import Unit
 from scenario.runner.journal import Journal
-from scenario.runner.planning.definitions import definitions
 from scenario.runner.planning.plan import (
-    NoTarget,
     NothingToRun,
     Plan,
     Request,
     make_plan,
     read_pins,
 )
-from scenario.runner.queries.coverage import variant_targets
+from scenario.runner.run import perform
 from scenario.suite.root import Suite
 
 
@@ -33,7 +31,10 @@ class Recording:
         project = option("project", config.getini("scenario_project"))
         pinned = read_pins(option("param"), "--scenario-param")
         request = Request(references, option("suite"), option("target"), project, pinned)
-        self.plan = _plan(suite, request)
+        try:
+            self.plan = make_plan(suite, request._replace(every_variant=True))
+        except NothingToRun:  # a suite in C has only its checks
+            self.plan = Plan([], "", {})
         self._root = suite.root
         self._db = config.invocation_params.dir / option("db") if option("db") else None
         self._benches = choose_benches(suite.settings, option("bench"))
@@ -73,13 +74,3 @@ class Recording:
 
     def _ended(self, result: Result) -> None:
         self._latest = result
-
-
-def _plan(suite: Suite, request: Request) -> Plan:
-    try:
-        return make_plan(suite, request)
-    except NothingToRun:  # a suite in C has only its checks
-        return Plan([], "", {})
-    except NoTarget:
-        targets = variant_targets(definitions(suite, request.references))
-        return make_plan(suite, request._replace(targets=list(map(str, targets))))

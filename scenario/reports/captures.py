@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from scenario.reports.wording import counted
-from scenario.results.record import Capture, Span, Step
+from scenario.results.record import Capture, Span, StepRecord
 
 Piece = tuple[str, str]  # the text, and "", "masked", "gap", or the style of a mark
 Mark = tuple[Span, str]
@@ -12,7 +12,7 @@ Mark = tuple[Span, str]
 CONTEXT_BYTES = 32
 
 
-def is_binary(step: Step) -> bool:
+def is_binary(step: StepRecord) -> bool:
     return step.command == "serial_write" and step.options.get("encoding") != "text"
 
 

@@ -1,6 +1,7 @@
 """Coverage as text, JSON and HTML."""
 
 from scenario.reports import wording
+from scenario.reports.findings import printable
 from scenario.reports.run_json import json_text
 from scenario.results.coverage import Coverage, Row, percent, state_counts
 
@@ -17,12 +18,20 @@ def _summary(coverage: Coverage) -> str:
 def _as_text(coverage: Coverage) -> str:
     def states(row: Row) -> list[str]:
         cells = (row.cells.get(target) for target in coverage.targets)
-        return [wording.spaced(cell.state) if cell else "" for cell in cells]
+        return [
+            wording.spaced(cell.state) + "*" * bool(cell.note) if cell else "" for cell in cells
+        ]
 
     head = ["capability", "covered", *map(wording.target_name, coverage.targets)]
     body = ([row.capability.id, f"{percent([row]):>6}%", *states(row)] for row in coverage.rows)
     last = f"{percent(coverage.rows)}% covered: {_summary(coverage)}"
-    return "\n".join([*wording.aligned([head, *body]), "", last, ""])
+    notes = [
+        printable(f"* {row.capability.id}, {wording.target_name(target)}: {cell.note}")
+        for row in coverage.rows
+        for target, cell in row.cells.items()
+        if cell.note
+    ]
+    return "\n".join([*wording.aligned([head, *body]), "", *notes, last, ""])
 
 
 def _as_json(coverage: Coverage) -> str:

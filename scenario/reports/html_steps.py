@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from scenario.reports import captures, wording
-from scenario.results.record import Position, Result, Step, StepOutcome
+from scenario.results.record import Position, Result, StepOutcome, StepRecord
 
 HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
 _WORST_FIRST = ("failed", "error", "not_run", "passed")
@@ -15,7 +15,7 @@ Line = tuple[str, bool, list[captures.Piece]]  # a label, whether spaces part th
 
 
 class ShownStep(NamedTuple):
-    step: Step
+    step: StepRecord
     caption: str
     wire: list[Line]
     checks: list[tuple[bool, str, str, str, str]]
@@ -44,12 +44,12 @@ def sections_of(result: Result) -> Iterator[Section]:
         previous = path
 
 
-def _shown(step: Step) -> ShownStep:
+def _shown(step: StepRecord) -> ShownStep:
     checks = [(e.passed, *wording.comparison(e), e.reason) for e in step.expectations]
     return ShownStep(step, _caption(step), list(_wire(step)), checks, wording.further_reason(step))
 
 
-def _caption(step: Step) -> str:
+def _caption(step: StepRecord) -> str:
     facts = [f"step {step.ordinal}", wording.spaced(step.outcome)]
     if step.kind != "action":
         facts.insert(1, step.kind)
@@ -60,7 +60,7 @@ def _caption(step: Step) -> str:
     return " · ".join(facts)
 
 
-def _wire(step: Step) -> Iterator[Line]:
+def _wire(step: StepRecord) -> Iterator[Line]:
     """All that a step sent and received."""
     binary = captures.is_binary(step)
     limit = HEX_BYTES if binary else TEXT_BYTES

@@ -19,6 +19,7 @@ class Cell(NamedTuple):
     link: int  # the position of a result with that outcome
     positions: list[int]
     passed: int
+    note: str  # the markdown steps that a pass left out
 
 
 def as_html(run: Run) -> str:
@@ -75,4 +76,6 @@ def _grid(run: Run) -> list[tuple[Capability, dict[str, Cell]]]:
 def _cell(run: Run, positions: list[int]) -> Cell:
     outcomes = [run.results[position].outcome for position in positions]
     outcome = worst(outcomes)
-    return Cell(outcome, positions[outcomes.index(outcome)], positions, outcomes.count("passed"))
+    link = positions[outcomes.index(outcome)]
+    note = max(run.results[at].reason for at in positions) if outcome == "passed" else ""
+    return Cell(outcome, link, positions, outcomes.count("passed"), note)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scenario.reports import captures
-from scenario.results.record import Position, Reply, Result, Run, Step
+from scenario.results.record import Position, ReplyRecord, Result, Run, StepRecord
 from scenario.results.verdict import tally, verdict
 
 
@@ -37,7 +37,7 @@ def _whole(result: Result) -> dict[str, Any]:
     return {**result_facts(result), "steps": [_step(step) for step in result.steps]}
 
 
-def _step(step: Step) -> dict[str, Any]:
+def _step(step: StepRecord) -> dict[str, Any]:
     return step._asdict() | {
         "step": step.step[-1] if step.step else None,
         "parents": step.step[:-1],
@@ -49,7 +49,7 @@ def _step(step: Step) -> dict[str, Any]:
     }
 
 
-def _reply(command: str, reply: Reply) -> dict[str, Any]:
+def _reply(command: str, reply: ReplyRecord) -> dict[str, Any]:
     output, text = reply.output, captures.as_text(reply.output)
     facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
     if command == "shell":
@@ -58,6 +58,7 @@ def _reply(command: str, reply: Reply) -> dict[str, Any]:
     elif command == "serial_write":
         facts |= {"hex": captures.as_hex(output), "text": text, "length": len(output.data)}
         facts |= {"before": captures.as_hex(reply.before), "after": captures.as_hex(reply.after)}
+        facts["lost"] = reply.lost
     elif text:
         facts["text"] = text
         with suppress(ValueError):  # a masked number is no JSON any more

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scenario.reports import captures, wording
 from scenario.reports.findings import printable
-from scenario.results.record import Result, Run, Step
+from scenario.results.record import Result, Run, StepRecord
 from scenario.results.verdict import tally, verdict, worst
 
 
@@ -43,10 +43,13 @@ def summary(run: Run) -> str:
 def explanation(result: Result) -> Iterator[str]:
     """Each step that went wrong, from the markdown that asked for it to the bytes."""
     faulty = [step for step in result.steps if step.outcome in ("failed", "error")]
-    if not any(step.reason and result.reason.endswith(step.reason) for step in faulty):
+    if result.cause != "step" or not faulty:
         yield from result.reason.splitlines()
+    if result.cause == "unfinished" and result.steps:
+        last = result.steps[-1]
+        yield f"the last to finish was step {last.ordinal}: {_title(last)}"
     for step in faulty:
-        yield f"step {step.ordinal} {step.outcome}: {' > '.join(step.step) or step.command}"
+        yield f"step {step.ordinal} {step.outcome}: {_title(step)}"
         yield from (f"  {label:<9}{text}" for label, text in _facts(step) if text)
 
 
@@ -57,11 +60,14 @@ def _lines(result: Result, name: str) -> Iterator[str]:
     if result.elapsed_ms:
         facts.append(f"({wording.duration(result.elapsed_ms)})")
     yield "  ".join(facts)
-    if result.outcome != "passed":
-        yield from (f"    {line}" for line in explanation(result))
+    yield from (f"    {line}" for line in explanation(result))
 
 
-def _facts(step: Step) -> Iterator[tuple[str, str]]:
+def _title(step: StepRecord) -> str:
+    return " > ".join(step.step) or step.command
+
+
+def _facts(step: StepRecord) -> Iterator[tuple[str, str]]:
     yield "at", ", ".join(str(place) for place in (step.source, step.described) if place.path)
     if step.script:
         yield "command", f"{step.command} {wording.shortened(step.script)}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scenario.reports.findings import printable
-from scenario.results.record import Expectation, Result, Run, Step
+from scenario.results.record import Expectation, Result, Run, StepRecord
 
 
 def printable_lines(text: str) -> str:
@@ -64,6 +64,8 @@ def caveats(run: Run) -> list[str]:
         notes.append("interrupted")
     elif run.finished is None:
         notes.append("unfinished: killed, or still going")
+    if count := sum(one.cause == "unfinished" and not one.started for one in run.results):
+        notes[-1:] = [f"{note}, with {counted(count, 'case')} not begun" for note in notes[-1:]]
     return notes
 
 
@@ -80,10 +82,9 @@ def mismatch(judged: Expectation) -> str:
     return f"{subject}: expected {expected}, actual {actual}{reason}"
 
 
-def further_reason(step: Step) -> str:
+def further_reason(step: StepRecord) -> str:
     """A step's reason, unless an unmet expectation says it already."""
-    unmet = (judged for judged in step.expectations if not judged.passed)
-    return "" if any(judged.extractor in step.reason for judged in unmet) else step.reason
+    return "" if step.mismatch else step.reason
 
 
 def shortened(value: str, limit: int = 400) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from scenario.results.record import Capability, Result, Run
-from scenario.results.store import PROJECT, Store, case_key, column, read_results, read_run
+from scenario.results.store import Store, case_key, column, read_results, read_run
 
-# Where a matrix gives a cell several states, the earliest here stands for them all.
+# Where a matrix or projects give a cell several states, the earliest here stands for them all.
 State = Literal["failed", "error", "stale", "never_run", "not_implemented", "no_variant", "passed"]
 STATES: tuple[State, ...] = get_args(State)
 
@@ -15,6 +15,7 @@ STATES: tuple[State, ...] = get_args(State)
 class Cell(NamedTuple):
     state: State
     run: int | None = None  # the run that the state rests on
+    note: str = ""  # of a pass: the markdown steps that it left out
 
 
 class Row(NamedTuple):
@@ -38,21 +39,11 @@ def percent(rows: Iterable[Row]) -> int:
     return 100 * counts["passed"] // max(sum(counts.values()), 1)
 
 
-def attempted_targets(store: Store) -> list[str]:
-    """Each is one look-up in an index, where DISTINCT would read every old result."""
-    query = "SELECT min(target) FROM results WHERE attempted AND target > ?"
-    targets: list[str] = []
-    with store.database.transaction() as sql:
-        while target := sql.execute(query, (targets[-1] if targets else "",)).fetchone()[0]:
-            targets.append(target)
-    return targets
-
-
-def last_attempt(store: Store, planned: Result, project: str = "") -> tuple[Run, Result] | None:
-    """The latest result of that case that began on a bench, by default under any project."""
+def last_attempt(store: Store, planned: Result, project: str) -> tuple[Run, Result] | None:
+    """The latest result of that case that began on a bench, under that project."""
     # Combinations of masked values look alike, and then the worse one counts.
-    condition = f"""attempted AND test_case_id = ? AND target = ? AND combination = ?
-        AND ? IN ('', {PROJECT}) ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
+    condition = """attempted AND test_case_id = ? AND target = ? AND combination = ?
+        AND project = ? ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
     with store.database.transaction() as sql:
         for run_id, _, result in read_results(
             sql, condition, (*case_key(planned), column(project))

@@ -30,7 +30,11 @@ class Database:
         self._explained = _Explained(path)
         with self._explained:
             self._sql = sqlite3.connect(
-                _address(path), PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
+                _address(path),
+                timeout=PATIENCE_S,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
         try:
             self._migrate()

@@ -5,7 +5,7 @@ import sqlite3
 from typing import NamedTuple
 
 from scenario.results.record import Outcome, Result, Run
-from scenario.results.store import PROJECT, Store, case_key, column, read_results, read_run
+from scenario.results.store import Store, case_key, column, read_results, read_run
 from scenario.results.verdict import OUTCOMES
 
 
@@ -64,8 +64,8 @@ def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
 
 def _entry(sql: sqlite3.Connection, run: Run, result: Result) -> Entry:
     """Projects differ in their data, so the same project's earlier result is the better match."""
-    condition = f"""test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
-        AND procedure_hash != '' AND (? OR {PROJECT} = ?) ORDER BY run_id DESC LIMIT 1"""
+    condition = """test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
+        AND procedure_hash != '' AND (? OR project = ?) ORDER BY run_id DESC LIMIT 1"""
     for any_project in (False, True) if result.procedure_hash else ():
         values = (*case_key(result), run.id, any_project, column(result.project))
         for run_id, _, earlier in read_results(sql, condition, values):

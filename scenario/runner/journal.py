@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from scenario import __version__
-from scenario.results.record import NEVER_FINISHED, Result, Run, Step
+from scenario.results.record import Result, Run, StepRecord
 from scenario.results.store import Store
 from scenario.runner.case.job import Unit
 from scenario.runner.case.session import StepEnded
@@ -33,7 +33,7 @@ class Journal:
     ) -> None:
         self._store, self._announce, self._keep_steps = store, announce, keep_steps
         self._results = [unit.planned for unit in plan.units]
-        self._steps: dict[int, dict[int, Step]] = defaultdict(dict)
+        self._steps: dict[int, dict[int, StepRecord]] = defaultdict(dict)
         commit, dirty = _commit(root)
         run = Run(
             time.time(),
@@ -63,15 +63,15 @@ class Journal:
             return
         self._store.put_result(self.run_id, unit.position, event)
         self._results[unit.position] = event._replace(procedure="")
-        if event.reason != NEVER_FINISHED:
+        if event.cause != "unfinished":
             faulty = tuple(s for s in steps.values() if s.outcome in _FAULTY)
             self._announce(event._replace(steps=faulty))
             if not self._keep_steps:
                 steps.clear()
 
     def abandon(self, unit: Unit, bench: str, reason: str, /) -> None:
-        if (result := self._results[unit.position]).reason == NEVER_FINISHED:
-            self.record(unit, result._replace(bench=bench, reason=reason))
+        if (result := self._results[unit.position]).cause == "unfinished":
+            self.record(unit, result._replace(bench=bench).ended("error", reason))
 
     def end(self, interrupted: bool = False) -> Run:
         """The run as it is stored, with the steps that were kept."""

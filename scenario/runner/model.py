@@ -9,15 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.cases.commands import PORT_PARAMETERS
-from scenario.cases.model import Assertion, Secret
+from scenario.cases.model import Assertion, Parameters, Secret
 from scenario.cases.targets import Target
-from scenario.model import Step
-from scenario.results.record import Capability, Position
+from scenario.model import Step, StepPath
+from scenario.results.record import Capability, Cause, Outcome, Position
 
-NOT_IMPLEMENTED = "not implemented"
-
-StepPath = tuple[str, ...]
 Outline = tuple[tuple[StepPath, Position], ...]  # the markdown's steps, in order
+
+
+class Ending(NamedTuple):
+    outcome: Outcome
+    reason: str
+    cause: Cause = "other"
+
+
+NOT_IMPLEMENTED = Ending("skipped", "not implemented", "not_implemented")
 
 
 class Instruction(NamedTuple):
@@ -41,8 +47,8 @@ class Program(NamedTuple):
     bytecode: Mapping[tuple[Path, str], bytes] = {}  # marshalled, by file and Python's version
 
 
-class Variant(NamedTuple):
-    """A variant."""
+class RunnableVariant(NamedTuple):
+    """A variant of either language."""
 
     id: str
     target: Target
@@ -67,19 +73,34 @@ class Definition(NamedTuple):
     """A test. With no variants and no error it is pending."""
 
     capability: Capability
-    variants: tuple[Variant, ...] = ()
+    variants: tuple[RunnableVariant, ...] = ()
     defaults: Mapping[str, str | Secret] = {}
     matrix: Mapping[str, tuple[str, ...]] = {}
     secrets: frozenset[str] = frozenset()  # the names that it declares secret, in any variant
     outline: Outline = ()
     error: str = ""  # why it cannot run
     readable: bool = True  # its suites and status are known
+    named: bool = False  # it was asked for by itself, and not as one of a package
     by_target: Mapping[Target, int] = {}  # each variant's place among them
 
-    def fitting(self, target: Target) -> list[Variant]:
+    @property
+    def layers(self) -> list[Parameters]:
+        """The parameters that its own file gives."""
+        return [self.defaults, *(variant.parameters for variant in self.variants)]
+
+    def fitting(self, target: Target) -> list[RunnableVariant]:
         """Looked up, as a run may have a target for each of a thousand variants."""
         places = (self.by_target[t] for t in target.fitted_by() if t in self.by_target)
         return [self.variants[place] for place in sorted(places)]
+
+
+def target_text(target: Target) -> str:
+    """As a result has it."""
+    return "" if target == Target() else str(target)
+
+
+def target_of(text: str) -> Target:
+    return Target(*text.split("/")) if text else Target()
 
 
 def position(root: Path, path: Path, line: int) -> Position:

@@ -1,4 +1,4 @@
-"""Stored results against today's files: judging their replies again, and telling stale ones."""
+"""Judging a stored run's replies again, by today's files."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,18 +7,16 @@ from hashlib import sha256
 from scenario.cases.binding import Binding
 from scenario.cases.masking import MASK
 from scenario.cases.model import Project
-from scenario.cases.placeholders import Unusable
-from scenario.cases.targets import Target
 from scenario.findings import Refusal, WrongCall
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.runner.case.job import Job, Unit, carry_out, get_ready
-from scenario.runner.case.rendering import digest, listing
 from scenario.runner.case.sources import Replay, needs_bench
 from scenario.runner.journal import Journal
-from scenario.runner.model import Definition
+from scenario.runner.model import Definition, target_of
 from scenario.runner.planning.definitions import definitions
-from scenario.runner.planning.plan import Plan, Planner, open_project, variant_for
+from scenario.runner.planning.plan import Plan
+from scenario.runner.planning.planner import Planner, open_project, variant_for
 from scenario.suite.root import Suite
 
 
@@ -62,18 +60,18 @@ def _unit(planner: Planner, definition: Definition | None, old: Result) -> Unit:
     capability = definition.capability if definition else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
     if definition is None:
-        return Unit(planned._replace(reason=f"{capability.id} is no longer in the suite"))
-    target = _target_of(old)
+        return Unit(planned.ended("error", f"{capability.id} is no longer in the suite"))
+    target = target_of(old.target)
     variant, planned = variant_for(definition, target, planned)
     if variant is None:
         return Unit(planned)
     if not old.steps:
-        return Unit(planned._replace(reason=needs_bench("none of its steps ran")))
-    return Unit(planned, planner.job(definition, variant, target, {}))
-
-
-def _target_of(result: Result) -> Target:
-    return Target(*result.target.split("/")) if result.target else Target()
+        return Unit(planned.ended("error", needs_bench("none of its steps ran")))
+    job = planner.job(definition, variant, target, {})
+    for name, value in job.own_port(_stored_binding(job, old)).items():
+        if value != old.parameters.get(name):
+            return Unit(planned.ended("error", needs_bench(f"its {name} has changed")))
+    return Unit(planned, job)
 
 
 def _stored_binding(job: Job, old: Result) -> Binding:
@@ -89,22 +87,3 @@ def _stored_binding(job: Job, old: Result) -> Binding:
 def _made_up(name: str) -> str:
     """Digits, so that it can stand wherever the secret stood: in hex, in text or in a sum."""
     return f"8{int(sha256(name.encode()).hexdigest(), 16) % 10**15:015}"
-
-
-def hash_today(planner: Planner, definition: Definition, old: Result) -> str:
-    """The hash that a stored result would have if it ran now, or "" if it could not run.
-
-    The planner has that run's project, as it is now, and that run's pinned parameters.
-    """
-    target = _target_of(old)
-    variant, _ = variant_for(definition, target, old)
-    if variant is None or variant.drift:
-        return ""
-    job = planner.job(definition, variant, target, old.combination)
-    binding = job.bind(dict.fromkeys(old.from_bench, ""))
-    binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
-    try:
-        binding.require(variant.needs)
-    except Unusable:
-        return ""
-    return digest(listing(variant, binding))

@@ -2,7 +2,9 @@
 
 import os
 import random
+import signal
 import socket
+import subprocess
 import termios
 import threading
 import tracemalloc
@@ -18,8 +20,8 @@ from serial.tools.list_ports_common import ListPortInfo
 from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, OpenSerial, SerialWrite, Shell
 from scenario.bench.conversation import Conversation
 from scenario.bench.local import LocalDriver
-from scenario.bench.waiting import Deadline, never_interrupt
-from tests.bench.rig import echo
+from scenario.bench.waiting import never_interrupt
+from tests.bench.rig import echo, is_gone
 
 
 @pytest.fixture
@@ -174,12 +176,49 @@ def test_replies_do_not_depend_on_how_the_stream_is_cut(seed):
     stream = bytes(rng.choices(b"ab", k=400))
     cuts = sorted(rng.sample(range(1, 400), rng.choice([3, 100, 399])))
     line = Fragments([stream[a:b] for a, b in pairwise([0, *cuts, 400])])
-    conversation = Conversation(line)
+    conversation = Conversation("fragments", line)
     while len(stream) > 20:
         until, length = bytes(rng.choices(b"ab", k=rng.randint(1, 4))), rng.randint(1, 20)
         end = min(length, stream.find(until) + len(until) if until in stream else length)
         command = SerialWrite(b"", until=until, length=length)
-        reply = conversation.exchange(command, Deadline(30_000, never_interrupt))
+        reply = conversation.exchange(command, never_interrupt)
         assert reply.data == stream[:end]
         stream = stream[end:]
         assert stream.startswith(reply.after)
+
+
+def test_a_closed_port_is_free_though_a_forked_child_still_has_it(device):
+    """So it is for a moment whenever another bench's thread starts a script."""
+    port = device(echo).port
+
+    def descriptors():
+        return {number for number in range(1024) if os.isatty(number)}
+
+    before = descriptors()
+    with LocalDriver() as driver:
+        driver.execute(OpenSerial(port))
+        (inherited,) = map(os.dup, descriptors() - before)
+        driver.end_case()
+        try:
+            driver.execute(OpenSerial(port))
+        finally:
+            os.close(inherited)
+        assert driver.execute(SerialWrite(b"x", wants_reply=False)).failure == ""
+
+
+def test_ctrl_c_just_as_a_script_starts_leaves_no_process(monkeypatch):
+    popen, started = subprocess.Popen, []
+
+    def interrupted(*arguments, **options):
+        started.append(popen(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return started[-1]
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with LocalDriver() as driver:
+        driver.execute(Shell("true"))  # which starts the guard
+        monkeypatch.setattr(subprocess, "Popen", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            driver.execute(Shell("sleep 60"))
+    signal.signal(signal.SIGINT, usual)
+    assert is_gone(started[0].pid)

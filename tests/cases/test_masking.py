@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import re
 import shlex
 from urllib.parse import quote
 
@@ -48,7 +49,7 @@ def test_bytes_keep_their_offsets(secret, data, masked):
 
 
 def test_a_secret_cut_short_by_the_end_of_the_output_is_masked():
-    assert Masker(["hunter2-hunter3"]).spans(b"pw hunter2-hu", may_go_on=True) == ((3, 13),)
+    assert Masker(["hunter2-hunter3"]).spans(b"pw hunter2-hu", head=4) == ((3, 13),)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -63,3 +64,30 @@ def test_no_secret_survives_however_they_overlap(seed):
             secret in masked for secret in secrets for masked in (stars, masker.text(text))
         )
         assert stars.count(".") == text.count(".")
+
+
+def hexdump(data):
+    rows = [data[at : at + 16] for at in range(0, len(data), 16)]
+    return "".join(
+        f"{16 * n:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  "
+        f"|{''.join(chr(c) if 32 <= c < 127 else '.' for c in row)}|\n"
+        for n, row in enumerate(rows)
+    )
+
+
+@pytest.mark.parametrize("offset", range(16))
+@pytest.mark.parametrize(
+    "secret", ["hunter2secret", "hunter2secret-STUVWXYZ", bytes(range(161, 193))]
+)
+def test_a_secret_is_found_across_the_rows_of_a_hex_dump(secret, offset):
+    data, text = (secret, secret.hex()) if isinstance(secret, bytes) else (secret.encode(), secret)
+    masked = Masker([text]).text(hexdump(bytes(offset) + data + bytes(40)))
+    assert set(re.sub(r"(?m)^\w{8}", "", masked)) <= set("0*|. \n")
+    assert f"|{'.' * 16}|" in masked
+
+
+@pytest.mark.parametrize(("part", "masked"), [("r2secret", "***"), ("2secret", "2secret")])
+def test_eight_bytes_of_a_secret_are_masked_without_the_rest(part, masked):
+    masker = Masker(["hunter2secret-0123456789"])
+    assert masker.text(f"<{part}>") == f"<{masked}>"
+    assert (masker.text(part.encode().hex(" ")) == "***") == (masked == "***")

@@ -10,7 +10,7 @@ import xmlschema
 from scenario.reports import captures, wording
 from scenario.reports.run import render
 from scenario.reports.run_text import result_lines
-from scenario.results.record import Capture, Reply
+from scenario.results.record import Capture, ReplyRecord
 from scenario.results.store import open_store
 from tests.results import samples
 
@@ -100,7 +100,7 @@ def test_markup_stays_text_in_junit():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_masked_bytes_do_not_pass_for_data(form):
-    step = samples.step(outcome="failed", reply=Reply(Capture(b"\x90**\x00", ((1, 3),))))
+    step = samples.step(outcome="failed", reply=ReplyRecord(Capture(b"\x90**\x00", ((1, 3),))))
     text = render(samples.run(samples.result(outcome="failed", steps=(step,))), form)
     assert re.search(r"\*\* ?\*\*", text)
     assert not re.search("2a ?2a", text)

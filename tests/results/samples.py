@@ -5,10 +5,10 @@ from scenario.results.record import (
     Capture,
     Expectation,
     Position,
-    Reply,
+    ReplyRecord,
     Result,
     Run,
-    Step,
+    StepRecord,
 )
 
 HOSTILE = '\x1b[31m\x00\x07\x9b\r]]></script><img src=x onerror="alert(1)">[bold]&amp;\udcff\uffff'
@@ -19,7 +19,7 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
     judged = Expectation(
         0, "reply.hex[8:10]", "equals", "0x00" if passed else "0x17", "00", passed, span=(4, 5)
     )
-    return Step(
+    return StepRecord(
         ordinal,
         outcome,
         step=("Wake the reader.", "Send the frame."),
@@ -27,7 +27,7 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
         script="80 3C",
         options={"timeout_ms": "2000"},
         request=Capture(b"\x80\x3c"),
-        reply=Reply(Capture(data), 1.5),
+        reply=ReplyRecord(Capture(data), 1.5),
         expectations=(judged,),
         source=Position("keys/open.yaml", 10 + ordinal),
         described=Position("keys/package.md", 12),
@@ -55,6 +55,7 @@ def result(name="open", outcome="passed", target="CCC/apple", **fields):
         procedure_hash="ab" * 32,
         outcome=outcome,
         reason="" if outcome == "passed" else f"it is {outcome}",
+        cause="other",
         started=1_700_000_000.0,
         elapsed_ms=12.5,
         steps=() if outcome == "skipped" else (step(1), step(2, outcome)),
@@ -76,14 +77,16 @@ def hostile_run():
     text, raw = HOSTILE, Capture(HOSTILE.encode(errors="surrogatepass"))
     place = Position(text, 1)
     judged = Expectation(0, text, text, text, text, False, text, text, (1, 9), place)
-    reply = Reply(raw, 1, raw, 1, raw, raw)
+    reply = ReplyRecord(raw, 1, raw, 1, raw, raw)
     steps = tuple(
-        Step(1, "failed", (text,), text, command, text, {text: text}, raw, reply, (judged,), text)
+        StepRecord(
+            1, "failed", (text,), text, command, text, {text: text}, raw, reply, (judged,), text
+        )
         for command in ("shell", "serial_write", "get_system_info")
     )
     capability = Capability(*[text] * 4, (text,), *[text] * 4, (text,), (text,), place)
     failed = Result(capability, text, text, {text: text}, text, text, {text: text}, steps=steps)
-    return run(failed._replace(outcome="failed", reason=text), project=text, commit=text)
+    return run(failed.ended("failed", text), project=text, commit=text)
 
 
 def record(store, whole):

@@ -132,7 +132,7 @@ def test_coverage_follows_the_last_attempt(cli, state, suite):
 def test_coverage_after_an_edit(cli, tree, state, old, new, expected):
     cli("run", *APPLE)
     tree({"greet.yaml": CASE.replace(old, new)})
-    assert state() == expected
+    assert state(*APPLE) == expected
 
 
 def test_a_rejudge_covers_nothing(cli, tree, state):
@@ -144,9 +144,70 @@ def test_a_rejudge_covers_nothing(cli, tree, state):
 
 
 def test_a_case_that_erred_is_not_covered(cli, tree, state):
-    tree({"greet.yaml": CASE.replace("$WORD", "$MISSING")})
+    tree({"greet.yaml": CASE.replace("echo", "./no-such-tool")})
     cli("run", *APPLE)
     assert state() == "error"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"greet.yaml": CASE.replace("$WORD", "hello; true $SERIAL_PORT")},
+        {
+            "keys/package.md": PACKAGE,
+            "keys/wave.py": PROCEDURE.replace('shell("true")', 'serial_write("00")'),
+        },
+    ],
+    ids=["found in advance", "found by the procedure"],
+)
+def test_a_run_that_lacks_a_parameter_is_no_attempt(cli, tree, states, files):
+    tree(files | {"projects/a.yaml": "parameters: {SERIAL_PORT: 'loop://'}"})
+    assert [cli("run", *APPLE, *more).exit_code for more in (["--project=a"], [])] == [0, 2]
+    assert set(states().values()) == {"passed"}
+
+
+def test_a_target_that_only_a_run_named_is_no_column(cli, tree, states):
+    tree({"keys/package.md": PACKAGE, "keys/wave.py": PROCEDURE})
+    cli("run", "--target=CCC/aple")
+    assert {target for _, target in states()} == {"CCC/apple"}
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_the_worst_of_each_project_s_last_attempt_counts(cli, tree, state, order):
+    tree({"projects/a.yaml": "parameters: {WORD: bye}", "projects/b.yaml": "name: B"})
+    for name in order:
+        cli("run", *APPLE, "--project", name)
+    assert (state(), state("--project=b")) == ("failed", "passed")
+
+
+@pytest.mark.parametrize("general", ["protocol: CCC, ", ""])
+def test_a_general_variant_counts_beside_its_exception(cli, tree, states, general):
+    more = f"  - {{id: rest, {general}steps: [{{command: shell, script: 'false'}}]}}\n"
+    tree({"greet.yaml": CASE + more, "other.yaml": CASE.replace("tc.greet", "other")})
+    cli("run", *APPLE)
+    assert states() == {
+        ("tc.greet", "CCC/apple"): "passed",
+        ("tc.greet", "CCC/*" if general else "*"): "never_run",
+        ("other", "CCC/apple"): "passed",
+    }
+
+
+def test_a_changed_acceptance_is_stale(cli, tree, state):
+    cli("run", *APPLE)
+    tree({"greet.yaml": CASE + "acceptance: Within 5 ms"})
+    assert state() == "stale"
+
+
+@pytest.mark.parametrize("edit", [("9600", "4800"), ("loop://", "pty:cat")])
+def test_the_case_file_s_own_port_is_part_of_the_procedure(cli, tree, state, edit):
+    text = CASE.replace("hello}\n", "'00', SERIAL_PORT: 'loop://', SERIAL_BAUDRATE: 9600}\n", 1)
+    text = text.replace("shell", "serial_write").replace("echo ", "").partition("  assertions")[0]
+    tree({"greet.yaml": text})
+    cli("run", *APPLE)
+    assert (state(), cli("rejudge").exit_code) == ("passed", 0)
+    tree({"greet.yaml": text.replace(*edit)})
+    assert state() == "stale"
+    assert "needs a bench" in cli("rejudge").output
 
 
 def test_every_combination_of_a_matrix_must_pass(cli, tree, state):
@@ -176,7 +237,7 @@ def test_a_project_counts_only_its_own_runs_and_its_data(cli, tree, state, suite
     tree({"projects/a.yaml": "parameters: {WORD: hi}"})
     assert state() == "stale"
     (suite / "projects/a.yaml").unlink()
-    assert state() == "stale"
+    assert state() == "never_run"
 
 
 def test_pending_tests_and_stubs_count_against_the_total(cli, tree, states):
@@ -218,7 +279,7 @@ def test_the_columns_leave_no_variant_out(tree, states):
     more = "  - {id: %s, extends: ccc, protocol: %s, device_type: '*'}\n"
     tree({"greet.yaml": CASE + more % ("a", "CCC") + more % ("b", "COT")})
     tree({"projects/a.yaml": "targets: [ICCE/google]"})
-    assert [target for _, target in states()] == ["CCC/apple", "COT/*", "ICCE/google"]
+    assert {target for _, target in states()} == {"CCC/*", "CCC/apple", "COT/*", "ICCE/google"}
     assert [target for _, target in states("--target", "cot/x")] == ["COT/x"]
 
 

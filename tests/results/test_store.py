@@ -11,7 +11,7 @@ import pytest
 from scenario.findings import WrongCall
 from scenario.results import database
 from scenario.results.database import StoreError
-from scenario.results.record import NEVER_FINISHED, Capture, Reply, Result
+from scenario.results.record import Capture, ReplyRecord, Result
 from scenario.results.store import open_store, store_path
 from scenario.results.verdict import exit_status
 from tests.results import samples
@@ -47,7 +47,7 @@ def test_any_reply_comes_back_byte_for_byte(store, seed):
         return Capture(chance.randbytes(chance.choice([0, 9, 9999])), masked, chance.random() < 0.5)
 
     replies = (
-        Reply(capture(), chance.random(), capture(), chance.choice([None, 0, -9]), capture())
+        ReplyRecord(capture(), chance.random(), capture(), chance.choice([None, 0, -9]), capture())
         for _ in range(20)
     )
     steps = tuple(samples.step(reply=reply) for reply in replies)
@@ -60,7 +60,7 @@ def test_a_plan_reads_as_errors_with_the_steps_so_far(store):
     store.claim(run_id, 0, "rig2")
     store.put_step(run_id, 0, 0, samples.step())
     begun, waiting = store.read().results
-    assert (begun.outcome, begun.reason, begun.bench) == ("error", NEVER_FINISHED, "rig2")
+    assert (begun.outcome, begun.reason, begun.bench) == ("error", "never finished", "rig2")
     assert begun.steps == (samples.step(),)
     assert (waiting.outcome, waiting.started, waiting.steps) == ("error", None, ())
 
@@ -161,7 +161,7 @@ def test_a_full_disk_is_named_and_loses_nothing(store):
     with pytest.raises(StoreError, match=r"results\.db: database or disk is full"):
         samples.record(store, samples.run(big))
     assert store.read(1).results == samples.mixed_run().results
-    assert store.read().results[0].reason == NEVER_FINISHED
+    assert store.read().results[0].reason == "never finished"
 
 
 @pytest.mark.parametrize(

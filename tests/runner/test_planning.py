@@ -153,7 +153,6 @@ def test_the_active_capabilities_are_selected_once_each(tree, run, arguments, ra
         (["a", "--param=NOPE"], "NAME=VALUE"),
         (["e"], "needs --target"),
         (["e", "--target=CCD/apple"], "did you mean CCC?"),
-        (["d"], "d is draft"),
         (["--project=bda"], "did you mean bad?"),
         (["--project=bad"], "bad.yaml:1: case-file: unknown key parameter"),
     ],
@@ -252,3 +251,17 @@ def test_a_suite_large_enough_to_be_read_in_several_processes_keeps_its_order(tr
     tree(procedure("t.shell('true')"))
     output = subprocess.check_output([SCENARIO, "run", "--dry-run", "--format=json"])
     assert [result["capability"] for result in json.loads(output)["results"]] == [*names, "pkg/one"]
+
+
+def test_a_draft_that_is_named_is_skipped_with_the_reason(tree, run):
+    tree(SUITES)
+    answer = run("a", "d")
+    assert (answer.status, answer.outcomes) == (0, ["passed", "skipped"])
+    assert "draft" in answer.results[1]["reason"]
+
+
+@pytest.mark.parametrize(("rule", "outcome"), [("step-changed", "passed"), ("step-moved", "error")])
+def test_only_the_drift_that_is_ignored_lets_a_variant_pass(tree, run, rule, outcome):
+    tree(procedure("t.shell('true')") | {"pkg/package.md": markdown("Do it now.")})
+    tree({"scenario.toml": f"ignore = ['{rule}']"})
+    assert run().outcomes == [outcome]

@@ -63,6 +63,24 @@ OUTCOMES = {
         "error",
         "cut short",
     ),
+    "an assert in a thread": (
+        "import threading\nt.shell('true')\ndef watch():\n    assert False, 'it reset'\n"
+        "(dog := threading.Thread(target=watch)).start()\ndog.join()",
+        "failed",
+        "it reset",
+    ),
+    "a missing tool": ("assert t.shell('no-such-tool').exit_code != 0", "error", "not found"),
+    "a tool that should be missing": (
+        "t.shell('no-such-tool'); t.expect('reply.exit_code', 'equals', 127)",
+        "passed",
+        "",
+    ),
+    "negative hex": ("t.shell('echo'); t.expect('reply.hex', 'equals', -1)", "error", "negative"),
+    "a byte that is no text": (
+        r"t.shell('printf \'\\377\''); t.expect('reply.text', 'equals', 'a')",
+        "failed",
+        r"actual \xff",
+    ),
     "a missing placeholder": ("t.shell('echo $WORD')", "error", "WORD has no value"),
     "a missing parameter": ("t.params['WO' + 'RD']", "error", "WORD has no value"),
 }
@@ -182,3 +200,30 @@ def test_what_a_procedure_prints_stays_out_of_the_json(tree, run):
     answer = run()
     assert answer.outcomes == ["passed"]
     assert "one\ntwo" in answer.output
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("t.expect('reply.text', 'not_contains', '$FRAME')", "error"),
+        ("t.expect('reply.text', 'one_of', ['a', '${FRAME}'])", "error"),
+        ("t.serial_write('$FRAME', encoding='text')", "error"),
+        ("t.expect('reply.text', 'not_contains', b'$FRAME')", "passed"),
+        ("t.expect('reply.text', 'not_contains', '$GPGGA')", "passed"),
+    ],
+)
+def test_a_parameter_s_placeholder_is_never_silently_literal(tree, run, line, outcome):
+    tree(procedure(f"t.shell('echo $FRAME')\n{line}"))
+    result = run("--param=FRAME=80").result
+    assert result["outcome"] == outcome
+    assert ('t.params["FRAME"]' in result["reason"]) == (outcome == "error")
+
+
+@pytest.mark.parametrize("how", ["import far", "importlib.import_module('far')"])
+def test_a_module_that_the_hash_cannot_see_is_an_error_each_time(tree, run, how):
+    top = f"import importlib, os, sys\nsys.path.insert(0, os.path.abspath('lib'))\n{how}"
+    tree(procedure("t.shell('true')", top=top) | {"lib/far.py": "", "scenario.toml": ""})
+    answer = run("--target=CCC/a", "--target=CCC/b")
+    assert answer.outcomes == ["error", "error"]
+    assert "lib/far.py was imported" in answer.results[1]["reason"]
+    assert str(tree({}) / "lib") not in sys.path

@@ -92,6 +92,10 @@ def test_a_secret_in_an_error_is_masked(tree, leaks, step):
     [
         "assert False, t.params['TOKEN']",
         "print(t.params['TOKEN'], dict(t.params), t.params); assert False",
+        "import sys; [sys.stdout.write(c) for c in t.params['TOKEN']]; assert False",
+        "import pprint, sys; pprint.pprint(t.params['TOKEN'], sys.stderr); assert False",
+        "import logging; log = logging.Logger('x'); log.addHandler(logging.FileHandler('out/log'))"
+        "; log.warning('%s', t.params['TOKEN']); log.handlers[0].close(); assert False",
         "t.shell('false ' + t.params['TOKEN'])",
         "t.shell('echo a'); t.expect('reply.text', 'equals', t.params['TOKEN'])",
         "assert False, bytes.fromhex(t.params['TOKEN']).hex(':')",
@@ -165,3 +169,22 @@ def test_a_secret_is_on_no_command_line(tree, run, files):
     line = (root / "line").read_text()
     assert "sh" in line
     assert SECRET not in line
+
+
+@pytest.mark.parametrize("arguments", [[], ["--project=dev"]])
+def test_a_name_that_any_project_holds_secret_is_secret(tree, leaks, monkeypatch, arguments):
+    monkeypatch.delenv("THE_TOKEN")
+    tree({"a.yaml": case(ECHOES["stdout"]), "projects/dev.yaml": "name: Dev"} | PROJECT)
+    assert leaks(f"--param=TOKEN={SECRET}", *arguments) == []
+
+
+@pytest.mark.parametrize("cut", [1, 3, 7])
+def test_a_secret_that_lies_across_two_cases_is_masked_in_both(tree, run, device, cut):
+    halves = {b"one": f"bad {SECRET[:cut]}", b"two": f"{SECRET[cut:]}\n"}
+    port = device(lambda device, line: device.send(halves[line].encode())).port
+    tree(
+        {"a.yaml": case(ask("one", timeout_ms=1000)), "b.yaml": case(ask("two"), id="b")} | PROJECT
+    )
+    results = run(f"--param=SERIAL_PORT={port}").results
+    heard = "".join(result["steps"][0]["reply"]["text"] for result in results)
+    assert heard == f"bad {'*' * len(SECRET)}\n"

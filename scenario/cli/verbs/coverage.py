@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
-from scenario.cli.stored import db_option, deliver, output_option
+from scenario.cli.stored import db_option, deliver, destination, output_option
 
 
 @click.command("coverage", cls=BenchVerb)
@@ -13,7 +13,7 @@ from scenario.cli.stored import db_option, deliver, output_option
     "targets",
     multiple=True,
     metavar="PROTOCOL/DEVICE[/OEM]",
-    help="Count this target. By default all that the suite and the store know.",
+    help="Count this target. By default all that the suite names.",
 )
 @click.option("--project", default="", metavar="NAME", help="Count only this project's runs.")
 @format_option("text", "json", "html")
@@ -35,5 +35,6 @@ def command(
     from scenario.runner.queries.coverage import coverage
     from scenario.suite.root import open_suite
 
+    suite = open_suite(directory)
     request = Request(references, targets=targets, project=project)
-    deliver(render(coverage(open_suite(directory), request, db), form), form, output)
+    deliver(render(coverage(suite, request, db), form), form, destination(output, suite.root, db))

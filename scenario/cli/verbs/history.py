@@ -35,4 +35,4 @@ def command(
             text = history.of_runs(latest_runs(store, limit), form)
         else:
             text = history.of_capability(entries_of(suite, store, reference, limit), form)
-    deliver(text, form, None)
+    deliver(text, form)

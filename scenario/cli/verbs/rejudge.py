@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import BenchVerb, format_option, suite_option
-from scenario.cli.runs import conclude, html_option, junit_option, progress
+from scenario.cli.runs import conclude, html_option, junit_option, open_reports, progress
 from scenario.cli.stored import db_option, run_argument
 
 
@@ -31,7 +31,8 @@ def command(
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
+    reports = open_reports(suite.root, db, junit=junit, html=html)
     with open_store(suite.root, db, create=False) as store:
         with progress(form) as announce:
             run = rejudge(suite, store, run_id, announce)
-        conclude(run, form, junit, html)
+        conclude(run, form, reports)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import BenchVerb, format_option, suite_option
-from scenario.cli.stored import db_option, deliver, output_option, run_argument
+from scenario.cli.stored import db_option, deliver, destination, output_option, run_argument
 
 
 @click.command("report", cls=BenchVerb)
@@ -20,6 +20,7 @@ def command(
     from scenario.results.store import open_store
     from scenario.suite.root import open_suite
 
-    with open_store(open_suite(directory).root, db, create=False) as store:
+    root = open_suite(directory).root
+    with open_store(root, db, create=False) as store:
         run = store.read(run_id)
-    deliver(render(run, form), form, output)
+    deliver(render(run, form), form, destination(output, root, db))

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
-from scenario.cli.runs import conclude, html_option, junit_option, progress
+from scenario.cli.runs import conclude, html_option, junit_option, open_reports, progress
 from scenario.cli.stored import db_option, emit
 
 
@@ -49,10 +49,10 @@ def command(
     """
     from scenario.reports.run import render
     from scenario.results.store import open_store
-    from scenario.runner import run as running
     from scenario.runner.benches.choice import choose_benches, refuse_unserved, serving
     from scenario.runner.benches.dispatch import open_cluster
     from scenario.runner.planning.plan import Request, make_plan, read_pins
+    from scenario.runner.run import run_plan
     from scenario.suite.cache import Cache
     from scenario.suite.root import open_suite
 
@@ -60,21 +60,24 @@ def command(
         raise click.UsageError("a dry run has no results for --junit or --html")
     pinned = read_pins(params, "--param")
     suite = open_suite(directory)
+    reports = open_reports(suite.root, db, junit=junit, html=html)
     benches = choose_benches(suite.settings, names)
     request = Request(references, suites, targets, project, pinned)
     plan = make_plan(suite, request, None if dry_run else Cache(suite))
     wanted = [unit.target for unit in plan.units if unit.job]
     refuse_unserved(benches, wanted)
     if dry_run:
-        run = running.dry_run(plan, benches)
-        emit(render(run, form) if form == "json" else "\n".join(running.dry_run_lines(run)))
-        raise click.exceptions.Exit(running.dry_run_status(run))
-    reported = bool(junit or html or form != "text")
+        from scenario.runner import dry_run as dry
+
+        run = dry.dry_run(plan, benches)
+        emit(render(run, form) if form == "json" else "\n".join(dry.lines(run)))
+        raise click.exceptions.Exit(dry.exit_status(run))
+    reported = bool(reports) or form != "text"
     gc.freeze()  # the plan lasts as long as the process, so no collection need look through it
     with (
         open_cluster(scheduler, serving(benches, wanted)) as remote,
         open_store(suite.root, db) as store,
     ):
         with progress(form) as announce:
-            run = running.run_plan(plan, suite.root, benches, store, announce, remote, reported)
-        conclude(run, form, junit, html)
+            run = run_plan(plan, suite.root, benches, store, announce, remote, reported)
+        conclude(run, form, reports)

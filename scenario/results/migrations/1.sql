@@ -36,6 +36,7 @@ CREATE TABLE results (
     reference TEXT NOT NULL,
     target TEXT NOT NULL COLLATE NOCASE,
     combination TEXT NOT NULL,
+    project TEXT NOT NULL,
     outcome TEXT NOT NULL,
     procedure_hash TEXT NOT NULL,
     attempted INTEGER NOT NULL DEFAULT 0,
@@ -49,7 +50,7 @@ CREATE INDEX results_of_test_case ON results (test_case_id, run_id);
 
 CREATE INDEX results_of_reference ON results (reference, run_id);
 
-CREATE INDEX attempts ON results (target, test_case_id, combination, run_id) WHERE attempted;
+CREATE INDEX attempts ON results (target, test_case_id, combination, project, run_id) WHERE attempted;
 
 -- The key is one integer so that the table needs no index, and storing a step writes one page.
 CREATE TABLE steps (

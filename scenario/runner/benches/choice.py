@@ -13,6 +13,7 @@ from scenario.bench.waiting import Checkpoint
 from scenario.cases.targets import ANY, Target, parse_target
 from scenario.findings import WrongCall, suggestion
 from scenario.runner.case.job import bench_parameters
+from scenario.runner.model import target_of
 from scenario.suite.settings import Settings
 
 Connection = LocalDriver | AgentDriver
@@ -28,7 +29,7 @@ class Bench(NamedTuple):
     def serves(self, target: str) -> bool:
         if not self.targets or target in ("", ANY):
             return True
-        return any(mine.fits(Target(*target.split("/"))) for mine in self.targets)
+        return any(mine.fits(target_of(target)) for mine in self.targets)
 
     def connect(self, root: Path, checkpoint: Checkpoint) -> Connection:
         if self.command:

@@ -8,6 +8,7 @@ from scenario.bench.waiting import Checkpoint, never_interrupt
 from scenario.runner.benches.choice import Bench, serving
 from scenario.runner.benches.progress import open_progress
 from scenario.runner.benches.serving import Perform, Serve, serve
+from scenario.runner.benches.signals import ending_like_ctrl_c
 from scenario.runner.benches.work_queue import AnyUnit, Journal, WorkQueue
 
 
@@ -32,7 +33,10 @@ def dispatch(
 ) -> None:
     """Return when every unit is done or abandoned. Ctrl-C lets those under way clean up."""
     benches = serving(benches, {unit.target for unit in units})
-    with open_progress([bench.name for bench in benches], len(units)) as progress:
+    with (
+        ending_like_ctrl_c(),
+        open_progress([bench.name for bench in benches], len(units)) as progress,
+    ):
         queue = WorkQueue(units, benches, journal, progress)
 
         def work(bench: Bench, checkpoint: Checkpoint) -> None:

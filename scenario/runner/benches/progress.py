@@ -77,26 +77,36 @@ def _on_terminal(progress: Progress) -> Iterator[None]:
 
     console, printed, over = Console(file=sys.stderr), _Printed(), threading.Event()
 
-    def redraw() -> None:
-        unfinished, last = "", False
+    def show_rows() -> Live:
+        live = Live(
+            progress,
+            console=console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        live.start(refresh=True)
+        return live
+
+    def redraw(live: Live) -> None:
+        last = False
         while not last:
             last = over.wait(0.1)
-            lines, end, unfinished = (unfinished + printed.take()).rpartition("\n")
-            live.refresh()
+            lines, end, unfinished = printed.take().rpartition("\n")
+            if live.is_started:
+                live.refresh()
             if end:
                 console.print(Text.from_ansi(lines), soft_wrap=True)
-        if unfinished:
-            console.print(Text.from_ansi(unfinished), soft_wrap=True)
+            if unfinished:  # it may be a prompt, so the rows make way for it and the answer
+                live.stop()
+                console.print(Text.from_ansi(unfinished), soft_wrap=True, end="")
+            elif end and not live.is_started:
+                live = show_rows()
+        live.stop()
 
-    live = Live(
-        progress, console=console, auto_refresh=False, transient=True, redirect_stdout=False
-    )
-    with (
-        live,
-        redirect_stderr(printed),
-        redirect_stdout(printed if sys.stdout.isatty() else sys.stdout),
-    ):
-        (painter := threading.Thread(target=redraw, daemon=True)).start()
+    with redirect_stderr(printed), redirect_stdout(printed if sys.stdout.isatty() else sys.stdout):
+        (painter := threading.Thread(target=redraw, args=[show_rows()], daemon=True)).start()
         try:
             yield
         finally:

@@ -1,26 +1,20 @@
-"""Driving a `Procedure` with a case file's steps, or handing it to a Python function."""
+"""Carrying out a variant of either language, and what its steps add up to."""
 
-import sys
 from collections.abc import Sequence
-from functools import partial
-from io import StringIO
-from typing import Any
+from itertools import islice, takewhile
 
 from scenario.cases.binding import Binding
 from scenario.cases.commands import Commands, replies
-from scenario.cases.masking import Masker
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
-from scenario.results.record import Outcome
+from scenario.reports.wording import counted
 from scenario.runner.case.judging import check_fit, masked_step
-from scenario.runner.case.procedure import Procedure
 from scenario.runner.case.rendering import Action, render_step
 from scenario.runner.case.session import Session, StepErred, StepFailed
-from scenario.runner.case.tracker import Tracker, Unfinished
-from scenario.runner.model import NOT_IMPLEMENTED, Outline, Program, Variant, position
+from scenario.runner.model import Ending, Outline, Program, RunnableVariant
 
 
-def prepare(variant: Variant, binding: Binding) -> list[Action]:
+def prepare(variant: RunnableVariant, binding: Binding) -> list[Action]:
     """A case file's steps, rendered. Raises Unusable for whatever could not be carried out."""
     if isinstance(variant.body, Program):
         return []
@@ -40,30 +34,47 @@ def prepare(variant: Variant, binding: Binding) -> list[Action]:
 
 
 def execute(
-    variant: Variant, actions: Sequence[Action], target: Target, outline: Outline, session: Session
-) -> tuple[Outcome, str]:
+    variant: RunnableVariant,
+    actions: Sequence[Action],
+    target: Target,
+    outline: Outline,
+    session: Session,
+) -> Ending:
     if isinstance(variant.body, Program):
-        try:
-            _call(variant.body, variant.id, target, outline, session)
-        except Unfinished:
-            return session.trouble or ("skipped", NOT_IMPLEMENTED)
+        from scenario.runner.case.function import call
+
+        call(variant.body, variant.id, target, outline, session)
     else:
-        _follow(actions, Procedure(session, Tracker(session, (), {}), target), session)
-    if session.trouble:
-        return session.trouble
+        _follow(actions, session)
+    return session.trouble or _untroubled(variant, outline, session)
+
+
+def _untroubled(variant: RunnableVariant, outline: Outline, session: Session) -> Ending:
     if not session.ran_a_command:
-        return "error", "the procedure ran no command and judged nothing"
-    return "passed", ""
+        return Ending("error", "the procedure ran no command and judged nothing")
+    if variant.drift:
+        reason = f"its steps passed, but it has drifted from its markdown: {variant.drift}"
+        return Ending("error", reason)
+    if outline and not any(session.ran_steps.values()):
+        return Ending("error", "the procedure carried out none of its markdown's steps")
+    if left_out := [path[-1] for (_, path), ran in session.ran_steps.items() if not ran]:
+        first = "the first is " * (len(left_out) > 1)
+        return Ending("passed", f'{counted(len(left_out), "step")} not run: {first}"{left_out[0]}"')
+    return Ending("passed", "")
 
 
-def _follow(actions: Sequence[Action], t: Procedure, session: Session) -> None:
+def _follow(actions: Sequence[Action], session: Session) -> None:
     given_up = False
-    for action in actions:
+    for at, action in enumerate(actions):
+        step = action.record
         try:
-            if given_up or (session.trouble and action.record.kind != "cleanup"):
-                session.record(masked_step(action.record, session.masker))
+            if given_up or (session.trouble and step.kind != "cleanup") or _is_bare(actions, at):
+                session.record(masked_step(step, session.masker))
+            elif step.command:
+                session.perform(action)
+                session.settle()
             else:
-                t.perform(action)
+                session.expect(step, action.checks)
         except (StepFailed, StepErred):
             pass
         except KeyboardInterrupt as interrupt:
@@ -71,27 +82,17 @@ def _follow(actions: Sequence[Action], t: Procedure, session: Session) -> None:
             session.stop(interrupt)
 
 
-def _call(program: Program, name: str, target: Target, outline: Outline, session: Session) -> None:
-    from scenario.runner.planning.programs import loaded
+def _is_bare(actions: Sequence[Action], at: int) -> bool:
+    """Whether a step only names a markdown step, and nothing is done under that."""
+    heading = actions[at].record
+    if heading.command:
+        return False
 
-    files = {str(path): position(program.root, path, 0).path for path in program.sources}
-    tracker = Tracker(session, outline, files)
-    try:
-        with loaded(program, partial(_print, session.masker)) as module:
-            returned = getattr(module, name)(Procedure(session, tracker, target))
-        if returned is False:
-            raise Unusable("the procedure returned False; use assert or t.expect to fail")
-    except Unfinished:
-        raise
-    except BaseException as error:  # sys.exit(0) is no pass either
-        tracker.note(error)
-    tracker.end()
+    def is_under(action: Action) -> bool:
+        path = action.record.step
+        if path == heading.step:
+            return action.record.described == heading.described
+        return path[: len(heading.step)] == heading.step
 
-
-def _print(masker: Masker, *values: object, file: Any = None, **options: Any) -> None:
-    """A procedure's `print`: masked, and kept out of a report on standard output."""
-    if file not in (None, sys.stdout, sys.stderr):
-        print(*values, file=file, **options)
-    else:
-        print(*values, file=(text := StringIO()), **options)
-        sys.stderr.write(masker.text(text.getvalue()))
+    below = takewhile(is_under, islice(actions, at, None))
+    return not any(action.record.command or action.checks for action in below)

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from scenario.bench.commands import Driver
 from scenario.cases.binding import Binding, bind
+from scenario.cases.commands import PORT_PARAMETERS
 from scenario.cases.masking import MASK, Masker
 from scenario.cases.model import Parameters, Secret
 from scenario.cases.placeholders import Unusable
@@ -17,11 +17,8 @@ from scenario.results.record import Result
 from scenario.runner.case.execution import execute, prepare
 from scenario.runner.case.rendering import Action, digest, listing
 from scenario.runner.case.session import Session, StepEnded
-from scenario.runner.case.sources import Live, ReplySource
-from scenario.runner.model import Outline, Variant
-
-if TYPE_CHECKING:
-    from scenario.runner.benches.choice import Bench
+from scenario.runner.case.sources import ReplySource
+from scenario.runner.model import Outline, RunnableVariant
 
 Emit = Callable[[StepEnded | Result], None]
 
@@ -35,7 +32,7 @@ class Secrets:
 
 
 class Job(NamedTuple):
-    variant: Variant
+    variant: RunnableVariant
     target: Target
     outline: Outline
     below: Parameters  # the layers that a bench's parameters override
@@ -49,6 +46,18 @@ class Job(NamedTuple):
 
     def bind(self, bench: Parameters) -> Binding:
         return bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
+
+    def own_port(self, binding: Binding) -> dict[str, str]:
+        """The port and the baud rate where the case file gives them: no step need name them."""
+        own = (self.from_case & binding.values.keys()) - binding.from_bench - binding.secrets
+        names = (name for name in PORT_PARAMETERS if name in own and self.variant.could_use(name))
+        return {name: binding.values[name] for name in names}
+
+    def listing(self, binding: Binding) -> str:
+        """What the hash covers. Raises Unusable if a parameter is missing."""
+        binding.require(self.variant.needs)
+        port = "".join(f"{name} = {value!r}\n" for name, value in self.own_port(binding).items())
+        return port + listing(self.variant, binding)
 
 
 class Unit(NamedTuple):
@@ -87,13 +96,6 @@ def _bench_value(name: str, value: object) -> str | Secret:
     raise WrongCall(f'the bench\'s parameter {name} must be a value or {{env = "NAME"}}')
 
 
-def perform(unit: Unit, bench: "Bench", driver: Driver, emit: Emit) -> None:
-    assert unit.job is not None
-    binding = unit.job.bind(bench_parameters(bench.parameters))
-    ready = get_ready(unit.job, unit.planned._replace(bench=bench.name), binding)
-    carry_out(unit.job, ready, Live(driver, ready.masker), emit)
-
-
 def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
     values = binding.values
     masker = _masker(job.secrets.values | {values[n] for n in binding.secrets if n in values})
@@ -107,12 +109,11 @@ def get_ready(job: Job, planned: Result, binding: Binding) -> Ready:
         from_case=tuple(sorted(job.from_case - binding.from_bench)),
     )
     try:
-        binding.require(job.variant.needs)
-        text = listing(job.variant, binding)
+        text = job.listing(binding)
         result = result._replace(procedure=masker.text(text), procedure_hash=digest(text))
         return Ready(result, binding, masker, prepare(job.variant, binding))
     except Unusable as error:
-        return Ready(result._replace(reason=masker.text(str(error))), binding, masker)
+        return Ready(result.ended("error", masker.text(str(error))), binding, masker)
 
 
 _masker = lru_cache(maxsize=16)(Masker)
@@ -120,16 +121,15 @@ _masker = lru_cache(maxsize=16)(Masker)
 
 def carry_out(job: Job, ready: Ready, source: ReplySource, emit: Emit) -> None:
     """Emit the result as it begins, each step as it ends, and the result as it ends."""
+    if ready.actions is None:
+        emit(ready.result)
+        return
     result, start = ready.result._replace(started=time.time()), time.perf_counter()
     emit(result)
-    if ready.actions is None:
-        return
     session = Session(ready.binding, source, ready.masker, emit)
-    outcome, reason = execute(job.variant, ready.actions, job.target, job.outline, session)
-    if outcome == "passed" and job.variant.drift:
-        outcome = "error"
-        reason = f"its steps passed, but it has drifted from its markdown: {job.variant.drift}"
-    elapsed_ms = round((time.perf_counter() - start) * 1000, 3)
-    emit(result._replace(outcome=outcome, reason=reason, elapsed_ms=elapsed_ms))
+    result = result.ended(*execute(job.variant, ready.actions, job.target, job.outline, session))
+    if result.outcome == "error" and not session.tried_a_command:
+        result = result._replace(started=None)  # no attempt: it says nothing of the product
+    emit(result._replace(elapsed_ms=round((time.perf_counter() - start) * 1000, 3)))
     if session.abort:
         raise session.abort

@@ -9,11 +9,14 @@ from scenario.cases.masking import MASK, Masker, within
 from scenario.cases.model import Assertion
 from scenario.cases.placeholders import Unusable
 from scenario.cases.values import Missing, as_text, without_line_end
-from scenario.results.record import Capture, Expectation, Step, StepOutcome
+from scenario.results.record import Capture, Expectation, StepOutcome, StepRecord
 from scenario.runner.case.rendering import Check
 from scenario.runner.case.sources import Answer, needs_bench
 
 MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
+_UNDECODED = {
+    0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)
+}  # as replies show them
 
 
 def check_fit(check: Check, command: str) -> None:
@@ -25,7 +28,7 @@ def check_fit(check: Check, command: str) -> None:
     check_reply_field(parse_extractor(check.assertion.extractor).field, command)
 
 
-def masked_step(step: Step, masker: Masker) -> Step:
+def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
     if not masker:
         return step
     options = {key: masker.text(text) for key, text in step.options.items()}
@@ -84,5 +87,7 @@ def _reveals(kept: Capture, extractor: Extractor, found: Extracted, answer: Answ
 
 
 def _shortened(text: str) -> str:
-    shown = text[:MAX_ACTUAL].encode(errors="backslashreplace").decode()
+    shown = text[:MAX_ACTUAL]
+    if not shown.isascii():
+        shown = shown.translate(_UNDECODED).encode(errors="backslashreplace").decode()
     return shown if len(text) <= MAX_ACTUAL else f"{shown}... ({len(text):,} characters)"

@@ -1,4 +1,4 @@
-"""The object through which every procedure, in Python or from a case file, reaches the bench."""
+"""The object through which a Python procedure reaches the bench."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -6,7 +6,7 @@ from typing import Literal, NoReturn, TypedDict, TypeVar, Unpack
 
 from scenario.cases.commands import check_keys
 from scenario.cases.model import Assertion
-from scenario.cases.placeholders import Unusable
+from scenario.cases.placeholders import Unusable, names_in
 from scenario.cases.targets import ANY, Target
 from scenario.cases.values import Hex, Integer, as_text
 from scenario.model import collapse
@@ -104,9 +104,9 @@ class Procedure:
         """Judge the latest reply, and raise AssertionError if it is not as expected."""
         wanted: str | tuple[str, ...]
         if matcher in ("between", "one_of") and isinstance(expected, list | tuple | set):
-            wanted = tuple(_expected(item, extractor) for item in expected)
+            wanted = tuple(self._expected(item, extractor) for item in expected)
         else:
-            wanted = _expected(expected, extractor)
+            wanted = self._expected(expected, extractor)
         assertion, step = Assertion(0, extractor, matcher, wanted, pattern), self._tracker.here()
         self._session.expect_more(step, Check(assertion, unjudged(assertion, step.source)))
 
@@ -114,15 +114,22 @@ class Procedure:
         """The stub's marker: a variant that holds it is skipped."""
         raise Unfinished
 
-    def perform(self, action: Action) -> None:
-        """Carry out a case file's step, with all its assertions."""
-        if action.record.command:
-            self._session.perform(action)
-        else:
-            self._session.expect(action.record, action.checks)
-        self._session.settle()
+    def _expected(self, value: object, extractor: str) -> str:
+        self._refuse_placeholders(value)
+        return _as_written(value, extractor)
+
+    def _refuse_placeholders(self, text: object) -> None:
+        """Whoever knows case files would take it for filled in, and the step would test nothing."""
+        binding = self._session.binding
+        for name in names_in(text) if isinstance(text, str) else ():
+            if name in binding.values or name in binding.unset:
+                raise self._session.refusal(
+                    f'only t.shell fills in placeholders: write t.params["{name}"] for ${name}, '
+                    "or give bytes for that very text"
+                )
 
     def _literally(self, command: str, arguments: Mapping[str, object]) -> Reply:
+        self._refuse_placeholders(arguments.get("script"))
         fields = _fields(arguments)
         check_keys(command, fields)
         options = {key: str(text) for key, text in fields.items()}
@@ -177,11 +184,13 @@ def _text(value: object) -> str:
     return Hex(value.hex()) if isinstance(value, bytes | bytearray) else as_text(value)
 
 
-def _expected(value: object, extractor: str) -> str:
+def _as_written(value: object, extractor: str) -> str:
     """As a case file would write it. On hex, 0x90 is the byte and not the digits 144."""
     on_hex = extractor.strip().startswith("reply.hex")
     if isinstance(value, bytes | bytearray):
         return f"0x{value.hex()}" if on_hex and value else value.decode(errors="surrogateescape")
     if on_hex and isinstance(value, int):
+        if value < 0:
+            raise Unusable("hex is never negative: give the bytes, such as 0xff for -1")
         return Integer(f"0x{value.to_bytes((value.bit_length() + 7) // 8 or 1).hex()}")
     return as_text(value)

@@ -12,8 +12,8 @@ from scenario.cases.matchers import Expected
 from scenario.cases.model import Assertion
 from scenario.cases.placeholders import names_in, render
 from scenario.cases.shell import parse_script
-from scenario.results.record import Expectation, Position, Step
-from scenario.runner.model import Instruction, Program, Variant
+from scenario.results.record import Expectation, Position, StepRecord
+from scenario.runner.model import Instruction, Program, RunnableVariant
 
 
 class Check(NamedTuple):
@@ -25,7 +25,7 @@ class Check(NamedTuple):
 class Action(NamedTuple):
     """A rendered step."""
 
-    record: Step  # with secrets by name, and not yet run
+    record: StepRecord  # with secrets by name, and not yet run
     fields: Mapping[str, str] = {}  # with the real values, less kind and command
     variables: Mapping[str, str] = {}  # what a shell script finds in its environment
     checks: tuple[Check, ...] = ()
@@ -50,7 +50,7 @@ def render_step(
     if command:
         check_keys(command, fields)
     options = dict(fields) if shown is values else _rendered(instruction, command, shown)
-    record = Step(
+    record = StepRecord(
         instruction.ordinal,
         "not_run",
         instruction.step,
@@ -79,8 +79,8 @@ def unjudged(assertion: Assertion, source: Position) -> Expectation:
     return Expectation(number, extractor, matcher, text, None, False, "", pattern, None, source)
 
 
-def listing(variant: Variant, binding: Binding) -> str:
-    """What the hash covers. Secrets and the bench's parameters are there by name only."""
+def listing(variant: RunnableVariant, binding: Binding) -> str:
+    """The steps for the hash. Secrets and the bench's parameters are there by name only."""
     values = binding.without(binding.secrets | binding.from_bench)
     if isinstance(variant.body, Program):
         named = sorted(values if variant.names is None else variant.names & values.keys())

@@ -9,18 +9,22 @@ from scenario.cases.commands import Commands, replies
 from scenario.cases.extractors import parse_extractor
 from scenario.cases.masking import Masker
 from scenario.cases.placeholders import Unusable
+from scenario.model import StepPath
 from scenario.reports.wording import mismatch
-from scenario.results.record import Outcome, Step, StepOutcome
+from scenario.results.record import Expectation, Position, StepOutcome, StepRecord
 from scenario.runner.case.judging import judged, masked_step
 from scenario.runner.case.rendering import Action, Check
-from scenario.runner.case.sources import Answer, ReplySource, capture
+from scenario.runner.case.sources import Answer, PortLost, ReplySource, capture
+from scenario.runner.model import Ending
 
 INTERRUPTED = "interrupted"
+# These exit codes are the shell's own, and blame the bench.
+_NOT_STARTED: dict[int | None, str] = {126: "could not be run", 127: "was not found"}
 
 
 class StepEnded(NamedTuple):
     number: int  # from 0; a number that comes again replaces the step
-    step: Step
+    step: StepRecord
 
 
 class StepFailed(AssertionError):
@@ -44,12 +48,14 @@ class Session:
         self.binding, self.masker = binding, masker
         self.count = 0  # of the steps recorded
         self.ran_a_command = False
-        self.trouble: tuple[Outcome, str] | None = None
+        self.tried_a_command = False
+        self.ran_steps: dict[tuple[Position, StepPath], bool] = {}  # of each markdown step met
+        self.trouble: Ending | None = None
         self.abort: BaseException | None = None  # ends the run, once the cleanup is done
         self._source, self._emit = source, emit
         self._commands = Commands(binding.values)
         self._answer: Answer | None = None  # the latest reply, which expectations judge
-        self._latest = StepEnded(-1, Step(0, "not_run"))  # the latest step with a command
+        self._latest = StepEnded(-1, StepRecord(0, "not_run"))  # the latest step with a command
         self._exit_unread = False  # its exit code is not 0, and nothing has read it yet
 
     def perform(self, action: Action) -> Answer:
@@ -58,13 +64,15 @@ class Session:
         try:
             commands = self._commands.of(step.command, action.fields, action.variables)
             step = self._with_request(step, commands[-1])
+            self.tried_a_command = True
             answer = self._source.exchange(step, commands, self.trouble is not None)
         except KeyboardInterrupt:
             self.record(step._replace(outcome="error", reason=INTERRUPTED))
             raise
         except (BenchError, Unusable) as error:
             reason = self.masker.text(str(error))
-            self.record(step._replace(outcome="error", reason=reason))
+            reply = error.record if isinstance(error, PortLost) else None
+            self.record(step._replace(outcome="error", reason=reason, reply=reply))
             raise StepErred(reason) from None
         self.ran_a_command = True
         self._answer = answer if replies(commands[-1]) else None
@@ -75,14 +83,14 @@ class Session:
         self._update(self.count, self._judge(step, action.checks, step.command))
         return answer
 
-    def expect(self, step: Step, checks: Sequence[Check]) -> None:
+    def expect(self, step: StepRecord, checks: Sequence[Check]) -> None:
         """Judge the latest reply, in a step of its own that has no command."""
         step = self._judge(step._replace(outcome="passed"), checks, self._latest.step.command)
         spanless = tuple(expectation._replace(span=None) for expectation in step.expectations)
         self.record(step._replace(expectations=spanless))
         _raise_unless_passed(step)
 
-    def expect_more(self, step: Step, check: Check) -> None:
+    def expect_more(self, step: StepRecord, check: Check) -> None:
         """Judge the latest reply in its own step, or in `step` if the procedure has moved on."""
         number, latest = self._latest
         if self._answer is None or number != self.count - 1 or latest.step != step.step:
@@ -93,7 +101,11 @@ class Session:
         self._update(number, self._judge(latest, [check], latest.command))
 
     def excuse_exit_code(self, answer: Answer) -> None:
-        if self._exit_unread and answer is self._answer:
+        if (
+            self._exit_unread
+            and answer is self._answer
+            and answer.raw.exit_code not in _NOT_STARTED
+        ):
             self._exit_unread = False
             self._update(*self._latest)
 
@@ -102,31 +114,31 @@ class Session:
         if self._exit_unread:
             self._update(self._latest.number, self._latest.step._replace(outcome="failed"))
 
-    def record(self, step: Step, number: int | None = None) -> None:
+    def record(self, step: StepRecord, number: int | None = None) -> None:
         if step.outcome in ("failed", "error") and self.trouble is None:
             name = f"step {step.ordinal}" + (f" ({step.step[-1]})" if step.step else "")
             if step.kind == "cleanup":
-                self.trouble = "error", f"cleanup {name}: {step.reason}"
+                self.trouble = Ending("error", f"cleanup {name}: {step.reason}", "step")
             else:
-                self.trouble = step.outcome, f"{name}: {step.reason}"
+                self.trouble = Ending(step.outcome, f"{name}: {step.reason}", "step")
         self._put(self.count if number is None else number, step)
 
     def refusal(self, reason: str) -> Unusable:
         """An error to raise in a procedure, which counts even if it is caught."""
-        self.trouble = self.trouble or ("error", reason)
+        self.trouble = self.trouble or Ending("error", reason)
         return Unusable(reason)
 
     def stop(self, cause: BaseException) -> None:
         """End the run after this procedure's cleanup."""
         self.abort = self.abort or cause
-        self.trouble = self.trouble or ("error", self.masker.text(str(cause)) or INTERRUPTED)
+        reason = self.masker.text(str(cause)) or INTERRUPTED
+        self.trouble = self.trouble or Ending("error", reason)
 
-    def _update(self, number: int, step: Step) -> None:
+    def _update(self, number: int, step: StepRecord) -> None:
         """Record the latest command's step as it now stands."""
         self._latest = StepEnded(number, step)
         if self._exit_unread and step.reply:
-            reasons = filter(None, (f"the script exited with {step.reply.exit_code}", step.reason))
-            unexcused = step._replace(outcome="failed", reason="; ".join(reasons))
+            unexcused = _failed_by_exit(step, step.reply.exit_code)
             if step.outcome == "passed":  # stored as failed for now, in case the run is killed
                 self._put(number, unexcused)
                 return
@@ -135,7 +147,7 @@ class Session:
         self.record(step, number)
         _raise_unless_passed(step)
 
-    def _judge(self, step: Step, checks: Sequence[Check], command: str) -> Step:
+    def _judge(self, step: StepRecord, checks: Sequence[Check], command: str) -> StepRecord:
         if not checks:
             return step
         expectations, outcome, reason = list(step.expectations), step.outcome, step.reason
@@ -144,11 +156,12 @@ class Session:
             expectations.append(expectation)
             if verdict != "passed" and outcome not in ("failed", verdict):
                 outcome, reason = verdict, mismatch(expectation)
-            if self._exit_unread and expectation.actual is not None:
-                self._exit_unread = parse_extractor(check.assertion.extractor).field != "exit_code"
+                step = step._replace(mismatch=True)
+            if self._exit_unread and self._answer:
+                self._exit_unread = not _excuses(check, expectation, self._answer.raw.exit_code)
         return step._replace(expectations=tuple(expectations), outcome=outcome, reason=reason)
 
-    def _with_request(self, step: Step, command: Command) -> Step:
+    def _with_request(self, step: StepRecord, command: Command) -> StepRecord:
         if not isinstance(command, SerialWrite):
             return step
         request = capture(command.payload, self.masker.spans(command.payload))
@@ -156,14 +169,32 @@ class Session:
             return step._replace(request=request, options={**step.options, "encoding": "text"})
         return step._replace(request=request)
 
-    def _put(self, number: int, step: Step) -> None:
+    def _put(self, number: int, step: StepRecord) -> None:
         self.count = max(self.count, number + 1)
+        if step.step and not self.ran_steps.get(key := (step.described, step.step)):
+            self.ran_steps[key] = step.outcome != "not_run"
         try:
             self._emit(StepEnded(number, step))
         except (Exception, KeyboardInterrupt) as error:
             self.stop(error)  # a step that cannot be stored must not keep the cleanup from running
 
 
-def _raise_unless_passed(step: Step) -> None:
+def _excuses(check: Check, judged: Expectation, exit_code: int | None) -> bool:
+    """Whether an expectation takes a script's exit code upon itself."""
+    if judged.actual is None or parse_extractor(check.assertion.extractor).field != "exit_code":
+        return False
+    exact = judged.passed and judged.matcher in ("equals", "one_of")
+    return exact or exit_code not in _NOT_STARTED
+
+
+def _failed_by_exit(step: StepRecord, exit_code: int | None) -> StepRecord:
+    reason = f"the script exited with {exit_code}"
+    if cause := _NOT_STARTED.get(exit_code):
+        reason += f", as a command in it {cause}"
+    reason = "; ".join(filter(None, (reason, step.reason)))
+    return step._replace(outcome="error" if cause else "failed", reason=reason, mismatch=False)
+
+
+def _raise_unless_passed(step: StepRecord) -> None:
     if step.outcome != "passed":
         raise (StepFailed if step.outcome == "failed" else StepErred)(step.reason)

@@ -5,20 +5,28 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from scenario.bench import commands as bench
-from scenario.cases.masking import Masker, Span, starred, within
-from scenario.results.record import Capture, Reply, Step
+from scenario.cases.masking import SHORTEST_END, Masker, Span, starred, within
+from scenario.results.record import Capture, ReplyRecord, StepRecord
 
 _NOTHING = Capture()
 
 
 class Answer(NamedTuple):
     raw: bench.Reply  # what is judged
-    record: Reply  # what is kept
+    record: ReplyRecord  # what is kept
     replayed: bool = False  # so `raw` has stars where `record` has
 
 
+class PortLost(bench.BenchError):
+    def __init__(self, message: str, record: ReplyRecord) -> None:
+        super().__init__(message)
+        self.record = record  # of the device's last words
+
+
 class ReplySource(Protocol):
-    def exchange(self, step: Step, commands: Sequence[bench.Command], troubled: bool) -> Answer:
+    def exchange(
+        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
+    ) -> Answer:
         """Raises BenchError. `troubled` says that the procedure can no longer pass."""
 
 
@@ -37,26 +45,39 @@ class Live:
         self._driver, self._masker = driver, masker
         self._heard: dict[str, bytes] = {}  # the last bytes read from each port
 
-    def exchange(self, step: Step, commands: Sequence[bench.Command], troubled: bool) -> Answer:
-        for command in commands:
-            raw = self._driver.execute(self._off_the_command_line(command), _cleans(step))
+    def exchange(
+        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
+    ) -> Answer:
+        try:
+            for command in commands:
+                raw = self._driver.execute(self._off_the_command_line(command), _cleans(step))
+        except bench.BenchError as error:
+            if error.arrived and isinstance(command, bench.SerialWrite):
+                record = self._serial_record(error.arrived, command.port, lost=True)
+                raise PortLost(str(error), record) from error
+            raise
         if isinstance(command, bench.SerialWrite):
             return Answer(raw, self._serial_record(raw, command.port))
         cut = bool(raw.failure)
         output = self._capture(raw.data, raw.truncated, cut)
         stderr = self._capture(raw.stderr, raw.stderr_truncated, cut)
-        return Answer(raw, Reply(output, raw.elapsed_ms, stderr, raw.exit_code, timed_out=cut))
+        return Answer(
+            raw, ReplyRecord(output, raw.elapsed_ms, stderr, raw.exit_code, timed_out=cut)
+        )
 
     def _capture(self, data: bytes, truncated: bool, timed_out: bool) -> Capture:
-        return capture(data, self._masker.spans(data, truncated or timed_out), truncated)
+        head = SHORTEST_END if truncated or timed_out else 0
+        return capture(data, self._masker.spans(data, head), truncated)
 
-    def _serial_record(self, raw: bench.Reply, port: str) -> Reply:
+    def _serial_record(self, raw: bench.Reply, port: str, lost: bool = False) -> ReplyRecord:
         """A secret may lie across the end of a reply, so the port's stream is masked as one."""
         spans: tuple[Span, ...] = ()
         heard = self._heard.get(port, b"")
         if self._masker:
             read = heard + raw.before + raw.data
-            spans = self._masker.spans(read + raw.after, may_go_on=True)
+            # The rest of a secret that is broken off here may come to the next case.
+            head = 1 if raw.failure or lost else SHORTEST_END
+            spans = self._masker.spans(read + raw.after, head, 0 if heard else SHORTEST_END)
             self._heard[port] = read[-self._masker.reach :]
         start, parts = len(heard), []
         for data in (raw.before, raw.data, raw.after):
@@ -64,8 +85,13 @@ class Live:
             start += len(data)
         before, output, after = parts
         output = output._replace(truncated=True) if raw.truncated else output
-        return Reply(
-            output, raw.elapsed_ms, before=before, after=after, timed_out=bool(raw.failure)
+        return ReplyRecord(
+            output,
+            raw.elapsed_ms,
+            before=before,
+            after=after,
+            timed_out=bool(raw.failure),
+            lost=lost,
         )
 
     def _off_the_command_line(self, command: bench.Command) -> bench.Command:
@@ -79,10 +105,12 @@ class Live:
 class Replay:
     """Gives a stored reply only to the command that it answered, after the same ones before it."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self, steps: Sequence[StepRecord]) -> None:
         self._left = [step for step in steps if step.command and step.outcome != "not_run"][::-1]
 
-    def exchange(self, step: Step, commands: Sequence[bench.Command], troubled: bool) -> Answer:
+    def exchange(
+        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
+    ) -> Answer:
         while troubled and _cleans(step) and self._left and not _cleans(self._left[-1]):
             self._left.pop()  # that run went further than this one
         if not self._left or (_cleans(self._left[-1]) and not _cleans(step)):
@@ -90,7 +118,7 @@ class Replay:
         stored = self._left.pop()
         if not _same_command(stored, step):
             raise bench.BenchError(needs_bench("this step's command has changed"))
-        if (reply := stored.reply) is None:
+        if (reply := stored.reply) is None or reply.lost:
             raise bench.BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
         raw = bench.Reply(
             reply.elapsed_ms,
@@ -104,11 +132,11 @@ class Replay:
         return Answer(raw, reply, replayed=True)
 
 
-def _cleans(step: Step) -> bool:
+def _cleans(step: StepRecord) -> bool:
     return step.kind == "cleanup"
 
 
-def _same_command(stored: Step, step: Step) -> bool:
+def _same_command(stored: StepRecord, step: StepRecord) -> bool:
     if (stored.command, stored.options) != (step.command, step.options):
         return False
     if step.command == "serial_write" and not (stored.request.masked or step.request.masked):

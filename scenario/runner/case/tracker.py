@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from scenario.cases.placeholders import Unusable
-from scenario.results.record import Position, Step
+from scenario.model import StepPath
+from scenario.results.record import Position, StepRecord
 from scenario.runner.case.session import INTERRUPTED, Session, StepErred, StepFailed
-from scenario.runner.model import Checklist, Outline, StepPath
+from scenario.runner.model import Checklist, Outline
 
 
 class Unfinished(BaseException):
@@ -24,14 +25,21 @@ class Tracker:
         self._described = Position()
         self._kind = "action"
         self.noted: BaseException | None = None  # the latest exception that has its step
+        self.raised_in_threads: list[BaseException] = []  # and not yet recorded
+        self._acts = 0
 
-    def here(self, command: str = "", script: str = "", options: Mapping[str, str] = {}) -> Step:
+    def acted(self) -> None:
+        self._acts += 1
+
+    def here(
+        self, command: str = "", script: str = "", options: Mapping[str, str] = {}
+    ) -> StepRecord:
         """The next step's record, not yet run."""
         frame = sys._getframe()
         while frame.f_back and frame.f_code.co_filename not in self._files:
             frame = frame.f_back
         source = Position(self._files.get(frame.f_code.co_filename, ""), frame.f_lineno)
-        return Step(
+        return StepRecord(
             self._session.count + 1,
             "not_run",
             self._path,
@@ -46,7 +54,7 @@ class Tracker:
     @contextmanager
     def step(self, text: str) -> Iterator[None]:
         self.settle()
-        outer, count = (self._path, self._described), self._session.count
+        outer, count, acts = (self._path, self._described), self._session.count, self._acts
         self._described = self._checklist.enter((*self._path, text))
         # Only a text that the markdown lacks can have been made from a secret.
         self._path += (text if self._described.path else self._session.masker.text(text),)
@@ -54,7 +62,8 @@ class Tracker:
             yield
             self.settle()
             if self._session.count == count:
-                self._session.record(self.here()._replace(outcome="passed"))
+                step = self.here()
+                self._session.record(step._replace(outcome="passed") if self._acts > acts else step)
         except BaseException as error:
             self.note(error)
             raise
@@ -82,6 +91,7 @@ class Tracker:
             self._settle_quietly()
             return
         self._session.settle()
+        self._note_threads()
         if self._session.abort and self._kind != "cleanup":
             raise self._session.abort
 
@@ -107,11 +117,18 @@ class Tracker:
     def end(self) -> None:
         """Record the markdown's steps that were never entered."""
         self._settle_quietly()
+        self._note_threads()
         for place, path in self._checklist.left():
-            self._session.record(Step(self._session.count + 1, "not_run", path, described=place))
+            self._session.record(
+                StepRecord(self._session.count + 1, "not_run", path, described=place)
+            )
+
+    def _note_threads(self) -> None:
+        while self.raised_in_threads:
+            self.note(self.raised_in_threads.pop(0))
 
     def _settle_quietly(self) -> None:
-        with suppress(StepFailed):
+        with suppress(StepFailed, StepErred):
             self._session.settle()
 
 

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from scenario.findings import Finding
+from scenario.languages import RUNNABLE
 from scenario.results.record import Capability
 from scenario.runner.model import Definition, position
-from scenario.runner.planning.reading import RUNNABLE, define, told
+from scenario.runner.planning.reading import define, told
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
-from scenario.suite.selection import select
+from scenario.suite.selection import catalog_of_picks, picks
 from scenario.workers import for_each
 
 
@@ -19,7 +20,8 @@ def definitions(
     suite: Suite, references: Sequence[str] = (), cache: Cache | None = None
 ) -> list[Definition]:
     """Every test that the references name, whatever its status, but for those only in C."""
-    tests, findings = select(suite, references, cache)
+    chosen = picks(suite, references, cache)
+    tests, findings = catalog_of_picks(chosen, cache)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)
     for finding in findings:
         if finding.severity == "error" and finding.rule not in suite.settings.ignore:
@@ -30,6 +32,8 @@ def definitions(
         if not test.files or any(path.suffix in RUNNABLE for path in test.files)
     ]
     found = for_each(partial(define, suite), runnable, len(runnable))
+    named = {reference for pick in chosen for reference in pick.named}
+    found = [one._replace(named=one.capability.reference in named) for one in found]
     known = {key for test in tests for key in (test.reference, test.directory)}
     found += _lost(suite, {key: faults[key] for key in faults if key not in known})
     return _with_unique_ids(found)

@@ -1,16 +1,17 @@
 """One test, from its markdown and its case file or procedure to a definition."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from scenario.cases.binding import secret_names
-from scenario.cases.model import STATUSES, Parameters
-from scenario.cases.model import Variant as WrittenVariant
+from scenario.cases.model import STATUSES, CaseStep, Parameters
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, suggestion
-from scenario.model import Row, Scenario, flatten
+from scenario.languages import RUNNABLE
+from scenario.languages.interface import Implementation
+from scenario.languages.interface import Outline as Steps
+from scenario.model import Row, Scenario, StepPath
 from scenario.results.record import Capability, Position
 from scenario.runner.case.rendering import names_of
 from scenario.runner.model import (
@@ -18,8 +19,7 @@ from scenario.runner.model import (
     Definition,
     Instruction,
     Outline,
-    StepPath,
-    Variant,
+    RunnableVariant,
     outline_of,
     position,
 )
@@ -27,7 +27,6 @@ from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
-RUNNABLE = (".py", ".yaml", ".yml")
 _MOST_TOLD = 10
 
 
@@ -59,7 +58,7 @@ class _Reader:
         if self._scenario:
             self._read_markdown(self._scenario)
         path = next((path for path in self._test.files if path.suffix in RUNNABLE), None)
-        variants: tuple[Variant, ...] = ()
+        variants: tuple[RunnableVariant, ...] = ()
         try:
             if path:
                 variants = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
@@ -76,7 +75,7 @@ class _Reader:
             self._outline,
             told(self._root, [f for f in self._findings if f.severity == "error"]),
             self._readable or bool(capability.suites),
-            {variant.target: place for place, variant in enumerate(variants)},
+            by_target={variant.target: place for place, variant in enumerate(variants)},
         )
 
     def _read_markdown(self, scenario: Scenario) -> None:
@@ -109,17 +108,17 @@ class _Reader:
             **fields,
         )
 
-    def _python(self, path: Path) -> Iterator[Variant]:
+    def _python(self, path: Path) -> Iterator[RunnableVariant]:
         from scenario.languages.python.variants import read_module
         from scenario.runner.planning.programs import read_program
 
         data = read_bytes(path)
-        module = read_module(data, path, self._suite.settings.protocols)
-        self._findings += module.findings
-        program, names = read_program(path, data, module.tree, self._root)
         described = tuple(p.name for p in self._scenario.parameters) if self._scenario else ()
+        module = read_module(data, path, self._suite.settings.protocols, described)
+        self._findings += module.findings
+        program, names = read_program(path, data, module, self._root)
         for variant in module.variants:
-            yield Variant(
+            yield RunnableVariant(
                 variant.id,
                 variant.target,
                 position(self._root, path, variant.line),
@@ -130,7 +129,7 @@ class _Reader:
                 drift=self._step_drift(variant.rows, path),
             )
 
-    def _case(self, path: Path) -> Iterator[Variant]:
+    def _case(self, path: Path) -> Iterator[RunnableVariant]:
         from scenario.languages.case.capability import capability_drift
         from scenario.languages.case.outline import rows_of
         from scenario.languages.case.reading import load
@@ -148,9 +147,9 @@ class _Reader:
                 self._root, [*capability_drift(case, self._scenario, self._test.reference)]
             )
         for variant in () if case.findings else case.variants:
-            body = tuple(self._instructions(variant))
+            body = tuple(self._instructions(variant.steps))
             needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
-            yield Variant(
+            yield RunnableVariant(
                 variant.id,
                 variant.target,
                 position(self._root, path, variant.origin.line),
@@ -162,26 +161,21 @@ class _Reader:
                 drift or self._step_drift(rows_of(variant), path),
             )
 
-    def _instructions(self, variant: WrittenVariant) -> Iterator[Instruction]:
+    def _instructions(self, steps: Iterable[CaseStep]) -> Iterator[Instruction]:
         checklist, root = Checklist(self._outline), self._root
         path, described = StepPath(), Position()
-        for step in variant.steps:
+        for step in steps:
             if step.step:
                 path, described = step.step, checklist.enter(step.step)
             assertions = tuple((a, position(root, *a.place)) for a in step.assertions if a.place)
             source = position(root, step.origins[0].path, step.origins[0].line)
             yield Instruction(step.ordinal, path, step.fields, assertions, source, described)
 
-    def _step_drift(self, rows: Sequence[Row], path: Path) -> str:
-        """The first difference. Aligning the rest is for `check`."""
-        ignored = any(rule.startswith("step-") for rule in self._suite.settings.ignore)
-        if self._scenario is None or ignored:
+    def _step_drift(self, rows: tuple[Row, ...], path: Path) -> str:
+        """The first difference that `check` would report."""
+        if self._scenario is None:
             return ""
-        for wanted, found in zip_longest(flatten(self._scenario.steps), rows):
-            if wanted is None:
-                where = position(self._root, path, found.line)
-                return f'{where}: the step "{found.text}" is not in the markdown'
-            if found is None or wanted[:2] != found[:2]:
-                where = position(self._root, self._scenario.path, wanted.line)
-                return f'{where}: {path.name} does not have the step "{wanted.text}" in its place'
-        return ""
+        from scenario.drift.compare import drift_of
+
+        found = drift_of(self._test, path, Implementation((Steps(rows),)))
+        return told(self._root, [f for f in found if f.rule not in self._suite.settings.ignore][:1])

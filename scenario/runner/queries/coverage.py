@@ -1,23 +1,26 @@
 """Today's capabilities and targets, held against the last attempts in the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 from scenario.cases.model import Project
-from scenario.cases.sniff import PROJECTS
+from scenario.cases.placeholders import Unusable
+from scenario.cases.sniff import project_files
 from scenario.cases.targets import ANY, Target, parse_target
-from scenario.findings import Refusal, WrongCall
-from scenario.results.coverage import STATES, Cell, Coverage, Row, attempted_targets, last_attempt
-from scenario.results.record import Result, Run
+from scenario.findings import WrongCall
+from scenario.results.coverage import STATES, Cell, Coverage, Row, last_attempt
+from scenario.results.record import Result
 from scenario.results.store import Store, open_store, store_path
 from scenario.runner.benches.choice import choose_benches
 from scenario.runner.case.job import Unit
-from scenario.runner.model import NOT_IMPLEMENTED, Definition
+from scenario.runner.case.rendering import digest
+from scenario.runner.model import Definition, target_of
 from scenario.runner.planning.definitions import definitions
-from scenario.runner.planning.plan import Planner, Request, open_project
-from scenario.runner.rejudge import hash_today
+from scenario.runner.planning.plan import Request
+from scenario.runner.planning.planner import Planner, open_project, variant_for
+from scenario.runner.planning.targets import winning_targets
 from scenario.suite.root import Suite
 
 
@@ -28,49 +31,39 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
         raise WrongCall("nothing to cover: no case file, Python procedure or pending test is there")
     given = [parse_target(text, suite.settings.protocols) for text in request.targets]
     project = open_project(suite, request.project)
+    others = () if project.name else project_files(suite.root)
+    projects = [project, *(open_project(suite, name) for name in others)]
     asked = list(dict.fromkeys(given or project.targets))
+    targets_of = (lambda _: asked) if asked else winning_targets(counted, _named(suite, projects))
     with ExitStack() as stack:
         store = None  # before the first run, everything is yet to be covered
         if db or store_path(suite.root).exists():
             store = stack.enter_context(open_store(suite.root, db, create=False))
-        targets = asked or _known_targets(suite, counted, store)
-        judge = _Judge(suite, found, store, project.name)
-        rows = tuple(judge.row(one, targets, untargeted_too=not asked) for one in counted)
+        judge = _Judge(suite, found, store, {one.name: one for one in projects})
+        rows = tuple(judge.row(one, targets_of(one), untargeted_too=not asked) for one in counted)
     return Coverage(tuple(sorted({target for row in rows for target in row.cells})), rows)
 
 
-def variant_targets(found: Iterable[Definition], others: Iterable[Target] = ()) -> list[Target]:
-    """The others, and enough more that every variant fits one. `CCC/*` yields to `CCC/apple`."""
-    named = {*(variant.target for one in found for variant in one.variants), *others} - {Target()}
-
-    def stands_for_others(target: Target) -> bool:
-        return ANY in target[:2] and any(target.fits(other) for other in named - {target})
-
-    return sorted(target for target in named if not stands_for_others(target)) or [Target()]
-
-
-def _known_targets(suite: Suite, found: list[Definition], store: Store | None) -> list[Target]:
-    targets = [Target(*text.split("/")) for text in (attempted_targets(store) if store else ())]
-    for path in suite.root.glob(f"{PROJECTS}/*.y*ml"):
-        targets += open_project(suite, path.stem).targets
-    for bench in choose_benches(suite.settings, ["all"]):
-        targets += bench.targets
-    return variant_targets(found, targets)
+def _named(suite: Suite, projects: Iterable[Project]) -> list[Target]:
+    benches = choose_benches(suite.settings, ["all"])
+    lists = (*(one.targets for one in projects), *(one.targets for one in benches))
+    return [target for targets in lists for target in targets]
 
 
 class _Judge:
     def __init__(
-        self, suite: Suite, found: list[Definition], store: Store | None, project: str
+        self,
+        suite: Suite,
+        found: list[Definition],
+        store: Store | None,
+        projects: Mapping[str, Project],
     ) -> None:
-        self._store, self._project = store, project
+        self._store, self._projects = store, projects
         self._planner = Planner(suite, found, Project(), {})
 
         @cache
-        def planner_of(name: str, pinned: tuple[tuple[str, str], ...]) -> Planner | None:
-            try:
-                return Planner(suite, found, open_project(suite, name), dict(pinned))
-            except (WrongCall, Refusal):
-                return None
+        def planner_of(project: str, pinned: tuple[tuple[str, str], ...]) -> Planner:
+            return Planner(suite, found, projects[project], dict(pinned))
 
         self._planner_of = planner_of
 
@@ -82,29 +75,46 @@ class _Judge:
         return Row(definition.capability, cells)
 
     def _cell(self, definition: Definition, target: Target) -> Cell:
-        cells = (
-            self._of_unit(definition, unit) for unit in self._planner.units(definition, target)
-        )
-        return min(cells, key=lambda cell: STATES.index(cell.state))
+        units = self._planner.units(definition, target)
+        cells = (cell for unit in units for cell in self._of_unit(definition, unit))
+        return min(cells, key=lambda cell: (STATES.index(cell.state), not cell.note))
 
-    def _of_unit(self, definition: Definition, unit: Unit) -> Cell:
+    def _of_unit(self, definition: Definition, unit: Unit) -> list[Cell]:
         planned = unit.planned
-        if unit.job is None and planned.outcome == "skipped":
-            return Cell("not_implemented" if planned.reason == NOT_IMPLEMENTED else "no_variant")
-        if unit.job is None:
-            return Cell("error")
-        if not self._store or not (attempt := last_attempt(self._store, planned, self._project)):
-            return Cell("never_run")
-        run, old = attempt
-        if old.outcome == "skipped":  # it met a stub's marker on the way
-            return Cell("not_implemented", run.id)
-        stale = old.procedure_hash and self._was_edited(definition, run, old)
-        return Cell("stale" if stale else old.outcome, run.id)
+        if unit.job:
+            return list(self._attempts(definition, planned)) or [Cell("never_run")]
+        if planned.outcome != "skipped":
+            return [Cell("error")]
+        return [Cell("not_implemented" if planned.cause == "not_implemented" else "no_variant")]
 
-    def _was_edited(self, definition: Definition, run: Run, old: Result) -> bool:
-        planner = self._planner_of(run.project, tuple(run.pinned.items()))
-        return (
-            planner is None
-            or old.capability.outline != definition.capability.outline
-            or old.procedure_hash != hash_today(planner, definition, old)
-        )
+    def _attempts(self, definition: Definition, planned: Result) -> Iterator[Cell]:
+        """The last under each project."""
+        for project in self._projects:
+            if not self._store or not (attempt := last_attempt(self._store, planned, project)):
+                continue
+            run, old = attempt
+            planner = self._planner_of(project, tuple(run.pinned.items()))
+            if old.outcome == "skipped":  # it met a stub's marker on the way
+                yield Cell("not_implemented", run.id)
+            elif old.procedure_hash and _was_edited(planner, definition, old):
+                yield Cell("stale", run.id)
+            else:
+                yield Cell(old.outcome, run.id, old.reason if old.outcome == "passed" else "")
+
+
+def _was_edited(planner: Planner, definition: Definition, old: Result) -> bool:
+    """The planner has that run's project, as it is now, and that run's pinned parameters."""
+    then, now, target = old.capability, definition.capability, target_of(old.target)
+    if (then.outline, then.acceptance) != (now.outline, now.acceptance):
+        return True
+    variant, _ = variant_for(definition, target, old)
+    if variant is None or variant.drift:
+        return True
+    job = planner.job(definition, variant, target, old.combination)
+    # Secrets and the bench's values enter the hash by name, so any value will do for them.
+    binding = job.bind(dict.fromkeys(old.from_bench, ""))
+    binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
+    try:
+        return old.procedure_hash != digest(job.listing(binding))
+    except Unusable:
+        return True

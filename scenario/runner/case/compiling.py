@@ -1,0 +1,49 @@
+"""Compiling a procedure so that a step in which nothing happened can be told from one that held.
+
+An `assert` that holds leaves no trace, so each block inside a step says when it does something.
+"""
+
+import ast
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from scenario.languages.python.syntax import step_call
+
+ACTED = "__scenario_acted__"  # the function that they call
+
+
+def compiled(tree: ast.Module, file: Path) -> CodeType:
+    """The tree is changed."""
+    _mark(tree.body, in_step=False)
+    # Under `python -O` a procedure's asserts would vanish, and it would pass.
+    return compile(tree, file, "exec", dont_inherit=True, optimize=0)
+
+
+def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
+    if isinstance(node, ast.Expr):  # as most are
+        return []
+    clauses = (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ()))
+    names = ("body", "orelse", "finalbody")
+    return [block for one in clauses for name in names if (block := getattr(one, name, None))]
+
+
+def _mark(block: list[ast.stmt], in_step: bool) -> None:
+    first = None
+    for at, node in enumerate(block):
+        if inner := blocks_of(node):
+            opens = isinstance(node, ast.With) and any(map(step_call, node.items))
+            for each in inner:
+                _mark(each, in_step or opens)
+        elif in_step and first is None and _acts(node):
+            first = at
+    if first is not None:
+        place: dict[str, Any] = {"lineno": block[first].lineno, "col_offset": 0}
+        call = ast.Call(ast.Name(ACTED, ast.Load(), **place), [], [], **place)
+        block.insert(first, ast.Expr(call, **place))
+
+
+def _acts(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr | ast.Return):
+        return not isinstance(node.value, ast.Constant | None)
+    return not isinstance(node, ast.Pass | ast.Break | ast.Continue | ast.Global | ast.Nonlocal)

@@ -1,0 +1,32 @@
+"""Carrying out a variant that is a Python function."""
+
+from contextlib import closing
+
+from scenario.cases.placeholders import Unusable
+from scenario.cases.targets import Target
+from scenario.runner.case.importing import Importer, unhashed
+from scenario.runner.case.interpreter import INTERPRETER, Guest
+from scenario.runner.case.procedure import Procedure
+from scenario.runner.case.session import Session
+from scenario.runner.case.tracker import Tracker, Unfinished
+from scenario.runner.model import NOT_IMPLEMENTED, Outline, Program, position
+
+
+def call(program: Program, name: str, target: Target, outline: Outline, session: Session) -> None:
+    files = {str(path): position(program.root, path, 0).path for path in program.sources}
+    tracker = Tracker(session, outline, files)
+    importer = Importer(program, tracker.acted)
+    guest = Guest(session.masker, importer.modules, tracker.raised_in_threads.append)
+    try:
+        with closing(importer), INTERPRETER.hosting(guest, program.root):
+            function = getattr(importer.load(program.path), name)
+            if function(Procedure(session, tracker, target)) is False:
+                raise Unusable("the procedure returned False; use assert or t.expect to fail")
+            if strays := INTERPRETER.strays(program.root):
+                raise Unusable(unhashed(min(strays.values()), program.root))
+    except Unfinished:
+        session.trouble = session.trouble or NOT_IMPLEMENTED
+        return
+    except BaseException as error:  # sys.exit(0) is no pass either
+        tracker.note(error)
+    tracker.end()
