@@ -5,7 +5,7 @@ from io import RawIOBase
 from queue import SimpleQueue
 
 from scenario.bench import protocol
-from scenario.bench.commands import BenchError, Reply
+from scenario.bench.commands import BenchError, RawReply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.local import LocalDriver
 
@@ -66,11 +66,11 @@ class _Stopped(KeyboardInterrupt):
     """Ends the command in progress, where a real Ctrl-C ends the agent."""
 
 
-def _carry_out(driver: LocalDriver, request: protocol.Request) -> Reply:
+def _carry_out(driver: LocalDriver, request: protocol.Request) -> RawReply:
     match request:
         case protocol.Lock(bench, holder):
-            return Reply(failure=driver.lock(bench, holder))
+            return RawReply(failure=driver.lock(bench, holder))
         case protocol.EndCase():
             driver.end_case()
-            return Reply()
+            return RawReply()
     return driver.execute(request)

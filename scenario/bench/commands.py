@@ -67,7 +67,7 @@ Command = Shell | GetSystemInfo | GetSerialPorts | OpenSerial | SerialWrite | Cl
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class RawReply:
     """What came back, as raw bytes.
 
     On a serial port `before + data + after` is one stretch of what the device sent. `after` is
@@ -88,7 +88,7 @@ class Reply:
 class BenchError(Exception):
     """The bench could not carry out a command. It says nothing about the product."""
 
-    def __init__(self, message: str, arrived: Reply | None = None) -> None:
+    def __init__(self, message: str, arrived: RawReply | None = None) -> None:
         super().__init__(message)
         self.arrived = arrived  # what a port gave before it was lost
 
@@ -96,5 +96,5 @@ class BenchError(Exception):
 class Driver(Protocol):
     """A bench, as a case sees it."""
 
-    def execute(self, command: Command, cleanup: bool = False) -> Reply:
+    def execute(self, command: Command, cleanup: bool = False) -> RawReply:
         """Carry out one command. A Ctrl-C that came before it does not stop a `cleanup`."""

@@ -2,7 +2,7 @@
 
 import time
 
-from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, Reply, SerialWrite
+from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, RawReply, SerialWrite
 from scenario.bench.lines import Line, Simulator
 from scenario.bench.system import PORT_ERRORS
 from scenario.bench.waiting import TICK, Checkpoint, Deadline, milliseconds, never_interrupt
@@ -21,7 +21,7 @@ class Conversation:
         self._unread = b""
         self._owed = False  # a reply did not come in time, and may yet
 
-    def exchange(self, command: SerialWrite, checkpoint: Checkpoint) -> Reply:
+    def exchange(self, command: SerialWrite, checkpoint: Checkpoint) -> RawReply:
         before, arrival = bytearray(), None
         try:
             if self._owed and command.payload and command.wants_reply:
@@ -29,7 +29,7 @@ class Conversation:
             deadline = Deadline(command.timeout_ms, checkpoint)
             if command.payload and not self._set_aside(before, deadline):
                 failure = f"the device sent without a pause for {command.timeout_ms} ms"
-                return Reply(command.timeout_ms, failure=failure, before=bytes(before))
+                return RawReply(command.timeout_ms, failure=failure, before=bytes(before))
             arrival = _Arrival(command)
             arrival.add(self._unread)
             self._owed |= command.wants_reply
@@ -113,8 +113,8 @@ class _Arrival:
         self.data += chunk[: MAX_REPLY_BYTES - len(self.data)]
         self.size += len(chunk)
 
-    def reply(self, before: bytearray, failure: str = "") -> Reply:
-        return Reply(
+    def reply(self, before: bytearray, failure: str = "") -> RawReply:
+        return RawReply(
             milliseconds(self.start, time.perf_counter() if failure else self.latest),
             bytes(self.data),
             self.size > len(self.data),

@@ -15,7 +15,7 @@ from scenario.bench.commands import (
     GetSerialPorts,
     GetSystemInfo,
     OpenSerial,
-    Reply,
+    RawReply,
     SerialWrite,
     Shell,
 )
@@ -49,7 +49,7 @@ class LocalDriver:
         """Hold the bench until the driver ends. If another run has it, return who that is."""
         return take_lock(bench, holder, self._held)
 
-    def execute(self, command: Command) -> Reply:
+    def execute(self, command: Command) -> RawReply:
         self._checkpoint()
         start, data = time.perf_counter(), b""
         match command:
@@ -70,7 +70,7 @@ class LocalDriver:
                 data = json.dumps(_system_info()).encode()
             case GetSerialPorts():
                 data = json.dumps(describe_ports()).encode()
-        return Reply(milliseconds(start, time.perf_counter()), data)
+        return RawReply(milliseconds(start, time.perf_counter()), data)
 
     def end_case(self) -> None:
         """Close the ports and end the processes that the case left."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scenario.bench import system
-from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, Reply, Shell
+from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, RawReply, Shell
 from scenario.bench.waiting import Deadline, milliseconds, uninterrupted
 
 Process = subprocess.Popen[bytes]
@@ -84,7 +84,7 @@ class Processes:
         self._tell_guard(process)
         return process
 
-    def run(self, command: Shell, deadline: Deadline) -> Reply:
+    def run(self, command: Shell, deadline: Deadline) -> RawReply:
         """Run a script to its end. What it starts in the background lives until `end_all`."""
         stdout, stderr = Output(), Output()
         try:
@@ -102,7 +102,7 @@ class Processes:
             (data, truncated), (errors, errors_truncated) = stdout.finish(), stderr.finish()
         late = f"the script did not end within {command.timeout_ms} ms"
         failure = late if exit_code is None else ""
-        return Reply(elapsed_ms, data, truncated, failure, exit_code, errors, errors_truncated)
+        return RawReply(elapsed_ms, data, truncated, failure, exit_code, errors, errors_truncated)
 
     def end(self, process: Process) -> None:
         """Kill a process and all that it started."""

@@ -89,7 +89,7 @@ def _parse(line: bytearray) -> Message:
     return message
 
 
-def encode(data: Request | commands.Reply) -> Message:
+def encode(data: Request | commands.RawReply) -> Message:
     fields = {name: getattr(data, name) for name in data.__slots__}
     for name, value in fields.items():
         if isinstance(value, bytes):

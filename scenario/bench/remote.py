@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Self, cast
 
 from scenario.bench import protocol, system
-from scenario.bench.commands import BenchError, Reply
+from scenario.bench.commands import BenchError, RawReply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.processes import Output
 from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
@@ -52,7 +52,7 @@ class AgentDriver:
     def __exit__(self, *_: object) -> None:
         self._disconnect()
 
-    def execute(self, command: protocol.Request) -> Reply:
+    def execute(self, command: protocol.Request) -> RawReply:
         self._checkpoint()
         if self.lost:
             raise BenchError(self.lost)
@@ -113,16 +113,16 @@ class AgentDriver:
         own_ms = getattr(command, "timeout_ms", 0) + getattr(command, "idle_ms", 0)
         return Deadline(own_ms + OVERDUE_MS, self._checkpoint)
 
-    def _reply(self, deadline: Deadline) -> Reply:
+    def _reply(self, deadline: Deadline) -> RawReply:
         answer = self._receive(deadline)
         while type(answer.get("id")) is int and 0 < answer["id"] < self._asked:
             answer = self._receive(deadline)  # that one was for an interrupted command
         if answer.get("id") != self._asked:
             raise protocol.Garbage("an answer to nothing that was asked")
         if "error" in answer:
-            arrived = protocol.decode(Reply, answer["reply"]) if "reply" in answer else None
+            arrived = protocol.decode(RawReply, answer["reply"]) if "reply" in answer else None
             raise BenchError(str(answer["error"]), arrived)
-        return protocol.decode(Reply, answer.get("reply"))
+        return protocol.decode(RawReply, answer.get("reply"))
 
     def _receive(self, deadline: Deadline) -> Message:
         while not deadline.passed():

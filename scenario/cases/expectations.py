@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scenario.bench.commands import MAX_REPLY_BYTES, Reply
+from scenario.bench.commands import MAX_REPLY_BYTES, RawReply
 from scenario.cases.extractors import NUMBER_FIELDS, Extracted, Extractor, extract, parse_extractor
 from scenario.cases.masking import Span, within
-from scenario.cases.matchers import Expected, Verdict, holds_if_longer, match
+from scenario.cases.matchers import Expected, MatchResult, holds_if_longer, match
 from scenario.cases.model import Assertion
 from scenario.cases.placeholders import Unusable
 from scenario.cases.values import MAX_NUMBER_LENGTH, Hex, Integer, Missing, as_text, hex_digits
@@ -14,7 +14,7 @@ from scenario.cases.values import MAX_NUMBER_LENGTH, Hex, Integer, Missing, as_t
 
 class Judgement(NamedTuple):
     found: Extracted
-    verdict: Verdict
+    verdict: MatchResult
     erred: bool = False  # the verdict says nothing about the product
 
 
@@ -50,17 +50,17 @@ def _cannot_fail(extractor: Extractor, matcher: str, expected: Expected) -> bool
     return len(digits) != width if width else extractor.splits_a_byte and len(digits) % 2 == 0
 
 
-def judge(assertion: Assertion, reply: Reply) -> Judgement:
+def judge(assertion: Assertion, reply: RawReply) -> Judgement:
     extractor = parse_extractor(assertion.extractor, assertion.pattern)
     found = extract(extractor, reply)
     try:
         verdict = match(found.value, assertion.matcher, assertion.expected)
     except Unusable as error:
-        return Judgement(found, Verdict(False, str(error)), erred=True)
+        return Judgement(found, MatchResult(False, str(error)), erred=True)
     cut = reply.stderr_truncated if extractor.field == "stderr" else reply.truncated
     if cut and not _survives_cut(found, assertion):
         reason = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
-        return Judgement(found, Verdict(False, reason), erred=True)
+        return Judgement(found, MatchResult(False, reason), erred=True)
     return Judgement(found, verdict)
 
 
@@ -70,7 +70,7 @@ def _survives_cut(found: Extracted, assertion: Assertion) -> bool:
     return found.if_longer == "same"
 
 
-def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: Reply) -> bool:
+def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) -> bool:
     """Whether the verdict might be another, had the starred bytes of a stored reply been known."""
     extractor = parse_extractor(assertion.extractor, assertion.pattern)
     if not hidden or extractor.field in NUMBER_FIELDS:
@@ -86,5 +86,5 @@ def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: Reply) -> bo
         if span is None or not within(hidden, *span):
             return False
     known = hidden[0][0]
-    start = Reply(data=reply.data[:known], stderr=reply.stderr[:known])
+    start = RawReply(data=reply.data[:known], stderr=reply.stderr[:known])
     return not _survives_cut(extract(extractor, start), assertion)

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from scenario.bench.commands import Reply
+from scenario.bench.commands import RawReply
 from scenario.cases.placeholders import Unusable
 from scenario.cases.values import Hex, Missing, as_text, without_line_end
 from scenario.findings import suggestion
@@ -105,7 +105,7 @@ def _part(match: re.Match[str]) -> Part:
     return part
 
 
-def extract(extractor: Extractor, reply: Reply) -> Extracted:
+def extract(extractor: Extractor, reply: RawReply) -> Extracted:
     field = extractor.field
     if field in NUMBER_FIELDS:
         value = len(reply.data) if field == "length" else getattr(reply, field)

@@ -19,7 +19,7 @@ _BETWEEN_BYTES = rb"(?:[\s:,-]|0x|\\x){0,6}"
 _NO_DATA = re.compile(rb"(?:  \S.{0,17})?\r?\n(?:0x)?[0-9a-f]{4,8}:? |0x|\\x")
 _SEPARATORS = b" \t\r\n:,-"
 _HEX_TEXT = re.compile(rb"[0-9a-f][0-9a-f%b]{%d,}" % (_SEPARATORS, 2 * _PIECE - 1))
-_TEXT_COLUMN = re.compile(rb"[0-9a-f ]{2,60}\|.{1,16}\|")
+_TEXT_COLUMN = re.compile(rb"[0-9a-f ]{0,60}  [^\r\n]{1,18}(?![^\r\n])")  # of a dump's row
 
 
 class Masker:

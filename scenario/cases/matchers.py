@@ -33,7 +33,7 @@ _SEARCHES = ("contains", "not_contains", "starts_with", "matches")
 MATCHERS = ("equals", "not_equals", "one_of", *_ORDERED, *_SEARCHES)
 
 
-class Verdict(NamedTuple):
+class MatchResult(NamedTuple):
     passed: bool
     reason: str = ""  # for a value that could not be compared at all
 
@@ -44,7 +44,7 @@ def check_matcher(matcher: str) -> None:
         raise Unusable(f"unknown matcher {matcher}{hint}", "matcher")
 
 
-def match(value: object, matcher: str, expected: Expected) -> Verdict:
+def match(value: object, matcher: str, expected: Expected) -> MatchResult:
     """Raises Unusable when the expected value does not suit the matcher or the value's type."""
     items = _items(matcher, expected)
     if matcher in _ORDERED:
@@ -52,18 +52,18 @@ def match(value: object, matcher: str, expected: Expected) -> Verdict:
     if matcher == "matches":
         pattern = regex(items[0], re.IGNORECASE if isinstance(value, Hex) else 0, "expected")
     if isinstance(value, Missing):
-        return Verdict(False, value.reason)
+        return MatchResult(False, value.reason)
     if value is None and (matcher in _SEARCHES or "null" not in items):
-        return Verdict(False, "the value is null")
+        return MatchResult(False, "the value is null")
     if matcher == "matches":
         text = as_text(value)
-        return Verdict(bool(pattern.search(without_line_end(text)) or pattern.search(text)))
+        return MatchResult(bool(pattern.search(without_line_end(text)) or pattern.search(text)))
     if matcher == "starts_with":
-        return Verdict(as_text(value).startswith(_fragment(value, items[0])))
+        return MatchResult(as_text(value).startswith(_fragment(value, items[0])))
     if matcher in _SEARCHES:
-        return Verdict(_contains(value, items[0]) == (matcher == "contains"))
+        return MatchResult(_contains(value, items[0]) == (matcher == "contains"))
     equal = [_equal(value, item) for item in items]  # all of them, so that each is read
-    return Verdict(any(equal) != (matcher == "not_equals"))
+    return MatchResult(any(equal) != (matcher == "not_equals"))
 
 
 def holds_if_longer(value: object, matcher: str, expected: Expected) -> bool:
@@ -92,7 +92,7 @@ def _items(matcher: str, expected: Expected) -> tuple[str, ...]:
     return (expected,) if isinstance(expected, str) else expected
 
 
-def _ordered(value: object, matcher: str, items: tuple[str, ...]) -> Verdict:
+def _ordered(value: object, matcher: str, items: tuple[str, ...]) -> MatchResult:
     if isinstance(value, Hex):
         if not all(item.strip().lower().startswith("0x") for item in items):
             raise Unusable("a bound for hex must start with 0x", "expected")
@@ -101,11 +101,11 @@ def _ordered(value: object, matcher: str, items: tuple[str, ...]) -> Verdict:
     if bounds != sorted(bounds):
         raise Unusable("between expects the lower bound first", "expected")
     if isinstance(value, Missing):
-        return Verdict(False, value.reason)
+        return MatchResult(False, value.reason)
     actual = number(f"0x{value}" if isinstance(value, Hex) else as_text(value))
     if actual is None:
-        return Verdict(False, "the value is no number")
-    return Verdict(_ORDERED[matcher](actual, *bounds))
+        return MatchResult(False, "the value is no number")
+    return MatchResult(_ORDERED[matcher](actual, *bounds))
 
 
 def _equal(value: object, expected: str) -> bool:

@@ -15,7 +15,7 @@ from scenario.bench.commands import (
     GetSerialPorts,
     GetSystemInfo,
     OpenSerial,
-    Reply,
+    RawReply,
     SerialWrite,
     Shell,
 )
@@ -53,7 +53,7 @@ def wire(*messages):
 @pytest.mark.parametrize("seed", range(10))
 def test_any_bytes_survive_the_wire_in_any_pieces(seed):
     rng = random.Random(seed)
-    reply = Reply(1.5, rng.randbytes(300), True, "é\n", 0, rng.randbytes(9), before=b"\r\n")
+    reply = RawReply(1.5, rng.randbytes(300), True, "é\n", 0, rng.randbytes(9), before=b"\r\n")
     sent = [*REQUESTS, reply]
     data = rng.randbytes(200) + wire(protocol.greeting("1"), *map(protocol.encode, sent))
     greeting, *got = filter(None, protocol.read_messages(Trickle(data, rng), banner=True))
@@ -67,7 +67,7 @@ def test_any_bytes_survive_the_wire_in_any_pieces(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_a_damaged_stream_gives_replies_or_garbage(seed):
     rng = random.Random(seed)
-    sound = wire(protocol.encode(Reply(1.5, b"data", exit_code=0)))
+    sound = wire(protocol.encode(RawReply(1.5, b"data", exit_code=0)))
     refused = 0
     for _ in range(300):
         data = bytearray(sound)
@@ -77,7 +77,7 @@ def test_a_damaged_stream_gives_replies_or_garbage(seed):
             data[at : at + rng.randint(0, 4)] = rng.choice(pieces)
         try:
             for message in protocol.read_messages(io.BytesIO(data)):
-                reply = protocol.decode(Reply, message)
+                reply = protocol.decode(RawReply, message)
                 assert (type(reply.data), type(reply.truncated)) == (bytes, bool)
         except protocol.Garbage:
             refused += 1

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from scenario.bench.commands import Reply
+from scenario.bench.commands import RawReply
 from scenario.cases.expectations import check_assertion, depends_on, judge
 from scenario.cases.extractors import extract, parse_extractor
 from scenario.cases.masking import starred
@@ -15,7 +15,7 @@ DOCUMENT = b'{"keys": [{"state": "ACTIVE", "n": 7}], "a.b": 1, "none": null}'
 
 
 def read(path, data, pattern=""):
-    return extract(parse_extractor(path, pattern), Reply(12.5, data))
+    return extract(parse_extractor(path, pattern), RawReply(12.5, data))
 
 
 @pytest.mark.parametrize(
@@ -173,10 +173,10 @@ def samples(seed):
 def test_a_verdict_on_cut_output_is_the_verdict_on_all_of_it(seed):
     decided = 0
     for chance, assertion, data in samples(seed):
-        cut = judge(assertion, Reply(data=data[: chance.randrange(len(data))], truncated=True))
+        cut = judge(assertion, RawReply(data=data[: chance.randrange(len(data))], truncated=True))
         if not cut.erred:
             decided += 1
-            assert cut.verdict.passed == judge(assertion, Reply(data=data)).verdict.passed, (
+            assert cut.verdict.passed == judge(assertion, RawReply(data=data)).verdict.passed, (
                 assertion
             )
     assert decided > 20
@@ -189,10 +189,10 @@ def test_a_verdict_on_masked_output_is_the_verdict_on_the_real_one(seed):
         first = 7 if "json" in assertion.extractor else 0  # a secret is a value, and not syntax
         start = chance.randrange(first, max(first + 1, len(data) - 12 * bool(first)))
         hidden = [(start, start + 1)]
-        masked = Reply(data=starred(data, hidden))
+        masked = RawReply(data=starred(data, hidden))
         if not depends_on(hidden, assertion, masked):
             decided += 1
-            real = judge(assertion, Reply(data=data))
+            real = judge(assertion, RawReply(data=data))
             assert judge(assertion, masked).verdict.passed == real.verdict.passed, (assertion, data)
     assert decided > 20
 
@@ -209,6 +209,6 @@ def test_any_path_is_parsed_or_refused(seed):
         except Unusable:
             continue
         parsed += 1
-        span = extract(extractor, Reply(data=DOCUMENT)).span
+        span = extract(extractor, RawReply(data=DOCUMENT)).span
         assert span is None or 0 <= span[0] < span[1] <= len(DOCUMENT)
     assert parsed > 20

@@ -91,3 +91,11 @@ def test_eight_bytes_of_a_secret_are_masked_without_the_rest(part, masked):
     masker = Masker(["hunter2secret-0123456789"])
     assert masker.text(f"<{part}>") == f"<{masked}>"
     assert (masker.text(part.encode().hex(" ")) == "***") == (masked == "***")
+
+
+def test_a_dump_s_column_of_text_needs_no_bars():
+    dump = (
+        "00000000: 6162 6364 6566 6768 696a 6b68 756e 7465  abcdefghijkhunte\n"
+        "00000010: 7232 7365 6372 6574                      r2secret\n"
+    )
+    assert Masker(["hunter2sec"]).text(dump) == "00000000: 6162 6364 6566 6768 696a 6b***\n"

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from scenario.bench.commands import Reply
+from scenario.bench.commands import RawReply
 from scenario.cases.expectations import check_assertion
 from scenario.cases.extractors import extract, parse_extractor
 from scenario.cases.model import Assertion
@@ -124,7 +124,7 @@ def test_width_and_parity_are_those_of_what_is_extracted():
     parts = ["", "[3]", "[-1]", "[1:]", "[2:]", "[:3]", "[1:5]", "[-3:]", "[-5:-1]", "[1:-2]"]
     for one, other, size in product(parts, parts, (4, 7)):
         extractor = parse_extractor(f"reply.hex{one}{other}")
-        value = extract(extractor, Reply(data=bytes(size))).value
+        value = extract(extractor, RawReply(data=bytes(size))).value
         if not isinstance(value, Missing):
             assert extractor.width in (None, len(value))
             assert extractor.splits_a_byte == len(value) % 2

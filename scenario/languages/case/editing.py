@@ -18,12 +18,12 @@ from scenario.languages.case.ordinals import (
     own_list,
     renumbered,
 )
-from scenario.languages.case.outline import Naming, StepPath, paths_of, rows_of
+from scenario.languages.case.outline import Naming, paths_of, rows_of
 from scenario.languages.case.reading import load
 from scenario.languages.case.scalars import step_value
 from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
 from scenario.languages.interface import Source
-from scenario.model import Note, Pair, Scenario
+from scenario.model import Note, Pair, Scenario, StepPath
 
 
 class Addition(NamedTuple):

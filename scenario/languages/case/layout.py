@@ -8,12 +8,11 @@ from typing import Any
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from scenario.cases.document import Origin, line_of
-from scenario.languages.case.outline import StepPath
 from scenario.languages.case.scalars import scalar, step_value
 from scenario.languages.comments import comment, comments
 from scenario.languages.edits import Splice, by_hand, newline_of
 from scenario.languages.interface import REMOVED_STEP_MARK
-from scenario.model import Note, collapse
+from scenario.model import Note, StepPath, collapse
 
 _COMMA = re.compile(r"\s*,[ \t]*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from scenario.cases.model import CaseStep, Variant
-from scenario.model import Row
-
-StepPath = tuple[str, ...]
+from scenario.model import Row, StepPath
 
 
 class Naming(NamedTuple):

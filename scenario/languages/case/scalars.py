@@ -2,7 +2,7 @@
 
 import yaml
 
-from scenario.languages.case.outline import StepPath
+from scenario.model import StepPath
 
 
 def scalar(text: str, in_flow: bool, style: str = "") -> str:

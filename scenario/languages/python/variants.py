@@ -15,7 +15,7 @@ from scenario.languages.python.syntax import parse, string, too_deep
 from scenario.model import Row
 
 
-class Variant(NamedTuple):
+class FunctionVariant(NamedTuple):
     id: str  # the function's name
     target: Target
     line: int
@@ -26,7 +26,9 @@ class Variant(NamedTuple):
 
 class Module(NamedTuple):
     tree: ast.Module
-    variants: tuple[Variant, ...]  # a function with several decorators is there once for each
+    variants: tuple[
+        FunctionVariant, ...
+    ]  # a function with several decorators is there once for each
     findings: tuple[Finding, ...]
     names: frozenset[str] | None  # of the parameters that the file could use; None for any
     delegates: bool  # it hands the Procedure to code in another file
@@ -54,7 +56,7 @@ class _Reader:
             self._report("the file has no variant; put @variant() above its procedure", tree)
         procedures = self._procedure_names(marked)
         walk, top_level = Walk(self.path), set(tree.body)
-        variants: dict[Target, Variant] = {}
+        variants: dict[Target, FunctionVariant] = {}
         for body, decorators in marked.items():
             function = body.node
             rows, reached = walk.from_variant(body)
@@ -72,7 +74,9 @@ class _Reader:
                     where = f"{other.id} on line {other.line}"
                     self._report(f"the target {target} already has a variant, {where}", decorator)
                 else:
-                    variants[target] = Variant(function.name, target, function.lineno, rows, *needs)
+                    variants[target] = FunctionVariant(
+                        function.name, target, function.lineno, rows, *needs
+                    )
         self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
         self._check_code(procedures, declared)
         return Module(

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, Reply
+from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, RawReply
 from scenario.bench.waiting import TICK, Checkpoint
 from scenario.runner.benches.choice import Bench, Connection
 
@@ -73,7 +73,7 @@ class _CaseDriver:
         self._checkpoint = checkpoint
         self._interrupted = False
 
-    def execute(self, command: Command, cleanup: bool = False) -> Reply:
+    def execute(self, command: Command, cleanup: bool = False) -> RawReply:
         if cleanup:
             try:
                 self._checkpoint()

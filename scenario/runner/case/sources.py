@@ -12,7 +12,7 @@ _NOTHING = Capture()
 
 
 class Answer(NamedTuple):
-    raw: bench.Reply  # what is judged
+    raw: bench.RawReply  # what is judged
     record: ReplyRecord  # what is kept
     replayed: bool = False  # so `raw` has stars where `record` has
 
@@ -69,7 +69,7 @@ class Live:
         head = SHORTEST_END if truncated or timed_out else 0
         return capture(data, self._masker.spans(data, head), truncated)
 
-    def _serial_record(self, raw: bench.Reply, port: str, lost: bool = False) -> ReplyRecord:
+    def _serial_record(self, raw: bench.RawReply, port: str, lost: bool = False) -> ReplyRecord:
         """A secret may lie across the end of a reply, so the port's stream is masked as one."""
         spans: tuple[Span, ...] = ()
         heard = self._heard.get(port, b"")
@@ -120,7 +120,7 @@ class Replay:
             raise bench.BenchError(needs_bench("this step's command has changed"))
         if (reply := stored.reply) is None or reply.lost:
             raise bench.BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
-        raw = bench.Reply(
+        raw = bench.RawReply(
             reply.elapsed_ms,
             reply.output.data,
             reply.output.truncated,

@@ -1,6 +1,6 @@
 """From what was asked for to the units of a run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from scenario.cases.commands import PORT_PARAMETERS
@@ -53,20 +53,24 @@ def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Pla
         targets = _no_target(chosen)
     targets_of = (lambda _: targets) if targets else winning_targets(chosen)
     planner = Planner(suite, everything, project, request.pinned)
-
-    def units_of(one: Definition, target: Target) -> Iterator[Unit]:
-        if (status := one.capability.status) == "active":
-            return planner.units(one, target)
-        planned = Result(one.capability, target_text(target), project=project.name)
-        return iter(
-            [Unit(planned.ended("skipped", f"its status is {status}; only active ones run"))]
-        )
-
-    units = [unit for one in chosen for target in targets_of(one) for unit in units_of(one, target)]
+    units = [
+        unit
+        for one in chosen
+        for target in targets_of(one)
+        for unit in _inactive(one, target, project.name) or planner.units(one, target)
+    ]
     numbered = [unit._replace(position=position) for position, unit in enumerate(units)]
     return Plan(
         numbered, project.name, planner.masked(request.pinned, planner.secret_pins | unused)
     )
+
+
+def _inactive(one: Definition, target: Target, project: str) -> list[Unit]:
+    """A test that is not active is in a plan only because it was named, and must not vanish."""
+    if (status := one.capability.status) == "active":
+        return []
+    planned = Result(one.capability, target_text(target), project=project)
+    return [Unit(planned.ended("skipped", f"its status is {status}; only active ones run"))]
 
 
 def _selected(everything: list[Definition], suites: Sequence[str]) -> list[Definition]:
