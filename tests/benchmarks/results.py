@@ -47,10 +47,15 @@ def suite_with_a_run(root, cases):
 
 def repeat_the_run(root, times):
     with closing(sqlite3.connect(root / ".scenario/results.db")) as sql, sql:
-        for table, key in (("runs", "id"), ("results", "run_id"), ("steps", "run_id")):
-            sql.execute(f"CREATE TEMP TABLE copy_of_{table} AS SELECT * FROM {table}")
+        (cases,) = sql.execute("SELECT count(*) FROM results").fetchone()
+        for table, columns, renumbering in (
+            ("runs", "*", "id = id + 1"),
+            ("results", "*", f"id = id + {cases}, run_id = run_id + 1"),
+            ("steps", "id, record, long_output", f"id = id + {cases << 32}"),
+        ):
+            sql.execute(f"CREATE TEMP TABLE copy_of_{table} AS SELECT {columns} FROM {table}")
             for _ in range(times):
-                sql.execute(f"UPDATE copy_of_{table} SET {key} = {key} + 1")
+                sql.execute(f"UPDATE copy_of_{table} SET {renumbering}")
                 sql.execute(f"INSERT INTO {table} SELECT * FROM copy_of_{table}")
         return sql.execute("SELECT count(*) FROM steps").fetchone()[0]
 
