@@ -14,6 +14,8 @@ Span = tuple[int, int]
 
 SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
 _PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
+# One word of a secret, as in "password123". Masking that in ordinary output would give it away.
+_WORD = re.compile(rb"(?<![A-Za-z])(?![A-Fa-f]+(?![A-Za-z]))[A-Za-z][a-z]{3,12}(?![a-z])")
 _BETWEEN_BYTES = rb"(?:[\s:,-]|0x|\\x){0,6}"
 # The text at the end of a hex dump's row with the offset of the next, or a prefix.
 _NO_DATA = re.compile(rb"(?:  \S.{0,17})?\r?\n(?:0x)?[0-9a-f]{4,8}:? |0x|\\x")
@@ -34,6 +36,7 @@ class Masker:
         binary = {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
         self._plain = raw | binary | {f.encode() for text in hexes for f in (text, text.upper())}
         self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *map(b64encode, raw)}), _PIECE)
+        self._words = {word.lower() for data in raw for word in _WORD.findall(data)}
         self._hex_pieces = _Pieces(map(str.encode, hexes), 2 * _PIECE)
         self.reach = 16 * max(map(len, raw), default=0)  # no spelling is longer
 
@@ -72,7 +75,9 @@ class Masker:
     def _written(self, data: bytes) -> list[Span]:
         whole = (span for pattern in self._patterns for span in _every(pattern, data))
         lower = data.lower()
-        return [*whole, *self._pieces.find(lower), *self._in_hex_text(lower)]
+        pieces = self._pieces.find(lower)
+        telling = ((a, b) for a, b in pieces if lower[a:b].strip(_SEPARATORS) not in self._words)
+        return [*whole, *telling, *self._in_hex_text(lower)]
 
     def _in_hex_text(self, data: bytes) -> Iterator[Span]:
         for text in _HEX_TEXT.finditer(_NO_DATA.sub(lambda match: b" " * len(match[0]), data)):

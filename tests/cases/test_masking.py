@@ -99,3 +99,20 @@ def test_a_dump_s_column_of_text_needs_no_bars():
         "00000010: 7232 7365 6372 6574                      r2secret\n"
     )
     assert Masker(["hunter2sec"]).text(dump) == "00000000: 6162 6364 6566 6768 696a 6b***\n"
+
+
+@pytest.mark.parametrize(
+    ("secret", "text", "masked"),
+    [
+        ("password123", "Password: password123", "Password: ***"),
+        ("password123", "bad password12", "bad ***"),
+        ("my password 1", "the password is", "the password is"),
+        ("Roadster2024!", "projects/roadster.yaml", "projects/roadster.yaml"),
+        ("password", "Password:", "***:"),
+        ("correcthorsebattery1", "<correcthorsebattery>", "<***>"),
+        ("kQzrTwpLx7", "<kQzrTwpLx>", "<***>"),
+        ("deadbeef01", "<deadbeef>", "<***>"),
+    ],
+)
+def test_a_plain_word_is_not_masked_for_being_part_of_a_secret(secret, text, masked):
+    assert Masker([secret]).text(text) == masked

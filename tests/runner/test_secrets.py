@@ -188,3 +188,11 @@ def test_a_secret_that_lies_across_two_cases_is_masked_in_both(tree, run, device
     results = run(f"--param=SERIAL_PORT={port}").results
     heard = "".join(result["steps"][0]["reply"]["text"] for result in results)
     assert heard == f"bad {'*' * len(SECRET)}\n"
+
+
+def test_a_prompt_that_shares_a_word_with_a_secret_is_kept(tree, run, monkeypatch):
+    monkeypatch.setenv("THE_TOKEN", "password123")
+    step = shell("echo Enter password: $TOKEN", expect("text", "starts_with", "Enter password"))
+    tree({"a.yaml": case(step, parameters=DECLARED)})
+    assert run().result["steps"][0]["reply"]["stdout"] == "Enter password: ***********\n"
+    assert run(verb="rejudge").outcomes == ["passed"]
