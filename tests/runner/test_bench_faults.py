@@ -19,6 +19,11 @@ from tests.runner.writing import ask, case, expect, shell
         (shell("no-such-tool", expect("exit_code", "equals", "0")), "error"),
         (shell("no-such-tool", expect("text", "equals", "a")), "error"),
         (shell("no-such-tool", expect("exit_code", "equals", "127")), "passed"),
+        (
+            shell("command -v no-such >/dev/null 2>&1", expect("exit_code", "at_least", "1")),
+            "passed",
+        ),
+        (shell("command -v sh && no-such", expect("exit_code", "at_least", "1")), "error"),
         (shell("exit 125", expect("exit_code", "not_equals", "0")), "passed"),
     ],
 )

@@ -75,6 +75,7 @@ OUTCOMES = {
         "passed",
         "",
     ),
+    ("assert t.shell('command -v no-such-tool').exit_code", "passed", ""),
     "negative hex": ("t.shell('echo'); t.expect('reply.hex', 'equals', -1)", "error", "negative"),
     "a byte that is no text": (
         r"t.shell('printf \'\\377\''); t.expect('reply.text', 'equals', 'a')",

@@ -77,3 +77,19 @@ def test_a_pass_says_so_wherever_it_is_shown(tree, cli, verb):
     tree(procedure(f"{ONE}    if busy: return\n{rest}", steps=(*TWO, "Three.")))
     assert cli("run").exit_code == 0
     assert "2 steps not run: the first is " in cli(*verb.split()).output
+
+
+@pytest.mark.parametrize(
+    ("top", "body", "outcome"),
+    [
+        ("import yaml", "assert yaml.safe_load('a: 1') == {'a': 1}", "passed"),
+        ("def verify(n): assert n == 1", "verify(1)", "passed"),
+        ("def verify(n): assert n == 1", "verify(2)", "failed"),
+        ("", "assert True", "error"),
+        ("", "for n in (): assert n", "error"),
+        ("assert variant", "print(1)", "error"),
+    ],
+)
+def test_an_assert_in_a_step_judges_without_any_command(tree, run, top, body, outcome):
+    tree(procedure(body, top))
+    assert run().outcomes == [outcome]

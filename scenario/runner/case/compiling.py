@@ -1,6 +1,7 @@
 """Compiling a procedure so that a step in which nothing happened can be told from one that held.
 
-An `assert` that holds leaves no trace, so each block inside a step says when it does something.
+An `assert` that holds leaves no trace, so it says when it runs, and each block inside a step says
+when it does something.
 """
 
 import ast
@@ -10,7 +11,8 @@ from typing import Any
 
 from scenario.languages.python.syntax import step_call
 
-ACTED = "__scenario_acted__"  # the function that they call
+# The functions that the compiled code calls.
+ACTED, ASSERTED = "__scenario_acted__", "__scenario_asserted__"
 
 
 def compiled(tree: ast.Module, file: Path) -> CodeType:
@@ -38,9 +40,15 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
         elif in_step and first is None and _acts(node):
             first = at
     if first is not None:
-        place: dict[str, Any] = {"lineno": block[first].lineno, "col_offset": 0}
-        call = ast.Call(ast.Name(ACTED, ast.Load(), **place), [], [], **place)
-        block.insert(first, ast.Expr(call, **place))
+        block.insert(first, _call(ACTED, block[first]))
+    for at, node in reversed(list(enumerate(block))):
+        if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant):
+            block.insert(at, _call(ASSERTED, node))
+
+
+def _call(function: str, before: ast.stmt) -> ast.stmt:
+    place: dict[str, Any] = {"lineno": before.lineno, "col_offset": 0}
+    return ast.Expr(ast.Call(ast.Name(function, ast.Load(), **place), [], [], **place), **place)
 
 
 def _acts(node: ast.stmt) -> bool:

@@ -50,7 +50,7 @@ def execute(
 
 
 def _untroubled(variant: RunnableVariant, outline: Outline, session: Session) -> Ending:
-    if not session.ran_a_command:
+    if not session.verified:
         return Ending("error", "the procedure ran no command and judged nothing")
     if variant.drift:
         reason = f"its steps passed, but it has drifted from its markdown: {variant.drift}"

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
+from scenario.runner.case.compiling import ACTED, ASSERTED
 from scenario.runner.case.importing import Importer, unhashed
 from scenario.runner.case.interpreter import INTERPRETER, Guest
 from scenario.runner.case.procedure import Procedure
@@ -15,7 +16,7 @@ from scenario.runner.model import NOT_IMPLEMENTED, Outline, Program, position
 def call(program: Program, name: str, target: Target, outline: Outline, session: Session) -> None:
     files = {str(path): position(program.root, path, 0).path for path in program.sources}
     tracker = Tracker(session, outline, files)
-    importer = Importer(program, tracker.acted)
+    importer = Importer(program, {ACTED: tracker.acted, ASSERTED: tracker.asserted})
     guest = Guest(session.masker, importer.modules, tracker.raised_in_threads.append)
     try:
         with closing(importer), INTERPRETER.hosting(guest, program.root):

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from typing import Any, cast
 
 from scenario.cases.placeholders import Unusable
-from scenario.runner.case.compiling import ACTED, compiled
+from scenario.runner.case.compiling import compiled
 from scenario.runner.model import Program, position
 
 
@@ -66,11 +66,11 @@ def unhashed(file: Path, root: Path) -> str:
 
 
 class Importer:
-    """`acted` is called whenever code in a step does something."""
+    """`hooks` are the functions that compiled code calls, by their names there."""
 
-    def __init__(self, program: Program, acted: Callable[[], None]) -> None:
+    def __init__(self, program: Program, hooks: Mapping[str, Callable[[], None]]) -> None:
         self._program = program
-        self._builtins = vars(builtins) | {"__import__": self._import, ACTED: acted}
+        self._builtins = vars(builtins) | {"__import__": self._import, **hooks}
         self.modules: dict[Path, ModuleType] = {}
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """Carrying out one procedure's steps, recording each as it ends, and what they add up to."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from scenario.runner.model import Ending
 INTERRUPTED = "interrupted"
 # These exit codes are the shell's own, and blame the bench.
 _NOT_STARTED: dict[int | None, str] = {126: "could not be run", 127: "was not found"}
+# But dash also answers 127 when it is only asked whether there is such a command.
+_LOOKUP = re.compile(r"\s*(?:command +-[vV]|type) (?:[^;&|\n]|(?<=>)&)*\s*")
 
 
 class StepEnded(NamedTuple):
@@ -47,7 +50,7 @@ class Session:
     ) -> None:
         self.binding, self.masker = binding, masker
         self.count = 0  # of the steps recorded
-        self.ran_a_command = False
+        self.verified = False  # a command ran, or an `assert` in a step did
         self.tried_a_command = False
         self.ran_steps: dict[tuple[Position, StepPath], bool] = {}  # of each markdown step met
         self.trouble: Ending | None = None
@@ -74,7 +77,7 @@ class Session:
             reply = error.record if isinstance(error, PortLost) else None
             self.record(step._replace(outcome="error", reason=reason, reply=reply))
             raise StepErred(reason) from None
-        self.ran_a_command = True
+        self.verified = True
         self._answer = answer if replies(commands[-1]) else None
         self._exit_unread = bool(answer.raw.exit_code) and not answer.raw.failure
         failure = self.masker.text(answer.raw.failure)
@@ -101,11 +104,7 @@ class Session:
         self._update(number, self._judge(latest, [check], latest.command))
 
     def excuse_exit_code(self, answer: Answer) -> None:
-        if (
-            self._exit_unread
-            and answer is self._answer
-            and answer.raw.exit_code not in _NOT_STARTED
-        ):
+        if self._exit_unread and answer is self._answer and _started(self._latest.step, answer):
             self._exit_unread = False
             self._update(*self._latest)
 
@@ -158,7 +157,8 @@ class Session:
                 outcome, reason = verdict, mismatch(expectation)
                 step = step._replace(mismatch=True)
             if self._exit_unread and self._answer:
-                self._exit_unread = not _excuses(check, expectation, self._answer.raw.exit_code)
+                script = step if step.command else self._latest.step
+                self._exit_unread = not _excuses(check, expectation, _started(script, self._answer))
         return step._replace(expectations=tuple(expectations), outcome=outcome, reason=reason)
 
     def _with_request(self, step: StepRecord, command: Command) -> StepRecord:
@@ -179,12 +179,16 @@ class Session:
             self.stop(error)  # a step that cannot be stored must not keep the cleanup from running
 
 
-def _excuses(check: Check, judged: Expectation, exit_code: int | None) -> bool:
+def _started(step: StepRecord, answer: Answer) -> bool:
+    """Whether a script's exit code is its commands' own."""
+    return answer.raw.exit_code not in _NOT_STARTED or bool(_LOOKUP.fullmatch(step.script))
+
+
+def _excuses(check: Check, judged: Expectation, started: bool) -> bool:
     """Whether an expectation takes a script's exit code upon itself."""
     if judged.actual is None or parse_extractor(check.assertion.extractor).field != "exit_code":
         return False
-    exact = judged.passed and judged.matcher in ("equals", "one_of")
-    return exact or exit_code not in _NOT_STARTED
+    return started or (judged.passed and judged.matcher in ("equals", "one_of"))
 
 
 def _failed_by_exit(step: StepRecord, exit_code: int | None) -> StepRecord:

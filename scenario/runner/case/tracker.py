@@ -31,6 +31,10 @@ class Tracker:
     def acted(self) -> None:
         self._acts += 1
 
+    def asserted(self) -> None:
+        if self._path:
+            self._session.verified = True
+
     def here(
         self, command: str = "", script: str = "", options: Mapping[str, str] = {}
     ) -> StepRecord:
