@@ -30,9 +30,10 @@ class Binding(NamedTuple):
     def why_absent(self, name: str) -> str:
         if name in self.unset:
             return f"the secret {name} has no value: set {self.unset[name]} in the environment"
+        spelt = f"${name}" if name.isupper() else f"${{{name}}}"
         return (
             f"the parameter {name} has no value: give it in a project or with "
-            f"--param {name}=VALUE, or write $${name} for a literal ${name}"
+            f"--param {name}=VALUE, or write ${spelt} for a literal {spelt}"
         )
 
 

@@ -75,7 +75,7 @@ OUTCOMES = {
         "passed",
         "",
     ),
-    ("assert t.shell('command -v no-such-tool').exit_code", "passed", ""),
+    "a lookup": ("assert t.shell('command -v no-such-tool').exit_code", "passed", ""),
     "negative hex": ("t.shell('echo'); t.expect('reply.hex', 'equals', -1)", "error", "negative"),
     "a byte that is no text": (
         r"t.shell('printf \'\\377\''); t.expect('reply.text', 'equals', 'a')",
@@ -83,6 +83,7 @@ OUTCOMES = {
         r"actual \xff",
     ),
     "a missing placeholder": ("t.shell('echo $WORD')", "error", "WORD has no value"),
+    "the shell's own variable": ("t.shell('for n in 1; do echo ${n}x; done')", "error", "$${n}"),
     "a missing parameter": ("t.params['WO' + 'RD']", "error", "WORD has no value"),
 }
 
