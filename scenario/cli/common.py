@@ -4,14 +4,18 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from scenario.findings import Finding, Refusal, WrongCall
 from scenario.reports.findings import as_line
 
+if TYPE_CHECKING:
+    from scenario.suite.root import Suite
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Completion = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 class Verb(click.Command):
@@ -49,14 +53,47 @@ def on_terminal() -> bool:
     return sys.stdout.isatty()
 
 
-def complete_reference(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    from scenario.suite.root import open_suite
+def _completion(names: Callable[["Suite"], Iterable[str]]) -> Completion:
+    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        from scenario.suite.root import open_suite
+
+        with suppress(Refusal, WrongCall, OSError):
+            known = names(open_suite(ctx.params.get("directory")))
+            return [name for name in known if name.startswith(typed)]
+        return []
+
+    return complete
+
+
+@_completion
+def complete_reference(suite: "Suite") -> Iterable[str]:
     from scenario.suite.selection import references
 
-    with suppress(Refusal, WrongCall, OSError):
-        known = references(open_suite(ctx.params.get("directory")))
-        return [reference for reference in known if reference.startswith(typed)]
-    return []
+    return references(suite)
+
+
+@_completion
+def complete_project(suite: "Suite") -> Iterable[str]:
+    from scenario.cases.sniff import project_files
+
+    return sorted(project_files(suite.root))
+
+
+@_completion
+def complete_bench(suite: "Suite") -> Iterable[str]:
+    return [*suite.settings.bench, "all"]
+
+
+def project_option(help: str) -> Decorator:
+    return click.option(
+        "--project", default="", metavar="NAME", shell_complete=complete_project, help=help
+    )
+
+
+def target_option(help: str) -> Decorator:
+    return click.option(
+        "--target", "targets", multiple=True, metavar="PROTOCOL/DEVICE[/OEM]", help=help
+    )
 
 
 def format_option(*formats: str) -> Decorator:

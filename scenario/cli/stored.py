@@ -9,14 +9,14 @@ import click
 if TYPE_CHECKING:
     from scenario.reports.destination import Destination
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 _COLOURS = {"passed": "green", "failed": "red", "error": "magenta", "skipped": "yellow"}
 _LEADING_OUTCOME = re.compile(rf"(?m)^ {{0,2}}({'|'.join(_COLOURS)})(?=  )")
 
 db_option = click.option(
-    "--db", type=_FILE, help="The store. By default .scenario/results.db under the root."
+    "--db", type=FILE, help="The store. By default .scenario/results.db under the root."
 )
-output_option = click.option("-o", "--output", type=_FILE, help="Write to this file.")
+output_option = click.option("-o", "--output", type=FILE, help="Write to this file.")
 run_argument = click.argument("run_id", metavar="[RUN]", type=int, required=False)
 
 

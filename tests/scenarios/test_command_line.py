@@ -63,11 +63,15 @@ def test_version_and_help(cli):
     assert re.findall(r"(?m)^  (\w+) ", commands) == [*VERBS.split(), "steps", "sync"]
 
 
-def test_the_shell_completes_references(example):
-    words = {"COMP_WORDS": "scenario check usecases/s", "COMP_CWORD": "2"}
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("check usecases/s", "usecases/set_mtu"), ("run --project v", "van"), ("benches a", "all")],
+)
+def test_the_shell_completes_the_suite_s_names(example, typed, offered):
+    words = {"COMP_WORDS": f"scenario {typed}", "COMP_CWORD": str(len(typed.split()))}
     environment = {**os.environ, **words, "_SCENARIO_COMPLETE": "bash_complete"}
     done = subprocess.run([sys.executable, "-m", "scenario"], env=environment, capture_output=True)
-    assert done.stdout.split() == [b"plain,usecases/set_mtu"]
+    assert done.stdout.split() == [f"plain,{offered}".encode()]
 
 
 def test_the_main_job_on_the_example_suite(example, cli, need):

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from scenario.cli.common import BenchVerb, format_option, suite_option
+from scenario.cli.common import BenchVerb, complete_bench, format_option, suite_option
 
 
 @click.command("benches", cls=BenchVerb)
-@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_bench)
 @format_option("text", "json")
 @suite_option
 def command(names: tuple[str, ...], form: str, directory: Path | None) -> None:

@@ -2,20 +2,21 @@ from pathlib import Path
 
 import click
 
-from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
+from scenario.cli.common import (
+    BenchVerb,
+    format_option,
+    project_option,
+    references_argument,
+    suite_option,
+    target_option,
+)
 from scenario.cli.stored import db_option, deliver, destination, output_option
 
 
 @click.command("coverage", cls=BenchVerb)
 @references_argument
-@click.option(
-    "--target",
-    "targets",
-    multiple=True,
-    metavar="PROTOCOL/DEVICE[/OEM]",
-    help="Count this target. By default all that the suite names.",
-)
-@click.option("--project", default="", metavar="NAME", help="Count only this project's runs.")
+@target_option("Count this target. By default all that the suite names.")
+@project_option("Count only this project's runs.")
 @format_option("text", "json", "html")
 @output_option
 @db_option

@@ -22,7 +22,7 @@ from scenario.cli.stored import db_option, deliver
 def command(
     reference: str | None, limit: int, form: str, db: Path | None, directory: Path | None
 ) -> None:
-    """List the runs, or one capability's results with each change to its procedure."""
+    """List the runs, or one capability's results and changes."""
     from scenario.reports import history
     from scenario.results.history import latest_runs
     from scenario.results.store import open_store

@@ -22,7 +22,7 @@ def command(
     db: Path | None,
     directory: Path | None,
 ) -> None:
-    """Judge a stored run's replies by today's expectations, with no bench.
+    """Judge a stored run by today's expectations, with no bench.
 
     The verdicts are stored as a new run, which does not count in coverage.
     """

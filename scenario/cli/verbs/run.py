@@ -3,7 +3,15 @@ from pathlib import Path
 
 import click
 
-from scenario.cli.common import BenchVerb, format_option, references_argument, suite_option
+from scenario.cli.common import (
+    BenchVerb,
+    complete_bench,
+    format_option,
+    project_option,
+    references_argument,
+    suite_option,
+    target_option,
+)
 from scenario.cli.runs import conclude, html_option, junit_option, open_reports, progress
 from scenario.cli.stored import db_option, emit
 
@@ -11,16 +19,17 @@ from scenario.cli.stored import db_option, emit
 @click.command("run", cls=BenchVerb)
 @references_argument
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite's cases.")
-@click.option(
-    "--target",
-    "targets",
-    multiple=True,
-    metavar="PROTOCOL/DEVICE[/OEM]",
-    help="What to test. By default the project's targets.",
-)
-@click.option("--project", default="", metavar="NAME", help="Take data from projects/NAME.yaml.")
+@target_option("What to test. By default the project's targets.")
+@project_option("Take data from projects/NAME.yaml.")
 @click.option("--param", "params", multiple=True, metavar="K=V", help="Set a parameter.")
-@click.option("--bench", "names", multiple=True, metavar="NAME", help="A bench, or all.")
+@click.option(
+    "--bench",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_bench,
+    help="A bench, or all.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Hand the work to a Dask cluster.")
 @click.option("--dry-run", is_flag=True, help="Print the rendered steps and their hash.")
 @format_option("text", "json")

@@ -14,7 +14,7 @@ from scenario.reports.findings import shown
 def command(
     references: tuple[str, ...], directory: Path | None, diff: bool, to_markdown: bool
 ) -> None:
-    """Bring implementations in line with their markdown, keeping all code.
+    """Bring steps in line with their markdown, keeping all code.
 
     It rewords steps, changes their depth, adds new ones and marks dropped ones. It never reorders
     code: a test that it cannot do safely is reported and left unchanged, and the exit status is 1.
