@@ -50,6 +50,7 @@ class Neighbourhood:
     def named_after(self, name: str) -> list[Lesson]:
         """A use of each getter that is called as the name begins or ends: TEST_GET_HOST for
         `host_send`."""
+        name = re.sub("hwaddr|lladdr", "link_addr", name)  # TE's word for them
         return [
             Lesson(1, fetch, habits)
             for ending, (fetch, habits) in self._by_ending.items()
