@@ -6,12 +6,9 @@ from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
 
+DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
 ERROR_RULES = (
-    "step-missing",
-    "step-extra",
-    "step-changed",
-    "step-moved",
-    "step-depth",
+    *DRIFT_RULES,
     "step-unreadable",
     "step-unreached",
     "step-format",

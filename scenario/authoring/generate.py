@@ -15,7 +15,7 @@ from scenario.authoring.register import registrations
 from scenario.drift.examine import findings_of
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, has_errors
-from scenario.languages import SUFFIX_BY_NAME, language_of
+from scenario.languages import NAME_BY_SUFFIX, SUFFIX_BY_NAME, language_of
 from scenario.languages.interface import Stub, Style
 from scenario.model import Scenario
 from scenario.suite.catalog import Test
@@ -61,7 +61,7 @@ def write_stubs(
     """Each path as it is written, with its backup. What cannot be registered joins `findings`."""
     c_tests: dict[Path, list[Scenario]] = {}
     for test, change in stubs:
-        backup = None if change.before is None else _keep_backup(change.path)
+        backup = None if change.before is None else _keep_backup(change.path, change.before)
         change.write()
         yield change.path, backup
         if register and test.scenario and change.path.suffix == ".c":
@@ -75,9 +75,8 @@ def write_stubs(
                 yield outcome.path, None
 
 
-def _keep_backup(path: Path) -> Path:
-    """Copy a file to a name that no earlier backup has."""
-    data = read_bytes(path)
+def _keep_backup(path: Path, data: bytes) -> Path:
+    """Keep a file's old contents under a name that no earlier backup has."""
     for number in count():
         backup = path.with_name(f"{path.name}.orig{f'.{number}' if number else ''}")
         with suppress(FileExistsError), backup.open("xb") as file:
@@ -113,11 +112,7 @@ class _Maker:
     def path_of(self, test: Test, language: str) -> Path:
         """Unless a language is asked for, an implemented test keeps the one that it has."""
         suffix = SUFFIX_BY_NAME[language or self.suite.settings.language]
-        same = (
-            path
-            for path in test.files
-            if not language or path.suffix.replace("yml", "yaml") == suffix
-        )
+        same = (path for path in test.files if language in ("", NAME_BY_SUFFIX[path.suffix]))
         path = next(same, test.directory / (test.name + suffix))
         if path.name == "steps.yaml":
             message = "steps.yaml holds shared steps; give this test another name"

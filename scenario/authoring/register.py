@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from scenario.authoring.changes import Change
 from scenario.findings import Finding, Refusal
+from scenario.languages.edits import Splice, spliced
 from scenario.model import Scenario
 from scenario.suite import manifests
 from scenario.suite.folders import Folder
@@ -40,7 +41,7 @@ def _with_names(data: bytes, live: str, scenarios: list[Scenario], path: Path) -
     entries = list(re.compile(r"'([^']*)'(\s*,)?").finditer(live, *found.span(1)))
     newline = "\r\n" if "\r\n" in text else "\n"
     ordered = [entry[1] for entry in entries] == sorted(entry[1] for entry in entries)
-    insertions: dict[int, str] = {}
+    insertions = []
     for name in sorted(scenario.name for scenario in scenarios):
         later = (entry for entry in entries if ordered and entry[1] > name)
         # A last entry with no comma would need one, so the new one goes before it.
@@ -53,10 +54,8 @@ def _with_names(data: bytes, live: str, scenarios: list[Scenario], path: Path) -
             model = text[text.rfind("\n", 0, entries[0].start()) + 1 :] if entries else ""
             indent = model[: len(model) - len(model.lstrip())] or "    "
             offset, entry = start, f"{indent}'{name}',{newline}"
-        insertions[offset] = insertions.get(offset, "") + entry
-    for offset in sorted(insertions, reverse=True):
-        text = text[:offset] + insertions[offset] + text[offset:]
-    return text.encode(errors="surrogateescape")
+        insertions.append(Splice(offset, offset, entry))
+    return spliced(text, insertions).encode(errors="surrogateescape")
 
 
 def _with_runs(data: bytes, scenarios: list[Scenario], path: Path, templates: Path | None) -> bytes:

@@ -10,7 +10,7 @@ from scenario.authoring.to_markdown import markdown_changes
 from scenario.drift.check import nothing_described
 from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.drift.survey import survey
-from scenario.findings import Finding, Refusal
+from scenario.findings import DRIFT_RULES, Finding, Refusal
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
 from scenario.suite.cache import Cache
@@ -20,8 +20,6 @@ from scenario.suite.implementations import implementation_of, source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.workers import for_each
-
-DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
 
 
 class Synced(NamedTuple):

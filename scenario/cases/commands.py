@@ -11,7 +11,6 @@ from scenario.cases.values import Hex, hex_digits
 from scenario.findings import suggestion
 
 KINDS = ("check", "action", "cleanup")
-PORT_PARAMETERS = ("SERIAL_PORT", "SERIAL_BAUDRATE")
 
 _Fields = tuple[tuple[str, str, type], ...]  # with each text's type, since Hex equals plain text
 

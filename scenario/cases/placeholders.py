@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+PORT_PARAMETERS = ("SERIAL_PORT", "SERIAL_BAUDRATE")  # read by a write with no port open
 NAME = r"[^\W\d][\w-]*"
 PLACEHOLDER = re.compile(
     rf"\$(?:\$|\{{(?P<braced>{NAME})\}}|(?P<bare>_*[A-Z][A-Z0-9_]*)(?![A-Za-z0-9_]))"

@@ -37,8 +37,8 @@ def unregistered(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
         "meson.build": manifests.built(folder),
     }
     for register, names in registers.items():
-        for test in tests if names is not None else ():
-            if f"{test.name}.c" in folder.names and test.name not in (names or ()):
+        for test in tests:
+            if names is not None and f"{test.name}.c" in folder.names and test.name not in names:
                 verb = "run" if register == "package.xml" else "built"
                 message = f"{test.name} is not in {register}, so it is never {verb}"
                 path = folder.path / register
@@ -59,7 +59,7 @@ def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding
                     owners |= {tuple(row.text for row in o.rows): path for o in read.outlines}
         for test in pending if owners else ():
             assert test.scenario is not None
-            texts = tuple(row.text for row in wanted_rows(test.scenario, path))
+            texts = tuple(row.text for row in wanted_rows(test.scenario, Path(test.name + suffix)))
             if texts and (owner := owners.get(texts)):
                 message = (
                     f"{test.name} is pending, but {owner.name}, which nothing describes, has its "

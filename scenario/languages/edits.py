@@ -1,9 +1,9 @@
-"""What rewriting a Python procedure and rewriting a case file have in common."""
+"""What rewriting a file has in common across languages."""
 
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 from scenario.findings import Finding, Refusal
 
@@ -14,13 +14,13 @@ class Splice(NamedTuple):
     text: str
 
 
-def spliced(text: str, splices: Iterable[Splice]) -> str:
+def spliced(text: AnyStr, splices: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """Splices at the same place go in in the order given."""
     parts, position = [], 0
     for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         parts += [text[position:start], new]
         position = max(position, end)
-    return "".join(parts) + text[position:]
+    return text[:0].join(parts) + text[position:]
 
 
 def newline_of(text: str) -> str:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from scenario.cases.placeholders import PORT_PARAMETERS
 from scenario.findings import Finding, Place
 from scenario.model import Scenario
-
-_IMPLICIT = ("SERIAL_PORT", "SERIAL_BAUDRATE")  # read by a write with no port open
 
 
 def declared_in(scenario: Scenario | None) -> dict[str, Place]:
@@ -15,7 +14,7 @@ def declared_in(scenario: Scenario | None) -> dict[str, Place]:
 
 def unused(declared: Mapping[str, Place], used: Collection[str], path: Path) -> Iterator[Finding]:
     for name, place in declared.items():
-        if name not in _IMPLICIT and name not in used:
+        if name not in PORT_PARAMETERS and name not in used:
             message = f"the parameter {name} is never used"
             finding = Finding("parameter-unused", message, path, severity="warning")
             if place.path == path:

@@ -60,7 +60,7 @@ def _suite_with_tests_at(path: Path) -> Suite | None:
         folders = [pick.folder for pick in picks(suite, [str(path)])]
     except UnknownName:
         return None
-    return suite if any("package.md" in f.names or f.case_files() for f in folders) else None
+    return suite if any(folder.describes_tests() for folder in folders) else None
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.cases.commands import PORT_PARAMETERS
 from scenario.cases.model import Assertion, Parameters, Secret
+from scenario.cases.placeholders import PORT_PARAMETERS
 from scenario.cases.targets import Target
 from scenario.model import Step, StepPath
 from scenario.results.record import Capability, Cause, Outcome, Position

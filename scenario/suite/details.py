@@ -5,6 +5,7 @@ from typing import Any
 
 from scenario.files import read_bytes
 from scenario.findings import Refusal, WrongCall, has_errors
+from scenario.languages import RUNNABLE
 from scenario.model import Note, Scenario, Step
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
@@ -26,7 +27,7 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     test = tests[0]
     data = _described(test.scenario or Scenario(test.name, "", test.files[0]))
     data |= {"test": test.reference, "files": [f.name for f in test.files]}
-    runnable = next((path for path in test.files if path.suffix != ".c"), None)
+    runnable = next((path for path in test.files if path.suffix in RUNNABLE), None)
     if runnable is None:
         if target:
             raise WrongCall(
@@ -74,7 +75,7 @@ def _notes(notes: tuple[Note, ...]) -> dict[str, list[str]]:
 
 
 def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[str, Any]:
-    from scenario.cases.targets import Tie, parse_target, resolve
+    from scenario.cases.targets import parse_target, resolve
 
     protocols = suite.settings.protocols
     target = parse_target(typed, protocols) if typed else None
@@ -91,10 +92,7 @@ def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[s
 
     variants = list(read_module(read_bytes(path), path, protocols).variants)
     if target:
-        try:
-            variants = list(filter(None, [resolve(variants, target)]))
-        except Tie as tie:
-            raise WrongCall(str(tie)) from tie
+        variants = list(filter(None, [resolve(variants, target)]))
         if not variants:
             raise WrongCall(f"no variant serves {target}")
     return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}

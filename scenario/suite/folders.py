@@ -55,6 +55,9 @@ class Folder:
             return []
         return [n for n in self.yaml_files() if n != SHARED_STEPS and self._may_be_case(n)]
 
+    def describes_tests(self) -> bool:
+        return "package.md" in self.names or bool(self.case_files())
+
     def _may_be_case(self, name: str) -> bool:
         try:
             return is_case_file(self.read(name))

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from scenario.findings import Refusal
+from scenario.model import collapse
 from scenario.suite.folders import Folder
 
 _XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -55,4 +56,4 @@ def summary(folder: Folder) -> str:
 
     head = live_text(folder, "package.xml").partition("<session")[0]
     found = re.search(r"<description>([^<]*)", head)
-    return " ".join(unescape(found[1]).split()) if found else ""
+    return collapse(unescape(found[1])) if found else ""

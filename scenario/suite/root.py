@@ -91,4 +91,4 @@ def _root_in(directory: Path) -> Path:
 
 def _has_tests_outside(child: Path) -> bool:
     outside = (folder for folder in walk(child.parent) if not folder.path.is_relative_to(child))
-    return any("package.md" in folder.names or folder.case_files() for folder in outside)
+    return any(folder.describes_tests() for folder in outside)

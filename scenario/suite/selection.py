@@ -121,7 +121,7 @@ class _Resolver:
         if top not in self.folders:
             return []
         under = [f for ref, f in self.folders.items() if not top or f"{ref}/".startswith(f"{top}/")]
-        described = (f for f in under if "package.md" in f.names or f.case_files())
+        described = (folder.describes_tests() for folder in under)
         return [f.reference for f in under] if not top or self.undescribed or any(described) else []
 
     def tests(self, path: str) -> list[str]:

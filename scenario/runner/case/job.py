@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from scenario.cases.binding import Binding, bind
-from scenario.cases.commands import PORT_PARAMETERS
 from scenario.cases.masking import MASK, Masker
 from scenario.cases.model import Parameters, Secret
-from scenario.cases.placeholders import Unusable
+from scenario.cases.placeholders import PORT_PARAMETERS, Unusable
 from scenario.cases.targets import Target
 from scenario.cases.values import as_text
 from scenario.findings import WrongCall

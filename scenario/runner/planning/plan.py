@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from scenario.cases.commands import PORT_PARAMETERS
+from scenario.cases.placeholders import PORT_PARAMETERS
 from scenario.cases.targets import Target, parse_target
 from scenario.findings import WrongCall, suggestion
 from scenario.results.record import Result

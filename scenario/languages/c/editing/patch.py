@@ -2,6 +2,8 @@
 
 import re
 
+from scenario.languages.edits import spliced
+
 
 class Patch:
     def __init__(self, data: bytes) -> None:
@@ -33,8 +35,4 @@ class Patch:
         return start[: len(start) - len(start.lstrip(b" \t"))].decode()
 
     def applied(self) -> bytes:
-        pieces, done = [], 0
-        for start, end, text in sorted(self.edits, key=lambda edit: edit[:2]):
-            pieces += [self.data[done:start], text]
-            done = max(done, end)
-        return b"".join([*pieces, self.data[done:]])
+        return spliced(self.data, self.edits)
