@@ -3,12 +3,15 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, BinaryIO, TypeVar
+from contextlib import suppress
+from io import FileIO
+from typing import BinaryIO, TypeVar
 
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 _FILES_PER_PROCESS = 150  # fewer are done sooner than a process starts
+_BATCHES = 256  # so that one byte names each
 
 
 def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> list[T]:
@@ -21,33 +24,49 @@ def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> li
 
 
 def _in_processes(work: Callable[[Item], T], items: Sequence[Item], count: int) -> list[T]:
-    """This process takes a share too. A pool would take longer to import than a small check."""
+    """This process takes its turns too. A pool would take longer to import than a small check."""
     import pickle
     import signal
 
     helpers: list[tuple[int, BinaryIO]] = []
-    results: list[Any] = [None] * len(items)
+    tickets = _tickets(min(len(items), _BATCHES))
+
+    def take_turns() -> dict[int, T]:
+        return {
+            at: work(items[at])
+            for ticket in iter(lambda: tickets.read(1), b"")
+            for at in range(ticket[0], len(items), _BATCHES)
+        }
+
     try:
-        for share in range(1, count):
+        for _ in range(1, count):
             reader, writer = os.pipe()
             if (pid := os.fork()) == 0:
                 try:
                     os.close(reader)
                     with open(writer, "wb") as pipe:
-                        pickle.dump([work(item) for item in items[share::count]], pipe)
+                        pickle.dump(take_turns(), pipe)
                 finally:
                     os._exit(0)
             os.close(writer)
             helpers.append((pid, open(reader, "rb")))  # noqa: SIM115
-        results[::count] = [work(item) for item in items[::count]]
-        for share, (_, answers) in enumerate(helpers, 1):
-            try:
-                results[share::count] = pickle.load(answers)
-            except (EOFError, pickle.UnpicklingError):  # whatever stopped the helper shows here
-                results[share::count] = [work(item) for item in items[share::count]]
-        return results
+        done = take_turns()
+        for _, answers in helpers:
+            with suppress(EOFError, pickle.UnpicklingError):
+                done |= pickle.load(answers)
+        # Whatever stopped a helper shows here, as its work is done again.
+        return [done[at] if at in done else work(item) for at, item in enumerate(items)]
     finally:
+        tickets.close()
         for pid, answers in helpers:
             answers.close()
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
+
+
+def _tickets(count: int) -> FileIO:
+    """A pipe with a byte for each batch, which whichever process is free takes next."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(range(count)))
+    os.close(writer)
+    return FileIO(reader)
