@@ -22,8 +22,8 @@ def read_bytes(path: Path | str) -> bytes:
                 raise Refusal(
                     Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path))
                 )
-            data = os.read(descriptor, status.st_size)
-            while more := os.read(descriptor, 4096):
+            data = os.read(descriptor, status.st_size + 1)  # one call, unless the size was wrong
+            while len(data) != status.st_size and (more := os.read(descriptor, 4096)):
                 data += more
             return data
         finally:

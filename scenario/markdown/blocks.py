@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.token import Token
 
 from scenario.findings import Finding, Refusal
@@ -82,8 +82,16 @@ def _parser(unneeded: frozenset[str]) -> MarkdownIt:
         from mdit_py_plugins.front_matter import front_matter_plugin
 
         parser.use(front_matter_plugin)
+    if {"table", "lheading"} <= unneeded:
+        parser.block.ruler.after("code", "prose", _prose)
     parser.block.ruler.push("patience", _spend_patience, {"alt": ["blockquote", "reference"]})
     return parser.disable(["normalize", "inline", "text_join", *unneeded], ignoreInvalid=True)
+
+
+def _prose(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """No other block opens with a letter, so the rules ahead of the paragraph's are spared."""
+    first = state.src[state.bMarks[line] + state.tShift[line]]
+    return first.isalpha() and paragraph(state, line, end, silent)
 
 
 def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:

@@ -38,7 +38,8 @@ def parse_page(text: str, path: Path, test_level: int) -> Page:
     document = parse_blocks(text, path)
     findings = list(unclosed_blocks(document))
     language = language_in(document, findings)
-    blocks, links = _lift_links(_with_labels_apart(document.blocks))
+    blocks = list(_with_labels_apart(document.blocks))
+    blocks, links = _lift_links(blocks) if "](" in text else (blocks, [])
     tests: list[Scenario | Link] = [link for link in links if link.delegates]
     strays = list(buried_strays(document, links))
 
@@ -61,13 +62,13 @@ def parse_page(text: str, path: Path, test_level: int) -> Page:
 
 def _with_labels_apart(blocks: list[Block]) -> Iterator[Block]:
     for block in blocks:
-        if block.kind == "paragraph" and "\n" in block.text:
+        if block.kind == "paragraph" and "\n" in block.text and ":" in block.text:
             yield from split_at_labels(block)
         elif block.kind != "front_matter":
             yield block
 
 
-def _lift_links(blocks: Iterator[Block]) -> tuple[list[Block], list[Link]]:
+def _lift_links(blocks: list[Block]) -> tuple[list[Block], list[Link]]:
     """The blocks less their delegating items, and every item that opens with a link."""
     kept: list[Block] = []
     links: list[Link] = []

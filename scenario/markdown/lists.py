@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from scenario.markdown.blocks import Block, Document
 from scenario.markdown.notes import notes_of
@@ -40,7 +41,10 @@ def read_steps(
         if depth == COMFORTABLE_DEPTH + 1 and not steps:
             message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
             report("deep-nesting", message, item.line)
-        notes, nested = _notes_and_items(children[1:], document) if children[1:] else ((), [])
+        if len(children) == 1:
+            steps.append(Step(collapse(text), item.line))
+            continue
+        notes, nested = _notes_and_items(children[1:], document)
         for child in children[1:]:
             report_swallowed(child, report)
         substeps = read_steps(nested, document, report, depth + 1) if nested else ()
@@ -118,12 +122,17 @@ def _notes_and_items(
 
 def _check_nesting(items: list[Block], document: Document, report: Report, rule: str) -> None:
     """An item to the right of the one before, yet no child of it, was meant to be one."""
-    lines = [document.lines[item.line - 1].expandtabs(4) for item in items]
-    indents = [len(line) - len(line.lstrip(" ")) for line in lines]
-    for n in range(1, len(items)):
-        if indents[n] > indents[n - 1]:
-            above, below = ITEM_MARKER.match(lines[n - 1]), ITEM_MARKER.match(lines[n])
-            if above and below and not (above[2] and int(above[2]) + 1 == int(below[2] or 0)):
-                column = above.end()
-                message = f"indent this sub-list to column {column} ({column} spaces) to nest it"
-                report(rule, message, items[n].line)
+    for earlier, item in pairwise(items):
+        if not document.lines[item.line - 1].startswith((" ", "\t")):
+            continue
+        above, below = (
+            ITEM_MARKER.match(document.lines[one.line - 1].expandtabs(4)) for one in (earlier, item)
+        )
+        if above and below and len(below[1]) > len(above[1]) and not _counts_on(above, below):
+            column = above.end()
+            message = f"indent this sub-list to column {column} ({column} spaces) to nest it"
+            report(rule, message, item.line)
+
+
+def _counts_on(above: re.Match[str], below: re.Match[str]) -> bool:
+    return bool(above[2]) and int(above[2]) + 1 == int(below[2] or 0)

@@ -1,6 +1,7 @@
 """The few line shapes that mean something in the dialect."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.markdown.blocks import Block, Document
@@ -26,6 +27,7 @@ class Link(NamedTuple):
     delegates: bool  # or it only comes near to that form
 
 
+@lru_cache(maxsize=256)  # each block is asked several times, and labels recur
 def label_of(text: str) -> tuple[str, str]:
     """The label that a paragraph or heading opens with, and the text after it; else two blanks."""
     if match := _LABEL.fullmatch(text):

@@ -1,6 +1,5 @@
 """The outcome of a check for programs and pipes: text, JSON, GitHub annotations and JUnit."""
 
-import json
 from collections.abc import Sequence
 
 from scenario.findings import Finding, has_errors
@@ -24,6 +23,8 @@ def as_text(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
 
 
 def as_json(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+    import json
+
     checked, pending = _counts(tests)
     entries = [
         {

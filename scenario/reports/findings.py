@@ -6,12 +6,12 @@ from pathlib import Path
 
 from scenario.findings import Finding
 
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 
 
 def printable(text: str) -> str:
     """One line with its control characters spelt out, safe for a terminal and for XML."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_CONTROL, lambda c: ascii(c[0])[1:-1], text)
 
 
 def shown(path: Path) -> str:

@@ -9,9 +9,7 @@ from scenario.results.record import Expectation, Result, Run, StepRecord
 
 
 def printable_lines(text: str) -> str:
-    if text.replace("\n", "").isprintable():
-        return text
-    return "\n".join(line if line.isprintable() else printable(line) for line in text.split("\n"))
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def moment(seconds: float) -> str:

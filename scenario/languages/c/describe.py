@@ -15,9 +15,9 @@ from scenario.languages.c.doxygen import (
 )
 from scenario.languages.c.header_parameters import parameters_of
 from scenario.languages.c.lexer import Code
-from scenario.languages.c.spelling import code_span, unspell
 from scenario.languages.c.statements import Statement, body_at
 from scenario.languages.c.steps import Origin
+from scenario.languages.c.unspelling import code_span, unspell
 from scenario.model import Note, Row, Scenario, collapse, nest
 
 _TITLES = {

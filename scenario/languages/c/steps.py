@@ -83,7 +83,7 @@ def _rows(calls: Iterable[tuple[Call, Trail]]) -> tuple[Row, ...]:
         if not call.text:
             textless.append(call)
             continue
-        level = depth = max(min(level, depth + 1), 1)
+        level = depth = min(level, depth + 1) or 1
         origin = Origin(call, trail, textless, textless := [])
         rows.append(Row(call.text, depth, call.line, (), origin))
     return tuple(rows)

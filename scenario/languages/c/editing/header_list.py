@@ -7,7 +7,7 @@ from typing import cast
 from scenario.languages.c.doxygen import Item, Line
 from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.lexer import Code
-from scenario.languages.c.literals import COLUMNS, comment, wrapped
+from scenario.languages.c.writing import COLUMNS, comment, wrapped
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
 from scenario.model import Note, Pair
 

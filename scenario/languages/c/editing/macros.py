@@ -10,9 +10,9 @@ from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.editing.stack import Stack
 from scenario.languages.c.lexer import Code, closing
-from scenario.languages.c.literals import comment, literals
 from scenario.languages.c.steps import NEXT, POP, Call, Origin
 from scenario.languages.c.stubs.body import step_lines
+from scenario.languages.c.writing import comment, literals
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
 from scenario.model import Note, Pair, Row, Scenario
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from scenario.findings import Finding, Refusal
-from scenario.languages.c.literals import COLUMNS, call, comment, harmless, literals
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell, spell_note
 from scenario.languages.c.steps import POP, plain_macro
@@ -13,6 +12,7 @@ from scenario.languages.c.stubs.habits import Fetch
 from scenario.languages.c.stubs.header import escaped, paragraphs
 from scenario.languages.c.stubs.neighbourhood import neighbourhood_of
 from scenario.languages.c.stubs.preamble import hooks_of, includes_of, licence_of
+from scenario.languages.c.writing import COLUMNS, call, comment, harmless, literals
 from scenario.languages.interface import Stub
 from scenario.model import Parameter, Row, Scenario, flatten
 from scenario.templating import render

@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from scenario.languages.c.literals import literals
 from scenario.languages.c.parameters import ENVIRONMENT
 from scenario.languages.c.stubs.habits import Fetch, Habits
 from scenario.languages.c.stubs.kinds import SHAPES, kind_of, may_be_fractional
 from scenario.languages.c.stubs.neighbourhood import Lesson, Neighbourhood, neighbourhood_of
+from scenario.languages.c.writing import literals
 from scenario.languages.interface import Style
 from scenario.model import Parameter, Scenario, flatten
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from scenario.languages.c.literals import COLUMNS, note_lines, wrapped
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell_note
+from scenario.languages.c.writing import COLUMNS, note_lines, wrapped
 from scenario.model import Note, Parameter, Scenario
 
 _WIDTH = COLUMNS - len(" * ")
