@@ -5,34 +5,29 @@ Trouble comes in two kinds. When the product is at fault (no reply in time) the 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 MAX_REPLY_BYTES = 4 * 2**20
 DEFAULT_TIMEOUT_MS = 30_000
 
 
-@dataclass(frozen=True, slots=True)
-class Shell:
+class Shell(NamedTuple):
     """Run `sh -ec script`. Values travel in `variables`, which are added to its environment."""
 
     script: str
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
     timeout_ms: int = DEFAULT_TIMEOUT_MS
 
 
-@dataclass(frozen=True, slots=True)
-class GetSystemInfo:
+class GetSystemInfo(NamedTuple):
     """The reply's data is a JSON object: hostname, system, release, machine, python."""
 
 
-@dataclass(frozen=True, slots=True)
-class GetSerialPorts:
+class GetSerialPorts(NamedTuple):
     """The reply's data is a JSON list of objects: device, description, vid, pid, serial_number."""
 
 
-@dataclass(frozen=True, slots=True)
-class OpenSerial:
+class OpenSerial(NamedTuple):
     """Open a device, a pyserial URL, `usb:VID:PID[:SERIAL[:INTERFACE]]` or `pty:COMMAND`."""
 
     port: str
@@ -45,8 +40,7 @@ class OpenSerial:
     rts: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SerialWrite:
+class SerialWrite(NamedTuple):
     """Write to an open port and read one reply. An empty payload only reads on."""
 
     payload: bytes
@@ -58,16 +52,14 @@ class SerialWrite:
     timeout_ms: int = DEFAULT_TIMEOUT_MS
 
 
-@dataclass(frozen=True, slots=True)
-class CloseSerial:
+class CloseSerial(NamedTuple):
     port: str = ""  # all of them by default
 
 
 Command = Shell | GetSystemInfo | GetSerialPorts | OpenSerial | SerialWrite | CloseSerial
 
 
-@dataclass(frozen=True, slots=True)
-class RawReply:
+class RawReply(NamedTuple):
     """What came back, as raw bytes.
 
     On a serial port `before + data + after` is one stretch of what the device sent. `after` is

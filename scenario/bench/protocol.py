@@ -3,10 +3,9 @@
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from io import RawIOBase
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 from scenario.bench import commands
 from scenario.bench.link import Message
@@ -18,14 +17,12 @@ _GREETING = b'{"agent":"scenario",'
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class Lock:
+class Lock(NamedTuple):
     bench: str
     holder: str
 
 
-@dataclass(frozen=True, slots=True)
-class EndCase:
+class EndCase(NamedTuple):
     pass
 
 
@@ -90,7 +87,7 @@ def _parse(line: bytearray) -> Message:
 
 
 def encode(data: Request | commands.RawReply) -> Message:
-    fields = {name: getattr(data, name) for name in data.__slots__}
+    fields = data._asdict()
     for name, value in fields.items():
         if isinstance(value, bytes):
             fields[name] = b64encode(value).decode()

@@ -66,4 +66,4 @@ class Deadline:
 
 
 def milliseconds(start: float, end: float) -> float:
-    return round((end - start) * 1000, 3)
+    return round((end - start) * 1e6) / 1000

@@ -7,7 +7,7 @@ one to end gives them back.
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -29,7 +29,7 @@ class _Interpreter:
         self._turn = threading.Lock()
         self._guests: tuple[Guest, ...] = ()
         self._undo = ExitStack()
-        self._known: Collection[str] = ()  # the modules that no procedure imported
+        self._known: set[str] = set()  # the modules that no procedure imported
         self._masking = False
 
     @contextmanager
@@ -53,7 +53,7 @@ class _Interpreter:
     def strays(self, root: Path) -> dict[str, Path]:
         """The suite's files that Python's own importer has loaded for a procedure, by module."""
         found = {}
-        for name in sys.modules.copy().keys() - self._known:
+        for name in set(sys.modules) - self._known:
             spec = getattr(sys.modules.get(name), "__spec__", None)
             if spec and spec.has_location and not _is_installed(name, Path(spec.origin)):
                 found[name] = Path(spec.origin).resolve()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from scenario.bench.waiting import milliseconds
 from scenario.cases.binding import Binding, bind
 from scenario.cases.masking import MASK, Masker
 from scenario.cases.model import Parameters, Secret
@@ -119,7 +120,7 @@ _masker = lru_cache(maxsize=16)(Masker)
 
 
 def carry_out(job: Job, ready: Ready, source: ReplySource, emit: Emit) -> None:
-    """Emit the result as it begins, each step as it ends, and the result as it ends."""
+    """Emit the result with its procedure as it begins, each step as it ends, and the result."""
     if ready.actions is None:
         emit(ready.result)
         return
@@ -129,6 +130,6 @@ def carry_out(job: Job, ready: Ready, source: ReplySource, emit: Emit) -> None:
     result = result.ended(*execute(job.variant, ready.actions, job.target, job.outline, session))
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
-    emit(result._replace(elapsed_ms=round((time.perf_counter() - start) * 1000, 3)))
+    emit(result._replace(procedure="", elapsed_ms=milliseconds(start, time.perf_counter())))
     if session.abort:
         raise session.abort

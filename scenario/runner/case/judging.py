@@ -1,7 +1,5 @@
 """An expectation judged on the real bytes, and recorded without the secrets in them."""
 
-from dataclasses import replace
-
 from scenario.cases.commands import check_reply_field
 from scenario.cases.expectations import check_assertion, depends_on, judge
 from scenario.cases.extractors import Extracted, Extractor, extract, parse_extractor
@@ -83,7 +81,7 @@ def _reveals(kept: Capture, extractor: Extractor, found: Extracted, answer: Answ
     if found.span:
         return bool(within(kept.masked, *found.span))
     # A value from JSON has no span. It is innocent if it can be read with the secrets gone.
-    return bool(extract(extractor, replace(answer.raw, data=kept.data)).value != found.value)
+    return bool(extract(extractor, answer.raw._replace(data=kept.data)).value != found.value)
 
 
 def _shortened(text: str) -> str:

@@ -1,7 +1,6 @@
 """Where a procedure's replies come from: a bench, or a stored run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from scenario.bench import commands as bench
@@ -98,7 +97,7 @@ class Live:
         """Python may have written a secret into a script's own text."""
         if isinstance(command, bench.Shell) and self._masker.text(command.script) != command.script:
             variables = {**command.variables, "SCENARIO_SCRIPT": command.script}
-            return replace(command, script='eval "$SCENARIO_SCRIPT"', variables=variables)
+            return command._replace(script='eval "$SCENARIO_SCRIPT"', variables=variables)
         return command
 
 
