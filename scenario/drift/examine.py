@@ -1,12 +1,13 @@
 """Checking one directory: the unit of work that is cached, and spread over processes."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from scenario.drift.compare import drift_of
 from scenario.drift.hints import leftovers, renames, unregistered
 from scenario.drift.shared_files import shared_faults
-from scenario.drift.verdict import Verdict
+from scenario.drift.verdict import Examined, Verdict
 from scenario.findings import Finding, Refusal
 from scenario.languages.interface import NEW_STEP_MARK, Implementation
 from scenario.model import Status
@@ -17,14 +18,16 @@ from scenario.suite.root import Suite
 from scenario.workers import for_each
 
 
-def examine(suite: Suite, folder: Folder, catalog: Catalog) -> Verdict:
+def examine(
+    suite: Suite, folder: Folder, catalog: Catalog, known: Mapping[str, Examined]
+) -> Verdict:
+    """The tests that are `known`, by reference, are not read again."""
     tests, faults = catalog
-    examined = for_each(partial(_examine_test, suite, folder), tests, len(tests))
-    statuses = [status for status, _ in examined]
-    findings = [finding for _, own in examined for finding in own]
-    findings += unregistered(folder, tests)
-    findings += renames(suite, folder, tests)
-    return Verdict(statuses, faults, findings, list(shared_faults(suite, folder)))
+    unknown = [test for test in tests if test.reference not in known]
+    fresh = iter(for_each(partial(_examine_test, suite, folder), unknown, len(unknown)))
+    examined = [known.get(test.reference) or next(fresh) for test in tests]
+    hints = [*unregistered(folder, tests), *renames(suite, folder, tests)]
+    return Verdict(examined, faults, hints, list(shared_faults(suite, folder)))
 
 
 def findings_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:
@@ -32,7 +35,7 @@ def findings_of(test: Test, path: Path, implementation: Implementation) -> list[
     return own + drift_of(test, path, implementation)
 
 
-def _examine_test(suite: Suite, folder: Folder, test: Test) -> tuple[Status, list[Finding]]:
+def _examine_test(suite: Suite, folder: Folder, test: Test) -> Examined:
     findings: list[Finding] = []
     scenario = test.scenario
     summary, id_ = (scenario.summary, scenario.label("id")) if scenario else ("", "")

@@ -1,44 +1,71 @@
 """The verdicts on a suite's directories, from the cache where it has them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
 
-from scenario.cases.sniff import SHARED_STEPS
-from scenario.drift.verdict import Verdict, verdict_from_json
-from scenario.suite.cache import Cache
+from scenario.drift.verdict import Examined, Verdict
+from scenario.findings import Finding
+from scenario.model import Status
+from scenario.suite.cache import Cache, Entry, Inputs
 from scenario.suite.catalog import catalog_of
-from scenario.suite.folders import Folder, for_each_folder
+from scenario.suite.folders import Folder, content, for_each_folder, shared_steps_for
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
 
 
-def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Verdict:
-    """One verdict on all that was picked."""
+class Survey(NamedTuple):
+    tests: list[Status]
+    faults: list[Finding]  # of the descriptions
+    findings: list[Finding]  # of the implementations
+    shared: list[Finding]  # of projects and shared steps
+
+
+def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Survey:
     chosen = [pick for pick in chosen if pick.folder.markdown_files() or pick.folder.yaml_files()]
-    work = partial(_verdict, suite, cache)
-    verdicts = for_each_folder(work, [pick.folder for pick in chosen])
-    whole = Verdict([], [], [], [])
-    for pick, (tests, faults, findings, shared) in zip(chosen, verdicts, strict=True):
-        whole.tests.extend(test for test in tests if pick.wants(test.reference))
-        whole.faults.extend(fault for fault in faults if pick.wants(fault.test))
-        whole.findings.extend(finding for finding in findings if pick.wants(finding.test))
-        whole.shared.extend(shared)
+    verdicts = for_each_folder(partial(_verdict, suite, cache), [pick.folder for pick in chosen])
+    whole = Survey([], [], [], [])
+    for pick, verdict in zip(chosen, verdicts, strict=True):
+        for status, findings in verdict.tests:
+            if pick.wants(status.reference):
+                whole.tests.append(status)
+                whole.findings.extend(findings)
+        whole.faults.extend(fault for fault in verdict.faults if pick.wants(fault.test))
+        whole.findings.extend(hint for hint in verdict.hints if pick.wants(hint.test))
+        whole.shared.extend(verdict.shared)
     return whole
 
 
 def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
+    """An edit of the descriptions voids all that is kept, and one of the code only its own test."""
     folder = folder.afresh()
-    yaml_files = folder.yaml_files()
-    descriptions = [*folder.markdown_files(), *yaml_files]
 
-    def work() -> Verdict:
+    def examined(known: Mapping[str, Examined]) -> Verdict:
         from scenario.drift.examine import examine  # not loaded when the cache has every verdict
 
-        return examine(suite, folder, catalog_of(folder, cache))
+        return examine(suite, folder, catalog_of(folder, cache), known)
 
     if cache is None:
-        return work()
-    depth = len(folder.path.parts) - len(suite.root.parts) if yaml_files else 0
-    shared = (folder.path.parents[up] / SHARED_STEPS for up in range(depth))
-    inputs = [*descriptions, *folder.ending(".c", ".py", ".xml", "meson.build"), *map(str, shared)]
-    return cache.recall(folder, inputs, work, verdict_from_json)
+        return examined({})
+    cases = folder.case_files()
+    inputs = _descriptions(suite, folder, cases)
+    entry = Entry[Verdict](cache, f"verdict {folder.reference}", inputs)
+    code = [*cases, *folder.ending(".c", ".py", ".xml", "meson.build")]
+    digests = {name: sha256(content(name, folder.read)).digest() for name in code}
+    kept = entry.load()
+    if kept and kept.digests == digests:
+        return kept
+    return entry.keep(examined(kept.still_true(digests) if kept else {})._replace(digests=digests))
+
+
+def _descriptions(suite: Suite, folder: Folder, cases: list[str]) -> Inputs:
+    """The markdown, and the YAML that is no one test's: projects and shared steps."""
+    data = [f"{folder.path}/{name}" for name in sorted({*folder.yaml_files()} - {*cases})]
+    if data or cases:
+        data += shared_steps_for(folder.path, suite.root)
+    return lambda: [
+        ascii(cases).encode(),
+        *folder.cache_inputs(folder.markdown_files()),
+        *map(content, data),
+    ]

@@ -1,21 +1,25 @@
-"""What checking one directory gives, and the way back from the JSON that the cache keeps."""
+"""What checking one directory gives, as the cache keeps it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from scenario.findings import Finding
 from scenario.model import Status
-from scenario.suite.restoring import finding_from_json
+
+Examined = tuple[Status, list[Finding]]  # one test, and what is wrong in its implementations
 
 
 class Verdict(NamedTuple):
-    tests: list[Status]
+    tests: list[Examined]
     faults: list[Finding]  # of the descriptions
-    findings: list[Finding]  # of the implementations
+    hints: list[Finding]  # that take the whole directory to see
     shared: list[Finding]  # of projects and shared steps
+    digests: Mapping[str, bytes] = {}  # of the code that it is about, by file name
 
-
-def verdict_from_json(data: Any) -> Verdict:
-    tests, *findings = data
-    return Verdict(
-        [*map(Status._make, tests)], *([*map(finding_from_json, some)] for some in findings)
-    )
+    def still_true(self, digests: Mapping[str, bytes]) -> dict[str, Examined]:
+        """By reference, the tests of which no file has changed since."""
+        return {
+            status.reference: (status, findings)
+            for status, findings in self.tests
+            if all(digests.get(name) == self.digests.get(name) for name in status.files)
+        }

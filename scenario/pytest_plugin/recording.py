@@ -20,6 +20,7 @@ from scenario.runner.planning.plan import (
     read_pins,
 )
 from scenario.runner.run import perform
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
@@ -32,7 +33,7 @@ class Recording:
         pinned = read_pins(option("param"), "--scenario-param")
         request = Request(references, option("suite"), option("target"), project, pinned)
         try:
-            self.plan = make_plan(suite, request._replace(every_variant=True))
+            self.plan = make_plan(suite, request._replace(every_variant=True), Cache(suite))
         except NothingToRun:  # a suite in C has only its checks
             self.plan = Plan([], "", {})
         self._root = suite.root

@@ -3,7 +3,8 @@
 All of it is plain data, so that a unit of work can be pickled and no syntax tree stays in memory.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +12,14 @@ from typing import NamedTuple
 from scenario.cases.model import Assertion, Parameters, Secret
 from scenario.cases.placeholders import PORT_PARAMETERS
 from scenario.cases.targets import Target
+from scenario.findings import Finding
 from scenario.model import Step, StepPath
 from scenario.results.record import Capability, Cause, Outcome, Position
 
 Outline = tuple[tuple[StepPath, Position], ...]  # the markdown's steps, in order
+Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
+
+_MOST_TOLD = 10
 
 
 class Ending(NamedTuple):
@@ -45,6 +50,7 @@ class Program(NamedTuple):
     sources: Mapping[Path, bytes]
     listing: str  # their syntax trees, written out
     bytecode: Mapping[tuple[Path, str], bytes] = {}  # marshalled, by file and Python's version
+    imports: Mapping[Path, list[Import]] = {}
 
 
 class RunnableVariant(NamedTuple):
@@ -109,7 +115,15 @@ def position(root: Path, path: Path, line: int) -> Position:
 
 @lru_cache(maxsize=64)
 def _relative(root: Path, path: Path) -> str:
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    return str(path).removeprefix(os.path.join(root, "")).replace(os.sep, "/")
+
+
+def told(root: Path, findings: Sequence[Finding]) -> str:
+    """As a result's reason."""
+    lines = [f"{position(root, f.path, f.line)}: {f.rule}: {f.message}" for f in findings]
+    if len(lines) > _MOST_TOLD:
+        lines[_MOST_TOLD:] = ["and more, which `scenario check` lists"]
+    return "\n".join(lines)
 
 
 def outline_of(

@@ -17,6 +17,7 @@ from scenario.runner.model import Definition, target_of
 from scenario.runner.planning.definitions import definitions
 from scenario.runner.planning.plan import Plan
 from scenario.runner.planning.planner import Planner, open_project, variant_for
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
@@ -27,7 +28,7 @@ def rejudge(
     stored = store.read(run_id)
     while stored.rejudges:  # only the first run has all the replies
         stored = store.read(stored.rejudges)
-    today = definitions(suite)
+    today = definitions(suite, cache=Cache(suite))
     by_reference = {one.capability.reference: one for one in today}
     by_id = {one.capability.id: one for one in today}
     pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}

@@ -1,84 +1,93 @@
-"""What was worked out for a directory, kept until anything that it depends on changes.
+"""What was worked out from some files, kept until they, the settings or the tool change.
 
-An entry is a digest and a JSON text. The digest covers both the inputs and that text, so a stale,
-torn or damaged entry is simply a miss.
+An entry is a seal and a pickle. The seal covers both the inputs and that pickle, so a stale, torn
+or damaged entry is simply a miss.
 """
 
-import json
+import io
 import os
+import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from hashlib import sha256
 from importlib.machinery import PathFinder
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import scenario
 from scenario.files import read_bytes, state_folder
 from scenario.findings import Refusal
-from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 
 T = TypeVar("T")
+Inputs = Callable[[], list[bytes]]  # all that a result depends on, but the tool and the settings
 
-_NO_PART_IN_A_CHECK = {"__pycache__", "authoring", "bench", "cli", "reports", "results", "runner"}
+_NO_PART_IN_A_CHECK = ("authoring", "cli", "pytest_plugin", "reports", "results", "runner")
 _LIBRARIES = ("markdown_it", "yaml")
 
 
 class Cache:
     def __init__(self, suite: Suite) -> None:
         self.root = suite.root
-        self.salt = _tool_digest() + ascii((sys.version, suite)).encode()
+        self.salt = code_digest(_NO_PART_IN_A_CHECK) + ascii((sys.version, suite)).encode()
 
-    def recall(
-        self,
-        folder: Folder,
-        inputs: Sequence[str],
-        work: Callable[[], T],
-        from_json: Callable[[Any], T],
-    ) -> T:
-        """The result of work that depends only on a directory's listing and on those files."""
-        name = sha256(ascii((folder.reference, from_json.__name__)).encode()).hexdigest()[:32]
-        path, key = f"{self.root}/.scenario/cache/{name}", self._key(folder, inputs)
-        with suppress(Refusal):
-            seal, _, text = read_bytes(path).partition(b"\n")
-            if seal == _seal(key, text):
-                return from_json(json.loads(text))
-        result = work()
-        if folder.asked_outside.issubset(inputs):
-            self._write(path, key, json.dumps(result, default=str, check_circular=False).encode())
+
+class Entry(Generic[T]):
+    """The place for one result."""
+
+    def __init__(self, cache: Cache, name: str, inputs: Inputs) -> None:
+        self._root, self._inputs, self._seen = cache.root, inputs, inputs()
+        self._path = f"{cache.root}/.scenario/cache/{sha256(ascii(name).encode()).hexdigest()[:32]}"
+        self._key = sha256(cache.salt + ascii((name, *map(len, self._seen))).encode())
+        for data in self._seen:
+            self._key.update(data)
+
+    def load(self) -> T | None:
+        with suppress(Refusal, pickle.UnpicklingError):
+            seal, _, data = read_bytes(self._path).partition(b"\n")
+            if seal == self._seal(data):
+                result: T = _RecordsOnly(io.BytesIO(data)).load()
+                return result
+        return None
+
+    def keep(self, result: T) -> T:
+        if self._inputs() == self._seen:  # else it may have come from other inputs than the key's
+            with suppress(OSError):  # a suite that cannot be written to is served all the same
+                self._write(pickle.dumps(result))
         return result
 
-    def _key(self, folder: Folder, inputs: Sequence[str]) -> bytes:
-        digest = sha256(self.salt + ascii((folder.reference, sorted(folder.names))).encode())
-        for name in inputs:
-            try:
-                data = folder.read(name)
-                digest.update(b"%d:" % len(data))
-                digest.update(data)
-            except Refusal as refusal:
-                digest.update(ascii(refusal.findings).encode())
-        return digest.digest()
+    def _write(self, data: bytes) -> None:
+        try:
+            os.unlink(self._path)
+        except FileNotFoundError:
+            if not os.path.isdir(os.path.dirname(self._path)):
+                (state_folder(self._root) / "cache").mkdir(exist_ok=True)
+        with open(self._path, "xb") as entry:
+            entry.write(self._seal(data) + b"\n" + data)
 
-    def _write(self, path: str, key: bytes, text: bytes) -> None:
-        with suppress(OSError):  # a suite that cannot be written to is checked all the same
-            try:
-                os.unlink(path)
-            except FileNotFoundError:
-                (state_folder(self.root) / "cache").mkdir(exist_ok=True)
-            with open(path, "xb") as entry:
-                entry.write(_seal(key, text) + b"\n" + text)
+    def _seal(self, data: bytes) -> bytes:
+        seal = self._key.copy()
+        seal.update(data)
+        return seal.hexdigest().encode()
 
 
-def _seal(key: bytes, text: bytes) -> bytes:
-    return sha256(key + text).hexdigest().encode()
+class _RecordsOnly(pickle.Unpickler):
+    """Builds paths and our named tuples and calls nothing else, whoever wrote the entry."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith(("scenario.", "pathlib")) and name.isidentifier():
+            kind = super().find_class(module, name)
+            if isinstance(kind, type) and issubclass(kind, tuple | Path):
+                return kind
+        raise pickle.UnpicklingError(name)
 
 
-def _tool_digest() -> bytes:
-    """The code itself, since two installs from git may share a version number."""
+def code_digest(left_out: Collection[str] = ()) -> bytes:
+    """Of the tool's own source, since two installs from git may share a version number."""
     paths = []
     for folder, inner, names in os.walk(scenario.__path__[0]):
-        inner[:] = sorted(set(inner) - _NO_PART_IN_A_CHECK)
+        inner[:] = sorted({*inner} - {"__pycache__", *left_out})
         paths += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".py")]
     paths += (spec.origin for spec in map(PathFinder.find_spec, _LIBRARIES) if spec and spec.origin)
     return sha256(b"".join(map(read_bytes, paths))).digest()

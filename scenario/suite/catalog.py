@@ -1,16 +1,16 @@
 """The tests of one directory, each with the files that implement it."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scenario.cases.suites import is_ambiguous
 from scenario.findings import Finding
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.model import Scenario
-from scenario.suite.cache import Cache
+from scenario.suite.cache import Cache, Entry
 from scenario.suite.folders import Folder
-from scenario.suite.restoring import finding_from_json, scenario_from_json
 
 
 class Test(NamedTuple):
@@ -33,8 +33,9 @@ class Catalog(NamedTuple):
 def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
     """Cached apart from any check, so that an edit of the code needs no markdown parser."""
     if cache and folder.markdown_files():
-        inputs = [*folder.markdown_files(), *folder.yaml_files()]
-        return cache.recall(folder, inputs, lambda: catalog_of(folder), _catalog_from_json)
+        inputs = partial(folder.cache_inputs, [*folder.markdown_files(), *folder.yaml_files()])
+        entry = Entry[Catalog](cache, f"catalog {folder.reference}", inputs)
+        return entry.load() or entry.keep(catalog_of(folder))
     tests, findings = _described(folder)
     described = {test.name for test in tests}
     alone: dict[str, list[Path]] = {}
@@ -74,13 +75,3 @@ def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
         tests.append(Test(folder.reference_of(name), folder.path, scenario, files, package.group))
     findings = [f._replace(test=f.test and folder.reference_of(f.test)) for f in package.findings]
     return tests, findings
-
-
-def _catalog_from_json(data: Any) -> Catalog:
-    tests = [
-        Test(
-            reference, Path(directory), own and scenario_from_json(own), (*map(Path, files),), group
-        )
-        for reference, directory, own, files, group in data[0]
-    ]
-    return Catalog(tests, [*map(finding_from_json, data[1])])

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,14 +25,18 @@ class Folder:
         self.reference = reference  # the path from the root, empty for the root itself
         self.names = names
         self.contents: dict[str, bytes] = {}
-        self.asked_outside: set[str] = set()  # the files asked for that are not among `names`
+        self.asked_outside = False  # for a file that is not among `names`
 
     def read(self, name: str) -> bytes:
         if name not in self.contents:
-            if name not in self.names:
-                self.asked_outside.add(name)
-            self.contents[name] = read_bytes(os.path.join(self.path, name))
+            self.asked_outside |= name not in self.names
+            self.contents[name] = read_bytes(f"{self.path}/{name}")
         return self.contents[name]
+
+    def cache_inputs(self, names: Iterable[str]) -> list[bytes]:
+        """The listing and those files. They grow once a file that is not here is asked for."""
+        listing = ascii((sorted(self.names), self.asked_outside)).encode()
+        return [listing, *(content(name, self.read) for name in names)]
 
     def afresh(self) -> "Folder":
         """A copy whose contents go when it does, which keeps memory flat over a suite."""
@@ -65,6 +70,21 @@ class Folder:
             return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
 
 
+def content(name: str, read: Callable[[str], bytes] = read_bytes) -> bytes:
+    """A file as the cache compares it: its bytes, or why it has none."""
+    try:
+        return read(name)
+    except Refusal as refusal:
+        return b"\0unread " + refusal.findings[0].message.encode()
+
+
+@lru_cache(maxsize=1)
+def shared_steps_for(folder: Path, root: Path) -> tuple[str, ...]:
+    """Where a case file in this folder looks for shared steps."""
+    above = folder.parents[: len(folder.parts) - len(root.parts)]
+    return tuple(os.path.join(each, SHARED_STEPS) for each in (folder, *above))
+
+
 def walk(root: Path) -> Iterator[Folder]:
     """Every directory that may hold tests, parents first and in sorted order."""
     followed = {root}
@@ -72,11 +92,13 @@ def walk(root: Path) -> Iterator[Folder]:
     while pending:
         path, reference = pending.pop()
         with os.scandir(path) as scan:
-            entries = [entry for entry in scan if not entry.name.startswith(".")]
-        if reference and _is_generated(path, reference, {entry.name for entry in entries}):
+            entries = {entry.name: entry for entry in scan if entry.name[0] != "."}
+        if reference and _is_generated(path, reference, entries.keys()):
             continue
-        inner = {entry.name: entry for entry in entries if _is_directory(entry)}
-        folder = Folder(path, reference, frozenset(e.name for e in entries if e.name not in inner))
+        others = (entry for entry in entries.values() if not entry.is_file(follow_symlinks=False))
+        # DirEntry.is_dir raises on a link that loops.
+        inner = {entry.name: entry for entry in others if os.path.isdir(entry)}
+        folder = Folder(path, reference, frozenset(entries.keys() - inner.keys()))
         yield folder
         for name in sorted(inner, reverse=True):
             if not inner[name].is_symlink() or _leads_somewhere_new(path / name, followed):
@@ -84,15 +106,14 @@ def walk(root: Path) -> Iterator[Folder]:
 
 
 def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
-    return for_each(work, folders, sum(len(folder.names) for folder in folders))
+    """The largest begin first, so that no process is left alone with one at the end."""
+    by_size = sorted(folders, key=lambda folder: -len(folder.names))
+    results = for_each(work, by_size, sum(len(folder.names) for folder in folders))
+    by_folder = dict(zip(by_size, results, strict=True))
+    return [by_folder[folder] for folder in folders]
 
 
-def _is_directory(entry: os.DirEntry[str]) -> bool:
-    # DirEntry.is_dir raises on a link that loops.
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-
-
-def _is_generated(path: Path, reference: str, names: set[str]) -> bool:
+def _is_generated(path: Path, reference: str, names: Collection[str]) -> bool:
     if not _NOT_SOURCES.isdisjoint(names) or path.name == "__pycache__":
         return True
     if reference != "build":

@@ -51,7 +51,7 @@ def stop_and_hurry(process, fate, run):
 def refusal(lab, *options, prelude=""):
     """What a run says when it stops with nothing stored."""
     status, results, errors = lab.run(*options, prelude=prelude)
-    assert (status, results, (lab.root / ".scenario").exists()) == (2, None, False)
+    assert (status, results, (lab.root / ".scenario/results.db").exists()) == (2, None, False)
     return errors
 
 

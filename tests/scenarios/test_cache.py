@@ -7,22 +7,34 @@ from pathlib import Path
 
 import pytest
 
+from scenario import open_suite
+from scenario.findings import Place
+from scenario.suite.cache import Cache, Entry
 from tests.languages.step_trees import mangled
 from tests.scenarios.samples import markdown
 
 CODE = 'int main(void) { TEST_STEP("Open."); }'
 PAGE = "# bar: Bar\n\nCheck.\n\nSteps:\n\n1. Open.\n"
+CASE = "id: b\ntitle: B\nvariants: [{steps: [{command: close_serial}]}]"
+PROCEDURE = '@variant()\ndef any_target(t):\n    with t.step("Open."):\n        t.shell("true")\n'
 VERSIONS = {
     "pkg/package.md": [
         markdown([(1, "Open.")]) + link for link in ("", "- [bar](bar.md)", "- [bar](more/bar.md)")
     ],
     "pkg/foo.c": [CODE, CODE.replace("Open", "Shut")],
-    "pkg/bar.c": [CODE],
+    "pkg/bar.c": [CODE, CODE.replace("Open", "Shut")],
     "pkg/bar.md": [PAGE, PAGE.replace("Open", "Shut")],
     "pkg/more/bar.md": [PAGE, PAGE.replace("Open", "Shut")],
     "pkg/package.xml": ['<script name="foo"/>', '<script name="bar"/>'],
     "pkg/meson.build": ["tests = ['foo']", "tests = ['bar']"],
-    "pkg/alone.yaml": ["id: a\ntitle: A\nvariants: [{protocol: NEW, steps: [{use: ping}]}]"],
+    "pkg/alone.yaml": [
+        "id: a\ntitle: A\nvariants: [{protocol: NEW, steps: [{use: ping}]}]",
+        "a: b",
+    ],
+    "pkg/other.yaml": [CASE, CASE.replace("close_serial", "shut"), CASE.replace("id: b", "id: a")],
+    "pkg/steps.yaml": ["ping: {command: shut}", "pong: {command: close_serial}"],
+    "pkg/foo.py": [PROCEDURE, PROCEDURE.replace("Open", "Shut")],
+    "projects/van.yaml": ["targets: [CCC/a]", "targets: [NEW/a]"],
     "steps.yaml": ["ping: {command: close_serial}", "pong: {command: close_serial}"],
     "scenario.toml": ['protocols = ["NEW"]', 'errors = ["unregistered"]'],
 }
@@ -74,6 +86,27 @@ def test_a_cache_that_cannot_be_written_or_is_anothers_is_harmless(tree, cli):
     shutil.rmtree("a/.scenario")
     tree({"a/.scenario": "a file in the way"})
     assert cli("check", "-t", "a").output == "ok: 1 test checked, 0 pending\n"
+
+
+def test_an_entry_can_make_nothing_but_records(tree):
+    class Forged:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    entry = Entry(Cache(open_suite(tree({}))), "name", list)
+    entry.keep(Place(Path("a"), 7))
+    assert entry.load() == (Path("a"), 7)
+    entry.keep(Forged())
+    assert entry.load() is None
+    assert not Path("made").exists()
+
+
+def test_a_result_is_not_kept_if_its_inputs_changed_meanwhile(tree):
+    cache, inputs = Cache(open_suite(tree({}))), [b"old"]
+    entry = Entry(cache, "name", inputs.copy)
+    inputs[0] = b"new"
+    entry.keep(Place(Path("made from the new")))
+    assert Entry(cache, "name", lambda: [b"old"]).load() is None
 
 
 def test_no_cache_writes_nothing(tree, cli):

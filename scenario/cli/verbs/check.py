@@ -2,7 +2,14 @@ from pathlib import Path
 
 import click
 
-from scenario.cli.common import Verb, format_option, on_terminal, references_argument, suite_option
+from scenario.cli.common import (
+    Verb,
+    format_option,
+    no_cache_option,
+    on_terminal,
+    references_argument,
+    suite_option,
+)
 
 
 @click.command("check", cls=Verb)
@@ -10,7 +17,7 @@ from scenario.cli.common import Verb, format_option, on_terminal, references_arg
 @suite_option
 @click.option("--strict", is_flag=True, help="Also report tests that no markdown describes.")
 @format_option("text", "json", "github", "junit")
-@click.option("--no-cache", is_flag=True, help="Neither read nor write .scenario/cache.")
+@no_cache_option
 def command(
     references: tuple[str, ...], directory: Path | None, strict: bool, form: str, no_cache: bool
 ) -> None:

@@ -7,6 +7,7 @@ from scenario.cli.common import (
     BenchVerb,
     complete_bench,
     format_option,
+    no_cache_option,
     project_option,
     references_argument,
     suite_option,
@@ -36,6 +37,7 @@ from scenario.cli.stored import db_option, emit
 @junit_option
 @html_option
 @db_option
+@no_cache_option
 @suite_option
 def command(
     references: tuple[str, ...],
@@ -50,6 +52,7 @@ def command(
     junit: Path | None,
     html: Path | None,
     db: Path | None,
+    no_cache: bool,
     directory: Path | None,
 ) -> None:
     """Run case files and Python procedures, and record the results.
@@ -72,7 +75,7 @@ def command(
     reports = open_reports(suite.root, db, junit=junit, html=html)
     benches = choose_benches(suite.settings, names)
     request = Request(references, suites, targets, project, pinned)
-    plan = make_plan(suite, request, None if dry_run else Cache(suite))
+    plan = make_plan(suite, request, None if dry_run or no_cache else Cache(suite))
     wanted = [unit.target for unit in plan.units if unit.job]
     refuse_unserved(benches, wanted)
     if dry_run:

@@ -2,18 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from scenario.findings import Finding
 from scenario.languages import RUNNABLE
 from scenario.results.record import Capability
-from scenario.runner.model import Definition, position
-from scenario.runner.planning.reading import define, told
+from scenario.runner.model import Definition, position, told
+from scenario.runner.planning.keeping import define_all
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
-from scenario.workers import for_each
 
 
 def definitions(
@@ -31,7 +29,7 @@ def definitions(
         for test in tests
         if not test.files or any(path.suffix in RUNNABLE for path in test.files)
     ]
-    found = for_each(partial(define, suite), runnable, len(runnable))
+    found = define_all(suite, runnable, cache)
     named = {reference for pick in chosen for reference in pick.named}
     found = [one._replace(named=one.capability.reference in named) for one in found]
     known = {key for test in tests for key in (test.reference, test.directory)}

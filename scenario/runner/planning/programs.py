@@ -15,10 +15,8 @@ from scenario.languages.python.parameters import usable_names
 from scenario.languages.python.syntax import parse, too_deep
 from scenario.languages.python.variants import Module
 from scenario.runner.case.compiling import blocks_of, compiled
-from scenario.runner.case.importing import file_of, locate, module_in
-from scenario.runner.model import Program, position
-
-Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
+from scenario.runner.model import Import, Program, position
+from scenario.runner.planning.helpers import helpers_of
 
 
 class _Facts(NamedTuple):
@@ -33,23 +31,20 @@ def read_program(
 ) -> tuple[Program, frozenset[str] | None]:
     """The program, and the names of the parameters that it could use; None for any."""
     sources, facts = {path: data}, {path: _facts(module.tree, module.names, path)}
-    waiting = [path]
-    while waiting:
-        importer = waiting.pop()
-        for name, level, members in facts[importer].imports:
-            chain = locate(name, level, importer, root)
-            inner = [module_in(chain[-1], member) for member in members] if chain else []
-            for file in map(file_of, filter(None, (*chain, *inner))):
-                if file not in sources and file.exists():
-                    sources[file] = read_bytes(file)
-                    facts[file] = _facts_of_helper(sources[file], file)
-                    waiting.append(file)
-    files = [path, *sorted(facts.keys() - {path})]
+
+    def imports_of(file: Path) -> list[Import]:
+        if file != path:
+            sources[file] = read_bytes(file)
+            facts[file] = _facts_of_helper(sources[file], file)
+        return facts[file].imports
+
+    files = [path, *helpers_of(path, root, imports_of)]
     listing = "\n".join(f"# {position(root, f, 0)}\n{facts[f].listing}" for f in files)
     named = [fact.names for fact in facts.values()]
     names = None if None in named else frozenset().union(*filter(None, named))
     bytecode = {(file, sys.version): facts[file].bytecode for file in files}
-    return Program(path, root, sources, listing, bytecode), names
+    imports = {file: facts[file].imports for file in files}
+    return Program(path, root, sources, listing, bytecode, imports), names
 
 
 @lru_cache(maxsize=64)

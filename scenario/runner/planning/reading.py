@@ -1,6 +1,6 @@
 """One test, from its markdown and its case file or procedure to a definition."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,24 +22,16 @@ from scenario.runner.model import (
     RunnableVariant,
     outline_of,
     position,
+    told,
 )
 from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
-_MOST_TOLD = 10
 
-
-def define(suite: Suite, test_and_faults: tuple[Test, list[Finding]]) -> Definition:
+def define(suite: Suite, test: Test, faults: list[Finding]) -> Definition:
     """The faults are those of the test's markdown."""
-    return _Reader(suite, *test_and_faults).definition()
-
-
-def told(root: Path, findings: Sequence[Finding]) -> str:
-    lines = [f"{position(root, f.path, f.line)}: {f.rule}: {f.message}" for f in findings]
-    if len(lines) > _MOST_TOLD:
-        lines[_MOST_TOLD:] = ["and more, which `scenario check` lists"]
-    return "\n".join(lines)
+    return _Reader(suite, test, [*faults]).definition()
 
 
 class _Reader:
@@ -167,7 +159,11 @@ class _Reader:
         for step in steps:
             if step.step:
                 path, described = step.step, checklist.enter(step.step)
-            assertions = tuple((a, position(root, *a.place)) for a in step.assertions if a.place)
+            assertions = tuple(
+                (a._replace(place=None), position(root, *a.place))
+                for a in step.assertions
+                if a.place
+            )
             source = position(root, step.origins[0].path, step.origins[0].line)
             yield Instruction(step.ordinal, path, step.fields, assertions, source, described)
 

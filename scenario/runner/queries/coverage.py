@@ -21,11 +21,12 @@ from scenario.runner.planning.definitions import definitions
 from scenario.runner.planning.plan import Request
 from scenario.runner.planning.planner import Planner, open_project, variant_for
 from scenario.runner.planning.targets import winning_targets
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
 def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
-    found = definitions(suite, request.references)
+    found = definitions(suite, request.references, Cache(suite))
     counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
         raise WrongCall("nothing to cover: no case file, Python procedure or pending test is there")
