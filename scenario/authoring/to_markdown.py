@@ -8,7 +8,8 @@ from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.findings import Finding
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Language
-from scenario.markdown.document import parse_page
+from scenario.markdown.blocks import Document, parse_blocks
+from scenario.markdown.document import page_of
 from scenario.markdown.editing import Edit, StepEditor
 from scenario.model import Pair, Row, Scenario, flatten
 from scenario.suite.catalog import Test
@@ -31,10 +32,10 @@ def markdown_changes(
         before = folder.read(path.relative_to(folder.path).as_posix())
         editor = StepEditor(before.decode(), path)
         edits = {draft: draft.edit(editor) for draft in drafts}
-        names = list(_scenarios(editor.applied([]), path))
+        names = list(_scenarios(editor.document))
         while edits:
             text = editor.applied(list(edits.values()))
-            scenarios = _scenarios(text, path)
+            scenarios = _scenarios(parse_blocks(text.removeprefix("\ufeff"), path))
             failed = [draft for draft in edits if not draft.came_out_as(scenarios)]
             if not failed and list(scenarios) == names:
                 changes.append(Change(path, before, text.encode()))
@@ -45,9 +46,9 @@ def markdown_changes(
     return changes, findings
 
 
-def _scenarios(text: str, path: Path) -> dict[str, Scenario | None]:
+def _scenarios(document: Document) -> dict[str, Scenario | None]:
     """The tests of a document. One that is only linked from it has None."""
-    page = parse_page(text.removeprefix("\ufeff"), path, 2 if path.name == "package.md" else 1)
+    page = page_of(document, 2 if document.path.name == "package.md" else 1)
     return {test.name: test if isinstance(test, Scenario) else None for test in page.tests}
 
 

@@ -56,6 +56,7 @@ class Block(NamedTuple):
 
 class Document(NamedTuple):
     path: Path
+    text: str
     lines: list[str]
     blocks: list[Block]
 
@@ -72,7 +73,7 @@ def parse_blocks(text: str, path: Path) -> Document:
         _refuse(f"the document is over {MAX_LINES:,} lines", path, 1)
     unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, text))
     tokens = _parser(unneeded).parse(text, {"path": path, "patience": 10_000 + 10 * len(lines)})
-    return Document(path, lines, _tree(tokens, path))
+    return Document(path, text, lines, _tree(tokens, path))
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.findings import Finding
-from scenario.markdown.blocks import Block, parse_blocks
+from scenario.markdown.blocks import Block, Document, parse_blocks
 from scenario.markdown.front_matter import language_in
 from scenario.markdown.section import read_section
 from scenario.markdown.strays import Stray, buried_strays, run_on, stray_section, unclosed_blocks
@@ -34,12 +34,16 @@ class Page(NamedTuple):
 
 
 def parse_page(text: str, path: Path, test_level: int) -> Page:
+    return page_of(parse_blocks(text, path), test_level)
+
+
+def page_of(document: Document, test_level: int) -> Page:
     """Tests open at second-level headings in package.md, and at the first in a per-test file."""
-    document = parse_blocks(text, path)
+    path = document.path
     findings = list(unclosed_blocks(document))
     language = language_in(document, findings)
     blocks = list(_with_labels_apart(document.blocks))
-    blocks, links = _lift_links(blocks) if "](" in text else (blocks, [])
+    blocks, links = _lift_links(blocks) if "](" in document.text else (blocks, [])
     tests: list[Scenario | Link] = [link for link in links if link.delegates]
     strays = list(buried_strays(document, links))
 

@@ -30,8 +30,8 @@ class StepEditor:
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.unterminated = not text.endswith(("\n", "\r"))
         self.lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", text + self.newline * self.unterminated)
-        blocks = parse_blocks(text.removeprefix("\ufeff"), path).blocks
-        self.blocks = {item.line: item for item in _items(blocks)}
+        self.document = parse_blocks(text.removeprefix("\ufeff"), path)
+        self.blocks = {item.line: item for item in _items(self.document.blocks)}
 
     def applied(self, edits: list[Edit]) -> str:
         pieces, done = [], 0

@@ -107,15 +107,16 @@ def beside_peer(script, runs):
             write_suite(root, tests)
             theirs, ours = [sys.executable, script, "check"], [SCENARIO, "check"]
             ways = {
-                "no cache": lambda root=root: shutil.rmtree(root / "ts/.scenario", True),
+                "`--no-cache`": lambda: ["--no-cache"],
+                "a first run": lambda root=root: shutil.rmtree(root / "ts/.scenario", True),
                 "after editing one C file": lambda root=root: touch(root / "ts/p0/t0.c"),
                 "after editing one package.md": lambda root=root: touch(root / "ts/p0/package.md"),
             }
-            for name, before in ways.items():
+            for name, prepare in ways.items():
                 times = []
                 for _ in range(runs):
-                    before()
-                    peer, own = once(theirs, root), once(ours, root)
+                    flags = prepare() or []
+                    peer, own = once(theirs, root), once([*ours, *flags], root)
                     assert (peer.output, own.output) == (
                         "ok\n",
                         f"ok: {tests} tests checked, 0 pending\n",

@@ -67,6 +67,7 @@ class Work(NamedTuple):
     files: object  # pairs of a path and its text
     command: list[str]
     passes: Callable[[Path], int] | None  # counts them in the reports
+    fresh: bool = False  # it starts with no cache and no store, as in a new checkout
 
 
 class Stopwatch:
@@ -90,7 +91,8 @@ class Stopwatch:
                 for name, text in work.files:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text)
-            rounds = [list(map(self.verified, works, folders)) for _ in range(self.runs)]
+            # The first round only fills the caches.
+            _, *rounds = [list(map(self.verified, works, folders)) for _ in range(1 + self.runs)]
         return [
             (statistics.median(m.seconds for m in column), max(m.peak_mb for m in column))
             for column in zip(*rounds, strict=True)
@@ -99,6 +101,8 @@ class Stopwatch:
     def verified(self, work, folder):
         shutil.rmtree(folder / "out", ignore_errors=True)
         (folder / "out").mkdir()
+        if work.fresh:
+            shutil.rmtree(folder / ".scenario", ignore_errors=True)
         self.device.requests.clear()
         measure = once(work.command, folder)
         seen = self.device.requests
@@ -165,11 +169,14 @@ def peers(watch, options, cases=300):
         files = workloads.for_pytest_as_usual(cases, port)
         theirs.append(Work("pytest, a port for each test", cases, files, command, junit_passes))
     if theirs:
-        works = [*watch.ours(cases), *theirs]
+        ours = list(watch.ours(cases))
+        ours += [work._replace(name=f"{work.name}, fresh checkout", fresh=True) for work in ours]
+        works = [*ours, *theirs]
         figures = watch.measure(works)
-        heading(f"{cases} cases", "Seconds", "Peak MB", "Against case files", "Against Python")
+        against = [work.name.replace("scenario,", "Against") for work in ours]
+        heading(f"{cases} cases", "Seconds", "Peak MB", *against)
         for work, (seconds, peak) in zip(works, figures, strict=True):
-            ratios = (f"{seconds / ours:.2f}x" for ours, _ in figures[:2])
+            ratios = (f"{seconds / own:.1f}x" for own, _ in figures[: len(ours)])
             print_row(work.name, f"{seconds:.2f}", f"{peak:.0f}", *ratios)
 
 
