@@ -1,6 +1,6 @@
 """Bringing implementations in line with their markdown, or the markdown with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: 
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
     tests, faults, findings, _ = survey(suite, chosen, cache)
-    errors = _errors(suite, (*faults, *findings))
+    errors = [finding for finding in (*faults, *findings) if finding.severity == "error"]
     if not tests and not errors:
         raise nothing_described(suite, "sync", faults)
     left = [finding for finding in errors if finding.rule not in DRIFT_RULES]
@@ -77,22 +77,19 @@ def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
     for rounds_left in reversed(range(len(implementation.outlines) + 1)):
         drifts = (drifted_pairs(wanted, outline) for outline in implementation.outlines)
         pairs = next(filter(None, drifts), None)
-        if pairs is None and not _faults(suite, implementation):
+        if pairs is None and not _faults(implementation):
             return Change(path, before, data)
         if pairs is None or not rounds_left or any(pair.moved for pair in pairs):
             break
         data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.scenario, pairs)
         implementation = implementation_of(suite, test, path, data)
-    remaining = [*_faults(suite, implementation), *drift_of(test, path, implementation)]
+    remaining = [*_faults(implementation), *drift_of(test, path, implementation)]
     raise Refusal(Finding("sync", f"the edit would not pass check ({remaining[0].message})", path))
 
 
-def _errors(suite: Suite, findings: Iterable[Finding]) -> list[Finding]:
-    return [f for f in findings if f.severity == "error" and f.rule not in suite.settings.ignore]
-
-
-def _faults(suite: Suite, implementation: Implementation) -> list[Finding]:
-    return [f for f in _errors(suite, implementation.findings) if f.rule != "capability-drift"]
+def _faults(implementation: Implementation) -> list[Finding]:
+    errors = (finding for finding in implementation.findings if finding.severity == "error")
+    return [finding for finding in errors if finding.rule != "capability-drift"]
 
 
 def _unchanged(test: Test, finding: Finding) -> Finding:

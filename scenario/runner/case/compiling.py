@@ -1,12 +1,10 @@
 """Compiling a procedure so that a step in which nothing happened can be told from one that held.
 
 An `assert` that holds leaves no trace, so it says when it runs, and each block inside a step says
-when it does something. A command that `t.expect` follows at once says so too, and its step is then
-stored once, as a case file's is.
+when it does something.
 """
 
 import ast
-from itertools import pairwise
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -14,7 +12,7 @@ from typing import Any
 from scenario.languages.python.syntax import step_call
 
 # The functions that the compiled code calls.
-ACTED, ASSERTED, EXPECTING = "__scenario_acted__", "__scenario_asserted__", "__scenario_expecting__"
+ACTED, ASSERTED = "__scenario_acted__", "__scenario_asserted__"
 
 
 def compiled(tree: ast.Module, file: Path) -> CodeType:
@@ -33,9 +31,6 @@ def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
 
 
 def _mark(block: list[ast.stmt], in_step: bool) -> None:
-    for node, following in pairwise(block):
-        if call := _judged_at_once(node, following):
-            call.func = _call(EXPECTING, call, call.func)
     first = None
     for at, node in enumerate(block):
         if inner := blocks_of(node):
@@ -45,32 +40,15 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
         elif in_step and first is None and _acts(node):
             first = at
     if first is not None:
-        block.insert(first, _statement(ACTED, block[first]))
+        block.insert(first, _call(ACTED, block[first]))
     for at, node in reversed(list(enumerate(block))):
         if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant):
-            block.insert(at, _statement(ASSERTED, node))
+            block.insert(at, _call(ASSERTED, node))
 
 
-def _judged_at_once(node: ast.stmt, following: ast.stmt) -> ast.Call | None:
-    """A call of `t`'s after which none of the procedure's own code runs before `t.expect`."""
-    match node, following:
-        case (
-            ast.Expr(call) | ast.Assign([ast.Name()], call),
-            ast.Expr(ast.Call(ast.Attribute(ast.Name(receiver), "expect"), arguments, [])),
-        ) if all(isinstance(argument, ast.Constant | ast.Name) for argument in arguments):
-            match call:
-                case ast.Call(ast.Attribute(ast.Name(name))) if name == receiver:
-                    return call
-    return None
-
-
-def _call(function: str, at: ast.stmt | ast.expr, *arguments: ast.expr) -> ast.Call:
-    place: dict[str, Any] = {"lineno": at.lineno, "col_offset": 0}
-    return ast.Call(ast.Name(function, ast.Load(), **place), [*arguments], [], **place)
-
-
-def _statement(function: str, before: ast.stmt) -> ast.stmt:
-    return ast.Expr(_call(function, before), lineno=before.lineno, col_offset=0)
+def _call(function: str, before: ast.stmt) -> ast.stmt:
+    place: dict[str, Any] = {"lineno": before.lineno, "col_offset": 0}
+    return ast.Expr(ast.Call(ast.Name(function, ast.Load(), **place), [], [], **place), **place)
 
 
 def _acts(node: ast.stmt) -> bool:

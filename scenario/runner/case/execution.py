@@ -44,7 +44,6 @@ def execute(
         from scenario.runner.case.function import call
 
         call(variant.body, variant.id, target, outline, session)
-        session.flush()
     else:
         _follow(actions, session)
     return session.trouble or _untroubled(variant, outline, session)

@@ -1,14 +1,11 @@
 """Carrying out a variant that is a Python function."""
 
-from collections.abc import Callable
 from contextlib import closing
-from functools import partial
-from types import MethodType
 
 from scenario.cases.placeholders import Unusable
 from scenario.cases.targets import Target
-from scenario.runner.case.compiling import ACTED, ASSERTED, EXPECTING
-from scenario.runner.case.importing import Hooks, Importer, unhashed
+from scenario.runner.case.compiling import ACTED, ASSERTED
+from scenario.runner.case.importing import Importer, unhashed
 from scenario.runner.case.interpreter import INTERPRETER, Guest
 from scenario.runner.case.procedure import Procedure
 from scenario.runner.case.session import Session
@@ -19,19 +16,12 @@ from scenario.runner.model import NOT_IMPLEMENTED, Outline, Program, position
 def call(program: Program, name: str, target: Target, outline: Outline, session: Session) -> None:
     files = {str(path): position(program.root, path, 0).path for path in program.sources}
     tracker = Tracker(session, outline, files)
-    procedure = Procedure(session, tracker, target)
-
-    def expecting(method: Callable[..., object]) -> Callable[..., object]:
-        is_ours = type(method) is MethodType and method.__self__ is procedure
-        return partial(session.ahead_of_expectation, method) if is_ours else method
-
-    hooks: Hooks = {ACTED: tracker.acted, ASSERTED: tracker.asserted, EXPECTING: expecting}
-    importer = Importer(program, hooks)
+    importer = Importer(program, {ACTED: tracker.acted, ASSERTED: tracker.asserted})
     guest = Guest(session.masker, importer.modules, tracker.raised_in_threads.append)
     try:
         with closing(importer), INTERPRETER.hosting(guest, program.root):
             function = getattr(importer.load(program.path), name)
-            if function(procedure) is False:
+            if function(Procedure(session, tracker, target)) is False:
                 raise Unusable("the procedure returned False; use assert or t.expect to fail")
             if strays := INTERPRETER.strays(program.root):
                 raise Unusable(unhashed(min(strays.values()), program.root))

@@ -9,9 +9,7 @@ import builtins
 import marshal
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from importlib.util import find_spec
-from io import BufferedWriter, TextIOWrapper
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, cast
@@ -19,8 +17,6 @@ from typing import Any, cast
 from scenario.cases.placeholders import Unusable
 from scenario.runner.case.compiling import compiled
 from scenario.runner.model import Program, position
-
-Hooks = Mapping[str, Callable[..., object]]  # what compiled code calls, by its names there
 
 
 def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
@@ -70,7 +66,9 @@ def unhashed(file: Path, root: Path) -> str:
 
 
 class Importer:
-    def __init__(self, program: Program, hooks: Hooks) -> None:
+    """`hooks` are the functions that compiled code calls, by their names there."""
+
+    def __init__(self, program: Program, hooks: Mapping[str, Callable[[], None]]) -> None:
         self._program = program
         self._builtins = vars(builtins) | {"__import__": self._import, **hooks}
         self.modules: dict[Path, ModuleType] = {}
@@ -78,11 +76,6 @@ class Importer:
     def close(self) -> None:
         for module in self.modules.values():
             sys.modules.pop(module.__name__, None)
-            # The garbage collector would close a file at the top level without flushing it.
-            for value in list(vars(module).values()):
-                if type(value) in (TextIOWrapper, BufferedWriter):
-                    with suppress(OSError, ValueError):
-                        value.flush()
 
     def load(self, path: Path) -> ModuleType:
         if path not in self.modules:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scenario.bench.commands import BenchError, Command, SerialWrite
 from scenario.cases.binding import Binding
@@ -17,8 +17,6 @@ from scenario.runner.case.judging import judged, masked_step
 from scenario.runner.case.rendering import Action, Check
 from scenario.runner.case.sources import Answer, PortLost, ReplySource, capture
 from scenario.runner.model import Ending
-
-T = TypeVar("T")
 
 INTERRUPTED = "interrupted"
 # These exit codes are the shell's own, and blame the bench.
@@ -62,8 +60,6 @@ class Session:
         self._answer: Answer | None = None  # the latest reply, which expectations judge
         self._latest = StepEnded(-1, StepRecord(0, "not_run"))  # the latest step with a command
         self._exit_unread = False  # its exit code is not 0, and nothing has read it yet
-        self._expecting = False  # the step under way is about to get an expectation
-        self._held: StepEnded | None = None  # and so is not emitted yet
 
     def perform(self, action: Action) -> Answer:
         """Run a command and judge all its checks. A script's exit code waits for `settle`."""
@@ -107,14 +103,6 @@ class Session:
             check = check._replace(record=check.record._replace(index=len(latest.expectations)))
         self._update(number, self._judge(latest, [check], latest.command))
 
-    def ahead_of_expectation(self, call: Callable[..., T], /, *given: object, **named: object) -> T:
-        """Make a call that `expect_more` follows at once, which then emits the step."""
-        self._expecting = True
-        try:
-            return call(*given, **named)
-        finally:
-            self._expecting = False
-
     def excuse_exit_code(self, answer: Answer) -> None:
         if self._exit_unread and answer is self._answer and _started(self._latest.step, answer):
             self._exit_unread = False
@@ -122,7 +110,6 @@ class Session:
 
     def settle(self) -> None:
         """Fail the latest script if nothing has read its exit code by now."""
-        self.flush()
         if self._exit_unread:
             self._update(self._latest.number, self._latest.step._replace(outcome="failed"))
 
@@ -134,15 +121,6 @@ class Session:
             else:
                 self.trouble = Ending(step.outcome, f"{name}: {step.reason}", "step")
         self._put(self.count if number is None else number, step)
-
-    def flush(self) -> None:
-        """Emit the step that is held, if there is one."""
-        held, self._held = self._held, None
-        try:
-            if held:
-                self._emit(held)
-        except (Exception, KeyboardInterrupt) as error:
-            self.stop(error)  # a step that cannot be stored must not keep the cleanup from running
 
     def refusal(self, reason: str) -> Unusable:
         """An error to raise in a procedure, which counts even if it is caught."""
@@ -195,11 +173,10 @@ class Session:
         self.count = max(self.count, number + 1)
         if step.step and not self.ran_steps.get(key := (step.described, step.step)):
             self.ran_steps[key] = step.outcome != "not_run"
-        if self._held and self._held.number != number:
-            self.flush()
-        self._held = StepEnded(number, step)
-        if not (self._expecting and step.outcome == "passed"):
-            self.flush()
+        try:
+            self._emit(StepEnded(number, step))
+        except (Exception, KeyboardInterrupt) as error:
+            self.stop(error)  # a step that cannot be stored must not keep the cleanup from running
 
 
 def _started(step: StepRecord, answer: Answer) -> bool:
