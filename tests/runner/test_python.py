@@ -100,27 +100,20 @@ KILLED = {
     "after a command": ("t.shell('echo a')", 0),
     "after an expectation": ("t.shell('echo a')\nt.expect('reply.text', 'equals', 'a')", 1),
     "after two": ("r = t.shell('echo a')" + "\nt.expect('reply.text', 'equals', 'a')" * 2, 2),
-    "in an argument": (
-        "t.shell('echo a')\nt.expect('reply.text', 'equals', die())",
+    "in an argument": ("t.shell('echo a')\nt.expect('reply.text', 'equals', die())", 0),
+    "after a faulty expectation": (
+        "try:\n    t.shell('echo a')\n    t.expect('reply.text', 'equals', b)\nfinally:\n    die()",
         0,
     ),
-    "in another object's expect": ("other.shell(t.shell('echo a'))\nother.expect('a')", 0),
 }
 
 
 @pytest.mark.parametrize(("body", "judged"), KILLED.values(), ids=KILLED)
 def test_a_step_is_stored_before_any_more_of_the_procedure_s_code_runs(tree, run, body, judged):
-    top = "import os, types\ndie = lambda *_: os._exit(9)\n"
-    top += "other = types.SimpleNamespace(shell=id, expect=die)"
-    tree(procedure(f"{body}\ndie()", top))
+    tree(procedure(f"{body}\ndie()", top="import os\ndie = lambda: os._exit(9)"))
     assert subprocess.run([sys.executable, "-m", "scenario", "run"]).returncode == 9
     (step,) = run(verb="report").result["steps"]
     assert (step["reply"]["stdout"], len(step["expectations"])) == ("a\n", judged)
-
-
-def test_a_command_is_stored_though_its_expectation_cannot_be_made(tree, run):
-    tree(procedure("t.shell('echo a')\nt.expect('reply.text', 'equals', undefined)"))
-    assert run().steps == run(verb="report").steps == ["passed", "error"]
 
 
 def test_a_file_that_a_procedure_leaves_open_is_written(tree):

@@ -9,7 +9,9 @@ import builtins
 import marshal
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
+from io import BufferedRandom, BufferedWriter, TextIOWrapper
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, cast
@@ -76,6 +78,11 @@ class Importer:
     def close(self) -> None:
         for module in self.modules.values():
             sys.modules.pop(module.__name__, None)
+            # The garbage collector would close a file at the top level without flushing it.
+            for value in list(vars(module).values()):
+                if type(value) in (TextIOWrapper, BufferedWriter, BufferedRandom):
+                    with suppress(OSError, ValueError):
+                        value.flush()
 
     def load(self, path: Path) -> ModuleType:
         if path not in self.modules:
