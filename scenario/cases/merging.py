@@ -9,7 +9,7 @@ from scenario.cases.commands import read_field
 from scenario.cases.document import Origin, Table, read_table
 from scenario.cases.placeholders import Unusable
 from scenario.cases.schema import prune
-from scenario.cases.sniff import SHARED_STEPS
+from scenario.cases.sniff import SHARED_STEPS, sharing_folders
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, suggestion
 
@@ -110,12 +110,10 @@ class Merger:
             message = f"shared steps use each other without end: {' > '.join((*using, name))}"
             self._findings.append(table.finding(message, "use"))
             return None
-        for folder in table.origin.path.parents:
+        for folder in sharing_folders(table.origin.path.parent, self._root):
             if name in (steps := self.shared_in(folder)):
                 return steps[name]
             known += steps
-            if folder == self._root:
-                break
         message = f"no {SHARED_STEPS} here or above has a step {name}{suggestion(name, known)}"
         self._findings.append(table.finding(message, "use"))
         return None

@@ -24,6 +24,11 @@ def is_case_file(data: bytes) -> bool:
     return re.search(before + _KEY % b"id|variants", data, re.MULTILINE | re.IGNORECASE) is not None
 
 
+def sharing_folders(folder: Path, root: Path) -> tuple[Path, ...]:
+    """Those whose shared steps a file in this folder may use, the nearest first."""
+    return folder, *folder.parents[: len(folder.parts) - len(root.parts)]
+
+
 def project_files(root: Path) -> dict[str, Path]:
     found = sorted(root.glob(f"{PROJECTS}/[!.]*"), reverse=True)  # so that .yaml wins over .yml
-    return {path.stem: path for path in found if path.suffix in YAML_SUFFIXES}
+    return {path.stem: path for path in found if path.suffix in YAML_SUFFIXES and not path.is_dir()}

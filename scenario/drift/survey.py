@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scenario.drift.verdict import Examined, Verdict
 from scenario.findings import Finding
+from scenario.languages import NAME_BY_SUFFIX
 from scenario.model import Status
 from scenario.suite.cache import Cache, Entry, Inputs
 from scenario.suite.catalog import catalog_of
@@ -48,19 +49,19 @@ def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
 
     if cache is None:
         return examined({})
-    cases = folder.case_files()
-    inputs = _descriptions(suite, folder, cases)
-    entry = Entry[Verdict](cache, f"verdict {folder.reference}", inputs)
-    code = [*cases, *folder.ending(".c", ".py", ".xml", "meson.build")]
+    entry = Entry[Verdict](cache, f"verdict {folder.reference}", _descriptions(suite, folder))
+    code = folder.ending(*NAME_BY_SUFFIX, ".xml", "meson.build")
     digests = {name: sha256(content(name, folder.read)).digest() for name in code}
     kept = entry.load()
     if kept and kept.digests == digests:
         return kept
-    return entry.keep(examined(kept.still_true(digests) if kept else {})._replace(digests=digests))
+    verdict = examined(kept.still_true(digests) if kept else {})
+    return verdict if folder.asked_outside else entry.keep(verdict._replace(digests=digests))
 
 
-def _descriptions(suite: Suite, folder: Folder, cases: list[str]) -> Inputs:
+def _descriptions(suite: Suite, folder: Folder) -> Inputs:
     """The markdown, and the YAML that is no one test's: projects and shared steps."""
+    cases = folder.case_files()
     data = [f"{folder.path}/{name}" for name in sorted({*folder.yaml_files()} - {*cases})]
     if data or cases:
         data += shared_steps_for(folder.path, suite.root)

@@ -4,7 +4,7 @@ All of it is plain data, so that a unit of work can be pickled and no syntax tre
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +12,11 @@ from typing import NamedTuple
 from scenario.cases.model import Assertion, Parameters, Secret
 from scenario.cases.placeholders import PORT_PARAMETERS
 from scenario.cases.targets import Target
-from scenario.findings import Finding
 from scenario.model import Step, StepPath
 from scenario.results.record import Capability, Cause, Outcome, Position
 
 Outline = tuple[tuple[StepPath, Position], ...]  # the markdown's steps, in order
 Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
-
-_MOST_TOLD = 10
 
 
 class Ending(NamedTuple):
@@ -116,14 +113,6 @@ def position(root: Path, path: Path, line: int) -> Position:
 @lru_cache(maxsize=64)
 def _relative(root: Path, path: Path) -> str:
     return str(path).removeprefix(os.path.join(root, "")).replace(os.sep, "/")
-
-
-def told(root: Path, findings: Sequence[Finding]) -> str:
-    """As a result's reason."""
-    lines = [f"{position(root, f.path, f.line)}: {f.rule}: {f.message}" for f in findings]
-    if len(lines) > _MOST_TOLD:
-        lines[_MOST_TOLD:] = ["and more, which `scenario check` lists"]
-    return "\n".join(lines)
 
 
 def outline_of(

@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -63,7 +64,8 @@ class Entry(Generic[T]):
         except FileNotFoundError:
             if not os.path.isdir(os.path.dirname(self._path)):
                 (state_folder(self._root) / "cache").mkdir(exist_ok=True)
-        with open(self._path, "xb") as entry:
+        # It may hold a copy of a file that only its owner can read.
+        with open(self._path, "xb", opener=partial(os.open, mode=0o600)) as entry:
             entry.write(self._seal(data) + b"\n" + data)
 
     def _seal(self, data: bytes) -> bytes:
@@ -73,7 +75,7 @@ class Entry(Generic[T]):
 
 
 class _RecordsOnly(pickle.Unpickler):
-    """Builds paths and our named tuples and calls nothing else, whoever wrote the entry."""
+    """Makes only paths and our named tuples, so that merely loading an entry runs no code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith(("scenario.", "pathlib")) and name.isidentifier():

@@ -35,7 +35,10 @@ def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
     if cache and folder.markdown_files():
         inputs = partial(folder.cache_inputs, [*folder.markdown_files(), *folder.yaml_files()])
         entry = Entry[Catalog](cache, f"catalog {folder.reference}", inputs)
-        return entry.load() or entry.keep(catalog_of(folder))
+        if kept := entry.load():
+            return kept
+        catalog = catalog_of(folder)
+        return catalog if folder.asked_outside else entry.keep(catalog)
     tests, findings = _described(folder)
     described = {test.name for test in tests}
     alone: dict[str, list[Path]] = {}

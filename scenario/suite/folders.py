@@ -7,7 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from scenario.cases.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, is_case_file
+from scenario.cases.sniff import (
+    PROJECTS,
+    SHARED_STEPS,
+    YAML_SUFFIXES,
+    is_case_file,
+    sharing_folders,
+)
 from scenario.files import read_bytes
 from scenario.findings import Refusal
 from scenario.workers import for_each
@@ -34,8 +40,8 @@ class Folder:
         return self.contents[name]
 
     def cache_inputs(self, names: Iterable[str]) -> list[bytes]:
-        """The listing and those files. They grow once a file that is not here is asked for."""
-        listing = ascii((sorted(self.names), self.asked_outside)).encode()
+        """The listing and those files, which is all that was read unless `asked_outside`."""
+        listing = ascii(sorted(self.names)).encode()
         return [listing, *(content(name, self.read) for name in names)]
 
     def afresh(self) -> "Folder":
@@ -80,9 +86,7 @@ def content(name: str, read: Callable[[str], bytes] = read_bytes) -> bytes:
 
 @lru_cache(maxsize=1)
 def shared_steps_for(folder: Path, root: Path) -> tuple[str, ...]:
-    """Where a case file in this folder looks for shared steps."""
-    above = folder.parents[: len(folder.parts) - len(root.parts)]
-    return tuple(os.path.join(each, SHARED_STEPS) for each in (folder, *above))
+    return tuple(str(each / SHARED_STEPS) for each in sharing_folders(folder, root))
 
 
 def walk(root: Path) -> Iterator[Folder]:

@@ -89,6 +89,13 @@ def test_a_second_run_loads_no_parser(tree):
     assert parsers() == set()
 
 
+def test_only_its_owner_reads_the_copy_of_a_helper(tree, run):
+    tree(procedure("t.shell('true')", "import keys") | {"keys.py": "KEY = 'private'"})
+    assert run().outcomes == ["passed"]
+    (entry,) = (e for e in Path(".scenario/cache").iterdir() if b"private" in e.read_bytes())
+    assert entry.stat().st_mode & 0o777 == 0o600
+
+
 def test_no_secret_is_kept(tree, run, monkeypatch):
     monkeypatch.setenv("PIN", "open-sesame")
     tree({"a.yaml": case(shell("echo $PIN $WORD"), parameters={"PIN": {"env": "PIN"}})})

@@ -109,6 +109,13 @@ def test_a_result_is_not_kept_if_its_inputs_changed_meanwhile(tree):
     assert Entry(cache, "name", lambda: [b"old"]).load() is None
 
 
+def test_a_folder_is_no_project(tree, cli):
+    tree({"a.yaml": CASE, "projects/van.yaml": "targets: [CCC/a]"})
+    assert answer(cli)[0] == 0
+    os.mkdir("projects/old.yaml")
+    assert answer(cli) == answer(cli, "--no-cache")
+
+
 def test_no_cache_writes_nothing(tree, cli):
     tree({"pkg/package.md": markdown([(1, "Open.")])})
     assert cli("check", "--no-cache").exit_code == 0

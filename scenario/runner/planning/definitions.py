@@ -7,8 +7,9 @@ from pathlib import Path
 from scenario.findings import Finding
 from scenario.languages import RUNNABLE
 from scenario.results.record import Capability
-from scenario.runner.model import Definition, position, told
+from scenario.runner.model import Definition, position
 from scenario.runner.planning.keeping import define_all
+from scenario.runner.planning.reasons import told
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks

@@ -22,8 +22,8 @@ from scenario.runner.model import (
     RunnableVariant,
     outline_of,
     position,
-    told,
 )
+from scenario.runner.planning.reasons import told
 from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
