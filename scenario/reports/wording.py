@@ -9,6 +9,8 @@ from scenario.results.record import Expectation, Result, Run, StepRecord
 
 
 def printable_lines(text: str) -> str:
+    if text.replace("\n", "").isprintable():
+        return text
     return "\n".join(map(printable, text.split("\n")))
 
 

@@ -77,7 +77,7 @@ class Stopwatch:
     def scenario(self, name, cases, files, *more):
         command = [SCENARIO, "run", "--param", f"SERIAL_PORT={self.device.port}", *more]
         reports = ["--junit", "out/junit.xml", "--html", "out/report.html"]
-        return Work(name, cases, files, command + reports, junit_and_html_passes)
+        return Work(name, cases, list(files), command + reports, junit_and_html_passes)
 
     def ours(self, cases):
         yield self.scenario("scenario, case files", cases, workloads.case_files(cases))
