@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scenario.drift.shared_files import concerns
 from scenario.drift.survey import survey
 from scenario.findings import Finding, Place, WrongCall, has_errors
+from scenario.garbage import seldom_collected
 from scenario.model import Status
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
@@ -22,6 +23,7 @@ class Report(NamedTuple):
         return not has_errors(self.findings)
 
 
+@seldom_collected()
 def check(
     suite: Suite, references: Sequence[str] = (), strict: bool = False, use_cache: bool = True
 ) -> Report:
