@@ -1,4 +1,3 @@
-import os
 import random
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from scenario import open_suite
 from scenario.runner.model import Program
 from scenario.runner.planning.definitions import definitions
 from scenario.suite.cache import Cache
-from tests.languages.step_trees import mangled
+from tests.disturbing import disturb
 from tests.runner.writing import case, markdown, procedure, shell
 
 HELPERS = ["A = 1", "A = 2", "import deep", "import rig", "def broken("]
@@ -56,17 +55,7 @@ def test_the_cache_never_changes_a_plan(seed, tree):
     rng = random.Random(seed)
     tree({name: versions[0] for name, versions in VERSIONS.items()})
     for _ in range(60):
-        path, other = map(Path, rng.sample(list(VERSIONS), 2))
-        action = rng.choice(["write"] * 4 + ["delete", "rename", "damage"])
-        if action == "write" or not path.exists():
-            tree({path: rng.choice(VERSIONS[path.as_posix()])})
-            os.utime(path, (0, 0))
-        elif action == "delete":
-            path.unlink()
-        elif action == "rename" and path.suffix == other.suffix:
-            path.replace(other)
-        for entry in Path(".scenario/cache").glob("*") if action == "damage" else ():
-            entry.write_bytes(mangled(rng, entry.read_bytes()))
+        disturb(rng, tree, VERSIONS)
         assert defined(True) == defined(False) == defined(True)
 
 

@@ -10,7 +10,7 @@ import pytest
 from scenario import open_suite
 from scenario.findings import Place
 from scenario.suite.cache import Cache, Entry
-from tests.languages.step_trees import mangled
+from tests.disturbing import disturb
 from tests.scenarios.samples import markdown
 
 CODE = 'int main(void) { TEST_STEP("Open."); }'
@@ -50,17 +50,7 @@ def test_the_cache_never_changes_an_answer(seed, tree, cli):
     rng = random.Random(seed)
     tree({name: versions[0] for name, versions in VERSIONS.items()})
     for _ in range(40):
-        path, other = map(Path, rng.sample(list(VERSIONS), 2))
-        action = rng.choice(["write"] * 5 + ["delete", "rename", "damage"])
-        if action == "write" or not path.exists():
-            tree({path: rng.choice(VERSIONS[path.as_posix()])})
-            os.utime(path, (0, 0))
-        elif action == "delete":
-            path.unlink()
-        elif action == "rename" and path.suffix == other.suffix:
-            path.replace(other)
-        for entry in Path(".scenario/cache").glob("*") if action == "damage" else ():
-            entry.write_bytes(mangled(rng, entry.read_bytes()))
+        disturb(rng, tree, VERSIONS)
         assert answer(cli) == answer(cli, "--no-cache") == answer(cli)
 
 
