@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.register import registrations
+from scenario.cases.sniff import SHARED_STEPS
 from scenario.drift.examine import findings_of
 from scenario.files import read_bytes
 from scenario.findings import Finding, Refusal, has_errors
@@ -114,8 +115,8 @@ class _Maker:
         suffix = SUFFIX_BY_NAME[language or self.suite.settings.language]
         same = (path for path in test.files if language in ("", NAME_BY_SUFFIX[path.suffix]))
         path = next(same, test.directory / (test.name + suffix))
-        if path.name == "steps.yaml":
-            message = "steps.yaml holds shared steps; give this test another name"
+        if path.name == SHARED_STEPS:
+            message = f"{SHARED_STEPS} holds shared steps; give this test another name"
             raise Refusal(Finding("exists", message, path))
         if os.path.lexists(path) and not (self.options.overwrite and path in test.files):
             message = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from scenario.languages.python.syntax import step_call
+from scenario.languages.python.syntax import blocks, step_call
 
 # The functions that the compiled code calls.
 ACTED, ASSERTED = "__scenario_acted__", "__scenario_asserted__"
@@ -22,18 +22,10 @@ def compiled(tree: ast.Module, file: Path) -> CodeType:
     return compile(tree, file, "exec", dont_inherit=True, optimize=0)
 
 
-def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
-    if isinstance(node, ast.Expr):  # as most are
-        return []
-    clauses = (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ()))
-    names = ("body", "orelse", "finalbody")
-    return [block for one in clauses for name in names if (block := getattr(one, name, None))]
-
-
 def _mark(block: list[ast.stmt], in_step: bool) -> None:
     first = None
     for at, node in enumerate(block):
-        if inner := blocks_of(node):
+        if inner := list(blocks(node)):
             opens = isinstance(node, ast.With) and any(map(step_call, node.items))
             for each in inner:
                 _mark(each, in_step or opens)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from scenario.files import read_bytes
 from scenario.languages.python.bodies import Survey
 from scenario.languages.python.parameters import usable_names
-from scenario.languages.python.syntax import parse, too_deep
+from scenario.languages.python.syntax import blocks, parse, too_deep
 from scenario.languages.python.variants import Module
-from scenario.runner.case.compiling import blocks_of, compiled
+from scenario.runner.case.compiling import compiled
 from scenario.runner.model import Import, Program, position
 from scenario.runner.planning.helpers import helpers_of
 
@@ -79,5 +79,5 @@ def _imports(block: Sequence[ast.stmt]) -> Iterator[Import]:
             yield from ((alias.name, 0, ()) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield node.module or "", node.level, tuple(alias.name for alias in node.names)
-        for inner in blocks_of(node):
+        for inner in blocks(node):
             yield from _imports(inner)
