@@ -62,11 +62,11 @@ def _verdict(suite: Suite, cache: Cache | None, folder: Folder) -> Verdict:
 def _descriptions(suite: Suite, folder: Folder) -> Inputs:
     """The markdown, and the YAML that is no one test's: projects and shared steps."""
     cases = folder.case_files()
-    data = [f"{folder.path}/{name}" for name in sorted({*folder.yaml_files()} - {*cases})]
+    data = {str(folder.path / name) for name in {*folder.yaml_files()} - {*cases}}
     if data or cases:
-        data += shared_steps_for(folder.path, suite.root)
+        data.update(shared_steps_for(folder.path, suite.root))
     return lambda: [
         ascii(cases).encode(),
         *folder.cache_inputs(folder.markdown_files()),
-        *map(content, data),
+        *map(content, sorted(data)),
     ]

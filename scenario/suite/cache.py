@@ -8,7 +8,7 @@ import io
 import os
 import pickle
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
@@ -31,7 +31,7 @@ _LIBRARIES = ("markdown_it", "yaml")
 class Cache:
     def __init__(self, suite: Suite) -> None:
         self.root = suite.root
-        self.salt = code_digest(_NO_PART_IN_A_CHECK) + ascii((sys.version, suite)).encode()
+        self.salt = _code_of_a_check() + ascii((sys.version, suite)).encode()
 
 
 class Entry(Generic[T]):
@@ -85,11 +85,24 @@ class _RecordsOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(name)
 
 
-def code_digest(left_out: Collection[str] = ()) -> bytes:
-    """Of the tool's own source, since two installs from git may share a version number."""
-    paths = []
-    for folder, inner, names in os.walk(scenario.__path__[0]):
+def _code_of_a_check() -> bytes:
+    """A digest of the source itself, since two installs from git may share a version number."""
+    specs = map(PathFinder.find_spec, _LIBRARIES)
+    libraries = (spec.origin for spec in specs if spec and spec.origin)
+    return _digest([*_sources(scenario.__path__[0], _NO_PART_IN_A_CHECK), *libraries])
+
+
+def rest_of_the_code() -> bytes:
+    """A digest of the source that the salt leaves out: an input for all but a check's results."""
+    tops = (f"{scenario.__path__[0]}/{part}" for part in _NO_PART_IN_A_CHECK)
+    return _digest(path for top in tops for path in _sources(top))
+
+
+def _sources(top: str, left_out: Collection[str] = ()) -> Iterator[str]:
+    for folder, inner, names in os.walk(top):
         inner[:] = sorted({*inner} - {"__pycache__", *left_out})
-        paths += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".py")]
-    paths += (spec.origin for spec in map(PathFinder.find_spec, _LIBRARIES) if spec and spec.origin)
+        yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
+
+
+def _digest(paths: Iterable[str]) -> bytes:
     return sha256(b"".join(map(read_bytes, paths))).digest()

@@ -1,12 +1,11 @@
 """Definitions kept between runs, so that only a test that was edited is read again."""
 
 from collections.abc import Sequence
-from functools import cache as memoized
 
 from scenario.findings import Finding
 from scenario.languages import RUNNABLE
 from scenario.runner.model import Definition, Program
-from scenario.suite.cache import Cache, Entry, code_digest
+from scenario.suite.cache import Cache, Entry, rest_of_the_code
 from scenario.suite.catalog import Test
 from scenario.suite.folders import content, shared_steps_for
 from scenario.suite.root import Suite
@@ -16,7 +15,8 @@ Described = tuple[Test, list[Finding]]  # with the faults of its markdown
 
 
 def define_all(suite: Suite, tests: Sequence[Described], cache: Cache | None) -> list[Definition]:
-    entries = [cache and _entry(suite, cache, described) for described in tests]
+    code = rest_of_the_code() if cache else b""
+    entries = [cache and _entry(suite, cache, code, described) for described in tests]
     found = {at: kept for at, entry in enumerate(entries) if entry and (kept := _current(entry))}
     if missing := [at for at in range(len(tests)) if at not in found]:
         from scenario.runner.planning.reading import define  # with all the parsers
@@ -30,16 +30,13 @@ def define_all(suite: Suite, tests: Sequence[Described], cache: Cache | None) ->
     return [found[at] for at in range(len(tests))]
 
 
-def _entry(suite: Suite, cache: Cache, described: Described) -> Entry[Definition]:
+def _entry(suite: Suite, cache: Cache, code: bytes, described: Described) -> Entry[Definition]:
     test, _ = described
     files = [str(path) for path in test.files if path.suffix in RUNNABLE]
     if not all(file.endswith(".py") for file in files):
         files += shared_steps_for(test.directory, suite.root)
-    fixed = [_whole_tool(), ascii(described).encode()]
+    fixed = [code, ascii(described).encode()]
     return Entry(cache, f"definition {test.reference}", lambda: [*fixed, *map(content, files)])
-
-
-_whole_tool = memoized(code_digest)
 
 
 def _current(entry: Entry[Definition]) -> Definition | None:

@@ -159,7 +159,7 @@ class _Reader:
         for step in steps:
             if step.step:
                 path, described = step.step, checklist.enter(step.step)
-            assertions = tuple(
+            assertions = tuple(  # the position replaces the place, whose path is slow to pickle
                 (a._replace(place=None), position(root, *a.place))
                 for a in step.assertions
                 if a.place
