@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from scenario.drift.check import check
-    from scenario.runner.case.procedure import Procedure, variant
-    from scenario.runner.case.reply import Reply
+    from scenario.checking.check import check
+    from scenario.run.execute.procedure import Procedure, variant
+    from scenario.run.execute.reply import Reply
     from scenario.suite.root import open_suite
 
 __version__ = "0.1.0"
@@ -14,11 +14,11 @@ __all__ = ["Procedure", "Reply", "check", "open_suite", "variant"]
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "Procedure": "runner.case.procedure",
-    "Reply": "runner.case.reply",
-    "check": "drift.check",
+    "Procedure": "run.execute.procedure",
+    "Reply": "run.execute.reply",
+    "check": "checking.check",
     "open_suite": "suite.root",
-    "variant": "runner.case.procedure",
+    "variant": "run.execute.procedure",
 }
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from scenario.cli import main
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "tests.support.bench_fixtures", "tests.support.run_fixtures"]
 
 
 @pytest.fixture

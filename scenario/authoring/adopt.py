@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
-from scenario.drift.compare import drifted_pairs, wanted_rows
-from scenario.files import read_bytes
-from scenario.findings import Finding, Refusal, has_errors
+from scenario.checking.compare import drifted_pairs, wanted_rows
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Refusal, has_errors
+from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.c import read_code
 from scenario.languages.c.definitions import main_of
 from scenario.languages.c.describe import described
 from scenario.languages.c.lexer import lex
 from scenario.languages.interface import Outline
-from scenario.markdown.document import parse_page
-from scenario.markdown.writer import package_heading, test_section
-from scenario.model import TEST_NAME, Note, Scenario, flatten, nest
-from scenario.suite import manifests
+from scenario.spec.markdown.document import parse_page
+from scenario.spec.markdown.writer import package_heading, test_section
+from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.workers import for_each
+from scenario.te import manifests
 
 
 class Section(NamedTuple):
@@ -67,8 +67,8 @@ def section_of(data: bytes, path: Path, templates: Path | None) -> Section:
     steps = nest(row._replace(notes=()) for row in flatten(full.steps))
     remark = Note("Part of the header could not be written as markdown; see the C file.")
     plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(remark,), steps=steps)
-    for scenario in (full, plain._replace(objective=full.objective), plain):
-        if _passes(text := test_section(scenario, templates), outline, path):
+    for spec in (full, plain._replace(objective=full.objective), plain):
+        if _passes(text := test_section(spec, templates), outline, path):
             return Section(text, group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
 
@@ -78,7 +78,7 @@ def _passes(text: str, outline: Outline, path: Path) -> bool:
     if has_errors(page.findings) or page.strays or len(page.tests) != 1:
         return False
     test = page.tests[0]
-    return isinstance(test, Scenario) and not drifted_pairs(wanted_rows(test, path), outline)
+    return isinstance(test, Spec) and not drifted_pairs(wanted_rows(test, path), outline)
 
 
 def _left_out(reason: str, path: Path) -> Refusal:
@@ -88,7 +88,7 @@ def _left_out(reason: str, path: Path) -> Refusal:
 def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder) -> Adoption:
     folder = folder.afresh()
     tests, faults = catalog_of(folder)
-    known = {test.reference for test in tests if test.scenario}
+    known = {test.reference for test in tests if test.spec}
     references = {name: folder.reference_of(name[:-2]) for name in folder.ending(".c")}
     wanted = named.get(folder.reference, set(references.values())) - known
     names = [name for name, reference in references.items() if reference in wanted]

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.register import registrations
-from scenario.cases.sniff import SHARED_STEPS
-from scenario.drift.examine import findings_of
-from scenario.files import read_bytes
-from scenario.findings import Finding, Refusal, has_errors
+from scenario.checking.examine import findings_of
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.languages import NAME_BY_SUFFIX, SUFFIX_BY_NAME, language_of
 from scenario.languages.interface import Stub, Style
-from scenario.model import Scenario
+from scenario.languages.yaml.sniff import SHARED_STEPS
+from scenario.spec.model import Spec
 from scenario.suite.catalog import Test
 from scenario.suite.folders import walk
 from scenario.suite.implementations import implementation_of
@@ -60,15 +60,15 @@ def write_stubs(
     suite: Suite, stubs: list[tuple[Test, Change]], register: bool, findings: list[Finding]
 ) -> Iterator[tuple[Path, Path | None]]:
     """Each path as it is written, with its backup. What cannot be registered joins `findings`."""
-    c_tests: dict[Path, list[Scenario]] = {}
+    c_tests: dict[Path, list[Spec]] = {}
     for test, change in stubs:
         backup = None if change.before is None else _keep_backup(change.path, change.before)
         change.write()
         yield change.path, backup
-        if register and test.scenario and change.path.suffix == ".c":
-            c_tests.setdefault(test.directory, []).append(test.scenario)
-    for directory, scenarios in c_tests.items():
-        for outcome in registrations(directory, scenarios, suite.settings.templates):
+        if register and test.spec and change.path.suffix == ".c":
+            c_tests.setdefault(test.directory, []).append(test.spec)
+    for directory, specs in c_tests.items():
+        for outcome in registrations(directory, specs, suite.settings.templates):
             if isinstance(outcome, Finding):
                 findings.append(outcome)
             else:
@@ -93,21 +93,19 @@ class _Maker:
         self.styles: dict[tuple[Path, str], Style] = {}
 
     def stub(self, test: Test) -> Change:
-        if test.scenario is None:
+        if test.spec is None:
             message = "this case file stands alone; no markdown describes it"
             raise Refusal(Finding("exists", message, test.files[0]))
-        path = self.path_of(test, self.options.language or test.scenario.language)
+        path = self.path_of(test, self.options.language or test.spec.language)
         if (key := (test.directory, path.suffix)) not in self.styles:
             self.styles[key] = self.style(*key)
-        request = Stub(
-            test.scenario, test.reference, test.directory.name, test.group, self.styles[key]
-        )
+        request = Stub(test.spec, test.reference, test.directory.name, test.group, self.styles[key])
         data = language_of(path.suffix).stub(request).encode(errors="replace")
         # A suite's own template may be wrong, and then nothing is written.
         faults = findings_of(test, path, implementation_of(self.suite, test, path, data))
         if has_errors(faults):
             message = f"the stub would not pass check: {faults[0].message}"
-            raise Refusal(Finding("template", message, test.scenario.path, test.scenario.line))
+            raise Refusal(Finding("template", message, test.spec.path, test.spec.line))
         return Change(path, read_bytes(path) if path in test.files else None, data)
 
     def path_of(self, test: Test, language: str) -> Path:

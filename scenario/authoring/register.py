@@ -6,16 +6,16 @@ from pathlib import Path
 from xml.parsers import expat
 
 from scenario.authoring.changes import Change
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
+from scenario.core.templating import render
 from scenario.languages.edits import Splice, spliced
-from scenario.model import Scenario
-from scenario.suite import manifests
+from scenario.spec.model import Spec
 from scenario.suite.folders import Folder
-from scenario.templating import render
+from scenario.te import manifests
 
 
 def registrations(
-    directory: Path, scenarios: list[Scenario], templates: Path | None
+    directory: Path, specs: list[Spec], templates: Path | None
 ) -> Iterator[Change | Finding]:
     folder = Folder(directory, "", frozenset(path.name for path in directory.iterdir()))
     for name, known in (("meson.build", manifests.built), ("package.xml", manifests.scripts)):
@@ -24,7 +24,7 @@ def registrations(
             if name not in folder.names:
                 raise Refusal(Finding("register", f"there is no {name} to add the test to", path))
             listed, before = known(folder) or set(), folder.read(name)
-            if new := [scenario for scenario in scenarios if scenario.name not in listed]:
+            if new := [spec for spec in specs if spec.name not in listed]:
                 if name == "meson.build":
                     after = _with_names(before, manifests.live_text(folder, name), new, path)
                 else:
@@ -34,7 +34,7 @@ def registrations(
             yield from refusal.findings
 
 
-def _with_names(data: bytes, live: str, scenarios: list[Scenario], path: Path) -> bytes:
+def _with_names(data: bytes, live: str, specs: list[Spec], path: Path) -> bytes:
     text = data.decode(errors="surrogateescape")
     if not (found := manifests.TESTS_LIST.search(live)):
         raise Refusal(Finding("register", "there is no list `tests = [...]` to add to", path))
@@ -42,7 +42,7 @@ def _with_names(data: bytes, live: str, scenarios: list[Scenario], path: Path) -
     newline = "\r\n" if "\r\n" in text else "\n"
     ordered = [entry[1] for entry in entries] == sorted(entry[1] for entry in entries)
     insertions = []
-    for name in sorted(scenario.name for scenario in scenarios):
+    for name in sorted(spec.name for spec in specs):
         later = (entry for entry in entries if ordered and entry[1] > name)
         # A last entry with no comma would need one, so the new one goes before it.
         unclosed = (entry for entry in entries[-1:] if not entry[2])
@@ -58,7 +58,7 @@ def _with_names(data: bytes, live: str, scenarios: list[Scenario], path: Path) -
     return spliced(text, insertions).encode(errors="surrogateescape")
 
 
-def _with_runs(data: bytes, scenarios: list[Scenario], path: Path, templates: Path | None) -> bytes:
+def _with_runs(data: bytes, specs: list[Spec], path: Path, templates: Path | None) -> bytes:
     opening, closing, handed_down = _session_of(data, path)
     line_start = data.rfind(b"\n", 0, closing) + 1
     margin = data[line_start:closing]
@@ -68,10 +68,10 @@ def _with_runs(data: bytes, scenarios: list[Scenario], path: Path, templates: Pa
     unit = indent[len(margin) :] or b"    "
 
     lines = []
-    for scenario in scenarios:
-        inherited = [p for p in scenario.parameters if not p.values and p.name in handed_down]
-        parameters = [parameter for parameter in scenario.parameters if parameter not in inherited]
-        run = render("run.xml.j2", templates, scenario=scenario, parameters=parameters)
+    for spec in specs:
+        inherited = [p for p in spec.parameters if not p.values and p.name in handed_down]
+        parameters = [parameter for parameter in spec.parameters if parameter not in inherited]
+        run = render("run.xml.j2", templates, scenario=spec, parameters=parameters)
         lines.append(b"")
         for line in run.encode("ascii", "xmlcharrefreplace").splitlines():
             lines.append(indent + unit * ((len(line) - len(line.lstrip())) // 4) + line.lstrip())

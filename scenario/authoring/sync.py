@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.to_markdown import markdown_changes
-from scenario.drift.check import nothing_described
-from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
-from scenario.drift.survey import survey
-from scenario.findings import DRIFT_RULES, Finding, Refusal
+from scenario.checking.check import nothing_described
+from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
+from scenario.checking.survey import survey
+from scenario.core.findings import DRIFT_RULES, Finding, Refusal
+from scenario.core.workers import for_each
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
 from scenario.suite.cache import Cache
@@ -19,7 +20,6 @@ from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.implementations import implementation_of, source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
-from scenario.workers import for_each
 
 
 class Synced(NamedTuple):
@@ -69,8 +69,8 @@ def _sync_test(suite: Suite, folder: Folder, test: Test) -> Synced:
 
 def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
     """One variant at a time, since mending one may mend others that share its steps."""
-    assert test.scenario is not None
-    wanted, data = wanted_rows(test.scenario, path), before
+    assert test.spec is not None
+    wanted, data = wanted_rows(test.spec, path), before
     implementation = implementation_of(suite, test, path, data)
     if moved := [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]:
         raise Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
@@ -81,7 +81,7 @@ def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
             return Change(path, before, data)
         if pairs is None or not rounds_left or any(pair.moved for pair in pairs):
             break
-        data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.scenario, pairs)
+        data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.spec, pairs)
         implementation = implementation_of(suite, test, path, data)
     remaining = [*_faults(implementation), *drift_of(test, path, implementation)]
     raise Refusal(Finding("sync", f"the edit would not pass check ({remaining[0].message})", path))

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from scenario.authoring.changes import Change
-from scenario.drift.compare import drift_of, drifted_pairs, wanted_rows
-from scenario.findings import Finding
+from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
+from scenario.core.findings import Finding
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Language
-from scenario.markdown.blocks import Document, parse_blocks
-from scenario.markdown.document import page_of
-from scenario.markdown.editing import Edit, StepEditor
-from scenario.model import Pair, Row, Scenario, flatten
+from scenario.spec.markdown.blocks import Document, parse_blocks
+from scenario.spec.markdown.document import page_of
+from scenario.spec.markdown.editing import Edit, StepEditor
+from scenario.spec.model import Pair, Row, Spec, flatten
 from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
@@ -25,7 +25,7 @@ def markdown_changes(
     for test in tests:
         read = {p: implementation_of(suite, test, p, folder.read(p.name)) for p in test.files}
         draft = _Draft(test, read)
-        by_document.setdefault(draft.scenario.path, []).append(draft)
+        by_document.setdefault(draft.spec.path, []).append(draft)
 
     changes, findings = [], []
     for path, drafts in by_document.items():
@@ -35,9 +35,9 @@ def markdown_changes(
         names = list(_scenarios(editor.document))
         while edits:
             text = editor.applied(list(edits.values()))
-            scenarios = _scenarios(parse_blocks(text.removeprefix("\ufeff"), path))
-            failed = [draft for draft in edits if not draft.came_out_as(scenarios)]
-            if not failed and list(scenarios) == names:
+            specs = _scenarios(parse_blocks(text.removeprefix("\ufeff"), path))
+            failed = [draft for draft in edits if not draft.came_out_as(specs)]
+            if not failed and list(specs) == names:
                 changes.append(Change(path, before, text.encode()))
                 break
             for draft in failed or list(edits):
@@ -46,25 +46,25 @@ def markdown_changes(
     return changes, findings
 
 
-def _scenarios(document: Document) -> dict[str, Scenario | None]:
+def _scenarios(document: Document) -> dict[str, Spec | None]:
     """The tests of a document. One that is only linked from it has None."""
     page = page_of(document, 2 if document.path.name == "package.md" else 1)
-    return {test.name: test if isinstance(test, Scenario) else None for test in page.tests}
+    return {test.name: test if isinstance(test, Spec) else None for test in page.tests}
 
 
 class _Draft:
     """One test's new steps: pairs of a row as it shall be and the markdown's row that it was."""
 
     def __init__(self, test: Test, implementations: dict[Path, Implementation]) -> None:
-        assert test.scenario is not None
-        self.test, self.scenario, self.implementations = test, test.scenario, implementations
-        self.old = list(flatten(self.scenario.steps))
+        assert test.spec is not None
+        self.test, self.spec, self.implementations = test, test.spec, implementations
+        self.old = list(flatten(self.spec.steps))
         self.pairs = self._new_pairs()
 
     def _new_pairs(self) -> list[Pair]:
         for path, implementation in self.implementations.items():
             for outline in implementation.outlines:
-                if pairs := drifted_pairs(wanted_rows(self.scenario, path), outline):
+                if pairs := drifted_pairs(wanted_rows(self.spec, path), outline):
                     orders = (outline.rows, outline.other_order)
                     places = {id(row): n for rows in orders for n, row in enumerate(rows)}
                     return self._in_code_order(pairs, places, path)
@@ -90,9 +90,7 @@ class _Draft:
 
     def _as_markdown(self, text: str, before: str, language: Language) -> str:
         """Words that the step had before keep their backticks and emphasis."""
-        written = {
-            language.spell(w, self.scenario): w for w in re.findall(r"(?:`[^`]*`|\S)+", before)
-        }
+        written = {language.spell(w, self.spec): w for w in re.findall(r"(?:`[^`]*`|\S)+", before)}
         marked = [
             re.escape(spelt)
             for spelt, word in written.items()
@@ -100,29 +98,29 @@ class _Draft:
         ]
         pieces = re.split(rf"(?<!\S)({'|'.join(marked)})(?!\S)", text) if marked else [text]
         words = (
-            written[piece] if n % 2 else language.unspell(piece.strip(), self.scenario)
+            written[piece] if n % 2 else language.unspell(piece.strip(), self.spec)
             for n, piece in enumerate(pieces)
         )
         merged = " ".join(filter(None, words))
         return (
             merged
-            if language.spell(merged, self.scenario) == text
-            else language.unspell(text, self.scenario)
+            if language.spell(merged, self.spec) == text
+            else language.unspell(text, self.spec)
         )
 
     def edit(self, editor: StepEditor) -> Edit:
         return editor.edit(self.old, self.pairs)
 
-    def came_out_as(self, scenarios: dict[str, Scenario | None]) -> bool:
-        new = scenarios.get(self.scenario.name)
+    def came_out_as(self, specs: dict[str, Spec | None]) -> bool:
+        new = specs.get(self.spec.name)
         if new is None or new.broken:
             return False
-        test = self.test._replace(scenario=new)
+        test = self.test._replace(spec=new)
         if any(drift_of(test, *implementation) for implementation in self.implementations.items()):
             return False
         kept = [found.notes if found else () for wanted, found, _ in self.pairs if wanted]
         notes = [row.notes for row in flatten(new.steps)]
-        return [[n[:2] for n in own] for own in (self.scenario.notes, *kept)] == [
+        return [[n[:2] for n in own] for own in (self.spec.notes, *kept)] == [
             [n[:2] for n in own] for own in (new.notes, *notes)
         ]
 
@@ -136,6 +134,4 @@ class _Draft:
         if len(shapes) > 1:
             cause = "its variants or files do not agree on the steps"
         message = f"{cause}; {self.test.name} is left unchanged"
-        return Finding(
-            "sync", message, self.scenario.path, self.scenario.line, test=self.test.reference
-        )
+        return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)

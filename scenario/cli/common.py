@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from scenario.findings import Finding, Refusal, WrongCall
+from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.reports.findings import as_line
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def complete_reference(suite: "Suite") -> Iterable[str]:
 
 @_completion
 def complete_project(suite: "Suite") -> Iterable[str]:
-    from scenario.cases.sniff import project_files
+    from scenario.languages.yaml.sniff import project_files
 
     return sorted(project_files(suite.root))
 

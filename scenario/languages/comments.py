@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from scenario.languages.interface import ADVICE_MARK, Stub
-from scenario.model import Note, Parameter
+from scenario.spec.model import Note, Parameter
 
 WIDTH = 88
 _DIRECTIVE = re.compile(r"((?:^|#)\s*(?:type|mypy|ruff|fmt|yapf|yaml-language-server)):")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import AnyStr, NamedTuple
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
 
 
 class Splice(NamedTuple):

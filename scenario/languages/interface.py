@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from scenario.findings import Finding
-from scenario.model import Pair, Row, Scenario
+from scenario.core.findings import Finding
+from scenario.spec.model import Pair, Row, Spec
 
 # Comments that mark unfinished work. `check` warns of them in a finished test.
 ADVICE_MARK = "IMPL:"
@@ -54,7 +54,7 @@ class Style(NamedTuple):
 
 
 class Stub(NamedTuple):
-    scenario: Scenario
+    spec: Spec
     reference: str
     package: str
     group: str
@@ -64,19 +64,19 @@ class Stub(NamedTuple):
 class Language(Protocol):
     """Each language's package is one of these. Any of the functions may raise a Refusal."""
 
-    def read(self, source: Source, scenario: Scenario | None) -> Implementation:
+    def read(self, source: Source, spec: Spec | None) -> Implementation:
         """The steps in a file, and whatever is wrong in it apart from their drift."""
 
-    def spell(self, text: str, scenario: Scenario) -> str:
+    def spell(self, text: str, spec: Spec) -> str:
         """The text that a markdown step has in this language."""
 
-    def unspell(self, text: str, scenario: Scenario) -> str:
+    def unspell(self, text: str, spec: Spec) -> str:
         """Markdown for a step's text, which `spell` turns back into that text."""
 
     def stub(self, request: Stub) -> str:
         """A new file that passes `check`, and that cannot report a pass when it runs."""
 
-    def rewrite(self, source: Source, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
         """The file with one outline's found rows turned into the wanted ones, and all code kept.
 
         The pairs cover the outline in order, and none is moved. Wanted texts are already spelt.

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from scenario.cases.placeholders import PORT_PARAMETERS
-from scenario.findings import Finding, Place
-from scenario.model import Scenario
+from scenario.core.findings import Finding, Place
+from scenario.spec.model import Spec
+from scenario.steps.placeholders import PORT_PARAMETERS
 
 
-def declared_in(scenario: Scenario | None) -> dict[str, Place]:
-    return {p.name: Place(scenario.path, p.line) for p in scenario.parameters} if scenario else {}
+def declared_in(spec: Spec | None) -> dict[str, Place]:
+    return {p.name: Place(spec.path, p.line) for p in spec.parameters} if spec else {}
 
 
 def unused(declared: Mapping[str, Place], used: Collection[str], path: Path) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scenario.findings import Refusal, WrongCall
+from scenario.core.findings import Refusal, WrongCall
 from scenario.pytest_plugin.items import Argument, SuiteCollector
 from scenario.suite.root import Suite, suite_around
 from scenario.suite.selection import UnknownName, picks

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from scenario.drift.check import check
-from scenario.findings import Finding, WrongCall, has_errors
+from scenario.checking.check import check
+from scenario.core.findings import Finding, WrongCall, has_errors
 from scenario.pytest_plugin.recording import Recording
 from scenario.reports.findings import as_line, printable
 from scenario.reports.run_text import explanation
 from scenario.reports.wording import case_name
-from scenario.runner.case.job import Unit
+from scenario.run.execute.job import Unit
 from scenario.suite.root import Suite
 
 

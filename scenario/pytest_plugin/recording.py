@@ -8,18 +8,18 @@ import pytest
 
 from scenario.results.record import Result
 from scenario.results.store import open_store
-from scenario.runner.benches.choice import choose_benches, refuse_unserved
-from scenario.runner.benches.dispatch import dispatch
-from scenario.runner.case.job import Unit
-from scenario.runner.journal import Journal
-from scenario.runner.planning.plan import (
+from scenario.run.execute.job import Unit
+from scenario.run.plan.plan import (
     NothingToRun,
     Plan,
     Request,
     make_plan,
     read_pins,
 )
-from scenario.runner.run import perform
+from scenario.run.recorder import Journal
+from scenario.run.running import perform
+from scenario.run.schedule.choice import choose_benches, refuse_unserved
+from scenario.run.schedule.dispatch import dispatch
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 

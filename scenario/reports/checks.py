@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from scenario.findings import Finding, has_errors
-from scenario.model import Status
+from scenario.core.findings import Finding, has_errors
 from scenario.reports.findings import as_line, explanation, shown
+from scenario.spec.model import CheckedTest
 
 
-def last_line(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+def last_line(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     if has_errors(findings):
         return f"{len(findings)} finding(s)"
     checked, pending = _counts(tests)
@@ -18,11 +18,11 @@ def last_line(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
     return f"{line}, {pending} pending{warnings}"
 
 
-def as_text(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+def as_text(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     return "\n".join([*map(as_line, findings), last_line(findings, tests)])
 
 
-def as_json(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+def as_json(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     import json
 
     checked, pending = _counts(tests)
@@ -42,7 +42,7 @@ def as_json(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
     return json.dumps({"checked": checked, "pending": pending, "findings": entries}, indent=2)
 
 
-def as_github(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+def as_github(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     def annotation(finding: Finding) -> str:
         path = shown(finding.path).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
         where = f"file={path},line={finding.line},title={finding.rule}"
@@ -51,7 +51,7 @@ def as_github(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
     return "\n".join([*map(annotation, findings), last_line(findings, tests)])
 
 
-def as_junit(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
+def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     """A case for each test, and one for each file with findings that belong to no test."""
     from scenario.reports import junit
 
@@ -75,6 +75,6 @@ def as_junit(findings: Sequence[Finding], tests: Sequence[Status]) -> str:
 FORMATS = {"text": as_text, "json": as_json, "github": as_github, "junit": as_junit}
 
 
-def _counts(tests: Sequence[Status]) -> tuple[int, int]:
+def _counts(tests: Sequence[CheckedTest]) -> tuple[int, int]:
     checked = sum(bool(test.files) for test in tests)
     return checked, len(tests) - checked

@@ -50,7 +50,7 @@ def _as_json(coverage: Coverage) -> str:
 
 
 def _as_html(coverage: Coverage) -> str:
-    from scenario import templating
+    from scenario.core import templating
 
     page = templating.render(
         "reports/coverage.html.j2",

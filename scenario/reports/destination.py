@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from os.path import realpath
 from pathlib import Path
 
-from scenario.files import write_atomically
-from scenario.findings import WrongCall
+from scenario.core.files import write_atomically
+from scenario.core.findings import WrongCall
 
 
 class Destination:

@@ -8,8 +8,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from scenario.files import read_bytes
-from scenario.findings import Finding, Place, Refusal, word_runs
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Place, Refusal, word_runs
 from scenario.reports.findings import printable, shown
 
 _COLOURS = {"error": "red", "warning": "yellow"}

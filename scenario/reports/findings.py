@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from scenario.findings import Finding
+from scenario.core.findings import Finding
 
 _CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 

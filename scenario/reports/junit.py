@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from scenario.core.templating import render
 from scenario.reports.wording import printable_lines
 from scenario.results.record import Outcome
-from scenario.templating import render
 
 
 class Case(NamedTuple):

@@ -4,17 +4,17 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 
-from scenario.model import Status
 from scenario.reports.findings import printable
+from scenario.spec.model import CheckedTest
 
 _COLOURS = {"implemented": "green", "stub": "cyan", "pending": "yellow"}
 
 
-def as_text(tests: Sequence[Status]) -> str:
+def as_text(tests: Sequence[CheckedTest]) -> str:
     return "".join(f"{printable(test.reference)} {test.state}\n" for test in tests)
 
 
-def as_json(tests: Sequence[Status]) -> str:
+def as_json(tests: Sequence[CheckedTest]) -> str:
     entries = [
         {
             "test": test.reference,
@@ -28,7 +28,7 @@ def as_json(tests: Sequence[Status]) -> str:
     return json.dumps(entries, indent=2) + "\n"
 
 
-def print_table(tests: Sequence[Status], every: Sequence[Status]) -> None:
+def print_table(tests: Sequence[CheckedTest], every: Sequence[CheckedTest]) -> None:
     """A package's progress counts all of its tests, whichever are shown."""
     from rich.console import Console
     from rich.text import Text
@@ -53,5 +53,5 @@ def print_table(tests: Sequence[Status], every: Sequence[Status]) -> None:
         console.print(Text("\n").join(lines), overflow="ellipsis", no_wrap=True)
 
 
-def _package(test: Status) -> str:
+def _package(test: CheckedTest) -> str:
     return test.reference.rpartition("/")[0]

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from scenario.core.templating import render
+from scenario.core.workers import for_each
 from scenario.reports import wording
 from scenario.reports.html_steps import sections_of
 from scenario.results.record import Capability, Outcome, Run
 from scenario.results.verdict import tally, verdict, worst
-from scenario.templating import render
-from scenario.workers import for_each
 
 UNFOLDED = 10  # failures that are open when the page loads
 

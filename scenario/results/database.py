@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from scenario.findings import WrongCall
+from scenario.core.findings import WrongCall
 
 APPLICATION_ID = 0x5343454E  # "SCEN"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"), key=lambda p: int(p.stem))

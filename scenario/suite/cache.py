@@ -17,14 +17,14 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import scenario
-from scenario.files import read_bytes, state_folder
-from scenario.findings import Refusal
+from scenario.core.files import read_bytes, state_folder
+from scenario.core.findings import Refusal
 from scenario.suite.root import Suite
 
 T = TypeVar("T")
 Inputs = Callable[[], list[bytes]]  # all that a result depends on, but the tool and the settings
 
-_NO_PART_IN_A_CHECK = ("authoring", "cli", "pytest_plugin", "reports", "results", "runner")
+_NO_PART_IN_A_CHECK = ("authoring", "cli", "evidence", "pytest_plugin", "reports", "results", "run")
 _LIBRARIES = ("markdown_it", "yaml")
 
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.cases.suites import is_ambiguous
-from scenario.findings import Finding
+from scenario.core.findings import Finding
 from scenario.languages import NAME_BY_SUFFIX
-from scenario.model import Scenario
+from scenario.spec.model import Spec
+from scenario.steps.suites import is_ambiguous
 from scenario.suite.cache import Cache, Entry
 from scenario.suite.folders import Folder
 
@@ -16,7 +16,7 @@ from scenario.suite.folders import Folder
 class Test(NamedTuple):
     reference: str
     directory: Path
-    scenario: Scenario | None  # a case file may stand alone
+    spec: Spec | None  # a case file may stand alone
     files: tuple[Path, ...]
     group: str = ""
 
@@ -53,16 +53,16 @@ def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
             message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
             rule = "implementation-conflict"
             findings.append(Finding(rule, message, runnable[1], test=test.reference))
-        if runnable and test.scenario:
-            findings += _ambiguous_suites(test.scenario, test.reference)
+        if runnable and test.spec:
+            findings += _ambiguous_suites(test.spec, test.reference)
     return Catalog(tests, findings)
 
 
-def _ambiguous_suites(scenario: Scenario, reference: str) -> Iterator[Finding]:
-    for name, items, line in scenario.labels:
+def _ambiguous_suites(spec: Spec, reference: str) -> Iterator[Finding]:
+    for name, items, line in spec.labels:
         if name == "suites" and is_ambiguous(",".join(items)):
             message = "put commas between suites, or `backticks` around one name with spaces"
-            yield Finding("case-file", message, scenario.path, line, test=reference)
+            yield Finding("case-file", message, spec.path, line, test=reference)
 
 
 def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
@@ -72,9 +72,9 @@ def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
 
     package = Package(folder)
     tests = []
-    for name, scenario in package.scenarios.items():
+    for name, spec in package.specs.items():
         names = (name + suffix for suffix in NAME_BY_SUFFIX)
         files = tuple(folder.path / name for name in names if name in folder.names)
-        tests.append(Test(folder.reference_of(name), folder.path, scenario, files, package.group))
+        tests.append(Test(folder.reference_of(name), folder.path, spec, files, package.group))
     findings = [f._replace(test=f.test and folder.reference_of(f.test)) for f in package.findings]
     return tests, findings

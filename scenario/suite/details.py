@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from scenario.files import read_bytes
-from scenario.findings import Refusal, WrongCall, has_errors
+from scenario.core.files import read_bytes
+from scenario.core.findings import Refusal, WrongCall, has_errors
 from scenario.languages import RUNNABLE
-from scenario.model import Note, Scenario, Step
+from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
@@ -25,7 +25,7 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     if not tests:
         raise WrongCall(f"{reference} has no tests")
     test = tests[0]
-    data = _described(test.scenario or Scenario(test.name, "", test.files[0]))
+    data = _described(test.spec or Spec(test.name, "", test.files[0]))
     data |= {"test": test.reference, "files": [f.name for f in test.files]}
     runnable = next((path for path in test.files if path.suffix in RUNNABLE), None)
     if runnable is None:
@@ -40,13 +40,13 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     return data | {"variants": case.pop("variants"), "case": case}
 
 
-def _described(scenario: Scenario) -> dict[str, Any]:
+def _described(spec: Spec) -> dict[str, Any]:
     return {
-        "name": scenario.name,
-        "summary": scenario.summary,
-        "objective": scenario.objective,
-        "type": scenario.type or None,
-        **_notes(scenario.notes),
+        "name": spec.name,
+        "summary": spec.summary,
+        "objective": spec.objective,
+        "type": spec.type or None,
+        **_notes(spec.notes),
         "parameters": [
             {
                 "name": parameter.name,
@@ -56,9 +56,9 @@ def _described(scenario: Scenario) -> dict[str, Any]:
                     value.text: value.comment for value in parameter.values if value.comment
                 },
             }
-            for parameter in scenario.parameters
+            for parameter in spec.parameters
         ],
-        "steps": [_step(step) for step in scenario.steps],
+        "steps": [_step(step) for step in spec.steps],
     }
 
 
@@ -75,15 +75,15 @@ def _notes(notes: tuple[Note, ...]) -> dict[str, list[str]]:
 
 
 def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[str, Any]:
-    from scenario.cases.targets import parse_target, resolve
+    from scenario.steps.targets import parse_target, resolve
 
     protocols = suite.settings.protocols
     target = parse_target(typed, protocols) if typed else None
     if path.suffix != ".py":
-        from scenario.cases.describe import as_data
-        from scenario.languages.case.reading import load
+        from scenario.languages.yaml.loading.describe import as_data
+        from scenario.languages.yaml.reading import load
 
-        case = load(source_of(suite, path), test.scenario)
+        case = load(source_of(suite, path), test.spec)
         if has_errors(case.findings):
             raise Refusal(*case.findings)
         return as_data(case, target)

@@ -7,16 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from scenario.cases.sniff import (
+from scenario.core.files import read_bytes
+from scenario.core.findings import Refusal
+from scenario.core.workers import for_each
+from scenario.languages.yaml.sniff import (
     PROJECTS,
     SHARED_STEPS,
     YAML_SUFFIXES,
     is_case_file,
     sharing_folders,
 )
-from scenario.files import read_bytes
-from scenario.findings import Refusal
-from scenario.workers import for_each
 
 T = TypeVar("T")
 

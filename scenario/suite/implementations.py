@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from scenario.files import read_bytes
+from scenario.core.files import read_bytes
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Source
 from scenario.suite.catalog import Test
@@ -17,4 +17,4 @@ def source_of(suite: Suite, path: Path, data: bytes | None = None) -> Source:
 def implementation_of(
     suite: Suite, test: Test, path: Path, data: bytes | None = None
 ) -> Implementation:
-    return language_of(path.suffix).read(source_of(suite, path, data), test.scenario)
+    return language_of(path.suffix).read(source_of(suite, path, data), test.spec)

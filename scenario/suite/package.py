@@ -5,13 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from scenario.files import decode
-from scenario.findings import Finding, Refusal, Severity
+from scenario.core.files import decode
+from scenario.core.findings import Finding, Refusal, Severity
 from scenario.languages import NAME_BY_SUFFIX
-from scenario.markdown.document import Page, parse_page
-from scenario.markdown.strays import Stray
-from scenario.markdown.syntax import Link
-from scenario.model import Scenario
+from scenario.spec.markdown.document import Page, parse_page
+from scenario.spec.markdown.strays import Stray
+from scenario.spec.markdown.syntax import Link
+from scenario.spec.model import Spec
 from scenario.suite.folders import Folder
 
 
@@ -22,7 +22,7 @@ class Package:
         self.folder = folder
         self.path = folder.path / "package.md"
         self.group = folder.path.name
-        self.scenarios: dict[str, Scenario] = {}
+        self.specs: dict[str, Spec] = {}
         self.findings: list[Finding] = []
         self.pages: dict[str, Page] = {}
         if "package.md" not in folder.names or self._read_package():
@@ -50,12 +50,12 @@ class Package:
             if (first := first_lines.setdefault(test.name, test.line)) != test.line:
                 message = f"{test.name} is described twice, first on line {first}"
                 self._report("test-duplicate", message, self.path, test.line, test.name)
-            elif scenario := (self._follow(test) if isinstance(test, Link) else test):
-                language = scenario.language or page.language
-                self.scenarios[test.name] = scenario._replace(language=language)
+            elif spec := (self._follow(test) if isinstance(test, Link) else test):
+                language = spec.language or page.language
+                self.specs[test.name] = spec._replace(language=language)
         return True
 
-    def _follow(self, link: Link) -> Scenario | None:
+    def _follow(self, link: Link) -> Spec | None:
         name = posixpath.normpath(link.target)
         problem = f"but {name} does not open with # {link.name}: summary"
         if name.startswith(("../", "/")):
@@ -69,7 +69,7 @@ class Package:
                     return None
                 problem = f"but there is no file {name}"
             else:
-                first = next((test for test in page.tests if isinstance(test, Scenario)), None)
+                first = next((test for test in page.tests if isinstance(test, Spec)), None)
                 if first and first.name == link.name:
                     self.findings += (f._replace(test=link.name) for f in page.findings)
                     self._report_extra_tests(page, first)
@@ -79,7 +79,7 @@ class Package:
         self._report("test-link", message, self.path, link.line, link.name)
         return None
 
-    def _report_extra_tests(self, page: Page, own: Scenario) -> None:
+    def _report_extra_tests(self, page: Page, own: Spec) -> None:
         for test in page.tests:
             if test is not own:
                 message = f"a per-test file holds one test; list {test.name} in package.md only"
@@ -104,11 +104,11 @@ class Package:
                     self._report_if_test(self._parse(name, 1), path)
 
     def _report_if_test(self, page: Page, path: Path) -> None:
-        tests = [test for test in page.tests if isinstance(test, Scenario) and test.steps]
+        tests = [test for test in page.tests if isinstance(test, Spec) and test.steps]
         if (tests or any(stray.certain for stray in page.strays)) and not self._linked_above(path):
             name = tests[0].name if tests else path.stem
             message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
-            if name in self.scenarios:
+            if name in self.specs:
                 message = f"nothing links this scenario, and package.md has another {name}"
             self._report_stray(
                 Stray((name, path.stem), page.title_line, message, bool(tests)), path
@@ -131,7 +131,7 @@ class Package:
         """An error when it leaves an implementation unchecked."""
         names, line, message, certain, mild = stray
         for name in filter(self._is_implemented, names):
-            if name not in self.scenarios or (certain and name == names[0]):
+            if name not in self.specs or (certain and name == names[0]):
                 severity: Severity = "warning" if mild else "error"
                 self.findings.append(Finding("test-lost", message, path, line, severity, name))
                 return

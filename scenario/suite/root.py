@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.cases.sniff import project_files
-from scenario.files import read_bytes
-from scenario.findings import Refusal, WrongCall
+from scenario.core.files import read_bytes
+from scenario.core.findings import Refusal, WrongCall
+from scenario.languages.yaml.sniff import project_files
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 

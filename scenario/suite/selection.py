@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.findings import Finding, Refusal, WrongCall, suggestion
+from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Catalog, Test, catalog_of
@@ -140,7 +140,7 @@ class _Resolver:
             test.reference
             for test in tests
             if test.reference == reference
-            or (suffix == ".md" and test.scenario and test.scenario.path.name == name)
+            or (suffix == ".md" and test.spec and test.spec.path.name == name)
         ]
 
     @cached_property
@@ -155,7 +155,7 @@ class _Resolver:
         return found
 
     def id_of(self, test: Test) -> str:
-        if test.scenario and (given := test.scenario.label("id")):
+        if test.spec and (given := test.spec.label("id")):
             return given
         case = next((path for path in test.files if NAME_BY_SUFFIX[path.suffix] == "case"), None)
         try:

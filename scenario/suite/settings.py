@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from scenario.files import read_bytes, read_text
-from scenario.findings import (
+from scenario.core.files import read_bytes, read_text
+from scenario.core.findings import (
     BLOCKING_RULES,
     ERROR_RULES,
     WARNING_RULES,
@@ -14,7 +14,7 @@ from scenario.findings import (
     Refusal,
     suggestion,
 )
-from scenario.model import LANGUAGES
+from scenario.spec.model import LANGUAGES
 
 
 class BenchSettings(NamedTuple):

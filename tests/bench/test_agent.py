@@ -15,7 +15,7 @@ from scenario.bench import link, remote
 from scenario.bench.commands import BenchError, GetSystemInfo, OpenSerial, SerialWrite, Shell
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from tests.bench.rig import AGENT, HURRY, eventually, is_gone, scenario_after
+from tests.support.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
 GREET = """echo '{"agent":"scenario","protocol":1}'; read request; """
 

@@ -22,7 +22,7 @@ from scenario.bench.commands import (
 )
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from tests.bench.rig import AGENT, echo, eventually, is_gone, pid_in
+from tests.support.rig import AGENT, echo, eventually, is_gone, pid_in
 
 LINE = b"\n"
 INTERRUPT_WHEN = []

@@ -21,7 +21,7 @@ from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, OpenSerial, Ser
 from scenario.bench.conversation import Conversation
 from scenario.bench.local import LocalDriver
 from scenario.bench.waiting import never_interrupt
-from tests.bench.rig import echo, is_gone
+from tests.support.rig import echo, is_gone
 
 
 @pytest.fixture

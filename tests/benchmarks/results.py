@@ -68,7 +68,7 @@ def time_the_calls(root):
 
 
 def time_the_page(root):
-    from tests.reports.browser import chromium  # late, or its memory counts in each child's peak
+    from tests.support.browser import chromium  # late, or its memory counts in each child's peak
 
     written = once([SCENARIO, "report", "--format", "html", "-o", "report.html"], root)
     size = (root / "report.html").stat().st_size / 1e6

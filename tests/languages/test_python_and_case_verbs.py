@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from scenario.model import flatten
-from tests.languages import step_trees as trees
+from scenario.spec.model import flatten
+from tests.support import step_trees as trees
 
 SUFFIX = {"python": ".py", "case": ".yaml"}
 MARKER = {"python": r"t\.todo\(\)", "case": r"todo: true"}

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from scenario.reports.run import render
 from scenario.results.record import Position
-from tests.reports.browser import chromium
-from tests.results import samples
+from tests.support import records as samples
+from tests.support.browser import chromium
 
 expect.set_options(timeout=30_000)
 

@@ -12,7 +12,7 @@ from scenario.reports.run import render
 from scenario.reports.run_text import result_lines
 from scenario.results.record import Capture, ReplyRecord
 from scenario.results.store import open_store
-from tests.results import samples
+from tests.support import records as samples
 
 FORMATS = ["text", "json", "junit", "html"]
 NOT_GREEN = {

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from scenario.findings import WrongCall
+from scenario.core.findings import WrongCall
 from scenario.results import database
 from scenario.results.database import StoreError
 from scenario.results.record import Capture, ReplyRecord, Result
 from scenario.results.store import open_store, store_path
 from scenario.results.verdict import exit_status
-from tests.results import samples
+from tests.support import records as samples
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_processes_that_make_the_store_at_once_all_record(tmp_path, pytestconfig
     script = """if True:
         import sys, pathlib
         from scenario.results.store import open_store
-        from tests.results import samples
+        from tests.support import records as samples
         print(flush=True); sys.stdin.read()
         with open_store(pathlib.Path(sys.argv[1])) as store:
             samples.record(store, samples.mixed_run())"""

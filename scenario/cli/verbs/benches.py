@@ -14,8 +14,8 @@ def command(names: tuple[str, ...], form: str, directory: Path | None) -> None:
 
     It takes no lock and opens no port. The exit status is 2 if a bench is unreachable.
     """
-    from scenario.runner.benches import probe
-    from scenario.runner.benches.choice import choose_benches
+    from scenario.run.schedule import probe
+    from scenario.run.schedule.choice import choose_benches
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)

@@ -26,7 +26,7 @@ def command(
     A REF is a test, a package or a path; without one, the whole suite. The exit status is 0 with
     no errors, 1 with errors, and 2 for a wrong call or nothing to check.
     """
-    from scenario.drift.check import check
+    from scenario.checking.check import check
     from scenario.reports.checks import FORMATS, last_line
     from scenario.suite.root import open_suite
 

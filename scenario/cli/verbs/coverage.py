@@ -31,9 +31,9 @@ def command(
     directory: Path | None,
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
+    from scenario.evidence.coverage import coverage
     from scenario.reports.coverage import render
-    from scenario.runner.planning.plan import Request
-    from scenario.runner.queries.coverage import coverage
+    from scenario.run.plan.plan import Request
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import Verb, complain, complete_reference, suite_option
-from scenario.findings import has_errors
-from scenario.model import LANGUAGES
+from scenario.core.findings import has_errors
 from scenario.reports.findings import shown
+from scenario.spec.model import LANGUAGES
 
 
 @click.command("generate", cls=Verb)

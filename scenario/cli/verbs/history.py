@@ -23,10 +23,10 @@ def command(
     reference: str | None, limit: int, form: str, db: Path | None, directory: Path | None
 ) -> None:
     """List the runs, or one capability's results and changes."""
+    from scenario.evidence.history import entries_of
     from scenario.reports import history
     from scenario.results.history import latest_runs
     from scenario.results.store import open_store
-    from scenario.runner.queries.history import entries_of
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)

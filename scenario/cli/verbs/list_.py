@@ -21,7 +21,7 @@ from scenario.cli.common import (
 @format_option("text", "json")
 def command(references: tuple[str, ...], directory: Path | None, form: str, **only: bool) -> None:
     """List the tests, each as pending or implemented."""
-    from scenario.drift.check import listing
+    from scenario.checking.check import listing
     from scenario.reports.listing import as_json, as_text, print_table
     from scenario.suite.root import open_suite
 

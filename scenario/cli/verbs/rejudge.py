@@ -27,7 +27,7 @@ def command(
     The verdicts are stored as a new run, which does not count in coverage.
     """
     from scenario.results.store import open_store
-    from scenario.runner.rejudge import rejudge
+    from scenario.run.rejudge import rejudge
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)

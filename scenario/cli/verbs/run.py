@@ -61,10 +61,10 @@ def command(
     """
     from scenario.reports.run import render
     from scenario.results.store import open_store
-    from scenario.runner.benches.choice import choose_benches, refuse_unserved, serving
-    from scenario.runner.benches.dispatch import open_cluster
-    from scenario.runner.planning.plan import Request, make_plan, read_pins
-    from scenario.runner.run import run_plan
+    from scenario.run.plan.plan import Request, make_plan, read_pins
+    from scenario.run.running import run_plan
+    from scenario.run.schedule.choice import choose_benches, refuse_unserved, serving
+    from scenario.run.schedule.dispatch import open_cluster
     from scenario.suite.cache import Cache
     from scenario.suite.root import open_suite
 
@@ -79,7 +79,7 @@ def command(
     wanted = [unit.target for unit in plan.units if unit.job]
     refuse_unserved(benches, wanted)
     if dry_run:
-        from scenario.runner import dry_run as dry
+        from scenario.run import dry_run as dry
 
         run = dry.dry_run(plan, benches)
         emit(render(run, form) if form == "json" else "\n".join(dry.lines(run)))

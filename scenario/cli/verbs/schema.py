@@ -12,6 +12,6 @@ def command(kind: str) -> None:
     """
     import json
 
-    from scenario.cases.schema import json_schema
+    from scenario.languages.yaml.loading.schema import json_schema
 
     click.echo(json.dumps(json_schema(kind), indent=2))

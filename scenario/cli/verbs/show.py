@@ -23,7 +23,7 @@ def command(reference: str, directory: Path | None, target: str | None, form: st
     if form == "json":
         click.echo(json.dumps(data, indent=2))
     else:
+        from scenario.core.templating import render
         from scenario.reports.wording import printable_lines
-        from scenario.templating import render
 
         click.echo(printable_lines(render("show.txt.j2", None, **data)), nl=False)

@@ -11,7 +11,7 @@ from scenario.cli.common import Verb, suite_option
 def command(file: Path, directory: Path | None) -> None:
     """Print the markdown that `import` would write for one C test."""
     from scenario.authoring.adopt import section_of
-    from scenario.files import read_bytes
+    from scenario.core.files import read_bytes
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":

@@ -18,7 +18,7 @@ from scenario.languages.c.lexer import Code
 from scenario.languages.c.statements import Statement, body_at
 from scenario.languages.c.steps import Origin
 from scenario.languages.c.unspelling import code_span, unspell
-from scenario.model import Note, Row, Scenario, collapse, nest
+from scenario.spec.model import Note, Row, Spec, collapse, nest
 
 _TITLES = {
     "attention": "Attention",
@@ -36,13 +36,13 @@ _AS_THEY_ARE = ("note", "remark", "remarks", "details", "{")
 _NOT_ABOUT_THE_TEST = re.compile(r"(?i)copyright|SPDX-License|\$Id")
 
 
-def described(code: Code, rows: tuple[Row, ...]) -> tuple[Scenario, str]:
+def described(code: Code, rows: tuple[Row, ...]) -> tuple[Spec, str]:
     """The scenario, with all its texts as markdown, and the test's doxygen group."""
     sections = header_of(code)
-    scenario = Scenario(code.path.stem, "", code.path, parameters=parameters_of(sections, code))
+    spec = Spec(code.path.stem, "", code.path, parameters=parameters_of(sections, code))
 
     def markdown(text: str) -> str:
-        return unspell(text.replace("&amp;", "&"), scenario)
+        return unspell(text.replace("&amp;", "&"), spec)
 
     from_list = bool(rows) and not isinstance(rows[0].origin, Origin)
     steps = scenario_sections(sections) if from_list else []
@@ -64,15 +64,15 @@ def described(code: Code, rows: tuple[Row, ...]) -> tuple[Scenario, str]:
             description=markdown(parameter.description),
             values=tuple(v._replace(comment=markdown(v.comment)) for v in parameter.values),
         )
-        for parameter in scenario.parameters
+        for parameter in spec.parameters
     )
-    return scenario._replace(
+    return spec._replace(
         summary=markdown(summary),
         objective=markdown(firsts.get("objective") or summary),
         type=markdown(firsts.get("type", "")),
         notes=tuple(notes),
         parameters=parameters,
-        steps=nest(_with_notes(code, rows, scenario)),
+        steps=nest(_with_notes(code, rows, spec)),
     ), firsts.get("ingroup", "").partition(" ")[0]
 
 
@@ -100,12 +100,12 @@ def _notes(section: Section, items: list[Item]) -> Iterator[tuple[str, Note]]:
             title = ""
 
 
-def _with_notes(code: Code, rows: tuple[Row, ...], scenario: Scenario) -> Iterator[Row]:
+def _with_notes(code: Code, rows: tuple[Row, ...], spec: Spec) -> Iterator[Row]:
     """A sub-step does not repeat a condition that its parent is under."""
     body = cache(lambda brace: body_at(code, brace))
     above: list[list[str]] = []
     for row in rows:
-        notes = [n if n.kind == "verbatim" else Note(unspell(n.text, scenario)) for n in row.notes]
+        notes = [n if n.kind == "verbatim" else Note(unspell(n.text, spec)) for n in row.notes]
         if isinstance(row.origin, Origin):
             paths = (body(f.start).path_to(at) for f, at in row.origin.trail if f.is_function)
             conditions = [phrase for path in paths for phrase in _conditions(code, path)]
@@ -114,7 +114,7 @@ def _with_notes(code: Code, rows: tuple[Row, ...], scenario: Scenario) -> Iterat
                 sentence = ", ".join(own)
                 notes.append(Note(f"{sentence[0].upper()}{sentence[1:]}."))
             above.append(conditions)
-        yield row._replace(text=unspell(row.text, scenario), notes=tuple(notes))
+        yield row._replace(text=unspell(row.text, spec), notes=tuple(notes))
 
 
 def _conditions(code: Code, path: list[Statement]) -> Iterator[str]:

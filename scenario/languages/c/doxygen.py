@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scenario.languages.c.lexer import Code
-from scenario.model import Note, Row, collapse
+from scenario.spec.model import Note, Row, collapse
 
 _COMMAND = re.compile(
     r"\s*[@\\](addtogroup|attention|authors?|brief|copyright|date|defgroup|deprecated|details"

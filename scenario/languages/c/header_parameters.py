@@ -7,7 +7,7 @@ from contextlib import suppress
 from scenario.languages.c.doxygen import Item, Line, Section, items_of, walk_items
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.parameters import documented_lines, documenting_calls
-from scenario.model import Parameter, Value, collapse
+from scenario.spec.model import Parameter, Value, collapse
 
 _TOKEN = r"[^\s`]*[^\s`:,;.]"
 _VALUE = re.compile(

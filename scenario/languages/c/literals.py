@@ -3,7 +3,7 @@
 import re
 
 from scenario.languages.c.lexer import Code
-from scenario.model import collapse
+from scenario.spec.model import collapse
 
 _BACKSLASH, _SLASH, _HASH = b"\\/#"
 _STRING = re.compile(rb'" *"')

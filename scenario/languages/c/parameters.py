@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from scenario.findings import Finding, Place
+from scenario.core.findings import Finding, Place
 from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.literals import text_of
 from scenario.languages.c.spelling import spell
-from scenario.model import Parameter, Scenario
+from scenario.spec.model import Parameter, Spec
 
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
@@ -19,14 +19,14 @@ _ARGUMENT = re.compile(rb",[^,]*")
 _DOC = re.compile(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 
 
-def parameter_warnings(code: Code, scenario: Scenario) -> Iterator[Finding]:
+def parameter_warnings(code: Code, spec: Spec) -> Iterator[Finding]:
     docs = documenting_calls(code)
-    for parameter in scenario.parameters:
-        name, declared = parameter.name, Place(scenario.path, parameter.line)
+    for parameter in spec.parameters:
+        name, declared = parameter.name, Place(spec.path, parameter.line)
         if doc := docs.get(name):
             with suppress(ValueError):
                 found = " ".join(documented_lines(code, doc))
-                wanted = " ".join(documentation(parameter, scenario))
+                wanted = " ".join(documentation(parameter, spec))
                 if _letters(found) not in (_letters(wanted), _letters(parameter.description)):
                     message = f'TEST_PARAM_DOC of {name} says "{found}", the markdown "{wanted}"'
                     line = code.line_at(doc)
@@ -48,11 +48,11 @@ def documented_lines(code: Code, bracket: int) -> list[str]:
     return [text_of(code, *argument.span()) for argument in arguments]
 
 
-def documentation(parameter: Parameter, scenario: Scenario) -> list[str]:
+def documentation(parameter: Parameter, spec: Spec) -> list[str]:
     """The description, then a line for each value."""
-    lines = [spell(parameter.description, scenario)]
+    lines = [spell(parameter.description, spec)]
     for value in parameter.values:
-        comment = f": {spell(value.comment, scenario)}" if value.comment else ""
+        comment = f": {spell(value.comment, spec)}" if value.comment else ""
         lines.append(f"- @c {value.text}{comment}" if value.text else f'- ""{comment}')
     return lines
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
 from scenario.languages.c.lexer import Code, closing
 
 _SPACE = re.compile(rb"\s*")

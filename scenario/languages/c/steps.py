@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scenario.findings import Finding
+from scenario.core.findings import Finding
 from scenario.languages.c.definitions import Trail, definitions_in, reach
 from scenario.languages.c.lexer import Code, Span
 from scenario.languages.c.literals import text_of
 from scenario.languages.interface import Outline
-from scenario.model import Row, collapse
+from scenario.spec.model import Row, collapse
 
 STEP, SUBSTEP = "TEST_STEP", "TEST_SUBSTEP"
 PUSH, NEXT, POP, RESET = "TEST_STEP_PUSH", "TEST_STEP_NEXT", "TEST_STEP_POP", "TEST_STEP_RESET"

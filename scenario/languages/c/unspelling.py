@@ -3,7 +3,7 @@
 import re
 
 from scenario.languages.c.spelling import spell, spell_token
-from scenario.model import Scenario
+from scenario.spec.model import Spec
 
 _REFERENCE_OR_WORD = re.compile(r"(?<![^\s(\[/\"'])@[pc] (-?\w+(?:[.-]\w+)*)|[^\s(\[/\"']+")
 # Words that markdown would render as a tag, emphasis, an entity or an escape, or not at all.
@@ -11,14 +11,14 @@ _MARKUP = re.compile(r"<[A-Za-z/!?]|\*\w|\w\*|(?<!\w)_+[^\W_]\w*_(?!\w)|&\w+;|\\
 _OPENS_BLOCK = re.compile(r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[[^\]]*\][:(]")
 
 
-def unspell(text: str, scenario: Scenario) -> str:
+def unspell(text: str, spec: Spec) -> str:
     """A token goes into backticks only if that spells the same text again."""
 
     def quoted(match: re.Match[str]) -> str:
         if match[1]:
-            return f"`{match[1]}`" if spell_token(match[1], scenario) == match[0] else match[0]
+            return f"`{match[1]}`" if spell_token(match[1], spec) == match[0] else match[0]
         word = match[0].rstrip(".,;:)")
-        if not _MARKUP.search(word) or spell_token(word, scenario) != word:
+        if not _MARKUP.search(word) or spell_token(word, spec) != word:
             return match[0]
         return code_span(word) + match[0][len(word) :]
 
@@ -26,7 +26,7 @@ def unspell(text: str, scenario: Scenario) -> str:
     if _OPENS_BLOCK.match(markdown):
         first, space, rest = markdown.partition(" ")
         markdown = code_span(first) + space + rest
-    return markdown if spell(markdown, scenario) == text else code_span(text)
+    return markdown if spell(markdown, spec) == text else code_span(text)
 
 
 def code_span(text: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
+from scenario.core.wrapping import wrap
 from scenario.languages.interface import ADVICE_MARK
-from scenario.model import Note
-from scenario.wrapping import wrap
+from scenario.spec.model import Note
 
 COLUMNS = 80
 

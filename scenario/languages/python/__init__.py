@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from scenario.languages.interface import Implementation, Outline, Source, Stub
 from scenario.languages.python.variants import read_module
 from scenario.languages.unused import declared_in, unused
-from scenario.model import Pair, Scenario
+from scenario.spec.model import Pair, Spec
 
 
-def read(source: Source, scenario: Scenario | None) -> Implementation:
-    declared = declared_in(scenario)
+def read(source: Source, spec: Spec | None) -> Implementation:
+    declared = declared_in(spec)
     module = read_module(source.data, source.path, source.protocols, declared)
     functions = {variant.id: variant for variant in module.variants}.values()
     outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
@@ -20,7 +20,7 @@ def read(source: Source, scenario: Scenario | None) -> Implementation:
     return Implementation(outlines, findings, unfinished)
 
 
-def spell(text: str, scenario: Scenario) -> str:
+def spell(text: str, spec: Spec) -> str:
     return text
 
 
@@ -33,7 +33,7 @@ def stub(request: Stub) -> str:
     return procedure_stub(request)
 
 
-def rewrite(source: Source, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
+def rewrite(source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
     from scenario.languages.python.editing import rewritten
 
     return rewritten(source, pairs)

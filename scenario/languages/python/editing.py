@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import cast
 
-from scenario.findings import Refusal
+from scenario.core.findings import Refusal
 from scenario.languages.comments import WIDTH
 from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
 from scenario.languages.interface import Source
@@ -18,7 +18,7 @@ from scenario.languages.python.nesting import nested
 from scenario.languages.python.steps import Route
 from scenario.languages.python.syntax import step_call, step_text, text_node
 from scenario.languages.python.variants import Module, read_module
-from scenario.model import Pair, Row
+from scenario.spec.model import Pair, Row
 
 
 def rewritten(source: Source, pairs: Sequence[Pair]) -> bytes:

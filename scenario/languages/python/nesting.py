@@ -16,7 +16,7 @@ from scenario.languages.python.listing import Listing, shifted
 from scenario.languages.python.literals import opening
 from scenario.languages.python.steps import Route
 from scenario.languages.python.syntax import JUMPS, blocks, receiver
-from scenario.model import Pair, Row
+from scenario.spec.model import Pair, Row
 
 
 class Item(NamedTuple):

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from scenario.cases.placeholders import NAME, Unusable, names_in
-from scenario.cases.shell import parse_script
 from scenario.languages.python.bodies import Body, Survey
 from scenario.languages.python.syntax import string
+from scenario.steps.placeholders import NAME, Unusable, names_in
+from scenario.steps.shell import parse_script
 
 _NAME = re.compile(NAME)
 

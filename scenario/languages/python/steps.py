@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
 from scenario.languages.python.bodies import Body
 from scenario.languages.python.syntax import step_text
-from scenario.model import Row, collapse
+from scenario.spec.model import Row, collapse
 
 MAX_VISITS = 500_000  # of names and steps: functions that each call the next twice never end
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from scenario.core.templating import render
 from scenario.languages.comments import (
     WIDTH,
     comments,
@@ -12,8 +13,7 @@ from scenario.languages.comments import (
 )
 from scenario.languages.interface import Stub
 from scenario.languages.python.literals import escaped, opening
-from scenario.model import Step, collapse
-from scenario.templating import render
+from scenario.spec.model import Step, collapse
 
 MAX_NESTING = 10  # Python refuses a function with 20 blocks inside each other
 
@@ -27,21 +27,21 @@ class Block(NamedTuple):
 
 
 def procedure_stub(request: Stub) -> str:
-    scenario = request.scenario
+    spec = request.spec
     deeper: list[Sequence[Step]] = []
-    blocks = list(_blocks(scenario.steps, 1, deeper))
+    blocks = list(_blocks(spec.steps, 1, deeper))
     helpers = [list(_blocks(steps, 1, deeper)) for steps in deeper]  # which grows meanwhile
     return render(
         "procedure.py.j2",
         request.style.templates,
-        scenario=scenario,
+        scenario=spec,
         reference=request.reference,
         style=request.style,
         legal=legal_comments(request),
-        title=_in_docstring(collapse(f"{request.reference}: {scenario.summary}")),
-        objective=[_in_docstring(line) for line in wrapped(collapse(scenario.objective), WIDTH)],
-        notes=comments(scenario.notes),
-        parameters=parameter_comments(scenario.parameters, 't.params["{}"]'),
+        title=_in_docstring(collapse(f"{request.reference}: {spec.summary}")),
+        objective=[_in_docstring(line) for line in wrapped(collapse(spec.objective), WIDTH)],
+        notes=comments(spec.notes),
+        parameters=parameter_comments(spec.parameters, 't.params["{}"]'),
         blocks=blocks,
         helpers=helpers,
     )

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
 
 JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.cases.near_misses import near_misses
-from scenario.cases.targets import ANY, Target, identity
-from scenario.findings import Finding, suggestion
+from scenario.core.findings import Finding, suggestion
 from scenario.languages.python.bodies import Body, Survey, arguments
 from scenario.languages.python.parameters import literal_scripts, needed_names, usable_names
 from scenario.languages.python.steps import Walk
 from scenario.languages.python.syntax import parse, string, too_deep
-from scenario.model import Row
+from scenario.spec.model import Row
+from scenario.steps.near_misses import near_misses
+from scenario.steps.targets import ANY, Target, identity
 
 
 class FunctionVariant(NamedTuple):

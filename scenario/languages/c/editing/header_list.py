@@ -9,7 +9,7 @@ from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import COLUMNS, comment, wrapped
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
-from scenario.model import Note, Pair
+from scenario.spec.model import Note, Pair
 
 _MARGIN = re.compile(rb"[ \t]*\*?(?!/)")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn, cast
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
 from scenario.languages.c.definitions import Trail
 from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.editing.placement import Places
@@ -14,14 +14,14 @@ from scenario.languages.c.steps import NEXT, POP, Call, Origin
 from scenario.languages.c.stubs.body import step_lines
 from scenario.languages.c.writing import comment, literals
 from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
-from scenario.model import Note, Pair, Row, Scenario
+from scenario.spec.model import Note, Pair, Row, Spec
 
 _CONVERSION = re.compile(r"%[-+#0]*[\d*]*(?:\.[\d*]+)?[hlLjzt]*(?:T[mf]|[a-zA-Z])")
 _MAY_ACT = re.compile(rb"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|\w\s*\(")
 
 
-def rewritten_macros(code: Code, scenario: Scenario, pairs: Sequence[Pair]) -> bytes:
-    editor = _Editor(code, scenario)
+def rewritten_macros(code: Code, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+    editor = _Editor(code, spec)
     in_place = [(w, _origin(f).call) for w, f, _ in pairs if w and f and w.depth == f.depth]
     if len(in_place) == len(pairs):
         for wanted, call in in_place:
@@ -36,9 +36,9 @@ def _origin(row: Row) -> Origin:
 
 
 class _Editor:
-    def __init__(self, code: Code, scenario: Scenario) -> None:
+    def __init__(self, code: Code, spec: Spec) -> None:
         self.code = code
-        self.scenario = scenario
+        self.spec = spec
         self.places = Places(code)
         self.patch = Patch(code.data)
         self.stack = Stack()
@@ -107,7 +107,7 @@ class _Editor:
             indent += "    "
         lines = [*[f'{POP}("");'] * pops, ""] if pops else []
         if step:
-            lines += step_lines(*step, self.scenario, len(indent.expandtabs()))
+            lines += step_lines(*step, self.spec, len(indent.expandtabs()))
             lines += [f"/* {NEW_STEP_MARK} */", ""]
         spot = self.places.outside_conditionals(spot, earlier)
         if self.places.opens_line(spot):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from scenario.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal
+from scenario.core.templating import render
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell, spell_note
 from scenario.languages.c.steps import POP, plain_macro
@@ -14,8 +15,7 @@ from scenario.languages.c.stubs.neighbourhood import neighbourhood_of
 from scenario.languages.c.stubs.preamble import hooks_of, includes_of, licence_of
 from scenario.languages.c.writing import COLUMNS, call, comment, harmless, literals
 from scenario.languages.interface import Stub
-from scenario.model import Parameter, Row, Scenario, flatten
-from scenario.templating import render
+from scenario.spec.model import Parameter, Row, Spec, flatten
 
 _INDENT = 4
 _TAKEN = re.compile(
@@ -31,58 +31,56 @@ _TAKEN = re.compile(
 
 
 def c_stub(request: Stub) -> str:
-    scenario, style = request.scenario, request.style
-    _refuse_bad_names(scenario)
-    choices, nearest = fetches_of(scenario, style), neighbourhood_of(style.neighbours).nearest
+    spec, style = request.spec, request.style
+    _refuse_bad_names(spec)
+    choices, nearest = fetches_of(spec, style), neighbourhood_of(style.neighbours).nearest
     chosen = {fetch.name: fetch for fetch, _ in choices}
     needed = (need for fetch in chosen.values() for need in _with_needs(fetch))
     fetches = list({need.name: chosen.get(need.name, need) for need in needed}.values())
     docs = {
-        p.name: _doc_call(p, scenario)
-        for p in scenario.parameters
-        if style.param_doc and "*" not in p.name
+        p.name: _doc_call(p, spec) for p in spec.parameters if style.param_doc and "*" not in p.name
     }
-    advice = [spell_note(note, scenario) for note in scenario.notes if note.kind == "advice"]
+    advice = [spell_note(note, spec) for note in spec.notes if note.kind == "advice"]
     return render(
         "test.c.j2",
         style.templates,
-        scenario=scenario,
+        scenario=spec,
         test_name=" ".join(literals(request.reference, 0)),
         package=harmless(request.package),
         group=harmless(request.group),
-        summary=escaped(harmless(spell(scenario.summary, scenario))),
+        summary=escaped(harmless(spell(spec.summary, spec))),
         licence=harmless(style.licence or licence_of(nearest)),
         copyright=harmless(style.copyright),
-        sections=list(paragraphs(scenario, style.author, style.param_doc)),
+        sections=list(paragraphs(spec, style.author, style.param_doc)),
         hooks=hooks_of(choices),
         includes=includes_of(style.includes, nearest, choices),
         declarations=_declarations(fetches),
         fetches=fetches,
         docs=docs,
         advice=comment(advice, _INDENT),
-        steps=list(_steps(scenario)),
+        steps=list(_steps(spec)),
     )
 
 
-def step_lines(macro: str, row: Row, scenario: Scenario, column: int) -> list[str]:
+def step_lines(macro: str, row: Row, spec: Spec, column: int) -> list[str]:
     """A step whose text is spelt, under its comment."""
-    notes = [spell_note(note, scenario) for note in row.notes]
+    notes = [spell_note(note, spec) for note in row.notes]
     return [*comment(notes, column), *call(f"{macro}(", row.text.replace("%", "%%"), column)]
 
 
-def _refuse_bad_names(scenario: Scenario) -> None:
+def _refuse_bad_names(spec: Spec) -> None:
     findings = []
-    for name, _, _, line in scenario.parameters:
+    for name, _, _, line in spec.parameters:
         usable = name.isascii() and name.isidentifier() and not _TAKEN.fullmatch(name)
         if not usable and "*" not in name:  # a family of names is only documented
             message = f"{name} cannot be a variable in a C test; rename it"
-            findings.append(Finding("parameter", message, scenario.path, line))
+            findings.append(Finding("parameter", message, spec.path, line))
     if findings:
         raise Refusal(*findings)
 
 
-def _doc_call(parameter: Parameter, scenario: Scenario) -> list[str]:
-    arguments = [literals(text, 2 * _INDENT) for text in documentation(parameter, scenario)]
+def _doc_call(parameter: Parameter, spec: Spec) -> list[str]:
+    arguments = [literals(text, 2 * _INDENT) for text in documentation(parameter, spec)]
     lines = ",\n".join("\n".join(argument) for argument in arguments).split("\n")
     head = f"TEST_PARAM_DOC({parameter.name},"
     if len(lines) == 1 and _INDENT + len(f"{head} {lines[0]});") <= COLUMNS:
@@ -109,11 +107,11 @@ def _declarations(fetches: list[Fetch]) -> list[str]:
     ]
 
 
-def _steps(scenario: Scenario) -> Iterator[list[str]]:
+def _steps(spec: Spec) -> Iterator[list[str]]:
     """Each step's lines, with the pops that close it."""
-    rows = [row._replace(text=spell(row.text, scenario)) for row in flatten(scenario.steps)]
+    rows = [row._replace(text=spell(row.text, spec)) for row in flatten(spec.steps)]
     level = 0
     for row, next_depth in zip(rows, [*(row.depth for row in rows[1:]), 1], strict=True):
-        lines = step_lines(plain_macro(level, row.depth)[1], row, scenario, _INDENT)
+        lines = step_lines(plain_macro(level, row.depth)[1], row, spec, _INDENT)
         level = row.depth
         yield lines + [f'{POP}("");'] * plain_macro(level, next_depth)[0]

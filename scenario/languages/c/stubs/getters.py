@@ -10,7 +10,7 @@ from scenario.languages.c.stubs.kinds import SHAPES, kind_of, may_be_fractional
 from scenario.languages.c.stubs.neighbourhood import Lesson, Neighbourhood, neighbourhood_of
 from scenario.languages.c.writing import literals
 from scenario.languages.interface import Style
-from scenario.model import Parameter, Scenario, flatten
+from scenario.spec.model import Parameter, Spec, flatten
 
 Choice = tuple[Fetch, list[Habits]]  # and the tests that it was learnt from
 
@@ -28,22 +28,22 @@ _FROM_ENVIRONMENT = re.compile(r"TEST_GET_(?:PCO|IF|HOST|NET|ENV_IF|(?:LINK_)?AD
 _ALIKE = 0.3  # the least cosine at which another parameter's getter is taken
 
 
-def fetches_of(scenario: Scenario, style: Style) -> list[Choice]:
+def fetches_of(spec: Spec, style: Style) -> list[Choice]:
     """For the environment's objects that the test will need, then for its parameters."""
     around = neighbourhood_of(style.neighbours)
-    names = {parameter.name for parameter in scenario.parameters}
-    declared = [p for p in scenario.parameters if p.name != ENVIRONMENT and "*" not in p.name]
+    names = {parameter.name for parameter in spec.parameters}
+    declared = [p for p in spec.parameters if p.name != ENVIRONMENT and "*" not in p.name]
     return [
-        *_environment(scenario, around, names),
+        *_environment(spec, around, names),
         *(_choice(parameter, style, around, names) for parameter in declared),
     ]
 
 
-def _environment(scenario: Scenario, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
+def _environment(spec: Spec, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
     """What nearly every neighbour takes from the environment, and what the steps name with @p."""
     counts = Counter(name for habits in around.nearest for name in habits.fetches)
     usual = [name for name, count in counts.items() if count >= max(3, 0.9 * len(around.nearest))]
-    named = re.findall(r"@p (\w+)", " ".join(row.text for row in flatten(scenario.steps)))
+    named = re.findall(r"@p (\w+)", " ".join(row.text for row in flatten(spec.steps)))
     for name in dict.fromkeys(usual + named):
         lessons = [] if name in names else around.namesakes(name, names)
         if lessons := [x for x in lessons if _FROM_ENVIRONMENT.fullmatch(x.fetch.getter)]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.findings import Refusal
+from scenario.core.findings import Refusal
 from scenario.languages.c import STUB_MARKER
 from scenario.languages.c.definitions import main_of
 from scenario.languages.c.lexer import Code, lex

@@ -2,7 +2,7 @@
 
 import re
 
-from scenario.model import Parameter
+from scenario.spec.model import Parameter
 
 SHAPES = {
     "BOOL": re.compile(r"TRUE|FALSE|true|false|True|False"),

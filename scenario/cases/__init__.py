@@ -1,1 +1,0 @@
-"""Case files: variants, binding, extractors and matchers."""

@@ -1,0 +1,80 @@
+"""`scenario check` and `scenario list`, as functions."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from scenario.checking.shared_files import concerns
+from scenario.checking.survey import survey
+from scenario.core.findings import Finding, Place, WrongCall, has_errors
+from scenario.core.garbage import seldom_collected
+from scenario.spec.model import CheckedTest
+from scenario.suite.cache import Cache
+from scenario.suite.root import Suite
+from scenario.suite.selection import picks
+from scenario.suite.settings import Settings
+
+
+class Report(NamedTuple):
+    findings: list[Finding]
+    tests: list[CheckedTest]
+
+    @property
+    def ok(self) -> bool:
+        return not has_errors(self.findings)
+
+
+@seldom_collected()
+def check(
+    suite: Suite, references: Sequence[str] = (), strict: bool = False, use_cache: bool = True
+) -> Report:
+    cache = Cache(suite) if use_cache else None
+    chosen = picks(suite, references, cache, undescribed=strict)
+    tests, faults, findings, shared = survey(suite, chosen, cache)
+    if shared:
+        told = {finding._replace(test="") for finding in findings}  # by the cases that use them
+        untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
+        findings += (fault for fault in untold if concerns(fault, suite.root, tests))
+    findings = [*faults, *findings, *_repeated_ids(suite, tests)]
+    if strict and (tests or faults or references):
+        from scenario.checking.strict import undescribed
+
+        findings += undescribed(suite, chosen, tests, faults)
+    findings = list(_as_set(suite.settings, findings))
+    if not tests and not has_errors(findings):
+        raise nothing_described(suite, "check", findings)
+    return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
+
+
+def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
+    """The tests, and only those findings that may keep a test out of the list."""
+    cache = Cache(suite)
+    tests, faults, *_ = survey(suite, picks(suite, references, cache), cache)
+    faults = [fault for fault in _as_set(suite.settings, faults) if fault.rule != "deep-nesting"]
+    return Report(faults, tests)
+
+
+def _as_set(settings: Settings, findings: list[Finding]) -> Iterator[Finding]:
+    for finding in findings:
+        if finding.rule not in settings.ignore:
+            yield finding._replace(severity="error") if finding.rule in settings.errors else finding
+
+
+def _repeated_ids(suite: Suite, tests: list[CheckedTest]) -> Iterator[Finding]:
+    def place(test: CheckedTest) -> Place:
+        name, line = test.described_at
+        return Place((suite.root / test.reference).with_name(name), line)
+
+    owners = {test.reference: test for test in tests}
+    for test in tests:
+        if test.id and (first := owners.setdefault(test.id, test)) is not test:
+            message = f"the id {test.id} already names {first.reference}"
+            yield Finding(
+                "test-duplicate", message, *place(test), "error", test.reference, place(first)
+            )
+
+
+def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> WrongCall:
+    cause = "write a package.md, or describe existing C tests with `scenario import`"
+    if warnings:
+        cause = f"{warnings[0].path}:{warnings[0].line}: {warnings[0].message}"
+    return WrongCall(f"nothing to {verb}: no test is described under {suite.root}; {cause}")

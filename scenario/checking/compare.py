@@ -1,0 +1,131 @@
+"""The differences between a scenario and its implementation, as findings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from scenario.core.findings import Finding, Place, word_runs
+from scenario.languages import language_of
+from scenario.languages.interface import Implementation, Outline
+from scenario.spec.model import Pair, Row, Spec, flatten
+from scenario.suite.catalog import Test
+
+
+def wanted_rows(spec: Spec, path: Path) -> list[Row]:
+    """The markdown's steps as the language of a file spells them."""
+    spell = language_of(path.suffix).spell
+    return [
+        row if (text := spell(row.text, spec)) is row.text else Row(text, *row[1:])
+        for row in flatten(spec.steps)
+    ]
+
+
+def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
+    """The alignment with whichever of its orders is nearer; nothing if one of them matches."""
+    orders = [outline.rows, *([outline.other_order] if outline.other_order else [])]
+    shape = [row[:2] for row in wanted]
+    if any([row[:2] for row in rows] == shape for rows in orders):
+        return []
+    from scenario.checking.align import align  # with difflib, which most checks never need
+
+    alignments = (align(wanted, rows) for rows in orders)
+    return min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
+
+
+def rule_of(pair: Pair) -> str:
+    if pair.wanted is None or pair.found is None:
+        return "step-missing" if pair.wanted else "step-extra"
+    if pair.moved:
+        return "step-moved"
+    if pair.wanted.text != pair.found.text:
+        return "step-changed"
+    return "step-depth" if pair.wanted.depth != pair.found.depth else ""
+
+
+def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:
+    """A difference that several variants share is one finding, which names them."""
+    if test.spec is None or test.spec.broken:
+        return []
+    wanted = wanted_rows(test.spec, path)
+    # A step that could not be read has its finding already, and no text to compare.
+    unread = {f.line for f in implementation.findings if f.rule == "step-unreadable"}
+    shared: dict[Finding, tuple[Finding, list[str]]] = {}
+    for outline in implementation.outlines:
+        if not (pairs := drifted_pairs(wanted, outline)):
+            continue
+        ends = Place(test.spec.path, test.spec.line), Place(path, outline.line)
+        for pair, followers, places in _edits(pairs, *ends):
+            if not (pair.found and pair.found.line in unread):
+                finding = _finding(pair, followers, *places)._replace(test=test.reference)
+                entry = shared.setdefault(finding._replace(related=None), (finding, []))
+                entry[1].append(outline.variant)
+    return [f._replace(message=f.message + _among(variants)) for f, variants in shared.values()]
+
+
+def _edits(
+    pairs: list[Pair], markdown: Place, code: Place
+) -> Iterator[tuple[Pair, int, tuple[Place, Place]]]:
+    """Each edit, how many sub-steps went along with it, and where it is on both sides."""
+    index = 0
+    while index < len(pairs):
+        pair, start = pairs[index], index
+        index += 1
+        markdown = Place(markdown.path, pair.wanted.line) if pair.wanted else markdown
+        code = Place(code.path, pair.found.line) if pair.found else code
+        if rule_of(pair):
+            while index < len(pairs) and _goes_along(pairs[index], pair):
+                index += 1
+            yield pair, index - start - 1, (markdown, code)
+            # The first sub-step of a step that is gone cannot stay as deep as it was.
+            if index < len(pairs) and _is_orphan(pairs[index], pair):
+                index += 1
+
+
+def _goes_along(later: Pair, edit: Pair) -> bool:
+    if rule_of(later) != rule_of(edit) or rule_of(edit) == "step-changed":
+        return False
+    rows = [(a, b) for a, b in ((later.wanted, edit.wanted), (later.found, edit.found)) if a and b]
+    below = {row.depth - parent.depth for row, parent in rows}
+    return len(below) == 1 and below.pop() > 0
+
+
+def _is_orphan(later: Pair, edit: Pair) -> bool:
+    if rule_of(later) != "step-depth" or edit.found or not (later.wanted and later.found):
+        return False
+    assert edit.wanted is not None
+    return later.found.depth == edit.wanted.depth == later.wanted.depth - 1
+
+
+def _finding(pair: Pair, followers: int, markdown: Place, code: Place) -> Finding:
+    rule, (wanted, found, _) = rule_of(pair), pair
+    row = wanted or found
+    assert row is not None
+    step = f'step "{row.text}"'
+    if followers:
+        step += f", with its {followers} sub-step{'s' * (followers > 1)},"
+    if found is None:
+        return Finding(rule, f"{step} is missing from {code.path.name}", *markdown, related=code)
+    if wanted is None:
+        return Finding(rule, f"{step} is not in {markdown.path.name}", *code, related=markdown)
+    if pair.moved:
+        return Finding(
+            rule, f"{step} is elsewhere in {markdown.path.name}", *code, related=markdown
+        )
+    depths = f"at depth {found.depth} here and {wanted.depth} in {markdown.path.name}"
+    if rule == "step-depth":
+        return Finding(rule, f"{step} is {depths}", *code, related=markdown)
+    changes = [_change(a, b) for a, b in word_runs(wanted.text, found.text) if a != b]
+    changes += [f"is {depths}"] * (wanted.depth != found.depth)
+    message = f"{step} differs: the code {', '.join(changes)}"
+    return Finding(rule, message, *code, related=markdown, wording=(wanted.text, found.text))
+
+
+def _change(wanted: str, found: str) -> str:
+    if wanted and found:
+        return f'has "{found}" for "{wanted}"'
+    return f'lacks "{wanted}"' if wanted else f'adds "{found}"'
+
+
+def _among(variants: list[str]) -> str:
+    names = list(dict.fromkeys(filter(None, variants)))
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return f", in variant{'s' * (len(names) > 1)} {', '.join(names[:5])}{more}" if names else ""

@@ -1,0 +1,69 @@
+"""Warnings: what is no drift, yet is seldom meant."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from scenario.checking.compare import wanted_rows
+from scenario.core.findings import Finding, Place, Refusal
+from scenario.languages import NAME_BY_SUFFIX
+from scenario.languages.interface import ADVICE_MARK, NEW_STEP_MARK, REMOVED_STEP_MARK
+from scenario.suite.catalog import Test
+from scenario.suite.folders import Folder
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+from scenario.te import manifests
+
+_LEFTOVERS = {
+    ADVICE_MARK: f"{ADVICE_MARK} advice is left in a finished test; delete it once it is followed",
+    NEW_STEP_MARK: "sync added this step; implement it and delete the TODO",
+    REMOVED_STEP_MARK: "the markdown dropped a step here; see to its code and delete the TODO",
+}
+
+
+def leftovers(data: bytes, path: Path) -> Iterator[Finding]:
+    for mark, message in _LEFTOVERS.items():
+        if mark.encode() in data:
+            in_comment = re.compile(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(mark.encode()))
+            for number, line in enumerate(data.splitlines(), 1):
+                if in_comment.search(line):
+                    yield Finding("leftover", message, path, number, "warning")
+
+
+def unregistered(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
+    registers = {
+        "package.xml": manifests.scripts(folder) if "package.xml" in folder.names else None,
+        "meson.build": manifests.built(folder),
+    }
+    for register, names in registers.items():
+        for test in tests:
+            if names is not None and f"{test.name}.c" in folder.names and test.name not in names:
+                verb = "run" if register == "package.xml" else "built"
+                message = f"{test.name} is not in {register}, so it is never {verb}"
+                path = folder.path / register
+                yield Finding("unregistered", message, path, 1, "warning", test.reference)
+
+
+def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding]:
+    """A pending test whose steps are all in a file that nothing describes."""
+    pending = [test for test in tests if not test.files]
+    described = {test.name for test in tests if test.spec}
+    for suffix in NAME_BY_SUFFIX if pending else ():
+        owners: dict[tuple[str, ...], Path] = {}
+        for name in folder.ending(suffix):
+            if name.removesuffix(suffix) not in described:
+                path = folder.path / name
+                with suppress(Refusal):
+                    read = implementation_of(suite, pending[0], path, folder.read(name))
+                    owners |= {tuple(row.text for row in o.rows): path for o in read.outlines}
+        for test in pending if owners else ():
+            assert test.spec is not None
+            texts = tuple(row.text for row in wanted_rows(test.spec, Path(test.name + suffix)))
+            if texts and (owner := owners.get(texts)):
+                message = (
+                    f"{test.name} is pending, but {owner.name}, which nothing describes, has its "
+                    "steps; rename one of the two"
+                )
+                place = Place(test.spec.path, test.spec.line)
+                yield Finding("renamed", message, *place, "warning", test.reference, Place(owner))

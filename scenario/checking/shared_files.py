@@ -1,0 +1,34 @@
+"""Projects and shared steps, which belong to no one test."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from scenario.core.findings import Finding, Refusal
+from scenario.languages import RUNNABLE
+from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, project_files
+from scenario.spec.model import CheckedTest
+from scenario.suite.folders import Folder
+from scenario.suite.root import Suite
+
+
+def shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
+    if folder.reference == PROJECTS and "package.md" not in folder.names:
+        from scenario.languages.yaml.loading.parameters import load_project
+
+        for name in sorted(project_files(suite.root)):
+            try:
+                load_project(suite.root, name, suite.settings.protocols)
+            except Refusal as refusal:
+                yield from refusal.findings
+    elif SHARED_STEPS in folder.names:
+        from scenario.languages.yaml.loading.loader import check_shared_steps
+
+        yield from check_shared_steps(folder.path, suite.root)
+
+
+def concerns(fault: Finding, root: Path, tests: Sequence[CheckedTest]) -> bool:
+    """Whether a test could read the file. If none could, it is some other tool's."""
+    folder = fault.path.parent
+    home, suffixes = (root, RUNNABLE) if folder == root / PROJECTS else (folder, YAML_SUFFIXES)
+    readers = (test for test in tests if any(name.endswith(suffixes) for name in test.files))
+    return any((root / test.reference).is_relative_to(home) for test in readers)

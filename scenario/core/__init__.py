@@ -1,0 +1,1 @@
+"""What every part needs: positions, findings, files, templates and plugin tables."""

@@ -1,0 +1,106 @@
+"""What is wrong and where, and the two ways in which a verb gives up."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+
+DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
+ERROR_RULES = (
+    *DRIFT_RULES,
+    "step-unreadable",
+    "step-unreached",
+    "step-format",
+    "capability-drift",
+    "implementation-conflict",
+    "undescribed",
+    "unreadable",
+    "limit",
+    "package-heading",
+    "front-matter",
+    "test-link",
+    "test-duplicate",
+    "test-incomplete",
+    "test-lost",
+    "steps-list",
+    "parameter",
+    "case-file",
+    "procedure",
+    "settings",
+    "template",
+    "exists",
+    "sync",
+    "register",
+)
+# After one of these a test is not compared at all, so ignoring it would give a false `ok`.
+BLOCKING_RULES = (
+    "unreadable",
+    "limit",
+    "test-link",
+    "test-duplicate",
+    "test-incomplete",
+    "steps-list",
+    "case-file",
+    "procedure",
+)
+WARNING_RULES = (
+    "deep-nesting",
+    "renamed",
+    "leftover",
+    "parameter-unused",
+    "parameter-doc",
+    "unregistered",
+)
+
+
+class Place(NamedTuple):
+    path: Path
+    line: int = 1
+
+
+class Finding(NamedTuple):
+    rule: str
+    message: str
+    path: Path
+    line: int = 1
+    severity: Severity = "error"
+    test: str = ""
+    related: Place | None = None  # the other side of a drift
+    wording: tuple[str, str] | None = None  # the markdown's text and the implementation's
+
+
+class Refusal(Exception):
+    """A file cannot be used as it is."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(f"{f.path}:{f.line}: {f.rule}: {f.message}" for f in self.findings)
+
+
+class WrongCall(Exception):
+    """The arguments ask for something that is not there. The exit status is 2."""
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
+def word_runs(one: str, other: str) -> list[tuple[str, str]]:
+    """Two texts cut into runs of words that are by turns the same and different."""
+    from difflib import SequenceMatcher
+
+    left, right = one.split(), other.split()
+    runs = SequenceMatcher(None, left, right).get_opcodes()
+    return [(" ".join(left[a:b]), " ".join(right[c:d])) for _, a, b, c, d in runs]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(known), n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Results held against today's suite."""

@@ -1,0 +1,23 @@
+"""From a name as people type it to a capability's stored results."""
+
+from scenario.core.findings import WrongCall, suggestion
+from scenario.results.history import Entry, capability_ids, latest_entries
+from scenario.results.store import Store
+from scenario.suite.root import Suite
+from scenario.suite.selection import UnknownName, select
+
+
+def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[Entry]:
+    """The store is asked first, because it also knows capabilities that have been deleted."""
+    if entries := latest_entries(store, name, limit):
+        return entries
+    try:
+        references = [test.reference for test in select(suite, [name]).tests]
+    except UnknownName as error:
+        hint = suggestion(name, capability_ids(store))
+        raise WrongCall(f"no capability is named {name}{hint}" if hint else error) from error
+    if len(references) != 1:
+        raise WrongCall(f"{name} holds {len(references)} tests; name one of them")
+    if entries := latest_entries(store, references[0], limit):
+        return entries
+    raise WrongCall(f"{references[0]} has not been run yet")

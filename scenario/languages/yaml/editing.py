@@ -1,0 +1,147 @@
+"""Bringing a variant's `step` keys in line with the markdown, with proof that it runs the same."""
+
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple, cast
+
+from scenario.core.files import decode
+from scenario.core.findings import Refusal
+from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
+from scenario.languages.interface import Source
+from scenario.languages.yaml.layout import Layout, holds_nothing_else
+from scenario.languages.yaml.ordinals import (
+    AT_THE_END,
+    family,
+    lineage,
+    own_items,
+    own_list,
+    renumbered,
+)
+from scenario.languages.yaml.outline import Naming, paths_of, rows_of
+from scenario.languages.yaml.reading import load
+from scenario.languages.yaml.scalars import step_value
+from scenario.spec.model import Note, Pair, Spec, StepPath
+from scenario.steps.model import CaseFile, Variant
+
+
+class Addition(NamedTuple):
+    before: int  # an ordinal
+    path: StepPath
+    notes: tuple[Note, ...]
+    todo: bool  # else it is a parent that its children's paths no longer name
+
+
+def rewritten(source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+    before = load(source, spec)
+    if before.findings:
+        raise Refusal(*before.findings)
+    variant = _variant_of(pairs, before)
+
+    def edit(text: str) -> str:
+        splices = _splices(Layout(text, source.path), before, variant, pairs)
+        return spliced(text, splices)
+
+    text = with_last_line_ended(decode(source.data, source.path), edit)
+    data = BOM_UTF8 * source.data.startswith(BOM_UTF8) + text.encode()
+    after = load(source._replace(data=data), spec)
+    rows = next((rows_of(one) for one in after.variants if one.id == variant.id), ())
+    in_line = [row[:2] for row in rows] == [wanted[:2] for wanted, _, _ in pairs if wanted]
+    if after.findings or not in_line or _what_runs(after) != _what_runs(before):
+        why = f"the steps of {variant.id} cannot be changed safely"
+        raise by_hand(why, source.path, variant.origin.line)
+    return data
+
+
+def _variant_of(pairs: Sequence[Pair], case: CaseFile) -> Variant:
+    if found := next((found for _, found, _ in pairs if found), None):
+        return cast(Naming, found.origin).variant
+    return next(variant for variant in case.variants if not rows_of(variant))
+
+
+def _splices(
+    layout: Layout, case: CaseFile, variant: Variant, pairs: Sequence[Pair]
+) -> Iterator[Splice]:
+    paths = paths_of([wanted for wanted, _, _ in pairs if wanted])
+    additions: list[Addition] = []
+    waiting: list[Addition] = []  # new steps go before the next step that stays
+    dropped: set[int] = set()
+    for wanted, found, _ in pairs:
+        naming = cast(Naming | None, found and found.origin)
+        if wanted:
+            path, implied = next(paths)
+            if not naming or (naming.implied and not implied):
+                waiting.append(Addition(0, path, () if naming else wanted.notes, not naming))
+            if naming:
+                additions += [new._replace(before=naming.step.ordinal) for new in waiting]
+                waiting = []
+            if naming and not naming.implied and path != naming.step.step:
+                yield from layout.rename(naming.step.origin_of("step"), path)
+        elif naming and not naming.implied:
+            origin = naming.step.origin_of("step")
+            yield from layout.unname(origin, naming.step.step[-1])
+            if holds_nothing_else(origin.node):
+                dropped.add(naming.step.ordinal)
+    additions += [new._replace(before=_end_of(variant)) for new in waiting]
+    yield from _additions(layout, case, variant, additions, dropped)
+
+
+def _end_of(variant: Variant) -> int:
+    """A new last step goes before the cleanup that ends a variant."""
+    end = AT_THE_END
+    for step in reversed(variant.steps):
+        if step.step or step.fields.get("kind", "").lower() != "cleanup":
+            break
+        end = step.ordinal
+    return end
+
+
+def _additions(
+    layout: Layout,
+    case: CaseFile,
+    variant: Variant,
+    additions: list[Addition],
+    dropped: set[int],
+) -> Iterator[Splice]:
+    items = [item for one in family(variant, case) for item in own_items(one)]
+    moved, numbers = renumbered(items, Counter(new.before for new in additions), dropped)
+    for ordinal, _, written in items:
+        if written and ordinal not in dropped and moved[ordinal] != ordinal:
+            yield layout.replace(written, str(moved[ordinal]))
+
+    home = _home(variant, case)
+    steps, own = own_list(home), list(own_items(home))
+    numbered = any(item.written for item in own)
+    for before, path, notes, todo in additions:
+        if not steps:
+            raise by_hand("the variant needs a list of steps", *home.origin.place())
+        position = next((n for n, item in enumerate(own) if item.ordinal >= before), len(own))
+        fields = [f"ordinal: {next(numbers[before])}"] * numbered
+        fields += [f"step: {step_value(path, bool(steps.flow_style))}", *["todo: true"] * todo]
+        yield from layout.insert(steps, position, fields, notes)
+
+
+def _home(variant: Variant, case: CaseFile) -> Variant:
+    """The furthest ancestor with the same steps. A new step put there serves its heirs too."""
+
+    def named(one: Variant) -> list[tuple[int, StepPath]]:
+        return [(step.ordinal, step.step) for step in one.steps if step.step]
+
+    *_, home = takewhile(lambda one: named(one) == named(variant), lineage(variant, case))
+    return home
+
+
+def _what_runs(case: CaseFile) -> object:
+    variants = [
+        (
+            *(one.id, one.target, one.parameters),
+            [
+                (step.fields, [assertion._replace(place=None) for assertion in step.assertions])
+                for step in one.steps
+                if step.fields or step.assertions
+            ],
+        )
+        for one in case.variants
+    ]
+    return case.capability, case.parameters, case.matrix, variants

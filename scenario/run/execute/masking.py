@@ -1,0 +1,183 @@
+"""Finding secrets in bytes and text, in the spellings in which they come back."""
+
+import json
+import re
+from array import array
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus
+
+from scenario.steps.expect.values import hex_digits
+
+MASK = "***"
+Span = tuple[int, int]
+
+SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
+_PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
+# One word of a secret, as in "password123". Masking that in ordinary output would give it away.
+_WORD = re.compile(rb"(?<![A-Za-z])(?![A-Fa-f]+(?![A-Za-z]))[A-Za-z][a-z]{3,12}(?![a-z])")
+_BETWEEN_BYTES = rb"(?:[\s:,-]|0x|\\x){0,6}"
+# The text at the end of a hex dump's row with the offset of the next, or a prefix.
+_NO_DATA = re.compile(rb"(?:  \S.{0,17})?\r?\n(?:0x)?[0-9a-f]{4,8}:? |0x|\\x")
+_SEPARATORS = b" \t\r\n:,-"
+_HEX_TEXT = re.compile(rb"[0-9a-f][0-9a-f%b]{%d,}" % (_SEPARATORS, 2 * _PIECE - 1))
+_TEXT_COLUMN = re.compile(rb"[0-9a-f ]{0,60}  [^\r\n]{1,18}(?![^\r\n])")  # of a dump's row
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        texts = {text for secret in secrets if (text := secret.strip())}
+        raw = {_bytes(text) for text in texts}
+        self._digits = {digits for text in texts if (digits := hex_digits(text))}
+        hexes = self._digits | {data.hex() for data in raw}
+        spellings = raw | {form for text in texts for form in _escaped(text)}
+        forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
+        self._patterns = [re.compile(form, re.IGNORECASE) for form in forms]
+        binary = {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
+        self._plain = raw | binary | {f.encode() for text in hexes for f in (text, text.upper())}
+        self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *map(b64encode, raw)}), _PIECE)
+        self._words = {word.lower() for data in raw for word in _WORD.findall(data)}
+        self._hex_pieces = _Pieces(map(str.encode, hexes), 2 * _PIECE)
+        self.reach = 16 * max(map(len, raw), default=0)  # no spelling is longer
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def spans(self, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:
+        """Where secrets lie, in order and apart.
+
+        Data that was cut from a stream may end in a secret's `head` or begin with its `tail`.
+        These give the fewest bytes that count as one.
+        """
+        if not (self._patterns and data):
+            return ()
+        found = self._written(data)
+        for digits in self._digits:  # sent as the bytes that it spells, even from half a byte in
+            matches = _every(re.compile(digits.encode()), data.hex().encode())
+            found += ((start // 2, (stop + 1) // 2) for start, stop in matches)
+        for form in self._plain:
+            if head and (size := _overlap(data, form, head)):
+                found.append((len(data) - size, len(data)))
+            if tail and (size := _overlap(form, data, tail)):
+                found.append((0, size))
+        return _joined(found)
+
+    def text(self, text: str) -> str:
+        if not self._patterns:
+            return text
+        data = _bytes(text)
+        if not (spans := _joined(self._written(data))):
+            return text
+        edges = [0, *(edge for span in spans for edge in span), len(data)]
+        kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
+        return MASK.encode().join(kept).decode(errors="replace")
+
+    def _written(self, data: bytes) -> list[Span]:
+        whole = (span for pattern in self._patterns for span in _every(pattern, data))
+        lower = data.lower()
+        pieces = self._pieces.find(lower)
+        telling = ((a, b) for a, b in pieces if lower[a:b].strip(_SEPARATORS) not in self._words)
+        return [*whole, *telling, *self._in_hex_text(lower)]
+
+    def _in_hex_text(self, data: bytes) -> Iterator[Span]:
+        for text in _HEX_TEXT.finditer(_NO_DATA.sub(lambda match: b" " * len(match[0]), data)):
+            if not (found := self._hex_pieces.find(text[0].translate(None, _SEPARATORS))):
+                continue
+            numbered = enumerate(text[0], text.start())
+            places = array("L", (at for at, byte in numbered if byte not in _SEPARATORS))
+            for first, last in found:
+                stop = places[last - 1] + 1
+                column = _TEXT_COLUMN.match(data, stop)
+                yield places[first], column.end() if column else stop
+
+
+class _Pieces:
+    """All the stretches of one size in some secrets."""
+
+    def __init__(self, secrets: Iterable[bytes], size: int) -> None:
+        self._size = size
+        self._all = {one[at : at + size] for one in secrets for at in range(len(one) - size + 1)}
+        alphabet = re.escape(bytes(set().union(*self._all)))
+        self._candidates = re.compile(rb"[%b]{%d,}" % (alphabet, size) if alphabet else rb"(?!)")
+
+    def find(self, data: bytes) -> tuple[Span, ...]:
+        size = self._size
+        runs = self._candidates.finditer(data)
+        starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))
+        return _joined([(at, at + size) for at in starts if data[at : at + size] in self._all])
+
+
+def starred(data: bytes, spans: Iterable[Span]) -> bytes:
+    """The same number of bytes, so that offsets into them still hold."""
+    masked = bytearray(data)
+    for start, stop in spans:
+        masked[start:stop] = b"*" * (stop - start)
+    return bytes(masked)
+
+
+def within(spans: Iterable[Span], start: int, stop: int) -> tuple[Span, ...]:
+    """The parts of spans that lie in a range, counted from its start."""
+    clipped = ((max(a, start) - start, min(b, stop) - start) for a, b in spans)
+    return tuple((a, b) for a, b in clipped if a < b)
+
+
+def _bytes(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")  # as the environment held it
+    except UnicodeEncodeError:
+        return text.encode(errors="backslashreplace")
+
+
+def _escaped(text: str) -> set[bytes]:
+    """As JSON, a URL, base64, a shell or Python's own messages would write it."""
+    data = _bytes(text)
+    in_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+    forms = in_json | {form.replace("/", "\\/") for form in in_json}
+    forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
+    forms |= {b64encode(data).decode().rstrip("=")}
+    forms |= {text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
+    forms |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1]}
+    if digits := hex_digits(text):
+        forms.add(repr(bytes.fromhex(digits[: len(digits) // 2 * 2] or data.hex()))[2:-1])
+    return set(map(_bytes, forms))
+
+
+def _with_any_line_ends(form: bytes) -> bytes:
+    return rb"[\r\n]+".join(map(re.escape, re.split(rb"[\r\n]+", form)))
+
+
+def _as_hex_text(digits: str) -> bytes:
+    return _BETWEEN_BYTES.join(digits[at : at + 2].encode() for at in range(0, len(digits), 2))
+
+
+def _every(pattern: re.Pattern[bytes], data: bytes) -> Iterator[Span]:
+    """Unlike `finditer`, with the matches that overlap, joined."""
+    start = stop = position = 0
+    while match := pattern.search(data, position):
+        if match.start() > stop:
+            if stop:
+                yield start, stop
+            start = match.start()
+        stop, position = max(stop, match.end()), match.start() + 1
+    if stop:
+        yield start, stop
+
+
+def _overlap(first: bytes, second: bytes, least: int) -> int:
+    """The most bytes that both end `first` and begin `second`; 0 if fewer than `least`."""
+    start = max(len(first) - len(second), 0)
+    while len(second) >= least and (start := first.find(second[:least], start)) >= 0:
+        if second.startswith(first[start:]):
+            return len(first) - start
+        start += 1
+    return 0
+
+
+def _joined(spans: list[Span]) -> tuple[Span, ...]:
+    joined: list[Span] = []
+    for start, stop in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        else:
+            joined.append((start, stop))
+    return tuple(joined)

@@ -1,0 +1,68 @@
+"""A command's reply, as a Python procedure reads it."""
+
+import json
+from typing import Any
+
+from scenario.results.record import Capture
+from scenario.run.execute.session import Session
+from scenario.run.execute.sources import Answer, needs_bench
+
+
+class Reply:
+    """Reading output that is not all there, cut short or masked in a stored run, is an error."""
+
+    def __init__(self, answer: Answer, session: Session) -> None:
+        self._answer, self._session = answer, session
+
+    @property
+    def data(self) -> bytes:
+        """The serial reply, or the script's standard output."""
+        return self._whole(self._answer.raw.data, self._answer.record.output)
+
+    @property
+    def hex(self) -> str:
+        """Lower-case digits with no separators."""
+        return self.data.hex()
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+    stdout = text
+
+    @property
+    def stderr(self) -> str:
+        data = self._whole(self._answer.raw.stderr, self._answer.record.stderr)
+        return data.decode(errors="replace")
+
+    @property
+    def json(self) -> Any:
+        data = self.data
+        try:
+            return json.loads(data)
+        except (ValueError, RecursionError):
+            raise AssertionError("the reply is not JSON") from None
+
+    @property
+    def length(self) -> int:
+        kept = self._answer.record.output._replace(masked=())  # masking keeps the length
+        return len(self._whole(kept.data, kept))
+
+    @property
+    def exit_code(self) -> int | None:
+        """Once this is read, it is for the procedure to judge."""
+        self._session.excuse_exit_code(self._answer)
+        return self._answer.raw.exit_code
+
+    @property
+    def elapsed_ms(self) -> float:
+        return self._answer.raw.elapsed_ms
+
+    def _whole(self, data: bytes, kept: Capture) -> bytes:
+        if kept.truncated:
+            reason = "the output was cut short; judge its start with t.expect"
+        elif kept.masked and self._answer.replayed:
+            reason = "the procedure reads a reply that holds a masked secret"
+        else:
+            return data
+        raise self._session.refusal(needs_bench(reason) if self._answer.replayed else reason)

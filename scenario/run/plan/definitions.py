@@ -1,0 +1,61 @@
+"""The selected tests as the runner needs them, each with whatever keeps it from running."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from scenario.core.findings import Finding
+from scenario.languages import RUNNABLE
+from scenario.results.record import Capability
+from scenario.run.model import RunnableTest, position
+from scenario.run.plan.keeping import define_all
+from scenario.run.plan.reasons import told
+from scenario.suite.cache import Cache
+from scenario.suite.root import Suite
+from scenario.suite.selection import catalog_of_picks, picks
+
+
+def definitions(
+    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None
+) -> list[RunnableTest]:
+    """Every test that the references name, whatever its status, but for those only in C."""
+    chosen = picks(suite, references, cache)
+    tests, findings = catalog_of_picks(chosen, cache)
+    faults: dict[str | Path, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.severity == "error" and finding.rule not in suite.settings.ignore:
+            faults[finding.test or finding.path.parent].append(finding)
+    runnable = [
+        (test, [*faults.get(test.reference, ()), *faults.get(test.directory, ())])
+        for test in tests
+        if not test.files or any(path.suffix in RUNNABLE for path in test.files)
+    ]
+    found = define_all(suite, runnable, cache)
+    named = {reference for pick in chosen for reference in pick.named}
+    found = [one._replace(named=one.capability.reference in named) for one in found]
+    known = {key for test in tests for key in (test.reference, test.directory)}
+    found += _lost(suite, {key: faults[key] for key in faults if key not in known})
+    return _with_unique_ids(found)
+
+
+def _lost(suite: Suite, faults: Mapping[str | Path, list[Finding]]) -> Iterator[RunnableTest]:
+    """Markdown too broken to give its tests must not make a run smaller without a word."""
+    for key, findings in faults.items():
+        first = findings[0]
+        if any(path.suffix in RUNNABLE for path in first.path.parent.iterdir()):
+            source = position(suite.root, first.path, first.line)
+            name = key if isinstance(key, str) else source.path
+            capability = Capability(name, name, name, source=source)
+            yield RunnableTest(capability, error=told(suite.root, findings), readable=False)
+
+
+def _with_unique_ids(found: list[RunnableTest]) -> list[RunnableTest]:
+    by_id = defaultdict(list)
+    for definition in found:
+        by_id[definition.capability.id].append(definition.capability)
+    for at, definition in enumerate(found):
+        if len(namesakes := by_id[definition.capability.id]) > 1:
+            places = " and ".join(str(capability.source) for capability in namesakes[:3])
+            error = f"{places} have the same id, {definition.capability.id}"
+            found[at] = definition._replace(error=definition.error or error)
+    return found

@@ -1,0 +1,121 @@
+"""From what was asked for to the units of a run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from scenario.core.findings import WrongCall, suggestion
+from scenario.results.record import Result
+from scenario.run.execute.job import Unit
+from scenario.run.model import RunnableTest, target_text
+from scenario.run.plan.definitions import definitions
+from scenario.run.plan.planner import Planner, open_project
+from scenario.run.plan.targets import winning_targets
+from scenario.steps.placeholders import PORT_PARAMETERS
+from scenario.steps.targets import Target, parse_target
+from scenario.suite.cache import Cache
+from scenario.suite.root import Suite
+
+
+class NothingToRun(WrongCall):
+    pass
+
+
+class Request(NamedTuple):
+    references: Sequence[str] = ()
+    suites: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    project: str = ""
+    pinned: Mapping[str, str] = {}  # --param
+    every_variant: bool = False  # with no target, run each variant on one that it serves
+
+
+class Plan(NamedTuple):
+    units: list[Unit]
+    project: str
+    pinned: Mapping[str, str]  # with secrets masked
+
+
+def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise WrongCall(f"write {option} as NAME=VALUE")
+    return {name: value for name, _, value in pairs}
+
+
+def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Plan:
+    project = open_project(suite, request.project)
+    targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
+    everything = definitions(suite, request.references, cache)
+    chosen = _selected(everything, request.suites)
+    unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
+    targets = list(dict.fromkeys(targets or project.targets))
+    if not (targets or request.every_variant):
+        targets = _no_target(chosen)
+    targets_of = (lambda _: targets) if targets else winning_targets(chosen)
+    planner = Planner(suite, everything, project, request.pinned)
+    units = [
+        unit
+        for one in chosen
+        for target in targets_of(one)
+        for unit in _inactive(one, target, project.name) or planner.units(one, target)
+    ]
+    numbered = [unit._replace(position=position) for position, unit in enumerate(units)]
+    return Plan(
+        numbered, project.name, planner.masked(request.pinned, planner.secret_pins | unused)
+    )
+
+
+def _inactive(one: RunnableTest, target: Target, project: str) -> list[Unit]:
+    """A test that is not active is in a plan only because it was named, and must not vanish."""
+    if (status := one.capability.status) == "active":
+        return []
+    planned = Result(one.capability, target_text(target), project=project)
+    return [Unit(planned.ended("skipped", f"its status is {status}; only active ones run"))]
+
+
+def _selected(everything: list[RunnableTest], suites: Sequence[str]) -> list[RunnableTest]:
+    """A test too broken to tell its suites may well be in them, so it is selected."""
+    known = {name.lower(): name for one in everything for name in one.capability.suites}
+    for name in suites:
+        if name.lower() not in known and all(one.readable for one in everything):
+            hint = suggestion(name, known.values())
+            raise WrongCall(f"no selected capability is in a suite named {name}{hint}")
+    wanted = {name.lower() for name in suites}
+
+    def belongs(one: RunnableTest) -> bool:
+        return not wanted.isdisjoint(map(str.lower, one.capability.suites)) or not one.readable
+
+    members = list(filter(belongs, everything)) if wanted else everything
+    if active := [one for one in members if one.capability.status == "active" or one.named]:
+        return active
+    if members:
+        first = members[0].capability
+        raise NothingToRun(
+            f"nothing to run: only active ones run, and {first.id} is {first.status}"
+        )
+    raise NothingToRun(
+        "nothing to run: no case file or Python procedure is selected (TE runs C tests)"
+    )
+
+
+def _no_target(chosen: Iterable[RunnableTest]) -> list[Target]:
+    for one in chosen:
+        for variant in one.variants:
+            if variant.target != Target() and not one.error and one.capability.status == "active":
+                raise WrongCall(
+                    f"{one.capability.id} has a variant for {variant.target}, so the run needs "
+                    "--target PROTOCOL/DEVICE, or a --project that lists targets"
+                )
+    return [Target()]
+
+
+def _unused(pinned: Iterable[str], chosen: Sequence[RunnableTest]) -> frozenset[str]:
+    """The pinned names that no sound case uses. That is a wrong call unless a broken one may."""
+    declared = {name for one in chosen for layer in (one.matrix, *one.layers) for name in layer}
+    variants = [variant for one in chosen for variant in one.variants]
+    unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in variants)]
+    if unused and not any(one.error for one in chosen):
+        known = declared.union(PORT_PARAMETERS, *(variant.needs for variant in variants))
+        hint = suggestion(unused[0], known - {unused[0]})
+        raise WrongCall(f"no selected case uses a parameter {unused[0]}{hint}")
+    return frozenset(unused)

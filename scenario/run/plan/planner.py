@@ -1,0 +1,114 @@
+"""One test on one target as units of work: resolve the variant, and expand the matrix."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from scenario.core.findings import Refusal
+from scenario.languages.yaml.sniff import project_files
+from scenario.results.record import Result
+from scenario.run.execute.job import Job, Secrets, Unit, bench_parameters
+from scenario.run.execute.masking import MASK, Masker
+from scenario.run.model import NOT_IMPLEMENTED, RunnableTest, RunnableVariant, target_text
+from scenario.steps.binding import combinations, secret_names
+from scenario.steps.model import Parameters, Project, Secret
+from scenario.steps.placeholders import Unusable
+from scenario.steps.targets import Target, Tie, resolve
+from scenario.suite.root import Suite
+
+
+def open_project(suite: Suite, name: str) -> Project:
+    if not name:
+        return Project()
+    from scenario.languages.yaml.loading.parameters import load_project
+
+    return load_project(suite.root, name, suite.settings.protocols)
+
+
+def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
+    """A name that one project holds secret is secret under all."""
+    for name in project_files(suite.root):
+        with suppress(Refusal):  # it is refused when it is asked for, and `check` reports it
+            parameters = open_project(suite, name).parameters
+            yield {k: v for k, v in parameters.items() if isinstance(v, Secret)}
+
+
+def variant_for(
+    definition: RunnableTest, target: Target, planned: Result
+) -> tuple[RunnableVariant | None, Result]:
+    """The variant to run with the result as planned, or else no variant and a final result."""
+    if definition.error:
+        return None, planned.ended("error", definition.error)
+    try:
+        variant = resolve(definition.fitting(target), target)
+    except Tie as tie:
+        return None, planned.ended("error", str(tie))
+    if variant:
+        planned = planned._replace(variant=variant.id, source=variant.source)
+    elif definition.variants:
+        served = ", ".join(str(other.target) for other in definition.variants[:8])
+        reason = f"no variant for {target}; there are variants for {served}"
+        return None, planned.ended("skipped", reason)
+    if variant is None or variant.unfinished:
+        return None, planned.ended(*NOT_IMPLEMENTED)
+    return variant, planned
+
+
+class Planner:
+    """Makes units that know every secret in sight, since any script may print the environment."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        seen: Sequence[RunnableTest],
+        project: Project,
+        pinned: Mapping[str, str],
+    ) -> None:
+        self._project, self._pinned = project, pinned
+        benches = (bench_parameters(bench.parameters) for bench in suite.settings.bench.values())
+        self._shared = [project.parameters, *benches, *_secrets_of_projects(suite)]
+        layers = [*self._shared, *(layer for one in seen for layer in one.layers)]
+        self.secret_pins = secret_names(layers) & pinned.keys()
+        self._always_hidden = secret_names(self._shared) | self.secret_pins
+        variables = {v.env for layer in layers for v in layer.values() if isinstance(v, Secret)}
+        environment = {name: os.environ[name] for name in variables if name in os.environ}
+        values = {*environment.values(), *(pinned[name] for name in self.secret_pins)}
+        for name in secret_names(layers):
+            values.update(v for layer in self._shared if isinstance(v := layer.get(name), str))
+        self._secrets = Secrets(environment, frozenset(values))
+        self._masker = Masker(values)
+
+    def units(self, definition: RunnableTest, target: Target) -> Iterator[Unit]:
+        """Their positions in the plan are still to be given."""
+        planned = Result(definition.capability, target_text(target), project=self._project.name)
+        variant, planned = variant_for(definition, target, planned)
+        if variant is None:
+            yield Unit(planned)
+            return
+        # A value that the variant itself gives is the only one that it works with.
+        matrix = {k: v for k, v in definition.matrix.items() if k not in variant.parameters}
+        try:
+            rows = combinations(matrix, self._pinned)
+        except Unusable as error:
+            yield Unit(planned.ended("error", str(error)))
+            return
+        for row in rows:
+            job = self.job(definition, variant, target, row)
+            yield Unit(planned._replace(combination=self.masked(row, job.hidden)), job)
+
+    def job(
+        self,
+        definition: RunnableTest,
+        variant: RunnableVariant,
+        target: Target,
+        row: Mapping[str, str],
+    ) -> Job:
+        below = {**definition.defaults, **self._project.parameters}
+        above = {**row, **variant.parameters, **self._pinned}
+        hidden = definition.secrets | self._always_hidden
+        defaulted = definition.defaults.keys() - self._project.parameters.keys() - row.keys()
+        own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
+        return Job(variant, target, definition.outline, below, above, hidden, self._secrets, own)
+
+    def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
+        return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}

@@ -1,0 +1,177 @@
+"""One test, from its markdown and its case file or procedure to a definition."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Refusal, suggestion
+from scenario.languages import RUNNABLE
+from scenario.languages.interface import Implementation
+from scenario.languages.interface import Outline as Steps
+from scenario.results.record import Capability, Position
+from scenario.run.execute.rendering import names_of
+from scenario.run.model import (
+    Checklist,
+    Instruction,
+    Outline,
+    RunnableTest,
+    RunnableVariant,
+    outline_of,
+    position,
+)
+from scenario.run.plan.reasons import told
+from scenario.spec.model import Row, Spec, StepPath
+from scenario.steps.binding import secret_names
+from scenario.steps.model import STATUSES, CaseStep, Parameters
+from scenario.suite.catalog import Test
+from scenario.suite.implementations import source_of
+from scenario.suite.root import Suite
+
+
+def define(suite: Suite, test: Test, faults: list[Finding]) -> RunnableTest:
+    """The faults are those of the test's markdown."""
+    return _Reader(suite, test, [*faults]).definition()
+
+
+class _Reader:
+    """Each language's modules are imported when a test first needs them."""
+
+    def __init__(self, suite: Suite, test: Test, faults: list[Finding]) -> None:
+        self._suite, self._test, self._findings = suite, test, faults
+        self._root, self._scenario = suite.root, test.spec
+        self._readable = not faults
+        self._fields: dict[str, Any] = {}  # the capability's
+        self._outline: Outline = ()
+        self._matrix: dict[str, tuple[str, ...]] = {}
+        self._defaults: Parameters = {}
+
+    def definition(self) -> RunnableTest:
+        if self._scenario:
+            self._read_markdown(self._scenario)
+        path = next((path for path in self._test.files if path.suffix in RUNNABLE), None)
+        variants: tuple[RunnableVariant, ...] = ()
+        try:
+            if path:
+                variants = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
+        except Refusal as refusal:
+            self._findings += refusal.findings
+            self._readable &= self._scenario is not None
+        capability = self._capability()
+        return RunnableTest(
+            capability,
+            variants,
+            self._defaults,
+            self._matrix,
+            secret_names((self._defaults, *(variant.parameters for variant in variants))),
+            self._outline,
+            told(self._root, [f for f in self._findings if f.severity == "error"]),
+            self._readable or bool(capability.suites),
+            by_target={variant.target: place for place, variant in enumerate(variants)},
+        )
+
+    def _read_markdown(self, spec: Spec) -> None:
+        from scenario.languages.yaml.capability import described_capability
+
+        self._fields = described_capability(spec, self._test.reference)
+        file = position(self._root, spec.path, 0).path
+        self._outline = tuple(outline_of(spec.steps, file))
+        for name, _, values, _ in spec.parameters:
+            self._vary(name, (value.text for value in values))
+        if (status := self._fields.get("status", "active").lower()) not in STATUSES:
+            message = f"there is no status {status}{suggestion(status, STATUSES)}"
+            self._findings.append(Finding("case-file", message, spec.path, spec.line))
+
+    def _vary(self, name: str, values: Iterable[str]) -> None:
+        if together := tuple(dict.fromkeys((*self._matrix.get(name, ()), *values))):
+            self._matrix[name] = together
+
+    def _capability(self) -> Capability:
+        reference, spec = self._test.reference, self._scenario
+        fields = {"id": reference, "title": reference, **self._fields}
+        status = fields.pop("status", "").lower()
+        place = (spec.path, spec.line) if spec else (self._test.files[0], 1)
+        return Capability(
+            suites=fields.pop("suite", ()),
+            status=status if status in STATUSES else "active",  # so that its error is seen
+            reference=reference,
+            outline=tuple(path[-1] for path, _ in self._outline),
+            source=position(self._root, *place),
+            **fields,
+        )
+
+    def _python(self, path: Path) -> Iterator[RunnableVariant]:
+        from scenario.languages.python.variants import read_module
+        from scenario.run.plan.programs import read_program
+
+        data = read_bytes(path)
+        described = tuple(p.name for p in self._scenario.parameters) if self._scenario else ()
+        module = read_module(data, path, self._suite.settings.protocols, described)
+        self._findings += module.findings
+        program, names = read_program(path, data, module, self._root)
+        for variant in module.variants:
+            yield RunnableVariant(
+                variant.id,
+                variant.target,
+                position(self._root, path, variant.line),
+                program,
+                needs=described + variant.parameters,
+                names=None if names is None else names.union(described),
+                unfinished=variant.unfinished,
+                drift=self._step_drift(variant.rows, path),
+            )
+
+    def _case(self, path: Path) -> Iterator[RunnableVariant]:
+        from scenario.languages.yaml.capability import capability_drift
+        from scenario.languages.yaml.outline import rows_of
+        from scenario.languages.yaml.reading import load
+
+        case = load(source_of(self._suite, path), self._scenario)
+        self._findings += case.findings
+        self._readable &= case.legible
+        self._fields = {**case.capability, **self._fields}
+        self._defaults = case.parameters
+        for name, values in case.matrix.items():
+            self._vary(name, values)
+        drift = ""
+        if self._scenario and "capability-drift" not in self._suite.settings.ignore:
+            drift = told(
+                self._root, [*capability_drift(case, self._scenario, self._test.reference)]
+            )
+        for variant in () if case.findings else case.variants:
+            body = tuple(self._instructions(variant.steps))
+            needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
+            yield RunnableVariant(
+                variant.id,
+                variant.target,
+                position(self._root, path, variant.origin.line),
+                body,
+                needs,
+                frozenset(needs),
+                variant.parameters,
+                variant.unfinished,
+                drift or self._step_drift(rows_of(variant), path),
+            )
+
+    def _instructions(self, steps: Iterable[CaseStep]) -> Iterator[Instruction]:
+        checklist, root = Checklist(self._outline), self._root
+        path, described = StepPath(), Position()
+        for step in steps:
+            if step.step:
+                path, described = step.step, checklist.enter(step.step)
+            assertions = tuple(  # the position replaces the place, whose path is slow to pickle
+                (a._replace(place=None), position(root, *a.place))
+                for a in step.assertions
+                if a.place
+            )
+            source = position(root, step.origins[0].path, step.origins[0].line)
+            yield Instruction(step.ordinal, path, step.fields, assertions, source, described)
+
+    def _step_drift(self, rows: tuple[Row, ...], path: Path) -> str:
+        """The first difference that `check` would report."""
+        if self._scenario is None:
+            return ""
+        from scenario.checking.compare import drift_of
+
+        found = drift_of(self._test, path, Implementation((Steps(rows),)))
+        return told(self._root, [f for f in found if f.rule not in self._suite.settings.ignore][:1])

@@ -1,0 +1,1 @@
+"""Hosting a user's Python procedure."""

@@ -1,0 +1,121 @@
+"""A Python procedure's own modules, loaded afresh for each case.
+
+They do not go through `sys.path`, so two packages may each have a `helpers.py`, no state passes
+from one case to the next, and what runs is exactly what was hashed.
+"""
+
+import ast
+import builtins
+import marshal
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from io import BufferedRandom, BufferedWriter, TextIOWrapper
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, cast
+
+from scenario.run.model import Program, position
+from scenario.run.python.compiling import compiled
+from scenario.steps.placeholders import Unusable
+
+
+def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
+    """The folders and the file that an import goes through, or none if it is not the suite's."""
+    parts = name.split(".") if name else []
+    if level:
+        chain = [folder for folder in importer.parents[level - 1 : level] if _under(folder, root)]
+    else:
+        chain = _top_level(parts.pop(0), importer, root)
+    for part in parts:
+        inner = module_in(chain[-1], part) if chain else None
+        chain = [*chain, inner] if inner else []
+    return chain
+
+
+def _top_level(name: str, importer: Path, root: Path) -> list[Path]:
+    """The nearest module of that name, from the importer's folder up to the root."""
+    if name in sys.stdlib_module_names or name == "scenario":
+        return []
+    for folder in importer.parents:
+        found = module_in(folder, name) if _under(folder, root) else None
+        # As in Python, a folder with no __init__.py yields to an installed package.
+        if found and found != importer and (file_of(found).exists() or not find_spec(name)):
+            return [found]
+    return []
+
+
+def _under(folder: Path, root: Path) -> bool:
+    return folder.is_relative_to(root)
+
+
+def module_in(folder: Path, name: str) -> Path | None:
+    if (file := folder / f"{name}.py").is_file():
+        return file
+    return folder / name if (folder / name).is_dir() else None
+
+
+def file_of(module: Path) -> Path:
+    return module if module.suffix == ".py" else module / "__init__.py"
+
+
+def unhashed(file: Path, root: Path) -> str:
+    return (
+        f"{position(root, file, 0)} was imported in a way that the hash cannot follow; "
+        "use an import statement, by its path from the root, and leave sys.path alone"
+    )
+
+
+class Importer:
+    """`hooks` are the functions that compiled code calls, by their names there."""
+
+    def __init__(self, program: Program, hooks: Mapping[str, Callable[[], None]]) -> None:
+        self._program = program
+        self._builtins = vars(builtins) | {"__import__": self._import, **hooks}
+        self.modules: dict[Path, ModuleType] = {}
+
+    def close(self) -> None:
+        for module in self.modules.values():
+            sys.modules.pop(module.__name__, None)
+            # The garbage collector would close a file at the top level without flushing it.
+            for value in list(vars(module).values()):
+                if type(value) in (TextIOWrapper, BufferedWriter, BufferedRandom):
+                    with suppress(OSError, ValueError):
+                        value.flush()
+
+    def load(self, path: Path) -> ModuleType:
+        if path not in self.modules:
+            name, file = f"{path.stem}_{id(self):x}_{len(self.modules)}", file_of(path)
+            # Dataclasses and pickle look a class's module up in sys.modules.
+            self.modules[path] = sys.modules[name] = module = ModuleType(name)
+            vars(module).update(__file__=str(file), __builtins__=self._builtins)
+            exec(self._code(file), vars(module))
+        return self.modules[path]
+
+    def _code(self, file: Path) -> CodeType:
+        if bytecode := self._program.bytecode.get((file, sys.version)):
+            return cast(CodeType, marshal.loads(bytecode))
+        if file not in self._program.sources and file.exists():
+            raise Unusable(unhashed(file, self._program.root))
+        return compiled(ast.parse(self._program.sources.get(file, b""), file), file)
+
+    def _import(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        importer = Path((globals or {}).get("__file__", self._program.path))
+        chain = locate(name, level, importer, self._program.root)
+        if not chain:
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        modules = [self.load(path) for path in chain]
+        for parent, path, child in zip(modules, chain[1:], modules[1:], strict=False):
+            setattr(parent, path.stem, child)
+        for member in fromlist or ():
+            if not hasattr(modules[-1], member) and (inner := module_in(chain[-1], member)):
+                setattr(modules[-1], member, self.load(inner))
+        return modules[-1] if fromlist else modules[0]

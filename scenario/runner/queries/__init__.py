@@ -1,1 +1,0 @@
-"""Questions that need both the store and the suite as it is today."""

@@ -1,0 +1,135 @@
+"""CommonMark's block structure as a tree, with raw text and source lines."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.token import Token
+
+from scenario.core.findings import Finding, Refusal
+
+MAX_DEPTH = 32
+MAX_LINES = 500_000
+# A list level is two of markdown-it's levels. Past its limit it drops the rest of the file.
+_MAX_NESTING = 2 * MAX_DEPTH + 2
+
+# Every block and every line end is offered to each rule, so a rule is switched on only for a
+# document that holds something without which it cannot match.
+_SIGNS = {
+    "front_matter": r"\A---",
+    "table": r"\|[^|\n]*+\n[ \t>]*+[-:|]",
+    "fence": r"```|~~~",
+    "blockquote": r">",
+    "hr": r"-[ \t]*-[ \t]*-|\*[ \t]*\*[ \t]*\*|_[ \t]*_[ \t]*_",
+    "reference": r"\]:",
+    "html_block": r"<",
+    "lheading": r"\n[ \t>]*+[-=]++[ \t]*+(?![^\n])",
+}
+_KINDS = {
+    "bullet_list_open": "list",
+    "ordered_list_open": "list",
+    "list_item_open": "item",
+    "blockquote_open": "quote",
+    "paragraph_open": "paragraph",
+    "heading_open": "heading",
+    "table_open": "table",
+    "code_block": "code",
+    "html_block": "html",
+}
+
+
+class Block(NamedTuple):
+    kind: str
+    line: int
+    last_line: int
+    text: str  # of a paragraph, a heading, code, HTML or front matter
+    children: list["Block"]
+    level: int = 0  # of a heading
+
+    @property
+    def is_comment(self) -> bool:
+        return self.kind == "html" and self.text.lstrip().startswith("<!--")
+
+
+class Document(NamedTuple):
+    path: Path
+    text: str
+    lines: list[str]
+    blocks: list[Block]
+
+    def source(self, block: Block) -> list[str]:
+        return self.lines[block.line - 1 : block.last_line]
+
+
+def parse_blocks(text: str, path: Path) -> Document:
+    if "\0" in text:
+        raise Refusal(Finding("unreadable", "this is not UTF-8; save the file as UTF-8", path))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
+    if len(lines) > MAX_LINES:
+        _refuse(f"the document is over {MAX_LINES:,} lines", path, 1)
+    unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, text))
+    tokens = _parser(unneeded).parse(text, {"path": path, "patience": 10_000 + 10 * len(lines)})
+    return Document(path, text, lines, _tree(tokens, path))
+
+
+@cache
+def _parser(unneeded: frozenset[str]) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable("table")
+    if "front_matter" not in unneeded:
+        from mdit_py_plugins.front_matter import front_matter_plugin
+
+        parser.use(front_matter_plugin)
+    if {"table", "lheading"} <= unneeded:
+        parser.block.ruler.after("code", "prose", _prose)
+    parser.block.ruler.push("patience", _spend_patience, {"alt": ["blockquote", "reference"]})
+    return parser.disable(["normalize", "inline", "text_join", *unneeded], ignoreInvalid=True)
+
+
+def _prose(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """No other block opens with a letter, so the rules ahead of the paragraph's are spared."""
+    first = state.src[state.bMarks[line] + state.tShift[line]]
+    return first.isalpha() and paragraph(state, line, end, silent)
+
+
+def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Each quote looks ahead over all unquoted lines up to a blank one, which can be quadratic."""
+    state.env["patience"] -= 1
+    if state.env["patience"] < 0:
+        message = "too many quoted and unquoted lines run together; part them with blank lines"
+        _refuse(message, state.env["path"], line + 1)
+    return False
+
+
+def _tree(tokens: list[Token], path: Path) -> list[Block]:
+    top: list[Block] = []
+    outer: list[list[Block]] = []
+    siblings = top
+    remaining = iter(tokens)
+    for token in remaining:
+        if token.nesting < 0:
+            siblings = outer.pop()
+        elif token.map:
+            start, end = token.map
+            kind = _KINDS.get(token.type, token.type)
+            if kind == "paragraph" or kind == "heading":
+                level = int(token.tag[1]) if kind == "heading" else 0
+                siblings.append(Block(kind, start + 1, end, next(remaining).content, [], level))
+                next(remaining)  # the token that closes it
+                continue
+            if token.level >= _MAX_NESTING - 2:
+                _refuse(f"blocks are nested over {MAX_DEPTH} deep", path, start + 1)
+            siblings.append(Block(kind, start + 1, end, token.content, []))
+            if token.nesting:
+                outer.append(siblings)
+                siblings = siblings[-1].children
+        elif token.nesting:  # a table's cell
+            outer.append(siblings)
+    return top
+
+
+def _refuse(message: str, path: Path, line: int) -> NoReturn:
+    raise Refusal(Finding("limit", message, path, line))

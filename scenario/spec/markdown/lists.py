@@ -1,0 +1,138 @@
+"""List items as steps and as parameters."""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+
+from scenario.spec.markdown.blocks import Block, Document
+from scenario.spec.markdown.notes import notes_of
+from scenario.spec.markdown.syntax import ITEM_MARKER
+from scenario.spec.model import Note, Parameter, Step, Value, collapse
+
+Report = Callable[[str, str, int], None]  # rule, message, line
+
+COMFORTABLE_DEPTH = 3
+MAX_PARAMETERS = 500
+_NAMED = re.compile(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
+# CommonMark runs an item into the paragraph above if it is indented too far, or if it opens
+# a sub-list with a number other than 1. A sentence that wraps before "1500." is neither.
+_SWALLOWED_ITEM = re.compile(r"\n(?:[ \t]*[-*+]|(?<=[.:]\n)[ \t]*\d{1,2}[.)]) +\S")
+
+
+def read_steps(
+    items: list[Block], document: Document, report: Report, depth: int = 1
+) -> tuple[Step, ...]:
+    _check_nesting(items, document, report, "steps-list")
+    steps: list[Step] = []
+    for item in items:
+        children = item.children
+        if children and children[0].kind == "html":
+            children = [child for child in children if not child.is_comment]
+        if not children or children[0].kind != "paragraph" or children[0].text.isspace():
+            report("steps-list", "this step has no text; start it with a paragraph", item.line)
+            continue
+        text = children[0].text
+        if "\n" in text and (swallowed := _SWALLOWED_ITEM.search(text)):
+            message = (
+                "this line looks like a step but runs on from the text above; "
+                "start a sub-list with - or 1. right under that text"
+            )
+            report("steps-list", message, children[0].line + text.count("\n", 0, swallowed.end()))
+        if depth == COMFORTABLE_DEPTH + 1 and not steps:
+            message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
+            report("deep-nesting", message, item.line)
+        if len(children) == 1:
+            steps.append(Step(collapse(text), item.line))
+            continue
+        notes, nested = _notes_and_items(children[1:], document)
+        for child in children[1:]:
+            report_swallowed(child, report)
+        substeps = read_steps(nested, document, report, depth + 1) if nested else ()
+        steps.append(Step(collapse(text), item.line, notes, substeps))
+    return tuple(steps)
+
+
+def report_swallowed(block: Block, report: Report) -> None:
+    """Items that CommonMark takes for indented code, or for part of some HTML."""
+    if block.kind == "code" and ITEM_MARKER.match(block.text):
+        message = "this item is indented so far that it is code; indent it less, or fence it"
+        report("steps-list", message, block.line)
+    elif block.kind == "html" and not block.is_comment:
+        for number, line in enumerate(block.text.split("\n"), block.line):
+            if ITEM_MARKER.match(line):
+                message = "this item is part of the HTML above it; put a blank line between them"
+                return report("steps-list", message, number)
+    return None
+
+
+def read_parameters(
+    items: list[Block], document: Document, report: Report
+) -> tuple[Parameter, ...]:
+    if len(items) > MAX_PARAMETERS:
+        report("limit", f"a test may have {MAX_PARAMETERS} parameters", items[MAX_PARAMETERS].line)
+        return ()
+    _check_nesting(items, document, report, "parameter")
+    parameters: dict[str, Parameter] = {}
+    for item in items:
+        named = _named(item, document)
+        if named is None or not named[0]:
+            report("parameter", "write a parameter as - `name`: description", item.line)
+        elif named[0] in parameters:
+            first = parameters[named[0]].line
+            report("parameter", f"duplicate parameter {named[0]}, first on line {first}", item.line)
+        else:
+            name, description, nested = named
+            values = _read_values(nested, document, report)
+            parameters[name] = Parameter(name, description, values, item.line)
+    return tuple(parameters.values())
+
+
+def _read_values(items: list[Block], document: Document, report: Report) -> tuple[Value, ...]:
+    values = []
+    for item in items:
+        if (named := _named(item, document)) and not named[2]:
+            values.append(Value(*named[:2]))
+        else:
+            message = "write a value as - `value` or - `value`: comment, with no list under it"
+            report("parameter", message, item.line)
+    return tuple(values)
+
+
+def _named(item: Block, document: Document) -> tuple[str, str, list[Block]] | None:
+    """The name in backticks that opens an item, what is said of it, and the items under it."""
+    match = _NAMED.fullmatch(collapse(item.children[0].text)) if item.children else None
+    if not match:
+        return None
+    notes, nested = _notes_and_items(item.children[1:], document)
+    return match[2].strip(), collapse(" ".join([match[3] or "", *(n.text for n in notes)])), nested
+
+
+def _notes_and_items(
+    blocks: list[Block], document: Document
+) -> tuple[tuple[Note, ...], list[Block]]:
+    notes: list[Note] = []
+    items: list[Block] = []
+    for block in blocks:
+        if block.kind == "list":
+            items += block.children
+        else:
+            notes += notes_of(block, document)
+    return tuple(notes), items
+
+
+def _check_nesting(items: list[Block], document: Document, report: Report, rule: str) -> None:
+    """An item to the right of the one before, yet no child of it, was meant to be one."""
+    for earlier, item in pairwise(items):
+        if not document.lines[item.line - 1].startswith((" ", "\t")):
+            continue
+        above, below = (
+            ITEM_MARKER.match(document.lines[one.line - 1].expandtabs(4)) for one in (earlier, item)
+        )
+        if above and below and len(below[1]) > len(above[1]) and not _counts_on(above, below):
+            column = above.end()
+            message = f"indent this sub-list to column {column} ({column} spaces) to nest it"
+            report(rule, message, item.line)
+
+
+def _counts_on(above: re.Match[str], below: re.Match[str]) -> bool:
+    return bool(above[2]) and int(above[2]) + 1 == int(below[2] or 0)

@@ -1,0 +1,33 @@
+"""Blocks that describe a test or a step, as notes."""
+
+import re
+
+from scenario.spec.markdown.blocks import Block, Document
+from scenario.spec.model import Note, collapse
+
+_IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
+
+
+def notes_of(block: Block, document: Document) -> list[Note]:
+    if block.kind in ("paragraph", "heading"):
+        return [Note(collapse(block.text), "prose", block.line)]
+    if block.kind == "quote":
+        notes = (note for child in block.children for note in notes_of(child, document))
+        return [advice for advice in map(_as_advice, notes) if advice.text]
+    if block.kind == "hr" or block.is_comment:
+        return []
+    text = block.text if block.kind in ("fence", "code") else _dedented(document.source(block))
+    return [Note(text.rstrip().lstrip("\n"), "verbatim", block.line)] if text.strip() else []
+
+
+def _as_advice(note: Note) -> Note:
+    if note.kind == "verbatim":
+        return note
+    return Note(_IMPL_TAG.sub("", note.text), "advice", note.line)
+
+
+def _dedented(lines: list[str]) -> str:
+    lines = [line.expandtabs(4) for line in lines]
+    margins = (len(line) - len(rest) for line in lines if (rest := line.lstrip(" >")))
+    width = min(margins, default=0)
+    return "\n".join(line[width:].rstrip() for line in lines)

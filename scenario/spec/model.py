@@ -1,0 +1,126 @@
+"""What a test verifies, as frozen plain data with source positions.
+
+These are named tuples because a check makes tens of thousands of them in a fraction of a second.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+TEST_NAME = "[a-z0-9_]+"
+LANGUAGES = ("c", "python", "case")
+
+StepPath = tuple[str, ...]  # a step's text, after those of the steps above it
+
+
+class Note(NamedTuple):
+    """A block that describes a test or a step. Only `verbatim` text keeps its line breaks."""
+
+    text: str
+    kind: Literal["prose", "verbatim", "advice"] = "prose"
+    line: int = 0
+
+
+class Step(NamedTuple):
+    text: str
+    line: int = 0
+    notes: tuple[Note, ...] = ()
+    steps: tuple["Step", ...] = ()
+
+
+class Value(NamedTuple):
+    text: str
+    comment: str = ""
+
+
+class Parameter(NamedTuple):
+    name: str
+    description: str = ""
+    values: tuple[Value, ...] = ()
+    line: int = 0
+
+
+class Label(NamedTuple):
+    """A note such as `Priority: high`: its own text, or else the list under it."""
+
+    name: str  # id, preconditions, acceptance, category, priority, status or suites
+    items: tuple[str, ...]
+    line: int
+
+
+class Spec(NamedTuple):
+    """One test, as its markdown describes it."""
+
+    name: str
+    summary: str
+    path: Path
+    line: int = 0
+    objective: str = ""
+    type: str = ""
+    notes: tuple[Note, ...] = ()
+    labels: tuple[Label, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    steps: tuple[Step, ...] = ()
+    language: str = ""
+    broken: bool = False  # its markdown has an error, so the steps may not be the intended ones
+
+    def label(self, name: str) -> str:
+        """The text of a labelled note, less any backticks around it."""
+        items = (item for label in self.labels if label.name == name for item in label.items)
+        return " ".join(items).strip("`")
+
+
+class CheckedTest(NamedTuple):
+    """Where a test stands, as a check found it."""
+
+    reference: str
+    summary: str
+    files: list[str]  # the names of its implementations
+    stub: bool
+    from_comment: bool
+    id: str
+    described_at: tuple[str, int]  # a file's name and a line
+
+    @property
+    def state(self) -> str:
+        return "implemented" if self.files else "pending"
+
+
+class Row(NamedTuple):
+    """A step out of its tree. Rows in order, with depths from 1, are what the aligner compares."""
+
+    text: str
+    depth: int
+    line: int
+    notes: tuple[Note, ...] = ()
+    origin: object = None  # whatever the row's language needs to edit it
+
+
+class Pair(NamedTuple):
+    """A row of the markdown and the implementation's row for it; either may be absent."""
+
+    wanted: Row | None
+    found: Row | None
+    moved: bool = False
+
+
+def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
+    for step in steps:
+        yield Row(step.text, depth, step.line, step.notes)
+        if step.steps:
+            yield from flatten(step.steps, depth + 1)
+
+
+def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
+    """The tree that `flatten` turns into these rows."""
+    below: list[list[Step]] = [[]]
+    for row in reversed(list(rows)):
+        below += ([] for _ in range(row.depth + 1 - len(below)))
+        below[row.depth - 1].append(Step(row.text, row.line, row.notes, (*below[row.depth][::-1],)))
+        below[row.depth] = []
+    return tuple(reversed(below[0]))
+
+
+def collapse(text: str) -> str:
+    """Step texts compare with each run of white space as one space."""
+    return " ".join(text.split())

@@ -1,0 +1,1 @@
+"""How a test is done, as data: actions, targets, parameters and the one validator."""

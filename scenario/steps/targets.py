@@ -1,0 +1,78 @@
+"""Targets, and which variant serves one."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import NamedTuple, Protocol, TypeVar
+
+from scenario.core.findings import WrongCall, suggestion
+
+FAMILIES = ("CCC", "ICCE", "ICCOA", "COT")
+ANY = "*"
+
+
+class Target(NamedTuple):
+    """What a run tests, or what a variant serves. Equal targets are spelt alike."""
+
+    protocol: str = ANY
+    device_type: str = ANY
+    oem: str = ANY
+
+    def __str__(self) -> str:
+        return ANY if self == Target() else "/".join(self).removesuffix("/*")
+
+    def fits(self, target: "Target") -> bool:
+        return all(mine in (ANY, theirs) for mine, theirs in zip(self, target, strict=True))
+
+    def fitted_by(self) -> set["Target"]:
+        return set(map(Target._make, product(*((name, ANY) for name in self))))
+
+
+class Tie(WrongCall):
+    """No one of the variants that fit a target is the most specific."""
+
+
+class Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def target(self) -> Target: ...
+
+
+AnyVariant = TypeVar("AnyVariant", bound=Identified)
+
+
+def identity(protocol: str, device_type: str, oem: str, protocols: Sequence[str] = ()) -> Target:
+    """A target in its one spelling. `protocols` are the families that the settings add."""
+    names = [name.strip().lower() for name in (protocol, device_type, oem)]
+    for name in names:
+        if not name or "/" in name or (ANY in name and name != ANY):
+            raise ValueError(f'"{name}" cannot be part of a target: write one name, or "*" for any')
+    families = {family.lower(): family for family in (*FAMILIES, *protocols)}
+    if names[0] != ANY and names[0] not in families:
+        known = families.values()
+        hint = suggestion(protocol.upper(), known) or f"; the families are {', '.join(known)}"
+        raise ValueError(f"unknown protocol family {protocol}{hint}")
+    return Target(families.get(names[0], ANY), names[1], names[2])
+
+
+def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
+    """The inverse of `str`."""
+    parts = [ANY, ANY] if text == ANY else text.split("/")
+    if len(parts) not in (2, 3):
+        raise WrongCall(f"a target is PROTOCOL/DEVICE or PROTOCOL/DEVICE/OEM, not {text}")
+    try:
+        return identity(parts[0], parts[1], (*parts, ANY)[2], protocols)
+    except ValueError as error:
+        raise WrongCall(f"target {text}: {error}") from error
+
+
+def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None:
+    """The variant that fits the target and names the most of it."""
+    fits = target.fitted_by()
+    fitting = [variant for variant in variants if variant.target in fits]
+    fewest = min((variant.target.count(ANY) for variant in fitting), default=0)
+    best = [variant for variant in fitting if variant.target.count(ANY) == fewest]
+    if len(best) > 1:
+        names = " and ".join(variant.id for variant in best)
+        raise Tie(f"variants {names} fit {target} equally well; add one that names more of it")
+    return best[0] if best else None

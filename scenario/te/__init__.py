@@ -1,0 +1,1 @@
+"""TE's own files: package.xml, meson.build and logs."""

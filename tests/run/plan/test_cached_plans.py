@@ -1,0 +1,95 @@
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scenario import open_suite
+from scenario.run.model import Program
+from scenario.run.plan.definitions import definitions
+from scenario.suite.cache import Cache
+from tests.support.disturbing import disturb
+from tests.support.writing import case, markdown, procedure, shell
+
+HELPERS = ["A = 1", "A = 2", "import deep", "import rig", "def broken("]
+USED = ("ping", "pong")
+VERSIONS = {
+    "pkg/package.md": [
+        markdown("Do it."),
+        markdown("Do more."),
+        markdown("Do it.", notes="Status: draft"),
+        markdown("Do it.") + "\n## two: Two\n\nToo.\n\nSteps:\n\n1. Do it.\n",
+    ],
+    "pkg/one.py": [
+        procedure("t.shell('true')", top)["pkg/one.py"]
+        for top in ("import rig", "from lib import deep", "")
+    ],
+    "pkg/two.yaml": [case({"use": "ping"}), case(shell("true", step="Do it."), id="two")],
+    "pkg/inner/three.yaml": [case({"use": "ping"}, id="three"), case(shell("false"))],
+    **dict.fromkeys(("rig.py", "pkg/rig.py", "deep.py", "lib/deep.py", "lib/__init__.py"), HELPERS),
+    **{
+        f"{folder}steps.yaml": [f"{name}: {{command: shell, script: ls {folder}}}" for name in USED]
+        for folder in ("", "pkg/", "pkg/inner/")
+    },
+    "scenario.toml": ["", 'ignore = ["step-changed"]'],
+}
+
+
+def defined(use_cache):
+    """Less the bytecode, as marshal does not always write equal code alike."""
+    suite = open_suite(Path())
+    return [
+        (one._replace(variants=()), [comparable(variant) for variant in one.variants])
+        for one in definitions(suite, cache=Cache(suite) if use_cache else None)
+    ]
+
+
+def comparable(variant):
+    body = variant.body
+    return variant._replace(body=body._replace(bytecode={}) if isinstance(body, Program) else body)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_cache_never_changes_a_plan(seed, tree):
+    rng = random.Random(seed)
+    tree({name: versions[0] for name, versions in VERSIONS.items()})
+    for _ in range(60):
+        disturb(rng, tree, VERSIONS)
+        assert defined(True) == defined(False) == defined(True)
+
+
+def test_an_edit_of_a_helper_is_what_runs_next(tree, run):
+    tree(procedure("t.shell('true')\nassert rig.SOUND", "import rig") | {"rig.py": "SOUND = 1"})
+    assert run().outcomes == run().outcomes == ["passed"]
+    tree({"pkg/rig.py": "SOUND = 0"})
+    assert run().outcomes == ["failed"]
+
+
+def test_a_second_run_loads_no_parser(tree):
+    tree(procedure("t.shell('true')") | {"a.yaml": case(shell("true"))})
+
+    def parsers(*flags):
+        command = [sys.executable, "-X", "importtime", "-m", "scenario", "run", *flags]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        return {line.split("|")[-1].strip() for line in log.splitlines()} & {"markdown_it", "yaml"}
+
+    assert parsers() == parsers("--no-cache") == {"markdown_it", "yaml"}
+    assert parsers() == set()
+
+
+def test_only_its_owner_reads_the_copy_of_a_helper(tree, run):
+    tree(procedure("t.shell('true')", "import keys") | {"keys.py": "KEY = 'private'"})
+    assert run().outcomes == ["passed"]
+    (entry,) = (e for e in Path(".scenario/cache").iterdir() if b"private" in e.read_bytes())
+    assert entry.stat().st_mode & 0o777 == 0o600
+
+
+def test_no_secret_is_kept(tree, run, monkeypatch):
+    monkeypatch.setenv("PIN", "open-sesame")
+    tree({"a.yaml": case(shell("echo $PIN $WORD"), parameters={"PIN": {"env": "PIN"}})})
+    assert run("--param", "WORD=given").outcomes == ["passed"]
+    kept = b"".join(entry.read_bytes() for entry in Path(".scenario/cache").iterdir())
+    assert b"echo $PIN $WORD" in kept
+    assert b"sesame" not in kept
+    assert b"given" not in kept
