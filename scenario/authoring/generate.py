@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.authoring.changes import Change
+from scenario.authoring.changes import Change, write_all
 from scenario.authoring.register import registrations
 from scenario.checking.examine import findings_of
 from scenario.core.files import read_bytes
@@ -63,7 +63,7 @@ def write_stubs(
     c_tests: dict[Path, list[Spec]] = {}
     for test, change in stubs:
         backup = None if change.before is None else _keep_backup(change.path, change.before)
-        change.write()
+        write_all([change])
         yield change.path, backup
         if register and test.spec and change.path.suffix == ".c":
             c_tests.setdefault(test.directory, []).append(test.spec)
@@ -72,7 +72,7 @@ def write_stubs(
             if isinstance(outcome, Finding):
                 findings.append(outcome)
             else:
-                outcome.write()
+                write_all([outcome])
                 yield outcome.path, None
 
 

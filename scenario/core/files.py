@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
@@ -48,15 +50,23 @@ def read_text(path: Path) -> str:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file, or the one that it links to, keeping its permissions."""
+    with staged(path, data) as draft:
+        draft.replace(os.path.realpath(path))
+
+
+@contextmanager
+def staged(path: Path, data: bytes) -> Iterator[Path]:
+    """A hidden file with a file's next contents, ready to replace it. Unused, it is deleted."""
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        draft.write_bytes(data)
-        if path.exists():
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        try:
+            draft.write_bytes(data)
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

@@ -52,7 +52,7 @@ def command(
         click.echo(f"scenario: {unknown}", err=True)
         raise SystemExit(1) from unknown
     if stdout:
-        click.echo(b"".join(change.after for _, change in stubs), nl=False)
+        click.echo(b"".join(change.after or b"" for _, change in stubs), nl=False)
     else:
         for path, backup in write_stubs(suite, stubs, register, findings):
             click.echo(shown(path))

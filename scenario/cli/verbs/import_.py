@@ -16,15 +16,17 @@ def command(references: tuple[str, ...], directory: Path | None, diff: bool) -> 
     It adds only the tests that are not described yet, and changes no C and no existing text.
     """
     from scenario.authoring.adopt import adopt
+    from scenario.authoring.changes import patch, write_all
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
 
     adoptions = adopt(open_suite(directory), references)
-    for change, tests, _ in adoptions:
-        if change and diff:
-            click.echo(change.diff(), nl=False)
-        elif change:
-            change.write()
+    imported = {change: tests for change, tests, _ in adoptions if change}
+    if diff:
+        click.echo(patch(list(imported)), nl=False)
+    else:
+        write_all(imported)
+        for change, tests in imported.items():
             click.echo(f"{shown(change.path)}: {counted(tests, 'test')}")
     left_out = [finding for adoption in adoptions for finding in adoption.left_out]
     total = counted(sum(adoption.tests for adoption in adoptions), "test")

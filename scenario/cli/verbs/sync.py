@@ -19,15 +19,16 @@ def command(
     It rewords steps, changes their depth, adds new ones and marks dropped ones. It never reorders
     code: a test that it cannot do safely is reported and left unchanged, and the exit status is 1.
     """
+    from scenario.authoring.changes import patch, write_all
     from scenario.authoring.sync import sync
     from scenario.suite.root import open_suite
 
     changes, findings = sync(open_suite(directory), references, to_markdown, use_cache=not diff)
-    for change in changes:
-        if diff:
-            click.echo(change.diff(), nl=False)
-        else:
-            change.write()
+    if diff:
+        click.echo(patch(changes), nl=False)
+    else:
+        write_all(changes)
+        for change in changes:
             click.echo(shown(change.path))
     complain(findings)
     if not changes and not findings:
