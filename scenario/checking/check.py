@@ -1,12 +1,15 @@
 """`scenario check` and `scenario list`, as functions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from scenario.checking.shared_files import concerns
 from scenario.checking.survey import survey
-from scenario.core.findings import Finding, Place, WrongCall, has_errors
+from scenario.core.files import in_memory
+from scenario.core.findings import Finding, WrongCall, has_errors
 from scenario.core.garbage import seldom_collected
+from scenario.core.position import Position
 from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
@@ -25,8 +28,18 @@ class Report(NamedTuple):
 
 @seldom_collected()
 def check(
-    suite: Suite, references: Sequence[str] = (), strict: bool = False, use_cache: bool = True
+    suite: Suite,
+    references: Sequence[str] = (),
+    strict: bool = False,
+    use_cache: bool = True,
+    documents: Mapping[Path, str] = {},
 ) -> Report:
+    """Compare implementations with their markdown. `documents` stand in for the files on disk."""
+    with in_memory({path: text.encode(errors="replace") for path, text in documents.items()}):
+        return _check(suite, references, strict, use_cache)
+
+
+def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: bool) -> Report:
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache, undescribed=strict)
     tests, faults, findings, shared = survey(suite, chosen, cache)
@@ -60,16 +73,16 @@ def _as_set(settings: Settings, findings: list[Finding]) -> Iterator[Finding]:
 
 
 def _repeated_ids(suite: Suite, tests: list[CheckedTest]) -> Iterator[Finding]:
-    def place(test: CheckedTest) -> Place:
+    def place(test: CheckedTest) -> Position:
         name, line = test.described_at
-        return Place((suite.root / test.reference).with_name(name), line)
+        return Position((suite.root / test.reference).with_name(name), line)
 
     owners = {test.reference: test for test in tests}
     for test in tests:
         if test.id and (first := owners.setdefault(test.id, test)) is not test:
             message = f"the id {test.id} already names {first.reference}"
-            yield Finding(
-                "test-duplicate", message, *place(test), "error", test.reference, place(first)
+            yield Finding.at(
+                place(test), "test-duplicate", message, test=test.reference, related=place(first)
             )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenario.core.findings import Finding, Place, word_runs
+from scenario.core.findings import Finding, word_runs
+from scenario.core.position import Position
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.spec.model import Pair, Row, Spec, flatten
@@ -52,7 +53,7 @@ def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Fin
     for outline in implementation.outlines:
         if not (pairs := drifted_pairs(wanted, outline)):
             continue
-        ends = Place(test.spec.path, test.spec.line), Place(path, outline.line)
+        ends = Position(test.spec.path, test.spec.line), Position(path, outline.line)
         for pair, followers, places in _edits(pairs, *ends):
             if not (pair.found and pair.found.line in unread):
                 finding = _finding(pair, followers, *places)._replace(test=test.reference)
@@ -62,15 +63,15 @@ def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Fin
 
 
 def _edits(
-    pairs: list[Pair], markdown: Place, code: Place
-) -> Iterator[tuple[Pair, int, tuple[Place, Place]]]:
+    pairs: list[Pair], markdown: Position, code: Position
+) -> Iterator[tuple[Pair, int, tuple[Position, Position]]]:
     """Each edit, how many sub-steps went along with it, and where it is on both sides."""
     index = 0
     while index < len(pairs):
         pair, start = pairs[index], index
         index += 1
-        markdown = Place(markdown.path, pair.wanted.line) if pair.wanted else markdown
-        code = Place(code.path, pair.found.line) if pair.found else code
+        markdown = pair.wanted.position(markdown.path) if pair.wanted else markdown
+        code = pair.found.position(code.path) if pair.found else code
         if rule_of(pair):
             while index < len(pairs) and _goes_along(pairs[index], pair):
                 index += 1
@@ -95,7 +96,7 @@ def _is_orphan(later: Pair, edit: Pair) -> bool:
     return later.found.depth == edit.wanted.depth == later.wanted.depth - 1
 
 
-def _finding(pair: Pair, followers: int, markdown: Place, code: Place) -> Finding:
+def _finding(pair: Pair, followers: int, markdown: Position, code: Position) -> Finding:
     rule, (wanted, found, _) = rule_of(pair), pair
     row = wanted or found
     assert row is not None
@@ -103,20 +104,20 @@ def _finding(pair: Pair, followers: int, markdown: Place, code: Place) -> Findin
     if followers:
         step += f", with its {followers} sub-step{'s' * (followers > 1)},"
     if found is None:
-        return Finding(rule, f"{step} is missing from {code.path.name}", *markdown, related=code)
+        return Finding.at(markdown, rule, f"{step} is missing from {code.path.name}", related=code)
     if wanted is None:
-        return Finding(rule, f"{step} is not in {markdown.path.name}", *code, related=markdown)
+        return Finding.at(code, rule, f"{step} is not in {markdown.path.name}", related=markdown)
     if pair.moved:
-        return Finding(
-            rule, f"{step} is elsewhere in {markdown.path.name}", *code, related=markdown
+        return Finding.at(
+            code, rule, f"{step} is elsewhere in {markdown.path.name}", related=markdown
         )
     depths = f"at depth {found.depth} here and {wanted.depth} in {markdown.path.name}"
     if rule == "step-depth":
-        return Finding(rule, f"{step} is {depths}", *code, related=markdown)
+        return Finding.at(code, rule, f"{step} is {depths}", related=markdown)
     changes = [_change(a, b) for a, b in word_runs(wanted.text, found.text) if a != b]
     changes += [f"is {depths}"] * (wanted.depth != found.depth)
     message = f"{step} differs: the code {', '.join(changes)}"
-    return Finding(rule, message, *code, related=markdown, wording=(wanted.text, found.text))
+    return Finding.at(code, rule, message, related=markdown, wording=(wanted.text, found.text))
 
 
 def _change(wanted: str, found: str) -> str:

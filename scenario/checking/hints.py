@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from scenario.checking.compare import wanted_rows
-from scenario.core.findings import Finding, Place, Refusal
+from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Position
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.interface import ADVICE_MARK, NEW_STEP_MARK, REMOVED_STEP_MARK
 from scenario.suite.catalog import Test
@@ -65,5 +66,7 @@ def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding
                     f"{test.name} is pending, but {owner.name}, which nothing describes, has its "
                     "steps; rename one of the two"
                 )
-                place = Place(test.spec.path, test.spec.line)
-                yield Finding("renamed", message, *place, "warning", test.reference, Place(owner))
+                place = test.spec.path, test.spec.line
+                yield Finding(
+                    "renamed", message, *place, "warning", test.reference, Position(owner)
+                )

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from scenario.core.findings import Finding, Refusal
-from scenario.languages.c.definitions import main_of
-from scenario.languages.c.lexer import lex
+from scenario.languages import NAME_BY_SUFFIX, language_of
+from scenario.languages.yaml.sniff import YAML_SUFFIXES
 from scenario.spec.model import CheckedTest
 from scenario.suite.folders import Folder, walk
+from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
 from scenario.te.manifests import services
@@ -19,19 +20,21 @@ def undescribed(
     known = {test.reference for test in tests} | {fault.test for fault in faults}
     known.update(name for folder in walk(suite.root) for name in services(folder))
     for pick in chosen:
-        folder = pick.folder.afresh()
-        for name in folder.ending(".c", ".py"):
+        folder = pick.folder
+        # A case file needs no markdown.
+        for name in folder.ending(*NAME_BY_SUFFIX.keys() - YAML_SUFFIXES):
             reference = folder.reference_of(name.rpartition(".")[0])
             if reference in known or not pick.wants(reference) or _is_exempt(suite, folder, name):
                 continue
             try:
-                line = _entry_line(folder, name)
+                path = folder.path / name
+                line = language_of(path.suffix).entry_line(source_of(suite, path))
             except Refusal as refusal:
                 yield from refusal.findings
                 continue
             if line:
                 message = f"no markdown describes {name}; describe it, or list it in `exempt`"
-                yield Finding("undescribed", message, folder.path / name, line, test=reference)
+                yield Finding("undescribed", message, path, line, test=reference)
 
 
 def _is_exempt(suite: Suite, folder: Folder, name: str) -> bool:
@@ -42,14 +45,3 @@ def _is_exempt(suite: Suite, folder: Folder, name: str) -> bool:
         for pattern in suite.settings.exempt
         for spelling in spellings
     )
-
-
-def _entry_line(folder: Folder, name: str) -> int:
-    """The line of a C file's main() or a procedure's first variant; 0 in a library."""
-    data = folder.read(name)
-    if name.endswith(".py"):
-        lines = enumerate(data.splitlines(), 1)
-        return next((n for n, line in lines if line.startswith((b"@variant", b"@scenario."))), 0)
-    code = lex(data, folder.path / name)
-    main = main_of(code)
-    return code.line_at(main.start) if main else 0

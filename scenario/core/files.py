@@ -1,9 +1,11 @@
-"""Reading users' files within a limit, and writing them whole or not at all."""
+"""Reading users' files, from disk or from memory, and writing them whole or not at all."""
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from errno import ENOENT
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
@@ -12,26 +14,78 @@ MAX_BYTES = 16 * 2**20
 # Without O_NONBLOCK, opening a pipe would wait for ever.
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
+_held: ContextVar[Mapping[str, bytes | None]] = ContextVar("held")  # by real path
+
+
+@contextmanager
+def in_memory(documents: Mapping[Path, bytes | None]) -> Iterator[None]:
+    """Make `read_bytes`, `exists` and `entries` see these contents in place of the disk's.
+
+    None stands for a deleted file. An editor's unsaved text comes in this way, and so does a
+    change that is checked before it is written.
+    """
+    real = {os.path.realpath(path): data for path, data in documents.items()}
+    token = _held.set({**_held.get({}), **real})
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+def _held_as(path: Path | str) -> str | None:
+    """The name under which a file is held in memory, if it is."""
+    held = _held.get(None)
+    return real if held and (real := os.path.realpath(path)) in held else None
+
+
+def exists(path: Path) -> bool:
+    return _held.get()[name] is not None if (name := _held_as(path)) else os.path.exists(path)
+
+
+def entries(directory: Path) -> tuple[set[str], set[str]]:
+    """The names of a directory's files, and those of its directories."""
+    files, directories = set[str](), set[str]()
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(directory) as scan:
+        for entry in scan:
+            # DirEntry.is_dir raises on a link that loops.
+            is_file = entry.is_file(follow_symlinks=False) or not os.path.isdir(entry)
+            (files if is_file else directories).add(entry.name)
+    if held := _held.get(None):
+        inside = os.path.join(os.path.realpath(directory), "")
+        for path in (path for path in held if path.startswith(inside)):
+            name, _, deeper = path.removeprefix(inside).partition(os.sep)
+            if held[path] is not None:
+                (directories if deeper else files).add(name)
+            elif not deeper:
+                files.discard(name)
+    return files, directories
+
 
 def read_bytes(path: Path | str) -> bytes:
+    """A file's contents. One that is missing, no plain file or too large is a Refusal."""
     try:
-        descriptor = os.open(path, _READ)
-        try:
-            status = os.fstat(descriptor)
-            if not stat.S_ISREG(status.st_mode):
-                raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
-            if status.st_size > MAX_BYTES:
-                raise Refusal(
-                    Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path))
-                )
-            data = os.read(descriptor, status.st_size + 1)  # one call, unless the size was wrong
-            while len(data) != status.st_size and (more := os.read(descriptor, 4096)):
-                data += more
-            return data
-        finally:
-            os.close(descriptor)
+        data = _held.get()[name] if (name := _held_as(path)) else _from_disk(path)
     except OSError as error:
         raise Refusal(Finding("unreadable", str(error.strerror), Path(path))) from error
+    if data is None:
+        raise Refusal(Finding("unreadable", os.strerror(ENOENT), Path(path)))
+    return data
+
+
+def _from_disk(path: Path | str) -> bytes:
+    descriptor = os.open(path, _READ)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
+        if status.st_size > MAX_BYTES:
+            raise Refusal(Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path)))
+        data = os.read(descriptor, status.st_size + 1)  # one call, unless the size was wrong
+        while len(data) != status.st_size and (more := os.read(descriptor, 4096)):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def decode(data: bytes, path: Path) -> str:
@@ -78,3 +132,10 @@ def state_folder(root: Path) -> Path:
         folder.mkdir(exist_ok=True)
         (folder / ".gitignore").write_text("*\n")
     return folder
+
+
+def shown(path: Path) -> str:
+    """A path from the current directory, with forward slashes, as git and CI servers want it."""
+    with suppress(ValueError):  # on Windows, no relative path leads to another drive
+        path = Path(os.path.relpath(path))
+    return path.as_posix()

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from scenario.core.position import Position
 
 Severity = Literal["error", "warning"]
 
@@ -60,14 +62,27 @@ class Place(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """One thing that is wrong, under one of the rules."""
+
     rule: str
     message: str
     path: Path
     line: int = 1
     severity: Severity = "error"
     test: str = ""
-    related: Place | None = None  # the other side of a drift
+    related: Position | None = None  # the other side of a drift
     wording: tuple[str, str] | None = None  # the markdown's text and the implementation's
+    column: int = 0  # these three as in a Position
+    end_line: int = 0
+    end_column: int = 0
+
+    @classmethod
+    def at(cls, position: Position, rule: str, message: str, **more: Any) -> "Finding":
+        return cls(rule, message, **position._asdict(), **more)
+
+    @property
+    def position(self) -> Position:
+        return Position(self.path, self.line, self.column, self.end_line, self.end_column)
 
 
 class Refusal(Exception):

@@ -2,18 +2,24 @@
 
 from functools import cache
 from importlib import import_module
-from typing import cast
 
 from scenario.languages.interface import Language
 from scenario.languages.yaml.sniff import YAML_SUFFIXES
 
-NAME_BY_SUFFIX = {".c": "c", ".py": "python", **dict.fromkeys(YAML_SUFFIXES, "case")}
-RUNNABLE = (".py", *YAML_SUFFIXES)
-SUFFIX_BY_NAME = {"c": ".c", "python": ".py", "case": ".yaml"}
+# By the name that users write: the module that has its LANGUAGE, and its files' suffixes.
+LANGUAGES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "c": ("c", (".c",)),
+    "python": ("python", (".py",)),
+    "case": ("yaml", YAML_SUFFIXES),
+}
+RUNNABLE = (".py", *YAML_SUFFIXES)  # what `run` can carry out
+
+NAME_BY_SUFFIX = {suffix: name for name, (_, suffixes) in LANGUAGES.items() for suffix in suffixes}
+SUFFIX_BY_NAME = {name: suffixes[0] for name, (_, suffixes) in LANGUAGES.items()}
 
 
 @cache
 def language_of(suffix: str) -> Language:
-    return cast(
-        Language, import_module(f"{__name__}.{NAME_BY_SUFFIX[suffix]}".replace("case", "yaml"))
-    )
+    module, _ = LANGUAGES[NAME_BY_SUFFIX[suffix]]
+    language: Language = import_module(f"{__name__}.{module}").LANGUAGE
+    return language

@@ -1,8 +1,9 @@
 """What a language gives so that generate, check and sync can serve it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.spec.model import Pair, Row, Spec
@@ -61,23 +62,36 @@ class Stub(NamedTuple):
     style: Style
 
 
-class Language(Protocol):
-    """Each language's package is one of these. Any of the functions may raise a Refusal."""
+class Language(ABC):
+    """All that the rest of scenario knows of a language. Any method may raise a Refusal."""
 
+    @abstractmethod
     def read(self, source: Source, spec: Spec | None) -> Implementation:
-        """The steps in a file, and whatever is wrong in it apart from their drift."""
+        """Find the steps in a file, and whatever is wrong in it apart from their drift."""
 
-    def spell(self, text: str, spec: Spec) -> str:
-        """The text that a markdown step has in this language."""
-
-    def unspell(self, text: str, spec: Spec) -> str:
-        """Markdown for a step's text, which `spell` turns back into that text."""
-
+    @abstractmethod
     def stub(self, request: Stub) -> str:
-        """A new file that passes `check`, and that cannot report a pass when it runs."""
+        """Write a new file that passes `check`, and that cannot report a pass when it runs."""
 
+    @abstractmethod
     def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
-        """The file with one outline's found rows turned into the wanted ones, and all code kept.
+        """Turn one outline's found rows into the wanted ones, and keep all code.
 
         The pairs cover the outline in order, and none is moved. Wanted texts are already spelt.
         """
+
+    def spell(self, text: str, spec: Spec) -> str:
+        """Give the text that a markdown step has in this language."""
+        return text
+
+    def unspell(self, text: str, spec: Spec) -> str:
+        """Give the markdown for a step's text, which `spell` turns back into that text."""
+        return text
+
+    def entry_line(self, source: Source) -> int:
+        """Find the line at which a test that needs markdown begins, or 0 if the file is none."""
+        return 0
+
+    def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
+        """Give `show` the file's `variants`, or the one for a target, and any keys of its own."""
+        return {}

@@ -3,16 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from scenario.core.findings import Finding, Place
+from scenario.core.findings import Finding
+from scenario.core.position import Position
 from scenario.spec.model import Spec
 from scenario.steps.placeholders import PORT_PARAMETERS
 
 
-def declared_in(spec: Spec | None) -> dict[str, Place]:
-    return {p.name: Place(spec.path, p.line) for p in spec.parameters} if spec else {}
+def declared_in(spec: Spec | None) -> dict[str, Position]:
+    return {p.name: Position(spec.path, p.line) for p in spec.parameters} if spec else {}
 
 
-def unused(declared: Mapping[str, Place], used: Collection[str], path: Path) -> Iterator[Finding]:
+def unused(
+    declared: Mapping[str, Position], used: Collection[str], path: Path
+) -> Iterator[Finding]:
     for name, place in declared.items():
         if name not in PORT_PARAMETERS and name not in used:
             message = f"the parameter {name} is never used"

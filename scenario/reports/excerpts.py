@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from scenario.core.files import read_bytes
-from scenario.core.findings import Finding, Place, Refusal, word_runs
+from scenario.core.findings import Finding, Refusal, word_runs
+from scenario.core.position import Position
 from scenario.reports.findings import printable, shown
 
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -51,7 +52,7 @@ def _details(finding: Finding, lines_of: Callable[[Path], list[str]]) -> Iterato
             yield Text.assemble((f"  {name:>8}: ", "dim"), Text(" ").join(words))
 
 
-def _heading(place: Place) -> Text:
+def _heading(place: Position) -> Text:
     return Text(f"  {shown(place.path)}:{place.line}", "cyan")
 
 

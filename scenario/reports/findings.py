@@ -1,9 +1,9 @@
 """Findings as plain text."""
 
-import os
 import re
 from pathlib import Path
 
+from scenario.core import files
 from scenario.core.findings import Finding
 
 _CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
@@ -15,8 +15,8 @@ def printable(text: str) -> str:
 
 
 def shown(path: Path) -> str:
-    """A path from the current directory, as an editor or a CI server wants it."""
-    return printable(os.path.relpath(path).replace(os.sep, "/"))
+    """A path from the current directory, safe to print."""
+    return printable(files.shown(path))
 
 
 def explanation(finding: Finding) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from scenario.core.position import Position, Range
+
 TEST_NAME = "[a-z0-9_]+"
 LANGUAGES = ("c", "python", "case")
 
@@ -26,6 +28,7 @@ class Step(NamedTuple):
     line: int = 0
     notes: tuple[Note, ...] = ()
     steps: tuple["Step", ...] = ()
+    range: Range | None = None  # of its text
 
 
 class Value(NamedTuple):
@@ -94,6 +97,10 @@ class Row(NamedTuple):
     line: int
     notes: tuple[Note, ...] = ()
     origin: object = None  # whatever the row's language needs to edit it
+    range: Range | None = None  # of the step in its file, from somewhere on `line`
+
+    def position(self, path: Path) -> Position:
+        return Position(path, *self.range) if self.range else Position(path, self.line)
 
 
 class Pair(NamedTuple):
@@ -106,7 +113,7 @@ class Pair(NamedTuple):
 
 def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
     for step in steps:
-        yield Row(step.text, depth, step.line, step.notes)
+        yield Row(step.text, depth, step.line, step.notes, None, step.range)
         if step.steps:
             yield from flatten(step.steps, depth + 1)
 

@@ -1,14 +1,11 @@
 """All that is known of one test, as the plain data that `scenario show` prints."""
 
-from pathlib import Path
 from typing import Any
 
-from scenario.core.files import read_bytes
 from scenario.core.findings import Refusal, WrongCall, has_errors
-from scenario.languages import RUNNABLE
+from scenario.languages import RUNNABLE, language_of
 from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
@@ -34,7 +31,7 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
                 f"{test.reference} has no case file or procedure, so it has no variants"
             )
         return data
-    case = _variants(suite, test, runnable, target)
+    case = language_of(runnable.suffix).details(source_of(suite, runnable), test.spec, target or "")
     data["summary"] = data["summary"] or case.get("title", "")
     data["objective"] = data["objective"] or case.get("description", "")
     return data | {"variants": case.pop("variants"), "case": case}
@@ -72,27 +69,3 @@ def _notes(notes: tuple[Note, ...]) -> dict[str, list[str]]:
         "notes": [note.text for note in notes if note.kind != "advice"],
         "advice": [note.text for note in notes if note.kind == "advice"],
     }
-
-
-def _variants(suite: Suite, test: Test, path: Path, typed: str | None) -> dict[str, Any]:
-    from scenario.steps.targets import parse_target, resolve
-
-    protocols = suite.settings.protocols
-    target = parse_target(typed, protocols) if typed else None
-    if path.suffix != ".py":
-        from scenario.languages.yaml.loading.describe import as_data
-        from scenario.languages.yaml.reading import load
-
-        case = load(source_of(suite, path), test.spec)
-        if has_errors(case.findings):
-            raise Refusal(*case.findings)
-        return as_data(case, target)
-
-    from scenario.languages.python.variants import read_module
-
-    variants = list(read_module(read_bytes(path), path, protocols).variants)
-    if target:
-        variants = list(filter(None, [resolve(variants, target)]))
-        if not variants:
-            raise WrongCall(f"no variant serves {target}")
-    return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}

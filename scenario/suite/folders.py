@@ -1,13 +1,12 @@
 """The directories of a suite. Each is a unit of work that needs no other."""
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from scenario.core.files import read_bytes
+from scenario.core.files import entries, read_bytes
 from scenario.core.findings import Refusal
 from scenario.core.workers import for_each
 from scenario.languages.yaml.sniff import (
@@ -95,17 +94,13 @@ def walk(root: Path) -> Iterator[Folder]:
     pending = [(root, "")]
     while pending:
         path, reference = pending.pop()
-        with os.scandir(path) as scan:
-            entries = {entry.name: entry for entry in scan if entry.name[0] != "."}
-        if reference and _is_generated(path, reference, entries.keys()):
+        files, inner = ({name for name in names if name[0] != "."} for names in entries(path))
+        if reference and _is_generated(path, reference, files | inner):
             continue
-        others = (entry for entry in entries.values() if not entry.is_file(follow_symlinks=False))
-        # DirEntry.is_dir raises on a link that loops.
-        inner = {entry.name: entry for entry in others if os.path.isdir(entry)}
-        folder = Folder(path, reference, frozenset(entries.keys() - inner.keys()))
+        folder = Folder(path, reference, frozenset(files))
         yield folder
         for name in sorted(inner, reverse=True):
-            if not inner[name].is_symlink() or _leads_somewhere_new(path / name, followed):
+            if not (path / name).is_symlink() or _leads_somewhere_new(path / name, followed):
                 pending.append((path / name, folder.reference_of(name)))
 
 

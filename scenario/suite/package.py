@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from scenario.core.files import decode
+from scenario.core.files import decode, exists
 from scenario.core.findings import Finding, Refusal, Severity
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.spec.markdown.document import Page, parse_page
@@ -64,7 +64,7 @@ class Package:
             try:
                 page = self.pages[name] = self._parse(name, 1)
             except Refusal as refusal:
-                if (self.folder.path / name).exists():
+                if exists(self.folder.path / name):
                     self.findings += (f._replace(test=link.name) for f in refusal.findings)
                     return None
                 problem = f"but there is no file {name}"

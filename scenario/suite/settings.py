@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from scenario.core.files import read_bytes, read_text
+from scenario.core.files import exists, read_bytes, read_text
 from scenario.core.findings import (
     BLOCKING_RULES,
     ERROR_RULES,
@@ -62,7 +62,7 @@ _KINDS = {str: "a string", bool: "true or false", dict: "a table", list: "a list
 
 
 def settings_in(directory: Path) -> Settings | None:
-    if (path := directory / "scenario.toml").exists():
+    if exists(path := directory / "scenario.toml"):
         return _validated(_parse(path), path)
     # Another project's file is none of our business, even when it is broken.
     if (path := directory / "pyproject.toml").is_file() and b"scenario" in read_bytes(path):

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from scenario.core.findings import Finding, Place
+from scenario.core.findings import Finding
+from scenario.core.position import Position
 from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.literals import text_of
 from scenario.languages.c.spelling import spell
@@ -22,7 +23,7 @@ _DOC = re.compile(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 def parameter_warnings(code: Code, spec: Spec) -> Iterator[Finding]:
     docs = documenting_calls(code)
     for parameter in spec.parameters:
-        name, declared = parameter.name, Place(spec.path, parameter.line)
+        name, declared = parameter.name, Position(spec.path, parameter.line)
         if doc := docs.get(name):
             with suppress(ValueError):
                 found = " ".join(documented_lines(code, doc))
@@ -35,7 +36,13 @@ def parameter_warnings(code: Code, spec: Spec) -> Iterator[Finding]:
                     )
         elif name != ENVIRONMENT and name.isidentifier() and not _may_use(name.encode(), code):
             message = f"{code.path.name} never mentions the parameter {name}"
-            yield Finding("parameter-unused", message, *declared, "warning", "", Place(code.path))
+            yield Finding.at(
+                declared,
+                "parameter-unused",
+                message,
+                severity="warning",
+                related=Position(code.path),
+            )
 
 
 def documenting_calls(code: Code) -> dict[str, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.core.position import Position, Range, Ruler
 from scenario.languages.c.definitions import Trail, definitions_in, reach
 from scenario.languages.c.lexer import Code, Span
 from scenario.languages.c.literals import text_of
@@ -25,7 +26,8 @@ class Call(NamedTuple):
     line: int
     start: int
     literals: Span
-    has_arguments: bool = False
+    has_arguments: bool
+    range: Range
 
 
 class Origin(NamedTuple):
@@ -51,7 +53,7 @@ def outline_of(code: Code, findings: list[Finding]) -> Outline | None:
     for call in calls.values():
         if call.text and call.start not in trails:
             message = f'main() never reaches the step "{call.text}"'
-            findings.append(Finding("step-unreached", message, code.path, call.line))
+            findings.append(Finding.at(Position(code.path, *call.range), "step-unreached", message))
 
     line = code.line_at(next((d.start for d in definitions if d.name == b"main"), 0))
     rows = _rows((calls[start], trail) for start, trail in trails.items())
@@ -85,15 +87,17 @@ def _rows(calls: Iterable[tuple[Call, Trail]]) -> tuple[Row, ...]:
             continue
         level = depth = min(level, depth + 1) or 1
         origin = Origin(call, trail, textless, textless := [])
-        rows.append(Row(call.text, depth, call.line, (), origin))
+        rows.append(Row(call.text, depth, call.line, (), origin, call.range))
     return tuple(rows)
 
 
 def _calls(code: Code, findings: list[Finding]) -> Iterator[Call]:
-    line, counted = 1, 0
+    ruler = Ruler(code.data)
     for match in _CALL.finditer(code.masked):
         start, macro = match.start(), match[1].decode()
-        line, counted = line + code.data.count(b"\n", counted, start), start
+        where = ruler.range(
+            start, match.end() if match[3] == b")" else max(match.end(1), match.end(2))
+        )
         try:
             text = text_of(code, *match.span(2)) if match[3] else None
             problem = "is not all string literals, so it cannot be compared; use %s and arguments"
@@ -101,7 +105,7 @@ def _calls(code: Code, findings: list[Finding]) -> Iterator[Call]:
             text, problem = None, "is not UTF-8, as the markdown is; save the file as UTF-8"
         if text is None:
             message = f"the text of this step {problem}"
-            findings.append(Finding("step-unreadable", message, code.path, line))
+            findings.append(Finding.at(Position(code.path, *where), "step-unreadable", message))
             text = collapse(
                 code.data[start : start + 60].partition(b";")[0].decode(errors="replace")
             )
@@ -110,9 +114,9 @@ def _calls(code: Code, findings: list[Finding]) -> Iterator[Call]:
                 message = (
                     "this step has a % conversion and no argument for it; write a percent as %%"
                 )
-                findings.append(Finding("step-format", message, code.path, line))
+                findings.append(Finding.at(Position(code.path, *where), "step-format", message))
             text = text.replace("%%", "%")
-        yield Call(macro, text, line, start, match.span(2), match[3] == b",")
+        yield Call(macro, text, where.line, start, match.span(2), match[3] == b",", where)
 
 
 def _steps_in_macros(code: Code) -> Iterator[Finding]:

@@ -1,39 +1,50 @@
 """Python procedures. They are read with `ast`, and never imported."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from scenario.languages.interface import Implementation, Outline, Source, Stub
+from scenario.core.findings import WrongCall
+from scenario.languages.interface import Implementation, Language, Outline, Source, Stub
 from scenario.languages.python.variants import read_module
 from scenario.languages.unused import declared_in, unused
 from scenario.spec.model import Pair, Spec
+from scenario.steps.targets import parse_target, resolve
 
 
-def read(source: Source, spec: Spec | None) -> Implementation:
-    declared = declared_in(spec)
-    module = read_module(source.data, source.path, source.protocols, declared)
-    functions = {variant.id: variant for variant in module.variants}.values()
-    outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
-    unfinished = any(variant.unfinished for variant in functions)
-    findings = module.findings
-    if not (unfinished or module.delegates or module.names is None):
-        findings += tuple(unused(declared, module.names, source.path))
-    return Implementation(outlines, findings, unfinished)
+class Python(Language):
+    def read(self, source: Source, spec: Spec | None) -> Implementation:
+        declared = declared_in(spec)
+        module = read_module(source.data, source.path, source.protocols, declared)
+        functions = {variant.id: variant for variant in module.variants}.values()
+        outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
+        unfinished = any(variant.unfinished for variant in functions)
+        findings = module.findings
+        if not (unfinished or module.delegates or module.names is None):
+            findings += tuple(unused(declared, module.names, source.path))
+        return Implementation(outlines, findings, unfinished)
+
+    def stub(self, request: Stub) -> str:
+        from scenario.languages.python.stubs import procedure_stub
+
+        return procedure_stub(request)
+
+    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+        from scenario.languages.python.editing import rewritten
+
+        return rewritten(source, pairs)
+
+    def entry_line(self, source: Source) -> int:
+        lines = enumerate(source.data.splitlines(), 1)
+        return next((n for n, line in lines if line.startswith((b"@variant", b"@scenario."))), 0)
+
+    def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
+        variants = read_module(source.data, source.path, source.protocols).variants
+        if target:
+            wanted = parse_target(target, source.protocols)
+            if (variant := resolve(variants, wanted)) is None:
+                raise WrongCall(f"no variant serves {wanted}")
+            variants = (variant,)
+        return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}
 
 
-def spell(text: str, spec: Spec) -> str:
-    return text
-
-
-unspell = spell
-
-
-def stub(request: Stub) -> str:
-    from scenario.languages.python.stubs import procedure_stub
-
-    return procedure_stub(request)
-
-
-def rewrite(source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
-    from scenario.languages.python.editing import rewritten
-
-    return rewritten(source, pairs)
+LANGUAGE = Python()

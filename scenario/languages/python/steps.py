@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Position
 from scenario.languages.python.bodies import Body
-from scenario.languages.python.syntax import step_text
+from scenario.languages.python.syntax import Ranges, step_text
 from scenario.spec.model import Row, collapse
 
 MAX_VISITS = 500_000  # of names and steps: functions that each call the next twice never end
@@ -17,8 +18,8 @@ Route = tuple[tuple[Body, ast.Call | ast.Name], ...]
 
 
 class Walk:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, ranges: Ranges) -> None:
+        self.path, self._ranges = path, ranges
         self._budget = MAX_VISITS
         self._live: set[ast.Call] = set()
         self._reached: set[Body] = set()
@@ -50,7 +51,8 @@ class Walk:
             if isinstance(node, ast.Call):
                 text = step_text(node)
                 shown = collapse(text) if text is not None else ast.unparse(node)
-                rows.append(Row(shown, base + depth, node.lineno, (), (*route, (body, node))))
+                origin, where = (*route, (body, node)), self._ranges.of(node)
+                rows.append(Row(shown, base + depth, node.lineno, (), origin, where))
                 if not (dead or dead_here):
                     self._live.add(node)
             elif (helper := body.function(node.id)) and not stepless.get(helper):
@@ -63,7 +65,7 @@ class Walk:
         for body in bodies:
             for node, _, _ in body.events:
                 if isinstance(node, ast.Call) and (fault := self._fault(node, body)):
-                    yield Finding(*fault, self.path, node.lineno)
+                    yield Finding.at(Position(self.path, *self._ranges.of(node)), *fault)
             for receiver, use, _ in body.uses:
                 if use.attr == "step" and receiver in procedures:
                     message = f'a step counts only when written as: with {receiver}.step("...")'

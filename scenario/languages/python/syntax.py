@@ -3,9 +3,12 @@
 import ast
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import decode_source
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Range
 
 JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 
@@ -19,6 +22,24 @@ def parse(data: bytes, path: Path) -> ast.Module:
         raise Refusal(Finding("procedure", message, path, max(line or 1, 1))) from error
     except (RecursionError, MemoryError) as error:
         raise too_deep(path) from error
+
+
+class Ranges:
+    """Tells where a file's nodes are. Their own columns count bytes, and not characters."""
+
+    def __init__(self, data: bytes) -> None:
+        self._lines: list[str] = []
+        with suppress(ValueError):  # the parser lets a comment hold bytes that are not UTF-8
+            self._lines = [] if data.isascii() else decode_source(data).split("\n")
+
+    def of(self, node: ast.expr) -> Range:
+        end = node.end_lineno or node.lineno, node.end_col_offset or node.col_offset
+        return Range(*self._point(node.lineno, node.col_offset), *self._point(*end))
+
+    def _point(self, line: int, offset: int) -> tuple[int, int]:
+        if self._lines:
+            offset = len(self._lines[line - 1].encode()[:offset].decode(errors="replace"))
+        return line, offset + 1
 
 
 def too_deep(path: Path) -> Refusal:

@@ -9,7 +9,7 @@ from scenario.core.findings import Finding, suggestion
 from scenario.languages.python.bodies import Body, Survey, arguments
 from scenario.languages.python.parameters import literal_scripts, needed_names, usable_names
 from scenario.languages.python.steps import Walk
-from scenario.languages.python.syntax import parse, string, too_deep
+from scenario.languages.python.syntax import Ranges, parse, string, too_deep
 from scenario.spec.model import Row
 from scenario.steps.near_misses import near_misses
 from scenario.steps.targets import ANY, Target, identity
@@ -40,7 +40,7 @@ def read_module(
     """Raises a Refusal if the file is not Python. `declared` are the markdown's parameters."""
     tree = parse(data, path)
     try:
-        return _Reader(Survey(tree), path, protocols).module(tree, declared)
+        return _Reader(Survey(tree), path, protocols).module(tree, Ranges(data), declared)
     except RecursionError as error:
         raise too_deep(path) from error
 
@@ -50,12 +50,12 @@ class _Reader:
         self.survey, self.path, self.protocols = survey, path, protocols
         self.findings: list[Finding] = []
 
-    def module(self, tree: ast.Module, declared: Collection[str]) -> Module:
+    def module(self, tree: ast.Module, ranges: Ranges, declared: Collection[str]) -> Module:
         marked = {body: marks for body in self.survey.bodies if (marks := self._decorators(body))}
         if not marked:
             self._report("the file has no variant; put @variant() above its procedure", tree)
         procedures = self._procedure_names(marked)
-        walk, top_level = Walk(self.path), set(tree.body)
+        walk, top_level = Walk(self.path, ranges), set(tree.body)
         variants: dict[Target, FunctionVariant] = {}
         for body, decorators in marked.items():
             function = body.node

@@ -1,31 +1,39 @@
 """YAML case files."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from scenario.languages.interface import Implementation, Source, Stub
+from scenario.core.findings import Refusal, has_errors
+from scenario.languages.interface import Implementation, Language, Source, Stub
 from scenario.spec.model import Pair, Spec
 
 
-def read(source: Source, spec: Spec | None) -> Implementation:
-    from scenario.languages.yaml.reading import implementation_of, load
+class Yaml(Language):
+    def read(self, source: Source, spec: Spec | None) -> Implementation:
+        from scenario.languages.yaml.reading import implementation_of, load
 
-    return implementation_of(load(source, spec), source.root, spec)
+        return implementation_of(load(source, spec), source.root, spec)
+
+    def stub(self, request: Stub) -> str:
+        from scenario.languages.yaml.stubs import case_stub
+
+        return case_stub(request)
+
+    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+        from scenario.languages.yaml.editing import rewritten
+
+        return rewritten(source, spec, pairs)
+
+    def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
+        from scenario.languages.yaml.loading.describe import as_data
+        from scenario.languages.yaml.reading import load
+        from scenario.steps.targets import parse_target
+
+        wanted = parse_target(target, source.protocols) if target else None
+        case = load(source, spec)
+        if has_errors(case.findings):
+            raise Refusal(*case.findings)
+        return as_data(case, wanted)
 
 
-def spell(text: str, spec: Spec) -> str:
-    return text
-
-
-unspell = spell
-
-
-def stub(request: Stub) -> str:
-    from scenario.languages.yaml.stubs import case_stub
-
-    return case_stub(request)
-
-
-def rewrite(source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
-    from scenario.languages.yaml.editing import rewritten
-
-    return rewritten(source, spec, pairs)
+LANGUAGE = Yaml()

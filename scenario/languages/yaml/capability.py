@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scenario.core.findings import Finding, Place
+from scenario.core.findings import Finding
+from scenario.core.position import Position
 from scenario.spec.model import Spec, collapse
 from scenario.steps.model import CaseFile
 from scenario.steps.suites import is_ambiguous, suite_names
@@ -41,7 +42,7 @@ def capability_drift(case: CaseFile, spec: Spec, reference: str) -> Iterator[Fin
                 "capability-drift",
                 f"{message}; remove it here, or {remedy}",
                 *case.origin.place(key),
-                related=Place(spec.path, lines.get(key, spec.line)),
+                related=Position(spec.path, lines.get(key, spec.line)),
                 wording=wording,
             )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from scenario.core.findings import Finding, Place
+from scenario.core.position import Position
 from scenario.languages.unused import declared_in, unused
 from scenario.spec.model import Spec
 from scenario.steps.model import CaseFile, CaseStep
@@ -29,7 +30,7 @@ def unused_parameters(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
     """A matrix counts too: its values would be reported as tested."""
     declared = declared_in(spec)
     if case.matrix and case.origin:
-        declared = dict.fromkeys(case.matrix, case.origin.place("matrix")) | declared
+        declared = dict.fromkeys(case.matrix, Position(*case.origin.place("matrix"))) | declared
     used: set[str] = set()
     for step in _steps(case) if declared else ():
         used.update(*map(names_in, step.fields.values()), *(one.names for one in step.assertions))

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from scenario.core.files import entries
+
 SHARED_STEPS = "steps.yaml"
 PROJECTS = "projects"
 YAML_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML", ".Yaml", ".Yml")
@@ -30,5 +32,9 @@ def sharing_folders(folder: Path, root: Path) -> tuple[Path, ...]:
 
 
 def project_files(root: Path) -> dict[str, Path]:
-    found = sorted(root.glob(f"{PROJECTS}/[!.]*"), reverse=True)  # so that .yaml wins over .yml
-    return {path.stem: path for path in found if path.suffix in YAML_SUFFIXES and not path.is_dir()}
+    """The files in `projects/`, by their project's name."""
+    names = entries(root / PROJECTS)[0]
+    found = (root / PROJECTS / name for name in sorted(names, reverse=True))  # .yaml wins over .yml
+    return {
+        path.stem: path for path in found if path.suffix in YAML_SUFFIXES and path.name[0] != "."
+    }

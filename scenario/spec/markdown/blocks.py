@@ -10,6 +10,7 @@ from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.token import Token
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Range
 
 MAX_DEPTH = 32
 MAX_LINES = 500_000
@@ -62,6 +63,13 @@ class Document(NamedTuple):
 
     def source(self, block: Block) -> list[str]:
         return self.lines[block.line - 1 : block.last_line]
+
+    def range(self, paragraph: Block) -> Range:
+        """Where a paragraph's text is, less the list markers and indents before it."""
+        opening = paragraph.text.partition("\n")[0].rstrip()
+        first, last = self.lines[paragraph.line - 1], self.lines[paragraph.last_line - 1]
+        column = len(first.rstrip()) - len(opening) + 1
+        return Range(paragraph.line, column, paragraph.last_line, len(last.rstrip()) + 1)
 
 
 def parse_blocks(text: str, path: Path) -> Document:

@@ -31,7 +31,7 @@ def read_steps(
         if not children or children[0].kind != "paragraph" or children[0].text.isspace():
             report("steps-list", "this step has no text; start it with a paragraph", item.line)
             continue
-        text = children[0].text
+        text, where = children[0].text, document.range(children[0])
         if "\n" in text and (swallowed := _SWALLOWED_ITEM.search(text)):
             message = (
                 "this line looks like a step but runs on from the text above; "
@@ -42,13 +42,13 @@ def read_steps(
             message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
             report("deep-nesting", message, item.line)
         if len(children) == 1:
-            steps.append(Step(collapse(text), item.line))
+            steps.append(Step(collapse(text), item.line, (), (), where))
             continue
         notes, nested = _notes_and_items(children[1:], document)
         for child in children[1:]:
             report_swallowed(child, report)
         substeps = read_steps(nested, document, report, depth + 1) if nested else ()
-        steps.append(Step(collapse(text), item.line, notes, substeps))
+        steps.append(Step(collapse(text), item.line, notes, substeps, where))
     return tuple(steps)
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from scenario.languages import c
+from scenario.languages.c import LANGUAGE as c
 from scenario.languages.interface import Source
 
 A, B = 'TEST_STEP("a");', 'TEST_STEP("b");'

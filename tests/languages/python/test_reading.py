@@ -6,7 +6,7 @@ from textwrap import dedent, indent
 import pytest
 
 from scenario.core.findings import Refusal
-from scenario.languages import python
+from scenario.languages.python import LANGUAGE as python
 from scenario.languages.python.variants import read_module
 from scenario.spec.model import Parameter, Spec
 from tests.support.step_trees import mangled, shape, source

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from scenario.core.findings import Refusal
-from scenario.languages import python
+from scenario.languages.python import LANGUAGE as python
 from scenario.spec.model import flatten
 from tests.support import step_trees as trees
 from tests.support.step_trees import shape, source

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from scenario.languages import yaml as case
 from scenario.languages.interface import Source
+from scenario.languages.yaml import LANGUAGE as case
 from scenario.spec.model import Label, Parameter, Spec
 from tests.support.step_trees import mangled, shape, source
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from scenario.core.findings import Refusal
-from scenario.languages import yaml as case
+from scenario.languages.yaml import LANGUAGE as case
 from scenario.languages.yaml.outline import paths_of
 from scenario.languages.yaml.reading import load
 from scenario.spec.model import flatten

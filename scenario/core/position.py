@@ -1,0 +1,43 @@
+"""Where something is written. Lines and columns count from 1, and a column is a character."""
+
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Range(NamedTuple):
+    """A stretch of some text, up to the column after its last character."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Position(NamedTuple):
+    """A range in a file. With a column of 0 it stands for the whole line."""
+
+    path: Path
+    line: int = 1
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+
+
+class Ruler:
+    """Turns byte offsets in UTF-8 text into ranges, in linear time if they come in order."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._last = self._first = (len(BOM_UTF8) * data.startswith(BOM_UTF8), 1, 1)
+
+    def range(self, start: int, end: int) -> Range:
+        return Range(*self._point(start), *self._point(end))
+
+    def _point(self, offset: int) -> tuple[int, int]:
+        since, line, column = self._last if offset >= self._last[0] else self._first
+        if breaks := self._data.count(b"\n", since, offset):
+            since, line, column = self._data.rfind(b"\n", since, offset) + 1, line + breaks, 1
+        column += len(self._data[since:offset].decode(errors="replace"))
+        self._last = offset, line, column
+        return line, column
