@@ -31,6 +31,7 @@ def main() -> None:
 
     \b
     Start here:
+      scenario init                    start a suite
       scenario generate PACKAGE/TEST   write a stub from package.md
       scenario import                  or describe an existing C suite
       scenario check                   fail when code and markdown differ
