@@ -8,7 +8,6 @@ from scenario.checking.shared_files import concerns
 from scenario.checking.survey import survey
 from scenario.core.files import in_memory
 from scenario.core.findings import Finding, WrongCall, has_errors
-from scenario.core.garbage import seldom_collected
 from scenario.core.position import Position
 from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
@@ -26,7 +25,6 @@ class Report(NamedTuple):
         return not has_errors(self.findings)
 
 
-@seldom_collected()
 def check(
     suite: Suite,
     references: Sequence[str] = (),

@@ -61,14 +61,13 @@ def _top_of(directory: Path) -> Path:
 
 
 def _home_of(top: Path) -> Path:
-    """Packages and folders of case files may lie side by side, with their projects and results."""
+    """The nearest directory upward with projects, under which packages may lie side by side."""
     for above in (top, *top.parents):
         if any(map(_is_project, project_files(above).values())):
             return above
         if (above / ".git").exists() or above.name.startswith("."):
             break
-    own, beside = ((one / ".scenario/results.db").exists() for one in (top, top.parent))
-    return top.parent if _is_package(top) and above != top and beside and not own else top
+    return top
 
 
 def _is_project(path: Path) -> bool:

@@ -238,11 +238,11 @@ def test_a_suffix_in_capitals(tree, cli):
     [
         ({"s/p/package.md": "", "s/projects/a.yaml": PROJECT}, "s/p", "s"),
         ({"s/p/q/a.yaml": GOOD, "s/projects/a.yaml": PROJECT}, "s/p/q", "s"),
-        ({"s/p/package.md": "", "s/.scenario/results.db": ""}, "s/p", "s"),
+        ({"s/p/package.md": "", "s/scenario.toml": "root = '.'"}, "s/p", "s"),
         ({"s/p/package.md": "", "s/projects/compose.yaml": "services: {}"}, "s/p", "s/p"),
         ({"s/p/package.md": "", "s/p/.git": "", "s/projects/a.yaml": PROJECT}, "s/p", "s/p"),
         ({"s/ts/p/package.md": "", "s/projects/a.yaml": PROJECT}, "s/ts/p", "s/ts"),
-        ({"s/p/package.xml": "", "s/.scenario/results.db": ""}, "s/p", "s/p"),
+        ({"s/p/package.md": "", "s/.scenario/results.db": ""}, "s/p", "s/p"),
     ],
 )
 def test_the_root_from_inside(tree, monkeypatch, files, start, root):
