@@ -42,3 +42,11 @@ def need():
         return path
 
     return find
+
+
+@pytest.fixture(params=["dash", "bash", "busybox"])
+def each_shell(request, need, tmp_path_factory, monkeypatch):
+    """Make each of these shells in turn the `sh` on the path."""
+    folder = tmp_path_factory.mktemp("shell")
+    (folder / "sh").symlink_to(need(request.param))
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)

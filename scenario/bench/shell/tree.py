@@ -1,0 +1,80 @@
+"""What is known of a script once it is read. Every position is an offset into the whole script."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+SLOT = "\0"  # stands for a placeholder while a script is read
+
+Quoting = Literal[
+    "bare",
+    "leading",  # bare, where a word could be a keyword, an assignment or a file descriptor
+    "single",
+    "double",
+    "braces",  # in the word of "${x:-word}"
+    "text",  # in a here-document
+    "sum",  # a number of its own in $((...))
+    "first digits",  # of a longer number in $((...))
+    "last digits",
+]
+
+
+class Unreadable(ValueError):
+    """The script is not well formed, or shells disagree on what it means."""
+
+
+class Slot(NamedTuple):
+    quoting: Quoting
+    backticks: int  # how many pairs enclose it
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@dataclass
+class Command:
+    start: int
+    end: int = 0
+    kind: Literal["simple", "assignment", "compound", "function"] = "compound"
+    name: str = ""  # as it is written: of a simple command, or of the function that is defined
+    name_start: int = 0
+    body: list["Pipeline"] = field(default_factory=list)
+    substituted: list["Pipeline"] = field(default_factory=list)  # in its $(...) and backticks
+
+
+@dataclass
+class Pipeline:
+    """One command, or several joined by `|`."""
+
+    commands: list[Command]
+    tested: bool = False  # under `if`, `while`, `until` or `!`, or before `||`
+    chained: bool = False  # before `&&`
+    background: bool = False
+
+
+@dataclass
+class Tree:
+    pipelines: list[Pipeline] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    slots: dict[int, Slot] = field(default_factory=dict)  # those where a shell would expand
+    edits: list[Edit] = field(default_factory=list)  # what lets a variable stand in each of them
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """Apply edits that do not overlap. Insertions at one place keep their order."""
+    pieces: list[str] = []
+    position = 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += text[position : edit.start], edit.text
+        position = edit.end
+    return "".join(pieces) + text[position:]
+
+
+def within_backticks(text: str, depth: int) -> str:
+    """Spell a text so that it is itself again when that many pairs of backticks are taken off."""
+    for _ in range(depth):
+        text = text.replace("\\", "\\\\").replace("`", "\\`")
+    return text
