@@ -21,7 +21,8 @@ def json_text(data: object) -> str:
 
 def run_facts(run: Run) -> dict[str, Any]:
     facts = run._asdict() | {"started": _time(run.started), "finished": _time(run.finished)}
-    del facts["results"]
+    facts["requested"] = run.requested._asdict()
+    del facts["results"], facts["setups"]
     return {"run": facts.pop("id"), **facts}
 
 
@@ -44,6 +45,7 @@ def _step(step: StepRecord) -> dict[str, Any]:
         "request": captures.as_hex(step.request),
         "reply": _reply(step.command, step.reply) if step.reply else None,
         "expectations": [e._asdict() | {"source": _place(e.source)} for e in step.expectations],
+        "attachments": [{"name": a.name, "hex": a.data.hex()} for a in step.attachments],
         "source": _place(step.source),
         "described": _place(step.described),
     }

@@ -16,7 +16,7 @@ def tally(results: Iterable[Result]) -> dict[Outcome, int]:
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """The outcome that stands for several."""
-    order: tuple[Outcome, ...] = ("failed", "error", "passed", "skipped")
+    order: tuple[Outcome, ...] = ("failed", "error", "known", "passed", "skipped")
     return min(outcomes, key=order.index, default="skipped")
 
 
@@ -25,10 +25,19 @@ def verdict(run: Run) -> Outcome:
 
 
 def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
-    """A run passes only if it came to its end, something passed, and nothing went wrong."""
+    """A run passes only if it came to its end, something was judged, and nothing went wrong.
+
+    A known failure was judged, and does not count as going wrong.
+    """
     outcome = worst(outcomes)
+    if outcome == "failed":
+        return outcome
     whole = run.finished is not None and not run.interrupted
-    return outcome if outcome == "failed" or (outcome == "passed" and whole) else "error"
+    # A setup that went wrong shows in its cases, unless another bench ran them.
+    faulty = run.faults or any(
+        one.role != "setup" and one.outcome in ("failed", "error") for one in run.setups
+    )
+    return "passed" if outcome in ("passed", "known") and whole and not faulty else "error"
 
 
 def exit_status(run: Run) -> int:

@@ -80,7 +80,9 @@ class _RecordsOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith(("scenario.", "pathlib")) and name.isidentifier():
             kind = super().find_class(module, name)
-            if isinstance(kind, type) and issubclass(kind, tuple | Path):
+            if isinstance(kind, type) and (
+                issubclass(kind, tuple | Path) or hasattr(kind, "_replace")
+            ):
                 return kind
         raise pickle.UnpicklingError(name)
 
