@@ -1,1 +1,1 @@
-"""Commands, and the drivers that carry them out. Knows nothing of the rest."""
+"""What runs on a bench: requests, ports and processes, and the drivers that reach them."""

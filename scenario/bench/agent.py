@@ -5,9 +5,11 @@ from io import RawIOBase
 from queue import SimpleQueue
 
 from scenario.bench import protocol
-from scenario.bench.commands import BenchError, RawReply
+from scenario.bench.driver import BenchError
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.local import LocalDriver
+from scenario.bench.requests import REQUESTS
+from scenario.core.tables import NotInTable
 
 
 class Agent:
@@ -47,13 +49,12 @@ class Agent:
 
     def _answer(self, driver: LocalDriver, request: Message) -> Message:
         try:
-            if not (kind := protocol.REQUESTS.get(str(request.get("command")))):
-                raise BenchError(f"the commands are {', '.join(protocol.REQUESTS)}")
-            reply = _carry_out(driver, protocol.decode(kind, request.get("fields", {})))
+            kind = REQUESTS[str(request.get("command"))]
+            reply = driver.execute(protocol.decode(kind, request.get("fields", {})))
         except BenchError as error:
             arrived = {"reply": protocol.encode(error.arrived)} if error.arrived else {}
             return {"error": str(error), **arrived}
-        except protocol.Garbage as error:
+        except (NotInTable, protocol.Garbage) as error:
             return {"error": str(error)}
         except _Stopped:
             if self._lost:  # a controller that was only frozen will read this
@@ -64,13 +65,3 @@ class Agent:
 
 class _Stopped(KeyboardInterrupt):
     """Ends the command in progress, where a real Ctrl-C ends the agent."""
-
-
-def _carry_out(driver: LocalDriver, request: protocol.Request) -> RawReply:
-    match request:
-        case protocol.Lock(bench, holder):
-            return RawReply(failure=driver.lock(bench, holder))
-        case protocol.EndCase():
-            driver.end_case()
-            return RawReply()
-    return driver.execute(request)

@@ -2,8 +2,9 @@
 
 import time
 
-from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, RawReply, SerialWrite
-from scenario.bench.lines import Line, Simulator
+from scenario.bench.driver import MAX_REPLY_BYTES, BenchError, RawReply
+from scenario.bench.ports import Wire, kind_of
+from scenario.bench.requests.serial_write import SerialWrite
 from scenario.bench.system import PORT_ERRORS
 from scenario.bench.waiting import TICK, Checkpoint, Deadline, milliseconds, never_interrupt
 
@@ -16,7 +17,7 @@ _NOTHING = memoryview(b"")
 class Conversation:
     """An open port, and the bytes from it that no reply has taken yet."""
 
-    def __init__(self, port: str, line: Line) -> None:
+    def __init__(self, port: str, line: Wire) -> None:
         self._port, self._line = port, line
         self._unread = b""
         self._owed = False  # a reply did not come in time, and may yet
@@ -45,7 +46,7 @@ class Conversation:
     def close(self) -> None:
         """Whoever opens the port next must not get our reply. A simulator takes it along."""
         try:
-            if self._owed and not isinstance(self._line, Simulator):
+            if self._owed and kind_of(self._port).outlives_closing:
                 self._drain(bytearray(), never_interrupt)
         finally:
             self._line.close()

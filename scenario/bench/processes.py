@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from scenario.bench import system
-from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, RawReply, Shell
+from scenario.bench.driver import MAX_REPLY_BYTES, BenchError, RawReply
+from scenario.bench.requests.shell import Shell
 from scenario.bench.waiting import Deadline, milliseconds, uninterrupted
 
 Process = subprocess.Popen[bytes]

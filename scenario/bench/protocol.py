@@ -1,13 +1,12 @@
 """The agent's protocol: one JSON object a line. docs/agent-protocol.md is its reference."""
 
 import json
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator
 from io import RawIOBase
-from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
+from typing import TypeVar
 
-from scenario.bench import commands
+import msgspec
+
 from scenario.bench.link import Message
 
 VERSION = 1
@@ -15,30 +14,6 @@ MAX_LINE_BYTES = 32 * 2**20
 _GREETING = b'{"agent":"scenario",'
 
 T = TypeVar("T")
-
-
-class Lock(NamedTuple):
-    bench: str
-    holder: str
-
-
-class EndCase(NamedTuple):
-    pass
-
-
-Request = commands.Command | Lock | EndCase
-
-REQUESTS: dict[str, type[Request]] = {
-    "shell": commands.Shell,
-    "get_system_info": commands.GetSystemInfo,
-    "get_serial_ports": commands.GetSerialPorts,
-    "open_serial": commands.OpenSerial,
-    "serial_write": commands.SerialWrite,
-    "close_serial": commands.CloseSerial,
-    "lock": Lock,
-    "end_case": EndCase,
-}
-NAMES = {kind: name for name, kind in REQUESTS.items()}
 
 
 class Garbage(ValueError):
@@ -53,6 +28,7 @@ def greeting(version: str) -> Message:
 
 
 def write_message(stream: RawIOBase, message: Message) -> None:
+    # msgspec cannot write the lone surrogates that stand for bytes of the environment.
     line = memoryview(json.dumps(message, separators=(",", ":")).encode() + b"\n")
     while line:
         line = line[stream.write(line) :]
@@ -86,38 +62,14 @@ def _parse(line: bytearray) -> Message:
     return message
 
 
-def encode(data: Request | commands.RawReply) -> Message:
-    fields = data._asdict()
-    for name, value in fields.items():
-        if isinstance(value, bytes):
-            fields[name] = b64encode(value).decode()
-        elif isinstance(value, Mapping):
-            fields[name] = dict(value)
+def encode(data: msgspec.Struct) -> Message:
+    """The fields of a request or a reply, as JSON can hold them."""
+    fields: Message = msgspec.to_builtins(data)
     return fields
 
 
 def decode(kind: type[T], fields: object) -> T:
-    types = _field_types(kind)
-    if not isinstance(fields, dict) or not fields.keys() <= types.keys():
-        raise Garbage(f"fields that {kind.__name__} does not have")
     try:
-        return kind(**{name: _value(types[name], value) for name, value in fields.items()})
-    except (TypeError, ValueError):
-        raise Garbage(f"a field of {kind.__name__} is missing or has the wrong type") from None
-
-
-_field_types: Callable[[type], dict[str, Any]] = cache(get_type_hints)
-
-
-def _value(kind: Any, value: Any) -> Any:
-    if kind is bytes:
-        return b64decode(value, validate=True)
-    if kind == Mapping[str, str]:
-        fits = isinstance(value, dict) and all(type(item) is str for item in value.values())
-    elif type(value) in (int, float):
-        fits = (kind is float or type(value) in (kind, *get_args(kind))) and 0 <= value < 2**53
-    else:
-        fits = type(value) in (kind, *get_args(kind))
-    if not fits:
-        raise TypeError
-    return value
+        return msgspec.convert(fields, kind)
+    except (msgspec.ValidationError, ValueError):
+        raise Garbage(f"a field of {kind.__name__} is unknown, missing or wrong") from None

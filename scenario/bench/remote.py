@@ -10,9 +10,11 @@ from queue import Empty, SimpleQueue
 from typing import Self, cast
 
 from scenario.bench import protocol, system
-from scenario.bench.commands import BenchError, RawReply
+from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.processes import Output
+from scenario.bench.requests import Request
+from scenario.bench.requests.end_case import EndCase
 from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
 
 # For an agent that keeps up its heartbeat but is stuck, say in a USB driver.
@@ -24,7 +26,7 @@ def ssh_command(destination: str) -> tuple[str, ...]:
     return ("ssh", "-T", "-o", "BatchMode=yes", "--", destination, "scenario agent")
 
 
-class AgentDriver:
+class AgentDriver(Driver):
     """One connection for a whole run. It is never made again, so no command is sent twice."""
 
     def __init__(
@@ -52,15 +54,15 @@ class AgentDriver:
     def __exit__(self, *_: object) -> None:
         self._disconnect()
 
-    def execute(self, command: protocol.Request) -> RawReply:
+    def execute(self, request: Request) -> RawReply:
         self._checkpoint()
         if self.lost:
             raise BenchError(self.lost)
         self._asked += 1
-        name, fields = protocol.NAMES[type(command)], protocol.encode(command)
+        fields = protocol.encode(request)
         try:
-            self._link.send({"id": self._asked, "command": name, "fields": fields})
-            return self._reply(self._deadline(command))
+            self._link.send({"id": self._asked, "command": request.name, "fields": fields})
+            return self._reply(Deadline(request.longest_ms + OVERDUE_MS, self._checkpoint))
         except KeyboardInterrupt:
             self._link.send({"interrupt": self._asked})
             raise
@@ -69,10 +71,7 @@ class AgentDriver:
 
     def end_case(self) -> None:
         with suppress(BenchError):
-            self.execute(protocol.EndCase())
-
-    def lock(self, bench: str, holder: str) -> str:
-        return self.execute(protocol.Lock(bench, holder)).failure
+            self.execute(EndCase())
 
     def _connect(self) -> None:
         self._errors = Output()
@@ -99,7 +98,7 @@ class AgentDriver:
 
     def _check_greeting(self) -> None:
         try:
-            greeting = self._receive(self._deadline(None))
+            greeting = self._receive(Deadline(OVERDUE_MS, self._checkpoint))
         except LinkLost as error:
             raise self._give_up("cannot reach the agent", error) from error
         if greeting.get("protocol") != protocol.VERSION:
@@ -108,10 +107,6 @@ class AgentDriver:
                 f"{greeting.get('protocol')}, not {protocol.VERSION}; "
                 "install the same release on both hosts"
             )
-
-    def _deadline(self, command: protocol.Request | None) -> Deadline:
-        own_ms = getattr(command, "timeout_ms", 0) + getattr(command, "idle_ms", 0)
-        return Deadline(own_ms + OVERDUE_MS, self._checkpoint)
 
     def _reply(self, deadline: Deadline) -> RawReply:
         answer = self._receive(deadline)

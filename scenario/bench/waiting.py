@@ -53,7 +53,7 @@ class Interruption:
 
 
 class Deadline:
-    def __init__(self, timeout_ms: int, checkpoint: Checkpoint) -> None:
+    def __init__(self, timeout_ms: float, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._end = time.perf_counter() + timeout_ms / 1000
 

@@ -5,7 +5,14 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from scenario.bench import commands as bench
+from scenario.bench.driver import MAX_REPLY_BYTES
+from scenario.bench.requests import Request
+from scenario.bench.requests.close_serial import CloseSerial
+from scenario.bench.requests.get_serial_ports import GetSerialPorts
+from scenario.bench.requests.get_system_info import GetSystemInfo
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests.shell import Shell
 from scenario.core.findings import suggestion
 from scenario.steps.expect.values import Hex, hex_digits
 from scenario.steps.placeholders import PLACEHOLDER, Unusable
@@ -34,7 +41,7 @@ REPLY_FIELDS_BY_COMMAND = {
 
 
 def _count(key: str, text: str) -> int:
-    most = bench.MAX_REPLY_BYTES if key == "length" else 2**31 - 1
+    most = MAX_REPLY_BYTES if key == "length" else 2**31 - 1
     if not re.fullmatch(r"[0-9]{1,10}", text) or not 0 < int(text) <= most:
         raise Unusable(f"{key} must be a whole number from 1 to {most:,}", key)
     return int(text)
@@ -101,8 +108,8 @@ def encode(key: str, text: str, encoding: str) -> bytes:
     return bytes.fromhex(digits)
 
 
-def replies(command: bench.Command) -> bool:
-    return not isinstance(command, bench.SerialWrite) or command.wants_reply
+def replies(command: Request) -> bool:
+    return not isinstance(command, SerialWrite) or command.wants_reply
 
 
 class Commands:
@@ -115,22 +122,22 @@ class Commands:
 
     def of(
         self, command: str, fields: Mapping[str, str], variables: Mapping[str, str]
-    ) -> list[bench.Command]:
+    ) -> list[Request]:
         """What a step asks of the bench. The last command gives the step's reply."""
         script = fields.get("script", "")
         match command:
             case "shell":
-                return [bench.Shell(script, variables, **_options(fields, ("timeout_ms",)))]
+                return [Shell(script, variables, **_options(fields, ("timeout_ms",)))]
             case "serial_write":
                 return self._write(fields)
             case "open_serial":
                 return [self._opening(fields)]
             case "close_serial":
                 self._open = {p: v for p, v in self._open.items() if script not in ("", p)}
-                return [bench.CloseSerial(script)]
-        return [bench.GetSystemInfo() if command == "get_system_info" else bench.GetSerialPorts()]
+                return [CloseSerial(script)]
+        return [GetSystemInfo() if command == "get_system_info" else GetSerialPorts()]
 
-    def _opening(self, fields: Mapping[str, str]) -> bench.OpenSerial:
+    def _opening(self, fields: Mapping[str, str]) -> OpenSerial:
         usual = self._parameters.get("SERIAL_PORT")
         port = fields.get("script", usual)
         if port is None:
@@ -140,9 +147,9 @@ class Commands:
         if port == usual and "SERIAL_BAUDRATE" in self._parameters:
             fields = {"baudrate": self._parameters["SERIAL_BAUDRATE"], **fields}
         self._open[port] = _exchange_fields(fields)
-        return bench.OpenSerial(port, **_options(fields, _LINE))
+        return OpenSerial(port, **_options(fields, _LINE))
 
-    def _write(self, own: Mapping[str, str]) -> list[bench.Command]:
+    def _write(self, own: Mapping[str, str]) -> list[Request]:
         opening = [] if self._open else [self._opening({})]
         if "port" not in own and len(self._open) > 1:
             raise Unusable("several ports are open, so the step must name its port")
@@ -151,7 +158,7 @@ class Commands:
             raise Unusable("the step's port is not open", "port")
         self.encoding, options = _exchange(self._open[port], _exchange_fields(own))
         payload = encode("script", own["script"], self.encoding)
-        return [*opening, bench.SerialWrite(payload, port, **options)]
+        return [*opening, SerialWrite(payload, port, **options)]
 
 
 def _exchange_fields(fields: Mapping[str, str]) -> _Fields:

@@ -12,9 +12,13 @@ import pytest
 import serial
 
 from scenario.bench import link, remote
-from scenario.bench.commands import BenchError, GetSystemInfo, OpenSerial, SerialWrite, Shell
+from scenario.bench.driver import BenchError
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
+from scenario.bench.requests.get_system_info import GetSystemInfo
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests.shell import Shell
 from tests.support.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
 GREET = """echo '{"agent":"scenario","protocol":1}'; read request; """
@@ -192,7 +196,7 @@ def test_the_agent_loads_only_the_bench():
         assert "reply" in ask("get_serial_ports")
         loaded = set(agent.communicate()[1].split())
     ours = {name for name in loaded if name.startswith("scenario.") and ".bench" not in name}
-    assert ours == {"scenario.cli", "scenario.cli.verbs", "scenario.cli.verbs.agent"}
+    assert {name.split(".")[1] for name in ours} == {"cli", "core"}
     assert not loaded & {"yaml", "pydantic", "jinja2", "rich", "markdown_it", "sqlite3"}
 
 

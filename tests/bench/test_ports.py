@@ -17,9 +17,12 @@ from serial import rfc2217
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from scenario.bench.commands import MAX_REPLY_BYTES, BenchError, OpenSerial, SerialWrite, Shell
 from scenario.bench.conversation import Conversation
+from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.local import LocalDriver
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests.shell import Shell
 from scenario.bench.waiting import never_interrupt
 from tests.support.rig import echo, is_gone
 

@@ -10,25 +10,24 @@ import pytest
 
 from scenario.bench import protocol
 from scenario.bench.agent import Agent
-from scenario.bench.commands import (
-    CloseSerial,
-    GetSerialPorts,
-    GetSystemInfo,
-    OpenSerial,
-    RawReply,
-    SerialWrite,
-    Shell,
-)
+from scenario.bench.driver import RawReply
+from scenario.bench.requests.close_serial import CloseSerial
+from scenario.bench.requests.end_case import EndCase
+from scenario.bench.requests.get_serial_ports import GetSerialPorts
+from scenario.bench.requests.get_system_info import GetSystemInfo
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests.shell import Shell
 
 # Harmless whatever the fuzzer does to their fields: it takes new values only from ODD_VALUES.
 REQUESTS = [
     OpenSerial("loop://", dtr=False, stopbits=1.5),
     SerialWrite(b"\0\xff", until=b"\xff", idle_ms=1, timeout_ms=5),
-    Shell(":", {"V": "é\n"}),
+    Shell(":", {"V": "é\n\udcff"}),
     CloseSerial("loop://"),
     GetSystemInfo(),
     GetSerialPorts(),
-    protocol.EndCase(),
+    EndCase(),
 ]
 ODD_VALUES = [None, True, 0, -1, 8, 1.5, 10**400, float("nan"), "", "\0", "\ud800", "=", [], {}]
 ODD_VALUES += [[[]], {"=": ""}, {"V": 1}, {"V": "\ud800"}]
@@ -101,7 +100,7 @@ def test_the_agent_answers_every_odd_request(seed, tmp_path, monkeypatch):
             for number in range(1, 300):
                 command = rng.choice(REQUESTS)
                 fields = protocol.encode(command)
-                request = {"command": protocol.NAMES[type(command)], "fields": fields}
+                request = {"command": command.name, "fields": fields}
                 damaged = rng.choice([fields, fields, request, {}])
                 damaged[rng.choice([*damaged, "extra"])] = rng.choice(ODD_VALUES)
                 protocol.write_message(requests, {**request, "id": number})

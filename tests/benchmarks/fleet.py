@@ -16,9 +16,10 @@ from pathlib import Path
 import serial
 from timing import SCENARIO, once, print_row
 
-from scenario.bench.commands import OpenSerial, SerialWrite
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests.serial_write import SerialWrite
 
 FRAME = b"ping\n"
 CASE = """

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from scenario.bench.commands import RawReply
+from scenario.bench.driver import RawReply
 from scenario.run.execute.masking import starred
 from scenario.steps.expect.expectations import check_assertion, depends_on, judge
 from scenario.steps.expect.extractors import extract, parse_extractor

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from tests.support.rig import Device
-
 
 @pytest.fixture
 def run(cli):
@@ -26,17 +24,3 @@ def run(cli):
             return [step["outcome"] for step in self.result["steps"]]
 
     return Answer
-
-
-@pytest.fixture
-def device():
-    """Plug in a device on a pseudo-terminal, which behaves as the function says for each line."""
-    devices = []
-
-    def plug(behave):
-        devices.append(Device(behave))
-        return devices[-1]
-
-    yield plug
-    for each in devices:
-        each.unplug()

@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from scenario.bench import commands as bench
+from msgspec.structs import replace
+
+from scenario.bench.driver import BenchError, RawReply
+from scenario.bench.requests import Request
+from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests.shell import Shell
 from scenario.results.record import Capture, ReplyRecord, StepRecord
 from scenario.run.execute.masking import SHORTEST_END, Masker, Span, starred, within
 
@@ -11,21 +16,24 @@ _NOTHING = Capture()
 
 
 class Answer(NamedTuple):
-    raw: bench.RawReply  # what is judged
+    raw: RawReply  # what is judged
     record: ReplyRecord  # what is kept
     replayed: bool = False  # so `raw` has stars where `record` has
 
 
-class PortLost(bench.BenchError):
+class PortLost(BenchError):
     def __init__(self, message: str, record: ReplyRecord) -> None:
         super().__init__(message)
         self.record = record  # of the device's last words
 
 
+class CaseDriver(Protocol):
+    def execute(self, command: Request, cleanup: bool = False) -> RawReply:
+        """Carry out one request. A Ctrl-C that came before it does not stop a `cleanup`."""
+
+
 class ReplySource(Protocol):
-    def exchange(
-        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
-    ) -> Answer:
+    def exchange(self, step: StepRecord, commands: Sequence[Request], troubled: bool) -> Answer:
         """Raises BenchError. `troubled` says that the procedure can no longer pass."""
 
 
@@ -40,22 +48,20 @@ def needs_bench(reason: str) -> str:
 
 
 class Live:
-    def __init__(self, driver: bench.Driver, masker: Masker) -> None:
+    def __init__(self, driver: CaseDriver, masker: Masker) -> None:
         self._driver, self._masker = driver, masker
         self._heard: dict[str, bytes] = {}  # the last bytes read from each port
 
-    def exchange(
-        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
-    ) -> Answer:
+    def exchange(self, step: StepRecord, commands: Sequence[Request], troubled: bool) -> Answer:
         try:
             for command in commands:
                 raw = self._driver.execute(self._off_the_command_line(command), _cleans(step))
-        except bench.BenchError as error:
-            if error.arrived and isinstance(command, bench.SerialWrite):
+        except BenchError as error:
+            if error.arrived and isinstance(command, SerialWrite):
                 record = self._serial_record(error.arrived, command.port, lost=True)
                 raise PortLost(str(error), record) from error
             raise
-        if isinstance(command, bench.SerialWrite):
+        if isinstance(command, SerialWrite):
             return Answer(raw, self._serial_record(raw, command.port))
         cut = bool(raw.failure)
         output = self._capture(raw.data, raw.truncated, cut)
@@ -68,7 +74,7 @@ class Live:
         head = SHORTEST_END if truncated or timed_out else 0
         return capture(data, self._masker.spans(data, head), truncated)
 
-    def _serial_record(self, raw: bench.RawReply, port: str, lost: bool = False) -> ReplyRecord:
+    def _serial_record(self, raw: RawReply, port: str, lost: bool = False) -> ReplyRecord:
         """A secret may lie across the end of a reply, so the port's stream is masked as one."""
         spans: tuple[Span, ...] = ()
         heard = self._heard.get(port, b"")
@@ -93,11 +99,11 @@ class Live:
             lost=lost,
         )
 
-    def _off_the_command_line(self, command: bench.Command) -> bench.Command:
+    def _off_the_command_line(self, command: Request) -> Request:
         """Python may have written a secret into a script's own text."""
-        if isinstance(command, bench.Shell) and self._masker.text(command.script) != command.script:
+        if isinstance(command, Shell) and self._masker.text(command.script) != command.script:
             variables = {**command.variables, "SCENARIO_SCRIPT": command.script}
-            return command._replace(script='eval "$SCENARIO_SCRIPT"', variables=variables)
+            return replace(command, script='eval "$SCENARIO_SCRIPT"', variables=variables)
         return command
 
 
@@ -107,19 +113,17 @@ class Replay:
     def __init__(self, steps: Sequence[StepRecord]) -> None:
         self._left = [step for step in steps if step.command and step.outcome != "not_run"][::-1]
 
-    def exchange(
-        self, step: StepRecord, commands: Sequence[bench.Command], troubled: bool
-    ) -> Answer:
+    def exchange(self, step: StepRecord, commands: Sequence[Request], troubled: bool) -> Answer:
         while troubled and _cleans(step) and self._left and not _cleans(self._left[-1]):
             self._left.pop()  # that run went further than this one
         if not self._left or (_cleans(self._left[-1]) and not _cleans(step)):
-            raise bench.BenchError(needs_bench("this step never ran"))
+            raise BenchError(needs_bench("this step never ran"))
         stored = self._left.pop()
         if not _same_command(stored, step):
-            raise bench.BenchError(needs_bench("this step's command has changed"))
+            raise BenchError(needs_bench("this step's command has changed"))
         if (reply := stored.reply) is None or reply.lost:
-            raise bench.BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
-        raw = bench.RawReply(
+            raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
+        raw = RawReply(
             reply.elapsed_ms,
             reply.output.data,
             reply.output.truncated,

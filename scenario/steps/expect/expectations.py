@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scenario.bench.commands import MAX_REPLY_BYTES, RawReply
+from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
 from scenario.steps.expect.extractors import (
     NUMBER_FIELDS,
     Extracted,

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from scenario.bench.commands import RawReply
+from scenario.bench.driver import RawReply
 from scenario.steps.expect.expectations import check_assertion
 from scenario.steps.expect.extractors import extract, parse_extractor
 from scenario.steps.expect.values import Integer, Missing

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from scenario.bench.commands import MAX_REPLY_BYTES
+from scenario.bench.driver import MAX_REPLY_BYTES
 from tests.support.rig import SCENARIO, echo, eventually, is_gone, pid_in
 from tests.support.writing import ask, case, expect, procedure, shell
 

@@ -1,0 +1,83 @@
+"""The kinds of port, by the scheme that their names begin with, and what an open one can do."""
+
+import errno
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from scenario.bench.driver import BenchError
+from scenario.bench.requests.open_serial import OpenSerial
+from scenario.core.tables import PluginTable
+
+if TYPE_CHECKING:
+    from scenario.bench.local import LocalDriver
+
+
+class Wire(Protocol):
+    """An open port, reduced to moving bytes both ways without ever blocking for long."""
+
+    def transfer(self, outgoing: memoryview, wait: float) -> tuple[int, bytes]:
+        """Send some of `outgoing` and take what has arrived, waiting at most `wait` for either.
+
+        Returns how many bytes went, and those that came. Raises OSError once the port is gone.
+        """
+
+    def close(self) -> None: ...
+
+
+class PortKind(NamedTuple):
+    """How the ports of one scheme are opened. `request.port` is the whole name."""
+
+    open: Callable[[OpenSerial, "LocalDriver"], Wire]
+    outlives_closing: bool = True  # the same device is there at the next opening
+
+
+_PYSERIAL_URLS = ("socket", "rfc2217", "loop", "hwgrep", "spy", "alt", "cp2110")
+PORT_KINDS: PluginTable[PortKind] = PluginTable(
+    "kind of port",
+    "scenario.ports",
+    PortKind,
+    {
+        "usb": f"{__name__}.usb:USB",
+        "pty": f"{__name__}.pty:PTY",
+        **dict.fromkeys(_PYSERIAL_URLS, f"{__name__}.device:DEVICE"),
+    },
+)
+_SCHEME = re.compile(r"(?!com\d)([a-z][a-z0-9_+-]+):")  # neither COM4: nor a drive
+
+_BUSY = "is busy: another program or run has it open"
+_MISSING = "is missing: there is no such device"
+_FORBIDDEN = "is forbidden: this user may not open it (on Linux, join the group dialout)"
+_CAUSES = {
+    **dict.fromkeys((errno.ENOENT, errno.ENODEV, errno.ENXIO), _MISSING),
+    **dict.fromkeys((errno.EAGAIN, errno.EBUSY), _BUSY),
+    **dict.fromkeys((errno.EACCES, errno.EPERM), _FORBIDDEN),
+}
+# On Windows pyserial keeps only the text of the error, and a port in use is "access denied".
+_WINDOWS_CAUSES = {"FileNotFoundError(": _MISSING, "PermissionError(": _BUSY}
+
+
+def kind_of(port: str) -> PortKind:
+    """The kind that a port's name asks for. A name with no scheme is a device's."""
+    if scheme := _SCHEME.match(port.lower()):
+        return PORT_KINDS[scheme[1]]
+    from scenario.bench.ports.device import DEVICE
+
+    return DEVICE
+
+
+def open_wire(request: OpenSerial, bench: "LocalDriver") -> Wire:
+    """Open a port of any kind, or raise a BenchError that says why not."""
+    try:
+        return kind_of(request.port).open(request, bench)
+    except BenchError:
+        raise
+    except Exception as error:  # pyserial's URL handlers raise all sorts for a bad option
+        raise BenchError(f"port {request.port} {_cause(error)}") from error
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.errno in _CAUSES:
+        return _CAUSES[error.errno]
+    known = (cause for text, cause in _WINDOWS_CAUSES.items() if text in str(error))
+    return next(known, f"cannot be opened: {error}")

@@ -1,0 +1,26 @@
+from typing import TYPE_CHECKING
+
+from scenario.bench.driver import RawReply
+from scenario.bench.requests import Request
+
+if TYPE_CHECKING:
+    from scenario.bench.local import LocalDriver
+
+
+class OpenSerial(Request, frozen=True):
+    """Open a port, closing it first if it is open."""
+
+    name = "open_serial"
+
+    port: str
+    baudrate: int = 115200
+    bytesize: int = 8
+    parity: str = "N"  # N, E, O, M or S
+    stopbits: float = 1
+    rtscts: bool = False
+    dtr: bool | None = None  # None leaves the line as the system sets it
+    rts: bool | None = None
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        bench.open_port(self)
+        return RawReply()
