@@ -13,11 +13,13 @@ from scenario.checking.survey import survey
 from scenario.core.findings import DRIFT_RULES, Finding, Refusal
 from scenario.core.workers import for_each
 from scenario.languages import language_of
-from scenario.languages.interface import Implementation
+from scenario.languages.edits import by_hand
+from scenario.languages.interface import Implementation, Source
+from scenario.spec.model import Pair, Spec
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, for_each_folder
-from scenario.suite.implementations import implementation_of, source_of
+from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 
@@ -60,31 +62,52 @@ def _sync_folder(
 
 
 def _sync_test(suite: Suite, folder: Folder, test: Test) -> Synced:
+    changes = []
     try:
-        changes = [_synced_file(suite, test, path, folder.read(path.name)) for path in test.files]
+        for path in test.files:
+            before = folder.read(path.name)
+            changes.append(Change(path, before, synced(suite, test, path, before)))
     except Refusal as refusal:
         return Synced([], [_unchanged(test, finding) for finding in refusal.findings])
     return Synced([change for change in changes if change.after != change.before], [])
 
 
-def _synced_file(suite: Suite, test: Test, path: Path, before: bytes) -> Change:
-    """One variant at a time, since mending one may mend others that share its steps."""
+def synced(suite: Suite, test: Test, path: Path, data: bytes) -> bytes:
+    """Bring one implementation in line with its markdown, or refuse."""
     assert test.spec is not None
-    wanted, data = wanted_rows(test.spec, path), before
-    implementation = implementation_of(suite, test, path, data)
-    if moved := [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]:
-        raise Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
-    for rounds_left in reversed(range(len(implementation.outlines) + 1)):
-        drifts = (drifted_pairs(wanted, outline) for outline in implementation.outlines)
-        pairs = next(filter(None, drifts), None)
-        if pairs is None and not _faults(implementation):
-            return Change(path, before, data)
-        if pairs is None or not rounds_left or any(pair.moved for pair in pairs):
-            break
-        data = language_of(path.suffix).rewrite(source_of(suite, path, data), test.spec, pairs)
-        implementation = implementation_of(suite, test, path, data)
-    remaining = [*_faults(implementation), *drift_of(test, path, implementation)]
-    raise Refusal(Finding("sync", f"the edit would not pass check ({remaining[0].message})", path))
+    source = source_of(suite, path, data)
+    implementation = language_of(path.suffix).read(source, test.spec)
+    moved = [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]
+    if faults := _faults(implementation) or [
+        f._replace(message=f"{f.message}; move its code by hand") for f in moved
+    ]:
+        raise Refusal(*faults)
+    wanted = wanted_rows(test.spec, path)
+    # One variant at a time, since mending one may mend others that share its steps.
+    for _ in implementation.outlines:
+        drifts = ((one, drifted_pairs(wanted, one)) for one in implementation.outlines)
+        if not (drift := next(((one.variant, pairs) for one, pairs in drifts if pairs), None)):
+            return source.data
+        source, implementation = rewritten(source, test.spec, *drift)
+    if remaining := drift_of(test, path, implementation):
+        raise by_hand(f"the variants share steps that must differ ({remaining[0].message})", path)
+    return source.data
+
+
+def rewritten(
+    source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]
+) -> tuple[Source, Implementation]:
+    """Edit one variant's steps, and read the result to prove that they came out as wanted."""
+    language = language_of(source.path.suffix)
+    if not any(pair.moved for pair in pairs):
+        source = source._replace(data=language.rewrite(source, spec, variant, pairs))
+        after = language.read(source, spec)
+        outlines = (one for one in after.outlines if one.variant == variant)
+        orders = [rows for one in outlines for rows in (one.rows, one.other_order)]
+        wanted = [pair.wanted[:2] for pair in pairs if pair.wanted]
+        if wanted in ([row[:2] for row in rows] for rows in orders) and not _faults(after):
+            return source, after
+    raise by_hand(f"the steps of {variant or 'main()'} cannot be changed safely", source.path)
 
 
 def _faults(implementation: Implementation) -> list[Finding]:

@@ -74,10 +74,11 @@ class Language(ABC):
         """Write a new file that passes `check`, and that cannot report a pass when it runs."""
 
     @abstractmethod
-    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
-        """Turn one outline's found rows into the wanted ones, and keep all code.
+    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
+        """Turn one variant's found rows into the wanted ones, and keep all code.
 
         The pairs cover the outline in order, and none is moved. Wanted texts are already spelt.
+        The file has no error but drift, and the caller checks that the new one has neither.
         """
 
     def spell(self, text: str, spec: Spec) -> str:

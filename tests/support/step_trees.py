@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from scenario.authoring.sync import rewritten
 from scenario.languages.interface import Source, Stub, Style
 from scenario.spec.model import Note, Pair, Parameter, Row, Spec, Step, Value, collapse
 
@@ -63,6 +64,10 @@ def stub_request(described):
 
 def source(data, name):
     return Source(Path(name), data if isinstance(data, bytes) else data.encode(), Path())
+
+
+def rewrite(text, name, described, variant, pairs):
+    return rewritten(source(text, name), described, variant, pairs)[0].data
 
 
 def edited(rng, rows):

@@ -28,10 +28,10 @@ class Python(Language):
 
         return procedure_stub(request)
 
-    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
         from scenario.languages.python.editing import rewritten
 
-        return rewritten(source, pairs)
+        return rewritten(source, variant, pairs)
 
     def entry_line(self, source: Source) -> int:
         lines = enumerate(source.data.splitlines(), 1)

@@ -4,6 +4,7 @@ import ast
 import io
 import tokenize
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import cast
 
@@ -16,52 +17,42 @@ from scenario.languages.python.listing import Listing, indent_of, split_lines
 from scenario.languages.python.literals import literal, literals
 from scenario.languages.python.nesting import nested
 from scenario.languages.python.steps import Route
-from scenario.languages.python.syntax import step_call, step_text, text_node
-from scenario.languages.python.variants import Module, read_module
+from scenario.languages.python.syntax import parse, step_call, step_text, text_node
+from scenario.languages.python.variants import read_module
 from scenario.spec.model import Pair, Row
 
 
-def rewritten(source: Source, pairs: Sequence[Pair]) -> bytes:
-    path = source.path
-    before = read_module(source.data, path, source.protocols)
-    if before.findings:
-        raise Refusal(*before.findings)
-    variant = _variant_of(pairs, before)
-    assert isinstance(variant.node, ast.FunctionDef)
-    name = variant.node.name
-    wanted = [pair.wanted for pair in pairs if pair.wanted]
+def rewritten(source: Source, name: str, pairs: Sequence[Pair]) -> bytes:
+    """The file with the steps of the variant `name` re-nested first, and then reworded."""
+    path, wanted = source.path, [pair.wanted for pair in pairs if pair.wanted]
     encoding, _ = tokenize.detect_encoding(io.BytesIO(source.data).readline)
-    doubt = by_hand(f"the steps of {name} cannot be changed safely", path, variant.node.lineno)
+    tree = parse(source.data, path)
 
     def encoded(text: str) -> bytes:
         return text.encode(encoding, "backslashreplace")  # an escape in a string means the same
 
     def steps_of(text: str) -> Sequence[Row]:
-        try:
+        """Read the steps again, provided that the code around them is as it was."""
+        with suppress(Refusal):
             after = read_module(encoded(text), path, source.protocols)
-        except Refusal as refusal:
-            raise doubt from refusal
-        rows = next((one.rows for one in after.variants if one.id == name), ())
-        if after.findings or len(rows) != len(wanted) or _code(after.tree) != code:
-            raise doubt
-        return rows
+            rows = next((one.rows for one in after.variants if one.id == name), ())
+            if len(rows) == len(wanted) and _code(after.tree) == _code(tree):
+                return rows
+        raise by_hand(f"the steps of {name} cannot be changed safely", path)
 
     def edit(text: str) -> str:
-        text = nested(Listing(text, path), variant, pairs)
+        text = nested(Listing(text, path), _variant(tree, name, pairs), pairs)
         text = spliced(text, set(_rewordings(text, source, steps_of(text), wanted)))
-        if [row[:2] for row in steps_of(text)] != [row[:2] for row in wanted]:
-            raise doubt
+        steps_of(text)
         return text
 
-    code = _code(before.tree)
     return encoded(with_last_line_ended(source.data.decode(encoding), edit))
 
 
-def _variant_of(pairs: Sequence[Pair], module: Module) -> Body:
-    if found := next((found for _, found, _ in pairs if found), None):
-        return cast(Route, found.origin)[0][0]
-    name = next(variant.id for variant in module.variants if not variant.rows)
-    return cast(Body, Survey(module.tree).module.names[name])
+def _variant(tree: ast.Module, name: str, pairs: Sequence[Pair]) -> Body:
+    """The variant's function, in the syntax tree that the rows come from."""
+    routes = (cast(Route, found.origin) for _, found, _ in pairs if found)
+    return next((route[0][0] for route in routes), cast(Body, Survey(tree).module.names[name]))
 
 
 def _rewordings(

@@ -19,10 +19,10 @@ class Yaml(Language):
 
         return case_stub(request)
 
-    def rewrite(self, source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
         from scenario.languages.yaml.editing import rewritten
 
-        return rewritten(source, spec, pairs)
+        return rewritten(source, spec, variant, pairs)
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         from scenario.languages.yaml.loading.describe import as_data

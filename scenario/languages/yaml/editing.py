@@ -7,7 +7,6 @@ from itertools import takewhile
 from typing import NamedTuple, cast
 
 from scenario.core.files import decode
-from scenario.core.findings import Refusal
 from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
 from scenario.languages.interface import Source
 from scenario.languages.yaml.layout import Layout, holds_nothing_else
@@ -19,7 +18,7 @@ from scenario.languages.yaml.ordinals import (
     own_list,
     renumbered,
 )
-from scenario.languages.yaml.outline import Naming, paths_of, rows_of
+from scenario.languages.yaml.outline import Naming, paths_of
 from scenario.languages.yaml.reading import load
 from scenario.languages.yaml.scalars import step_value
 from scenario.spec.model import Note, Pair, Spec, StepPath
@@ -33,31 +32,20 @@ class Addition(NamedTuple):
     todo: bool  # else it is a parent that its children's paths no longer name
 
 
-def rewritten(source: Source, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+def rewritten(source: Source, spec: Spec, name: str, pairs: Sequence[Pair]) -> bytes:
+    """The file with the steps of the variant `name` changed."""
     before = load(source, spec)
-    if before.findings:
-        raise Refusal(*before.findings)
-    variant = _variant_of(pairs, before)
+    variant = next(one for one in before.variants if one.id == name)
 
     def edit(text: str) -> str:
-        splices = _splices(Layout(text, source.path), before, variant, pairs)
-        return spliced(text, splices)
+        return spliced(text, _splices(Layout(text, source.path), before, variant, pairs))
 
     text = with_last_line_ended(decode(source.data, source.path), edit)
     data = BOM_UTF8 * source.data.startswith(BOM_UTF8) + text.encode()
-    after = load(source._replace(data=data), spec)
-    rows = next((rows_of(one) for one in after.variants if one.id == variant.id), ())
-    in_line = [row[:2] for row in rows] == [wanted[:2] for wanted, _, _ in pairs if wanted]
-    if after.findings or not in_line or _what_runs(after) != _what_runs(before):
-        why = f"the steps of {variant.id} cannot be changed safely"
+    if _what_runs(load(source._replace(data=data), spec)) != _what_runs(before):
+        why = f"the steps of {name} cannot be changed safely"
         raise by_hand(why, source.path, variant.origin.line)
     return data
-
-
-def _variant_of(pairs: Sequence[Pair], case: CaseFile) -> Variant:
-    if found := next((found for _, found, _ in pairs if found), None):
-        return cast(Naming, found.origin).variant
-    return next(variant for variant in case.variants if not rows_of(variant))
 
 
 def _splices(

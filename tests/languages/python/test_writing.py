@@ -52,7 +52,7 @@ def test_stubs_please_the_tools(tmp_path, monkeypatch, tool):
 
 
 def sync(code, plan):
-    return python.rewrite(source(code, "sample.py"), None, trees.planned(plan, rows_of(code)))
+    return trees.rewrite(code, "sample.py", None, "main", trees.planned(plan, rows_of(code)))
 
 
 @pytest.mark.parametrize(("before", "plan", "after"), trees.examples("python/sync.txt"))
@@ -128,7 +128,7 @@ def test_any_edits_keep_all_code(seed, awkward):
         before = "\n".join([*helpers, HEAD + "\n".join(body), ""])
         pairs = trees.edited(rng, rows_of(before))
         try:
-            after = python.rewrite(source(before, "sample.py"), None, pairs).decode()
+            after = trees.rewrite(before, "sample.py", None, "main", pairs).decode()
         except Refusal as refusal:
             refusals.append(refusal.findings[0].message)
             continue

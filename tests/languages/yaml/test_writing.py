@@ -22,12 +22,13 @@ def outlines(text):
     return found.outlines
 
 
-def rewrite(text, pairs):
-    return case.rewrite(source(text, "sample.yaml"), DESCRIBED, pairs)
+def rewrite(text, outline, pairs):
+    return trees.rewrite(text, "sample.yaml", DESCRIBED, outline.variant, pairs)
 
 
 def sync(text, plan):
-    return rewrite(text, trees.planned(plan, outlines(text)[-1].rows))
+    last = outlines(text)[-1]
+    return rewrite(text, last, trees.planned(plan, last.rows))
 
 
 @pytest.mark.parametrize("described", trees.SCENARIOS)
@@ -103,8 +104,9 @@ def test_any_edits_keep_all_code(seed):
     rng = random.Random(seed)
     for _ in range(10):
         before = implemented(rng, list(flatten(trees.steps(rng))))
-        pairs = trees.edited(rng, rng.choice(outlines(before)).rows)
-        after = rewrite(before, pairs).decode()
+        chosen = rng.choice(outlines(before))
+        pairs = trees.edited(rng, chosen.rows)
+        after = rewrite(before, chosen, pairs).decode()
         for outline in outlines(after):
             assert shape(outline.rows) == shape(pair.wanted for pair in pairs)
         assert scripts(after) == scripts(before)
