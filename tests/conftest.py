@@ -10,6 +10,21 @@ from scenario.cli import main
 pytest_plugins = ["pytester", "tests.support.bench_fixtures", "tests.support.run_fixtures"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _spare_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    """The directory of a cache that is this test's alone."""
+    home = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    return home / "scenario"
+
+
 @pytest.fixture
 def tree(tmp_path, monkeypatch):
     """Write {path: text or bytes} under a fresh current directory, and return that directory."""

@@ -1,12 +1,19 @@
 """What checking one directory gives, as the cache keeps it."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.core.inputs import Inputs
 from scenario.spec.model import CheckedTest
 
-Examined = tuple[CheckedTest, list[Finding]]  # one test, and what is wrong in its implementations
+
+class Examined(NamedTuple):
+    """One test, what is wrong in its implementations, and what that was worked out from."""
+
+    status: CheckedTest
+    findings: list[Finding]
+    description: bytes  # the fingerprint of its Test
+    inputs: Inputs
 
 
 class Verdict(NamedTuple):
@@ -14,12 +21,3 @@ class Verdict(NamedTuple):
     faults: list[Finding]  # of the descriptions
     hints: list[Finding]  # that take the whole directory to see
     shared: list[Finding]  # of projects and shared steps
-    digests: Mapping[str, bytes] = {}  # of the code that it is about, by file name
-
-    def still_true(self, digests: Mapping[str, bytes]) -> dict[str, Examined]:
-        """By reference, the tests of which no file has changed since."""
-        return {
-            status.reference: (status, findings)
-            for status, findings in self.tests
-            if all(digests.get(name) == self.digests.get(name) for name in status.files)
-        }

@@ -111,9 +111,7 @@ suite_option = click.option(
     metavar="DIR",
     help="The suite. By default it is found from the current directory.",
 )
-no_cache_option = click.option(
-    "--no-cache", is_flag=True, help="Neither read nor write .scenario/cache."
-)
+no_cache_option = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 diff_option = click.option("--diff", is_flag=True, help="Print a patch and write nothing.")
 references_argument = click.argument(
     "references", metavar="[REF]...", nargs=-1, shell_complete=complete_reference

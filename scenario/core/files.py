@@ -1,14 +1,19 @@
-"""Reading users' files, from disk or from memory, and writing them whole or not at all."""
+"""Reading users' files, from disk or from memory, and writing them whole or not at all.
+
+All that a check learns of files must come through `read_bytes`, `exists` and `entries`: only those
+see an editor's text, and tell the cache what a result depends on.
+"""
 
 import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from errno import ENOENT
+from errno import EFBIG, EINVAL, ENOENT
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.inputs import note
 
 MAX_BYTES = 16 * 2**20
 # Without O_NONBLOCK, opening a pipe would wait for ever.
@@ -38,11 +43,13 @@ def _held_as(path: Path | str) -> str | None:
     return real if held and (real := os.path.realpath(path)) in held else None
 
 
-def exists(path: Path) -> bool:
-    return _held.get()[name] is not None if (name := _held_as(path)) else os.path.exists(path)
+def exists(path: Path | str) -> bool:
+    found = _held.get()[name] is not None if (name := _held_as(path)) else os.path.exists(path)
+    note("exists", path, bytes(found))
+    return found
 
 
-def entries(directory: Path) -> tuple[set[str], set[str]]:
+def entries(directory: Path | str) -> tuple[set[str], set[str]]:
     """The names of a directory's files, and those of its directories."""
     files, directories = set[str](), set[str]()
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(directory) as scan:
@@ -58,6 +65,7 @@ def entries(directory: Path) -> tuple[set[str], set[str]]:
                 (directories if deeper else files).add(name)
             elif not deeper:
                 files.discard(name)
+    note("list", directory, ascii((sorted(files), sorted(directories))).encode())
     return files, directories
 
 
@@ -65,10 +73,13 @@ def read_bytes(path: Path | str) -> bytes:
     """A file's contents. One that is missing, no plain file or too large is a Refusal."""
     try:
         data = _held.get()[name] if (name := _held_as(path)) else _from_disk(path)
+        if data is None:
+            raise OSError(ENOENT, os.strerror(ENOENT))
     except OSError as error:
-        raise Refusal(Finding("unreadable", str(error.strerror), Path(path))) from error
-    if data is None:
-        raise Refusal(Finding("unreadable", os.strerror(ENOENT), Path(path)))
+        note("read", path, f"\0{error.strerror}".encode())
+        rule = "limit" if error.errno == EFBIG else "unreadable"
+        raise Refusal(Finding(rule, str(error.strerror), Path(path))) from error
+    note("read", path, data)
     return data
 
 
@@ -77,9 +88,9 @@ def _from_disk(path: Path | str) -> bytes:
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
-            raise Refusal(Finding("unreadable", "this is not a regular file", Path(path)))
+            raise OSError(EINVAL, "this is not a regular file")
         if status.st_size > MAX_BYTES:
-            raise Refusal(Finding("limit", f"the file is over {MAX_BYTES >> 20} MiB", Path(path)))
+            raise OSError(EFBIG, f"the file is over {MAX_BYTES >> 20} MiB")
         data = os.read(descriptor, status.st_size + 1)  # one call, unless the size was wrong
         while len(data) != status.st_size and (more := os.read(descriptor, 4096)):
             data += more
@@ -126,7 +137,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
 
 
 def state_folder(root: Path) -> Path:
-    """The folder for the cache and the results, made on first use. Git ignores it."""
+    """The folder for the results, made on first use. Git ignores it."""
     folder = root / ".scenario"
     if not (folder / ".gitignore").exists():
         folder.mkdir(exist_ok=True)

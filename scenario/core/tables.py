@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+consulted: set[str] = set()  # the groups of entry points that this process has read
+
 
 class NotInTable(KeyError):
     """A name is neither built in nor given by a plugin that works."""
@@ -81,7 +83,12 @@ class PluginTable(Mapping[str, T]):
 def _entry_points(group: str) -> "dict[str, list[EntryPoint]]":
     from importlib.metadata import entry_points
 
+    consulted.add(group)
     found: dict[str, list[EntryPoint]] = {}
     for point in entry_points(group=group):
         found.setdefault(point.name, []).append(point)
     return found
+
+
+def installed(group: str) -> list["EntryPoint"]:
+    return [point for points in _entry_points(group).values() for point in points]

@@ -1,110 +1,188 @@
-"""What was worked out from some files, kept until they, the settings or the tool change.
+"""Results kept in the user's cache directory, until anything that they came from changes.
 
-An entry is a seal and a pickle. The seal covers both the inputs and that pickle, so a stale, torn
-or damaged entry is simply a miss.
+An entry is plain data: a result, and the inputs that were noted while it was worked out. Its seal
+covers those, the settings and scenario's own source, so a foreign or damaged entry is a miss.
 """
 
-import io
 import os
-import pickle
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, lru_cache, partial
 from hashlib import sha256
-from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-import scenario
-from scenario.core.files import read_bytes, state_folder
+from scenario.core import tables
+from scenario.core.files import entries, exists, read_bytes
 from scenario.core.findings import Refusal
+from scenario.core.inputs import Inputs, note, noting
+from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 
 T = TypeVar("T")
-Inputs = Callable[[], list[bytes]]  # all that a result depends on, but the tool and the settings
 
-_NO_PART_IN_A_CHECK = ("authoring", "cli", "evidence", "pytest_plugin", "reports", "results", "run")
-_LIBRARIES = ("markdown_it", "yaml")
+MAX_AGE = 30 * 24 * 3600
+MAX_SIZE = 256 * 2**20
+_PRUNE_EVERY = 3600
+_LIBRARIES = ("markdown_it", "mdit_py_plugins", "yaml")
+
+
+def cache_home() -> Path:
+    usual = os.environ.get("LOCALAPPDATA") if os.name == "nt" else None
+    base = os.environ.get("XDG_CACHE_HOME") or usual or os.path.expanduser("~/.cache")
+    return Path(os.path.realpath(base), "scenario")
 
 
 class Cache:
+    """What is kept of one suite."""
+
     def __init__(self, suite: Suite) -> None:
-        self.root = suite.root
-        self.salt = _code_of_a_check() + ascii((sys.version, suite)).encode()
+        self._home = cache_home()
+        # Whoever can commit to a checkout could forge an entry in it.
+        checkout = (up for up in (suite.root, *suite.root.parents) if (up / ".git").exists())
+        self._usable = not self._home.is_relative_to(next(checkout, suite.root))
+        self._root = suite.root
+        self._salt = _our_source() + ascii((sys.version, suite)).encode()
 
-
-class Entry(Generic[T]):
-    """The place for one result."""
-
-    def __init__(self, cache: Cache, name: str, inputs: Inputs) -> None:
-        self._root, self._inputs, self._seen = cache.root, inputs, inputs()
-        self._path = f"{cache.root}/.scenario/cache/{sha256(ascii(name).encode()).hexdigest()[:32]}"
-        self._key = sha256(cache.salt + ascii((name, *map(len, self._seen))).encode())
-        for data in self._seen:
-            self._key.update(data)
-
-    def load(self) -> T | None:
-        with suppress(Refusal, pickle.UnpicklingError):
-            seal, _, data = read_bytes(self._path).partition(b"\n")
-            if seal == self._seal(data):
-                result: T = _RecordsOnly(io.BytesIO(data)).load()
-                return result
-        return None
-
-    def keep(self, result: T) -> T:
-        if self._inputs() == self._seen:  # else it may have come from other inputs than the key's
-            with suppress(OSError):  # a suite that cannot be written to is served all the same
-                self._write(pickle.dumps(result))
+    def remembered(self, folder: Folder, kind: type[T], work: Callable[[T | None], T]) -> T:
+        """A directory's result of some kind. `work` is given the outdated one, if there is one."""
+        if not self._usable:
+            return work(None)
+        name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
+        path, key = f"{self._home}/{name[:32]}", self._salt + ascii(sorted(folder.names)).encode()
+        earlier, inputs = _load(path, key, kind)
+        if earlier is not None and is_current(inputs):
+            return earlier
+        result, inputs = traced(partial(work, earlier))
+        with suppress(OSError, UnicodeError):  # a result that cannot be kept serves all the same
+            self._store(path, key, _encoded((result, inputs)))
         return result
 
-    def _write(self, data: bytes) -> None:
+    def _store(self, path: str, key: bytes, data: bytes) -> None:
         try:
-            os.unlink(self._path)
+            os.unlink(path)
         except FileNotFoundError:
-            if not os.path.isdir(os.path.dirname(self._path)):
-                (state_folder(self._root) / "cache").mkdir(exist_ok=True)
-        # It may hold a copy of a file that only its owner can read.
-        with open(self._path, "xb", opener=partial(os.open, mode=0o600)) as entry:
-            entry.write(self._seal(data) + b"\n" + data)
-
-    def _seal(self, data: bytes) -> bytes:
-        seal = self._key.copy()
-        seal.update(data)
-        return seal.hexdigest().encode()
+            self._home.mkdir(0o700, parents=True, exist_ok=True)
+        # It quotes files that perhaps only their owner may read.
+        with open(path, "xb", opener=partial(os.open, mode=0o600)) as entry:
+            entry.write(_seal(key, data) + data)
+        stamp = f"{self._home}/pruned"
+        if not os.path.exists(stamp) or abs(time.time() - os.path.getmtime(stamp)) > _PRUNE_EVERY:
+            Path(stamp).touch()
+            _prune(self._home)
 
 
-class _RecordsOnly(pickle.Unpickler):
-    """Makes only paths and our named tuples, so that merely loading an entry runs no code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module.startswith(("scenario.", "pathlib")) and name.isidentifier():
-            kind = super().find_class(module, name)
-            if isinstance(kind, type) and (
-                issubclass(kind, tuple | Path) or hasattr(kind, "_replace")
-            ):
-                return kind
-        raise pickle.UnpicklingError(name)
+def traced(work: Callable[[], T]) -> tuple[T, Inputs]:
+    """The result of some work, and all that it depends on."""
+    with noting() as inputs:
+        result = work()
+        # A plugin that was loaded earlier may have served this work too.
+        for group in sorted(tables.consulted):
+            _note_plugins(group)
+    return result, inputs
 
 
-def _code_of_a_check() -> bytes:
+def is_current(inputs: Inputs) -> bool:
+    """Ask every question again, and tell whether all the answers are the same."""
+    with noting() as now:
+        for question, digest in inputs.items():
+            verb, _, subject = question.partition(" ")
+            with suppress(Refusal, OSError):
+                _ASK[verb](subject)
+            if now.get(question) != digest:
+                return False
+    return True
+
+
+def fingerprint(value: object) -> bytes:
+    """A digest of plain data. That of data which cannot be kept equals no other."""
+    try:
+        return sha256(_encoded(value)).digest()
+    except UnicodeError:
+        return os.urandom(32)
+
+
+def _encoded(value: object) -> bytes:
+    from msgspec import msgpack
+
+    return msgpack.encode(value, enc_hook=os.fspath)
+
+
+def _load(path: str, key: bytes, kind: type[T]) -> tuple[T | None, Inputs]:
+    with suppress(OSError, ValueError), open(path, "rb") as entry:
+        seal, data = entry.read(32), entry.read()
+        if seal == _seal(key, data):
+            loaded: tuple[T, Inputs] = _decoder(kind).decode(data)
+            return loaded
+    return None, {}
+
+
+@cache
+def _decoder(kind: Any) -> Any:
+    """It makes nothing but the records of `kind`, and the paths in them."""
+    from msgspec import msgpack
+
+    as_path = lru_cache(maxsize=64)(lambda _, text: Path(text))
+    return msgpack.Decoder(tuple[kind, Inputs], dec_hook=as_path)
+
+
+def _seal(key: bytes, data: bytes) -> bytes:
+    return sha256(key + data).digest()
+
+
+def _prune(home: Path) -> None:
+    """Delete the entries that are too old, and the oldest of those that take too much room."""
+    with os.scandir(home) as scan:
+        found = [(entry.stat(), entry.path) for entry in scan if entry.is_file()]
+    size = 0
+    for status, path in sorted(found, key=lambda entry: -entry[0].st_mtime):
+        size += status.st_size
+        if size > MAX_SIZE or time.time() - status.st_mtime > MAX_AGE:
+            Path(path).unlink(missing_ok=True)
+
+
+def _note_plugins(group: str) -> None:
+    note("plugins", group, _plugins_source(group))
+
+
+_ASK: dict[str, Callable[[str], object]] = {
+    "read": read_bytes,
+    "exists": exists,
+    "list": entries,
+    "plugins": _note_plugins,
+}
+
+
+@cache
+def _plugins_source(group: str) -> bytes:
+    points = tables.installed(group)
+    names = [(point.name, point.value, point.dist and point.dist.version) for point in points]
+    tops = sorted({point.module.partition(".")[0] for point in points})
+    return _digest([path for top in tops for path in _sources(top)]) + ascii(names).encode()
+
+
+@cache
+def _our_source() -> bytes:
     """A digest of the source itself, since two installs from git may share a version number."""
-    specs = map(PathFinder.find_spec, _LIBRARIES)
-    libraries = (spec.origin for spec in specs if spec and spec.origin)
-    return _digest([*_sources(scenario.__path__[0], _NO_PART_IN_A_CHECK), *libraries])
+    libraries = (spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin)
+    return _digest([*_sources("scenario"), *libraries])
 
 
-def rest_of_the_code() -> bytes:
-    """A digest of the source that the salt leaves out: an input for all but a check's results."""
-    tops = (f"{scenario.__path__[0]}/{part}" for part in _NO_PART_IN_A_CHECK)
-    return _digest(path for top in tops for path in _sources(top))
+def _sources(module: str) -> Iterator[str]:
+    if spec := find_spec(module):
+        yield from filter(None, [spec.origin if spec.has_location else None])
+        for top in spec.submodule_search_locations or ():
+            for folder, inner, names in os.walk(top):
+                inner[:] = sorted({*inner} - {"__pycache__"})
+                yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
 
 
-def _sources(top: str, left_out: Collection[str] = ()) -> Iterator[str]:
-    for folder, inner, names in os.walk(top):
-        inner[:] = sorted({*inner} - {"__pycache__", *left_out})
-        yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
-
-
-def _digest(paths: Iterable[str]) -> bytes:
-    return sha256(b"".join(map(read_bytes, paths))).digest()
+def _digest(paths: list[str]) -> bytes:
+    digest = sha256()
+    for path in paths:
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            digest.update(file.read())
+    return digest.digest()

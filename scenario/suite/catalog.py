@@ -1,15 +1,14 @@
 """The tests of one directory, each with the files that implement it."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.languages import NAME_BY_SUFFIX
+from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
 from scenario.spec.model import Spec
 from scenario.steps.suites import is_ambiguous
-from scenario.suite.cache import Cache, Entry
+from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder
 
 
@@ -31,14 +30,9 @@ class Catalog(NamedTuple):
 
 
 def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
-    """Cached apart from any check, so that an edit of the code needs no markdown parser."""
+    """Read a directory's tests. They are cached alone, so an edit of code parses no markdown."""
     if cache and folder.markdown_files():
-        inputs = partial(folder.cache_inputs, [*folder.markdown_files(), *folder.yaml_files()])
-        entry = Entry[Catalog](cache, f"catalog {folder.reference}", inputs)
-        if kept := entry.load():
-            return kept
-        catalog = catalog_of(folder)
-        return catalog if folder.asked_outside else entry.keep(catalog)
+        return cache.remembered(folder, Catalog, lambda _: catalog_of(folder))
     tests, findings = _described(folder)
     described = {test.name for test in tests}
     alone: dict[str, list[Path]] = {}
@@ -48,7 +42,7 @@ def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
     for stem, files in alone.items():
         tests.append(Test(folder.reference_of(stem), folder.path, None, tuple(files)))
     for test in tests:
-        runnable = [path for path in test.files if not path.name.endswith(".c")]
+        runnable = [path for path in test.files if path.suffix in RUNNABLE]
         if len(runnable) > 1:
             message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
             rule = "implementation-conflict"

@@ -1,8 +1,7 @@
 """The directories of a suite. Each is a unit of work that needs no other."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +13,6 @@ from scenario.languages.yaml.sniff import (
     SHARED_STEPS,
     YAML_SUFFIXES,
     is_case_file,
-    sharing_folders,
 )
 
 T = TypeVar("T")
@@ -23,29 +21,18 @@ _NOT_SOURCES = frozenset({"pyvenv.cfg", "conda-meta", "meson-info", "CMakeCache.
 
 
 class Folder:
-    """A directory's files, each read at most once, so that all who ask see the same bytes."""
+    """A directory of the suite, and the names of its files."""
 
     def __init__(self, path: Path, reference: str, names: frozenset[str]) -> None:
         self.path = path
         self.reference = reference  # the path from the root, empty for the root itself
         self.names = names
-        self.contents: dict[str, bytes] = {}
-        self.asked_outside = False  # for a file that is not among `names`
 
     def read(self, name: str) -> bytes:
-        if name not in self.contents:
-            self.asked_outside |= name not in self.names
-            self.contents[name] = read_bytes(f"{self.path}/{name}")
-        return self.contents[name]
-
-    def cache_inputs(self, names: Iterable[str]) -> list[bytes]:
-        """The listing and those files, which is all that was read unless `asked_outside`."""
-        listing = ascii(sorted(self.names)).encode()
-        return [listing, *(content(name, self.read) for name in names)]
+        return read_bytes(f"{self.path}/{name}")
 
     def afresh(self) -> "Folder":
-        """A copy whose contents go when it does, which keeps memory flat over a suite."""
-        return Folder(self.path, self.reference, self.names)
+        return self
 
     def reference_of(self, name: str) -> str:
         return f"{self.reference}/{name}" if self.reference else name
@@ -73,19 +60,6 @@ class Folder:
             return is_case_file(self.read(name))
         except Refusal as refusal:  # too large is some other data; unreadable must be reported
             return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
-
-
-def content(name: str, read: Callable[[str], bytes] = read_bytes) -> bytes:
-    """A file as the cache compares it: its bytes, or why it has none."""
-    try:
-        return read(name)
-    except Refusal as refusal:
-        return b"\0unread " + refusal.findings[0].message.encode()
-
-
-@lru_cache(maxsize=1)
-def shared_steps_for(folder: Path, root: Path) -> tuple[str, ...]:
-    return tuple(str(each / SHARED_STEPS) for each in sharing_folders(folder, root))
 
 
 def walk(root: Path) -> Iterator[Folder]:

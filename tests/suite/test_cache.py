@@ -3,13 +3,15 @@ import random
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+import time
 
 import pytest
 
-from scenario import open_suite
-from scenario.core.findings import Place
-from scenario.suite.cache import Cache, Entry
+import scenario
+from scenario import check, open_suite
+from scenario.core.files import read_bytes
+from scenario.suite import cache as caching
+from scenario.suite.folders import walk
 from tests.support.disturbing import disturb
 from tests.support.samples import markdown
 
@@ -17,6 +19,7 @@ CODE = 'int main(void) { TEST_STEP("Open."); }'
 PAGE = "# bar: Bar\n\nCheck.\n\nSteps:\n\n1. Open.\n"
 CASE = "id: b\ntitle: B\nvariants: [{steps: [{command: close_serial}]}]"
 PROCEDURE = '@variant()\ndef any_target(t):\n    with t.step("Open."):\n        t.shell("true")\n'
+SOUND = {"pkg/package.md": markdown([(1, "Open.")]), "pkg/foo.c": CODE}
 VERSIONS = {
     "pkg/package.md": [
         markdown([(1, "Open.")]) + link for link in ("", "- [bar](bar.md)", "- [bar](more/bar.md)")
@@ -46,7 +49,7 @@ def answer(cli, *flags):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_cache_never_changes_an_answer(seed, tree, cli):
+def test_the_cache_never_changes_an_answer(seed, tree, cli, cache):
     rng = random.Random(seed)
     tree({name: versions[0] for name, versions in VERSIONS.items()})
     for _ in range(40):
@@ -67,36 +70,94 @@ def test_a_cached_check_loads_no_parser(tree):
     assert heavy_imports() == set()
 
 
-def test_a_cache_that_cannot_be_written_or_is_anothers_is_harmless(tree, cli):
-    tree({"a/pkg/package.md": markdown([(1, "Open.")]), "a/pkg/foo.c": CODE})
-    assert cli("check", "-t", "a").exit_code == 0
-    shutil.copytree("a", "b")
-    tree({"b/pkg/foo.c": CODE.replace("Open", "Shut")})
-    assert cli("check", "-t", "b").exit_code == 1
-    shutil.rmtree("a/.scenario")
-    tree({"a/.scenario": "a file in the way"})
-    assert cli("check", "-t", "a").output == "ok: 1 test checked, 0 pending\n"
+def test_a_cache_that_cannot_be_written_only_costs_time(tree, cli, cache):
+    tree(SOUND)
+    cache.write_text("a file in the way")
+    assert cli("check").output == "ok: 1 test checked, 0 pending\n"
 
 
-def test_an_entry_can_make_nothing_but_records(tree):
-    class Forged:
-        def __reduce__(self):
-            return os.mkdir, ("made",)
-
-    entry = Entry(Cache(open_suite(tree({}))), "name", list)
-    entry.keep(Place(Path("a"), 7))
-    assert entry.load() == (Path("a"), 7)
-    entry.keep(Forged())
-    assert entry.load() is None
-    assert not Path("made").exists()
+@pytest.mark.parametrize("home", [None, ".cache", "ts/.cache"])
+def test_check_writes_nothing_into_the_checkout(tree, cli, monkeypatch, cache, home):
+    top = tree({".git/HEAD": "", **{f"ts/{name}": text for name, text in SOUND.items()}})
+    if home:
+        monkeypatch.setenv("XDG_CACHE_HOME", home)
+    before = set(top.rglob("*"))
+    assert cli("check").exit_code == 0
+    assert set(top.rglob("*")) == before
+    assert cache.exists() == (home is None)
 
 
-def test_a_result_is_not_kept_if_its_inputs_changed_meanwhile(tree):
-    cache, inputs = Cache(open_suite(tree({}))), [b"old"]
-    entry = Entry(cache, "name", inputs.copy)
-    inputs[0] = b"new"
-    entry.keep(Place(Path("made from the new")))
-    assert Entry(cache, "name", lambda: [b"old"]).load() is None
+def test_only_its_owner_reads_the_cache(tree, cli, cache):
+    tree(SOUND)
+    cli("check")
+    assert cache.stat().st_mode & 0o777 == 0o700
+    assert {e.stat().st_mode & 0o777 for e in cache.iterdir() if e.stat().st_size} == {0o600}
+
+
+def test_a_result_is_not_trusted_if_its_file_changed_during_the_work(tree, cache):
+    suite = open_suite(tree({"a": "old"}))
+    (folder,) = walk(suite.root)
+
+    def interrupted(_):
+        read_bytes("a")
+        tree({"a": "new"})
+        return read_bytes("a")
+
+    assert caching.Cache(suite).remembered(folder, bytes, interrupted) == b"new"
+    tree({"a": "old"})
+    assert caching.Cache(suite).remembered(folder, bytes, lambda _: read_bytes("a")) == b"old"
+
+
+def test_an_edit_has_only_its_own_test_read_again(tree, cache, monkeypatch):
+    from scenario.languages.c import LANGUAGE
+
+    both = markdown([(1, "Open.")]) + "\n#" + PAGE
+    suite = open_suite(tree({**SOUND, "pkg/package.md": both, "pkg/bar.c": CODE}))
+    assert check(suite).ok
+    read, really_read = [], LANGUAGE.read
+    monkeypatch.setattr(
+        LANGUAGE, "read", lambda s, spec: read.append(s.path.name) or really_read(s, spec)
+    )
+    tree({"pkg/foo.c": CODE + "\n"})
+    assert check(suite).ok
+    tree({"pkg/package.md": both.removesuffix("Open.\n") + "Shut.\n"})
+    assert not check(suite).ok
+    assert read == ["foo.c", "bar.c"]
+
+
+def last_line_with(path):
+    """Of a check in a new process, which imports from `path` first."""
+    environment = {**os.environ, "PYTHONPATH": str(path), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-m", "scenario", "check", "-t", "suite"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    return (done.stdout + done.stderr).splitlines()[-1]
+
+
+def test_a_change_of_scenario_itself_voids_the_cache(tree, cache):
+    top = tree({f"suite/{name}": text for name, text in SOUND.items()})
+    copy = shutil.copytree(
+        scenario.__path__[0], top / "tool/scenario", ignore=lambda *_: ["__pycache__"]
+    )
+    assert last_line_with(top / "tool").startswith("ok")
+    with (copy / "languages/c/__init__.py").open("a") as source:
+        source.write("LANGUAGE.spell = lambda text, spec: 'Other words.'\n")
+    assert last_line_with(top / "tool") == "1 finding(s)"
+
+
+def test_old_entries_and_those_over_the_size_are_pruned(tree, cli, cache, monkeypatch):
+    monkeypatch.setattr(caching, "MAX_SIZE", 100_000)
+    cache.mkdir()
+    for name, days, size in [("new", 1, 60_000), ("too large", 2, 60_000), ("pruned", 1, 0)]:
+        (cache / name).write_bytes(bytes(size))
+        os.utime(cache / name, (time.time() - days * 86400,) * 2)
+    tree(SOUND)
+    cli("check")
+    assert [(cache / name).exists() for name in ("new", "too large")] == [True, False]
+    for entry in cache.iterdir():
+        os.utime(entry, (time.time() - 31 * 86400,) * 2)
+    tree({"pkg/foo.c": CODE + "\n"})
+    cli("check")
+    assert not (cache / "new").exists()
 
 
 def test_a_folder_is_no_project(tree, cli):
@@ -106,10 +167,10 @@ def test_a_folder_is_no_project(tree, cli):
     assert answer(cli) == answer(cli, "--no-cache")
 
 
-def test_no_cache_writes_nothing(tree, cli):
+def test_no_cache_writes_nothing(tree, cli, cache):
     tree({"pkg/package.md": markdown([(1, "Open.")])})
     assert cli("check", "--no-cache").exit_code == 0
-    assert os.listdir() == ["pkg"]
+    assert not cache.exists()
 
 
 def test_a_suite_large_enough_for_several_processes(tree):

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from scenario.suite.cache import cache_home
 from tests.support.step_trees import mangled
 
 
@@ -17,5 +18,5 @@ def disturb(rng, tree, versions):
         path.unlink()
     elif action == "rename" and path.suffix == other.suffix:
         path.replace(other)
-    for entry in Path(".scenario/cache").glob("*") if action == "damage" else ():
+    for entry in cache_home().glob("*") if action == "damage" else ():
         entry.write_bytes(mangled(rng, entry.read_bytes()))

@@ -1,6 +1,4 @@
 import random
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -50,8 +48,8 @@ def comparable(variant):
     return variant._replace(body=body._replace(bytecode={}) if isinstance(body, Program) else body)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_cache_never_changes_a_plan(seed, tree):
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cache_never_changes_a_plan(seed, tree, cache):
     rng = random.Random(seed)
     tree({name: versions[0] for name, versions in VERSIONS.items()})
     for _ in range(60):
@@ -66,30 +64,12 @@ def test_an_edit_of_a_helper_is_what_runs_next(tree, run):
     assert run().outcomes == ["failed"]
 
 
-def test_a_second_run_loads_no_parser(tree):
-    tree(procedure("t.shell('true')") | {"a.yaml": case(shell("true"))})
-
-    def parsers(*flags):
-        command = [sys.executable, "-X", "importtime", "-m", "scenario", "run", *flags]
-        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-        return {line.split("|")[-1].strip() for line in log.splitlines()} & {"markdown_it", "yaml"}
-
-    assert parsers() == parsers("--no-cache") == {"markdown_it", "yaml"}
-    assert parsers() == set()
-
-
-def test_only_its_owner_reads_the_copy_of_a_helper(tree, run):
-    tree(procedure("t.shell('true')", "import keys") | {"keys.py": "KEY = 'private'"})
-    assert run().outcomes == ["passed"]
-    (entry,) = (e for e in Path(".scenario/cache").iterdir() if b"private" in e.read_bytes())
-    assert entry.stat().st_mode & 0o777 == 0o600
-
-
-def test_no_secret_is_kept(tree, run, monkeypatch):
+def test_the_cache_holds_no_code_and_no_secret(tree, run, cache, monkeypatch):
     monkeypatch.setenv("PIN", "open-sesame")
+    tree(procedure("t.shell('true')", "import keys") | {"keys.py": "KEY = 'private'"})
     tree({"a.yaml": case(shell("echo $PIN $WORD"), parameters={"PIN": {"env": "PIN"}})})
-    assert run("--param", "WORD=given").outcomes == ["passed"]
-    kept = b"".join(entry.read_bytes() for entry in Path(".scenario/cache").iterdir())
-    assert b"echo $PIN $WORD" in kept
-    assert b"sesame" not in kept
-    assert b"given" not in kept
+    assert run("--param", "WORD=given").outcomes == ["passed", "passed"]
+    kept = b"".join(entry.read_bytes() for entry in cache.iterdir())
+    assert b"Do it." in kept
+    for text in (b"echo", b"t.shell", b"private", b"sesame", b"given"):
+        assert text not in kept

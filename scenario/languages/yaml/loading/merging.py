@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scenario.core.files import read_bytes
+from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.languages.yaml.loading.document import Origin, Table, read_table
 from scenario.languages.yaml.loading.schema import prune
@@ -122,7 +122,7 @@ class Merger:
         if folder not in self._shared:
             self._shared[folder] = {}
             try:
-                if (path := folder / SHARED_STEPS).exists():
+                if exists(path := folder / SHARED_STEPS):
                     self._shared[folder], findings = _shared_steps(read_bytes(path), path)
                     self._findings += findings
             except Refusal as refusal:
