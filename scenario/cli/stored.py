@@ -1,6 +1,7 @@
 """What the verbs over the store share: their options, and where their text goes."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,10 +37,12 @@ def destination(path: Path | None, root: Path, db: Path | None) -> "Destination 
     return Destination(path, store_path(root), store_path(root, db))
 
 
-def deliver(text: str, form: str, output: "Destination | None" = None) -> None:
+def deliver(report: Iterable[str], form: str, output: "Destination | None" = None) -> None:
+    """Write a report's pieces to a file, or print them."""
     if output:
-        output.save(text)
+        output.save(report)
     elif form == "text":
-        emit(text)
+        emit("".join(report))
     else:
-        click.echo(text.encode(), nl=False)  # these declare UTF-8, whatever the locale
+        for piece in report:
+            click.echo(piece.encode(), nl=False)  # these declare UTF-8, whatever the locale

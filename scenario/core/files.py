@@ -6,7 +6,7 @@ see an editor's text, and tell the cache what a result depends on.
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from errno import EFBIG, EINVAL, ENOENT
@@ -113,20 +113,21 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace a file, or the one that it links to, keeping its permissions."""
     with staged(path, data) as draft:
         draft.replace(os.path.realpath(path))
 
 
 @contextmanager
-def staged(path: Path, data: bytes) -> Iterator[Path]:
+def staged(path: Path, data: bytes | Iterable[bytes]) -> Iterator[Path]:
     """A hidden file with a file's next contents, ready to replace it. Unused, it is deleted."""
     path = Path(os.path.realpath(path))
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         try:
-            draft.write_bytes(data)
+            with draft.open("wb") as file:
+                file.writelines([data] if isinstance(data, bytes) else data)
             if path.exists():
                 draft.chmod(stat.S_IMODE(path.stat().st_mode))
         except OSError as error:

@@ -72,9 +72,6 @@ def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     return junit.as_junit("scenario check", suites).rstrip("\n")
 
 
-FORMATS = {"text": as_text, "json": as_json, "github": as_github, "junit": as_junit}
-
-
 def _counts(tests: Sequence[CheckedTest]) -> tuple[int, int]:
     checked = sum(bool(test.files) for test in tests)
     return checked, len(tests) - checked

@@ -6,16 +6,12 @@ from scenario.reports.run_json import json_text
 from scenario.results.coverage import Coverage, Row, percent, state_counts
 
 
-def render(coverage: Coverage, form: str) -> str:
-    return {"text": _as_text, "json": _as_json, "html": _as_html}[form](coverage)
-
-
 def _summary(coverage: Coverage) -> str:
     counts = state_counts(coverage.rows)
     return wording.counts_line({wording.spaced(state): n for state, n in counts.items()})
 
 
-def _as_text(coverage: Coverage) -> str:
+def as_text(coverage: Coverage) -> str:
     def states(row: Row) -> list[str]:
         cells = (row.cells.get(target) for target in coverage.targets)
         return [
@@ -34,7 +30,7 @@ def _as_text(coverage: Coverage) -> str:
     return "\n".join([*wording.aligned([head, *body]), "", *notes, last, ""])
 
 
-def _as_json(coverage: Coverage) -> str:
+def as_json(coverage: Coverage) -> str:
     capabilities = [
         {
             "capability": row.capability.id,
@@ -49,7 +45,7 @@ def _as_json(coverage: Coverage) -> str:
     return json_text({**totals, "targets": coverage.targets, "capabilities": capabilities})
 
 
-def _as_html(coverage: Coverage) -> str:
+def as_html(coverage: Coverage) -> str:
     from scenario.core import templating
 
     page = templating.render(

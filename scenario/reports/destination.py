@@ -1,6 +1,6 @@
 """The file that a report goes to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os.path import realpath
 from pathlib import Path
@@ -10,6 +10,8 @@ from scenario.core.findings import WrongCall
 
 
 class Destination:
+    """A report's path, which may not be that of a store."""
+
     def __init__(self, path: Path, *stores: Path) -> None:
         kept = {realpath(store) + end for store in stores for end in ("", "-wal", "-shm")}
         if realpath(path) in kept:
@@ -17,18 +19,23 @@ class Destination:
         self._path = path.absolute()
 
     def empty(self) -> None:
-        """Before a run: a bad path is found at once, and no old report outlives a killed run."""
+        """Empty the file before a run, so a bad path shows and no old report outlives a kill."""
         with self._writing():
             if not self._is_stream():
                 self._path.write_bytes(b"")
 
-    def save(self, text: str) -> None:
+    def save(self, report: Iterable[str]) -> None:
+        """Write the pieces as they come. A file is replaced only by a whole report."""
+        data = map(str.encode, report)
         with self._writing():
-            write = Path.write_bytes if self._is_stream() else write_atomically
-            write(self._path, text.encode())
+            if self._is_stream():
+                with self._path.open("wb") as stream:
+                    stream.writelines(data)
+            else:
+                write_atomically(self._path, data)
 
     def _is_stream(self) -> bool:
-        """Such as /dev/stdout or a pipe, which must not be replaced."""
+        """Whether it is /dev/stdout, a pipe or the like, which must not be replaced."""
         return self._path.exists() and not self._path.is_file()
 
     @contextmanager

@@ -9,30 +9,33 @@ from scenario.results.history import Entry, Summary
 from scenario.results.verdict import verdict_of
 
 
-def of_runs(summaries: Sequence[Summary], form: str) -> str:
-    outcomes = [verdict_of(run, (o for o in counts if counts[o])) for run, counts in summaries]
-    runs = list(zip(outcomes, summaries, strict=True))
-    if form == "json":
-        facts = [{**run_facts(run), "outcome": o, "counts": counts} for o, (run, counts) in runs]
-        return json_text({"runs": facts})
+def runs_as_json(summaries: Sequence[Summary]) -> str:
+    facts = [{**run_facts(s.run), "outcome": _verdict(s), "counts": s.counts} for s in summaries]
+    return json_text({"runs": facts})
+
+
+def runs_as_text(summaries: Sequence[Summary]) -> str:
     rows = [
         [
-            f"{outcome:<7}",
+            f"{_verdict(Summary(run, counts)):<7}",
             f"run {run.id}",
             wording.moment(run.started),
             run.project,
             wording.commit_name(run),
             "; ".join([wording.counts_line(counts), *wording.caveats(run)]),
         ]
-        for outcome, (run, counts) in runs
+        for run, counts in summaries
     ]
     return "".join(f"{line}\n" for line in wording.aligned(rows))
 
 
-def of_capability(entries: Sequence[Entry], form: str) -> str:
+def as_json(entries: Sequence[Entry]) -> str:
     capability = entries[-1].result.capability
-    if form == "json":
-        return json_text({"capability": capability.id, "results": list(map(_facts, entries))})
+    return json_text({"capability": capability.id, "results": list(map(_facts, entries))})
+
+
+def as_text(entries: Sequence[Entry]) -> str:
+    capability = entries[-1].result.capability
     cases: dict[str, list[Entry]] = {}
     for entry in entries:
         cases.setdefault(wording.case_name(entry.result), []).append(entry)
@@ -45,8 +48,12 @@ def of_capability(entries: Sequence[Entry], form: str) -> str:
     return "".join(f"{printable(line)}\n" for line in lines)
 
 
+def _verdict(summary: Summary) -> str:
+    return verdict_of(summary.run, (outcome for outcome, n in summary.counts.items() if n))
+
+
 def _change(entry: Entry, shown: set[tuple[str, ...]]) -> list[str]:
-    """One edit often changes every target alike, and is then spelt out once."""
+    """How the procedure changed. An edit that changed many targets alike is spelt out once."""
     if entry.changed_since is None:
         return []
     heading = f"the procedure changed since run {entry.changed_since}"

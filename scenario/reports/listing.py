@@ -1,7 +1,7 @@
-"""Tests and their states, as `scenario list` prints them."""
+"""Tests and their states as `scenario list` prints them, and one as `scenario show` does."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from scenario.reports.findings import printable
@@ -28,8 +28,19 @@ def as_json(tests: Sequence[CheckedTest]) -> str:
     return json.dumps(entries, indent=2) + "\n"
 
 
+def test_as_text(details: Mapping[str, object]) -> str:
+    from scenario.core.templating import render
+    from scenario.reports.wording import printable_lines
+
+    return printable_lines(render("show.txt.j2", None, **details))
+
+
+def test_as_json(details: Mapping[str, object]) -> str:
+    return json.dumps(details, indent=2) + "\n"
+
+
 def print_table(tests: Sequence[CheckedTest], every: Sequence[CheckedTest]) -> None:
-    """A package's progress counts all of its tests, whichever are shown."""
+    """Draw the tests on a terminal, under each package's progress through `every` test of it."""
     from rich.console import Console
     from rich.text import Text
 

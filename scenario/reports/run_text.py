@@ -18,10 +18,22 @@ def as_text(run: Run) -> str:
     return "".join(f"{printable(line)}\n" for line in [*lines, "", summary(run)])
 
 
+def as_rehearsal(run: Run) -> str:
+    """A dry run: each case's rendered steps and their hash, or why it would not run."""
+    lines = []
+    for result in run.results:
+        if result.cause == "dry_run":
+            lines.append(f"{_full_name(result)}  variant {result.variant}")
+            lines += (f"    {line}" for line in result.procedure.split("\n")[:-1])
+            lines.append(f"    sha256 {result.procedure_hash}")
+        else:
+            lines += result_lines(result)
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
 def result_lines(result: Result) -> list[str]:
     """One result as it ends: its outcome, and all about the steps that went wrong."""
-    name = f"{result.capability.id}  {wording.case_name(result)}"
-    return [printable(line) for line in _lines(result, name)]
+    return [printable(line) for line in _lines(result, _full_name(result))]
 
 
 def heading(run: Run) -> str:
@@ -61,6 +73,10 @@ def _lines(result: Result, name: str) -> Iterator[str]:
         facts.append(f"({wording.duration(result.elapsed_ms)})")
     yield "  ".join(facts)
     yield from (f"    {line}" for line in explanation(result))
+
+
+def _full_name(result: Result) -> str:
+    return f"{result.capability.id}  {wording.case_name(result)}"
 
 
 def _title(step: StepRecord) -> str:

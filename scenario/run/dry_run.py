@@ -1,11 +1,8 @@
 """A run that renders and hashes its steps, and neither runs nor stores them."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from scenario.reports.findings import printable
-from scenario.reports.run_text import result_lines
-from scenario.reports.wording import case_name
 from scenario.results.record import Result, Run
 from scenario.run.execute.job import Unit, bench_parameters, get_ready
 from scenario.run.execute.judging import masked_expectation, masked_step
@@ -40,15 +37,3 @@ def _rehearsed(unit: Unit, benches: Sequence[Bench]) -> Result:
 def exit_status(run: Run) -> int:
     sound = all(result.outcome != "error" for result in run.results)
     return 0 if sound and any(result.cause == "dry_run" for result in run.results) else 2
-
-
-def lines(run: Run) -> Iterator[str]:
-    for result in run.results:
-        if result.cause == "dry_run":
-            yield printable(
-                f"{result.capability.id}  {case_name(result)}  variant {result.variant}"
-            )
-            yield from (f"    {printable(line)}" for line in result.procedure.split("\n")[:-1])
-            yield f"    sha256 {result.procedure_hash}"
-        else:
-            yield from result_lines(result)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from scenario.reports.run import render
+from scenario.reports.formats import RUN
 from scenario.results.record import Position
 from tests.support import records as samples
 from tests.support.browser import chromium
@@ -23,7 +23,7 @@ def show(browser, tmp_path):
     path, trouble = tmp_path / "report.html", []
 
     def open_page(run, fragment="", **options):
-        path.write_text(render(run, "html"), "utf-8")
+        path.write_text(RUN.render("html", run), "utf-8")
         page = browser.new_page(**options)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))

@@ -8,7 +8,7 @@ import pytest
 import xmlschema
 
 from scenario.reports import captures, wording
-from scenario.reports.run import render
+from scenario.reports.formats import RUN
 from scenario.reports.run_text import result_lines
 from scenario.results.record import Capture, ReplyRecord
 from scenario.results.store import open_store
@@ -24,7 +24,7 @@ NOT_GREEN = {
 
 
 def junit(run):
-    text = render(run, "junit")
+    text = RUN.render("junit", run)
     xmlschema.validate(text, Path(__file__).with_name("junit.xsd"))
     return ElementTree.fromstring(text)
 
@@ -42,13 +42,13 @@ def test_a_failure_names_step_places_bytes_and_values():
 
 
 def test_text_groups_by_capability():
-    text = render(samples.mixed_run(), "text")
+    text = RUN.render("text", samples.mixed_run())
     assert re.search(r"tc.open: Can open\n  passed +CCC/apple.*\n  passed +ICCE/google", text)
     assert text.endswith("\nrun 1: 2 passed, 1 failed, 1 error, 1 skipped in 2.0 s\n")
 
 
 def test_json_holds_the_documented_fields():
-    data = json.loads(render(samples.mixed_run(), "json"))
+    data = json.loads(RUN.render("json", samples.mixed_run()))
     result = data["results"][1]
     step = result["steps"][1]
     assert (data["run"], data["outcome"], data["counts"]["passed"]) == (1, "failed", 2)
@@ -79,14 +79,16 @@ def test_junit_keeps_failure_error_and_skip_apart():
 def test_a_run_that_proved_nothing_is_green_in_no_format(name):
     run = NOT_GREEN[name]
     assert junit(run).get("errors") == "1"
-    assert json.loads(render(run, "json"))["outcome"] == "error"
-    assert '<span class="badge error">error</span></h1>' in render(run, "html")
-    assert re.search(r"unfinished|interrupted|none passed", render(run, "text").splitlines()[-1])
+    assert json.loads(RUN.render("json", run))["outcome"] == "error"
+    assert '<span class="badge error">error</span></h1>' in RUN.render("html", run)
+    assert re.search(
+        r"unfinished|interrupted|none passed", RUN.render("text", run).splitlines()[-1]
+    )
 
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_control_characters_are_spelt_out(form):
-    text = render(samples.hostile_run(), form)
+    text = RUN.render(form, samples.hostile_run())
     assert text.replace("\n", "").isprintable()
     assert re.search(r"\\(x|u00)1b\[31m", text)
 
@@ -101,7 +103,7 @@ def test_markup_stays_text_in_junit():
 @pytest.mark.parametrize("form", FORMATS)
 def test_masked_bytes_do_not_pass_for_data(form):
     step = samples.step(outcome="failed", reply=ReplyRecord(Capture(b"\x90**\x00", ((1, 3),))))
-    text = render(samples.run(samples.result(outcome="failed", steps=(step,))), form)
+    text = RUN.render(form, samples.run(samples.result(outcome="failed", steps=(step,))))
     assert re.search(r"\*\* ?\*\*", text)
     assert not re.search("2a ?2a", text)
 
@@ -109,7 +111,7 @@ def test_masked_bytes_do_not_pass_for_data(form):
 @pytest.mark.parametrize("form", ["text", "junit", "html"])
 def test_a_huge_reply_is_cut_for_people(form):
     step = samples.step(outcome="failed", data=bytes(2**20))
-    text = render(samples.run(samples.result(outcome="failed", steps=(step,))), form)
+    text = RUN.render(form, samples.run(samples.result(outcome="failed", steps=(step,))))
     assert len(text) < 40_000
     assert "bytes not shown]" in text
 
@@ -146,7 +148,7 @@ def test_the_verb_prints_or_writes_the_chosen_run(tree, cli, form):
     with open_store(root) as store:
         samples.record(store, samples.hostile_run())
         samples.record(store, samples.mixed_run())
-        first, last = render(store.read(1), form), render(store.read(2), form)
+        first, last = RUN.render(form, store.read(1)), RUN.render(form, store.read(2))
     assert cli("report", "--format", form).output == last
     assert cli("report", 1, "--format", form, "-o", "new/report").exit_code == 0
     assert (root / "new/report").read_text("utf-8") == first

@@ -11,13 +11,14 @@ from scenario.cli.common import (
     target_option,
 )
 from scenario.cli.stored import db_option, deliver, destination, output_option
+from scenario.reports.formats import COVERAGE
 
 
 @click.command("coverage", cls=BenchVerb)
 @references_argument
 @target_option("Count this target. By default all that the suite names.")
 @project_option("Count only this project's runs.")
-@format_option("text", "json", "html")
+@format_option(*COVERAGE)
 @output_option
 @db_option
 @suite_option
@@ -32,10 +33,10 @@ def command(
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
     from scenario.evidence.coverage import coverage
-    from scenario.reports.coverage import render
     from scenario.run.plan.plan import Request
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     request = Request(references, targets=targets, project=project)
-    deliver(render(coverage(suite, request, db), form), form, destination(output, suite.root, db))
+    report = COVERAGE.stream(form, coverage(suite, request, db))
+    deliver(report, form, destination(output, suite.root, db))

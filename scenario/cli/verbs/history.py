@@ -4,6 +4,7 @@ import click
 
 from scenario.cli.common import BenchVerb, complete_reference, format_option, suite_option
 from scenario.cli.stored import db_option, deliver
+from scenario.reports.formats import HISTORY, RUNS
 
 
 @click.command("history", cls=BenchVerb)
@@ -16,7 +17,7 @@ from scenario.cli.stored import db_option, deliver
     default=20,
     help="Show the last N runs (20).",
 )
-@format_option("text", "json")
+@format_option(*HISTORY)
 @db_option
 @suite_option
 def command(
@@ -24,7 +25,6 @@ def command(
 ) -> None:
     """List the runs, or one capability's results and changes."""
     from scenario.evidence.history import entries_of
-    from scenario.reports import history
     from scenario.results.history import latest_runs
     from scenario.results.store import open_store
     from scenario.suite.root import open_suite
@@ -32,7 +32,7 @@ def command(
     suite = open_suite(directory)
     with open_store(suite.root, db, create=False) as store:
         if reference is None:
-            text = history.of_runs(latest_runs(store, limit), form)
+            text = RUNS.stream(form, latest_runs(store, limit))
         else:
-            text = history.of_capability(entries_of(suite, store, reference, limit), form)
+            text = HISTORY.stream(form, entries_of(suite, store, reference, limit))
     deliver(text, form)

@@ -10,6 +10,7 @@ from scenario.cli.common import (
     references_argument,
     suite_option,
 )
+from scenario.reports.formats import LISTING
 
 
 @click.command("list", cls=Verb)
@@ -18,11 +19,11 @@ from scenario.cli.common import (
 @click.option("--pending", is_flag=True, help="Only tests with no implementation.")
 @click.option("--implemented", is_flag=True, help="Only tests with one.")
 @click.option("--stubs", is_flag=True, help="Only implementations that are marked unfinished.")
-@format_option("text", "json")
+@format_option(*LISTING)
 def command(references: tuple[str, ...], directory: Path | None, form: str, **only: bool) -> None:
     """List the tests, each as pending or implemented."""
     from scenario.checking.check import listing
-    from scenario.reports.listing import as_json, as_text, print_table
+    from scenario.reports.listing import print_table
     from scenario.suite.root import open_suite
 
     if sum(only.values()) > 1:
@@ -34,6 +35,6 @@ def command(references: tuple[str, ...], directory: Path | None, form: str, **on
     if form == "text" and on_terminal():
         print_table(tests, report.tests)
     else:
-        click.echo(as_json(tests) if form == "json" else as_text(tests), nl=False)
+        click.echo(LISTING.render(form, tests), nl=False)
     complain(report.findings)
     raise SystemExit(0 if report.ok else 1)

@@ -15,6 +15,7 @@ from scenario.cli.common import (
 )
 from scenario.cli.runs import conclude, html_option, junit_option, open_reports, progress
 from scenario.cli.stored import db_option, emit
+from scenario.reports.formats import DRY_RUN
 
 
 @click.command("run", cls=BenchVerb)
@@ -59,7 +60,6 @@ def command(
 
     The exit status is 1 if any failed; else 2 if any erred or none passed; else 0.
     """
-    from scenario.reports.run import render
     from scenario.results.store import open_store
     from scenario.run.plan.plan import Request, make_plan, read_pins
     from scenario.run.running import run_plan
@@ -82,7 +82,7 @@ def command(
         from scenario.run import dry_run as dry
 
         run = dry.dry_run(plan, benches)
-        emit(render(run, form) if form == "json" else "\n".join(dry.lines(run)))
+        emit(DRY_RUN.render(form, run))
         raise click.exceptions.Exit(dry.exit_status(run))
     reported = bool(reports) or form != "text"
     gc.freeze()  # the plan lasts as long as the process, so no collection need look through it

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import Verb, complete_reference, format_option, suite_option
+from scenario.reports.formats import TEST
 
 
 @click.command("show", cls=Verb)
@@ -11,19 +12,11 @@ from scenario.cli.common import Verb, complete_reference, format_option, suite_o
 @click.option(
     "--target", metavar="PROTOCOL/DEVICE[/OEM]", help="Show only the variant for this target."
 )
-@format_option("text", "json")
+@format_option(*TEST)
 def command(reference: str, directory: Path | None, target: str | None, form: str) -> None:
     """Show one test as it was parsed, with its variants."""
-    import json
-
     from scenario.suite.details import details
     from scenario.suite.root import open_suite
 
     data = details(open_suite(directory), reference, target)
-    if form == "json":
-        click.echo(json.dumps(data, indent=2))
-    else:
-        from scenario.core.templating import render
-        from scenario.reports.wording import printable_lines
-
-        click.echo(printable_lines(render("show.txt.j2", None, **data)), nl=False)
+    click.echo(TEST.render(form, data), nl=False)
