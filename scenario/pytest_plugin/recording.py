@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
 from scenario.results.record import Result
 from scenario.results.store import open_store
 from scenario.run.execute.job import Unit
+from scenario.run.host.output import masked_in_place
+from scenario.run.host.signals import on_stop_signals
 from scenario.run.plan.plan import (
     NothingToRun,
     Plan,
@@ -17,9 +19,11 @@ from scenario.run.plan.plan import (
     read_pins,
 )
 from scenario.run.recorder import Journal
-from scenario.run.running import perform
+from scenario.run.running import shifts_for
 from scenario.run.schedule.choice import choose_benches, refuse_unserved
-from scenario.run.schedule.dispatch import dispatch
+from scenario.run.schedule.progress import Progress
+from scenario.run.schedule.serving import Station
+from scenario.run.schedule.work_queue import WorkQueue
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
@@ -55,9 +59,14 @@ class Recording:
         if planned.job is None:
             return planned.planned
         assert self._journal is not None
-        bench = next(bench for bench in self._benches if bench.serves(unit.target))
         self._latest = planned.planned
-        dispatch([planned], [bench], self._root, perform, self._journal)
+        shifts = shifts_for([planned], self._benches, self._root)
+        queue = WorkQueue(self._benches, self._journal, Progress([], 1))
+        queue.add([planned])
+        station = Station(shifts[0], queue.view(shifts[0].bench))
+        with on_stop_signals(_interrupt), masked_in_place(shifts[0].masker), station:
+            station.work()
+        queue.abandon_the_rest()
         return self._latest
 
     def close(self) -> None:
@@ -75,3 +84,7 @@ class Recording:
 
     def _ended(self, result: Result) -> None:
         self._latest = result
+
+
+def _interrupt() -> NoReturn:
+    raise KeyboardInterrupt

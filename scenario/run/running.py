@@ -7,12 +7,13 @@ from scenario.bench.commands import Driver
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.job import Emit, Unit, bench_parameters, carry_out, get_ready
+from scenario.run.execute.masking import Masker
 from scenario.run.execute.sources import Live
 from scenario.run.plan.plan import Plan
 from scenario.run.recorder import Journal
-from scenario.run.schedule.choice import Bench
-from scenario.run.schedule.dispatch import dispatch
-from scenario.run.schedule.serving import Serve
+from scenario.run.schedule.choice import Bench, serving
+from scenario.run.schedule.dispatch import Remote, dispatch
+from scenario.run.schedule.serving import Shift
 
 
 def run_plan(
@@ -21,16 +22,27 @@ def run_plan(
     benches: Sequence[Bench],
     store: Store,
     announce: Callable[[Result], None],
-    remote: Serve | None = None,
+    remote: Remote | None = None,
     keep_steps: bool = False,
 ) -> Run:
     """Ctrl-C ends the run early, once the cleanup steps are done."""
     journal = Journal(store, root, plan, announce, keep_steps=keep_steps)
     try:
-        dispatch([unit for unit in plan.units if unit.job], benches, root, perform, journal, remote)
+        cases = [unit for unit in plan.units if unit.job]
+        dispatch(cases, shifts_for(cases, benches, root), journal, remote)
     except KeyboardInterrupt:
         return journal.end(interrupted=True)
     return journal.end()
+
+
+def shifts_for(cases: Sequence[Unit], benches: Sequence[Bench], root: Path) -> list[Shift]:
+    """A shift for each bench that serves one of the cases."""
+    secrets: set[str] = set()
+    for job in filter(None, (case.job for case in cases)):
+        given = (layer.get(name) for layer in (job.below, job.above) for name in job.hidden)
+        secrets.update(job.secrets.values, (value for value in given if isinstance(value, str)))
+    masker, targets = Masker(secrets), {case.target for case in cases}
+    return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
 
 
 def perform(unit: Unit, bench: Bench, driver: Driver, emit: Emit) -> None:

@@ -1,6 +1,6 @@
 """The controller's side of a run on Dask: each bench is served by a task on a worker.
 
-Units are not tasks of their own, since Dask may run a task again. The task asks the queue for each
+Cases are not tasks of their own, since Dask may run a task again. The task asks the queue for each
 one, and the queue claims it in the store first.
 """
 
@@ -8,23 +8,23 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
-from scenario.bench.waiting import TICK, Checkpoint
+from scenario.bench.waiting import TICK
 from scenario.core.findings import WrongCall
+from scenario.run.host.pipes import answer
 from scenario.run.schedule.choice import Bench
-from scenario.run.schedule.serving import Perform, QueueView, Serve
+from scenario.run.schedule.serving import QueueView, Server, Shift
 
 try:
     from distributed import Client, Security, rpc
 
-    from scenario.run.schedule.dask_worker import QueueFault, link_over_queues, serve_on_worker
+    from scenario.run.schedule.dask_worker import link_over_queues, serve_on_worker
 except ModuleNotFoundError as error:
     raise WrongCall("--scheduler needs Dask: install scenario with its extra `fleet`") from error
 
@@ -34,7 +34,7 @@ WORKER_SECONDS = 10.0
 
 
 @contextmanager
-def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Serve]:
+def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shift], Server]]:
     if not address.strip():
         raise WrongCall("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     with ExitStack() as stack:
@@ -48,7 +48,7 @@ def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Serve]:
             cause = str(error) or "what listens there does not answer as a scheduler"
             raise WrongCall(f"cannot reach the scheduler {address}: {cause}") from error
         stack.callback(_hang_up, client)
-        yield partial(_serve_remotely, client, _find_workers(client, benches))
+        yield partial(_RemoteServer, client, _find_workers(client, benches))
 
 
 async def _knock(address: str) -> None:
@@ -83,65 +83,50 @@ def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
         time.sleep(4 * TICK)
 
 
-def _serve_remotely(
-    client: Client,
-    workers: Mapping[str, str],
-    root: Path,
-    perform: Perform,
-    bench: Bench,
-    queue: QueueView,
-    checkpoint: Checkpoint,
-) -> None:
-    worker = workers[bench.name]
-    channel = f"scenario-{os.urandom(8).hex()}"
-    arguments = (channel, __version__, root, perform, bench)
-    task = client.submit(partial(serve_on_worker, *arguments), key=channel, workers=[worker])
+class _RemoteServer:
+    """Has a worker work a shift, and answers its calls on the queue."""
 
-    def check_worker() -> None:
-        if task.done():
-            task.result()
-        if worker not in client.nthreads():
-            raise LinkLost("it died or left the cluster")
+    def __init__(self, client: Client, workers: Mapping[str, str], shift: Shift) -> None:
+        self._client, self._worker, self._shift = client, workers[shift.bench.name], shift
+        self._inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
 
-    inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
-    try:
-        with link_over_queues(
-            client, f"{channel}-calls", f"{channel}-answers", inbox.put, check_worker
-        ) as worker_link:
-            _answer_calls(worker_link, inbox, bench, queue, checkpoint)
-    except LinkLost as error:
-        queue.lose(bench, f"lost the Dask worker {worker}: {error}")
+    def serve(self, queue: QueueView) -> None:
+        client, worker, channel = self._client, self._worker, f"scenario-{os.urandom(8).hex()}"
+        job = partial(serve_on_worker, channel, __version__, self._shift)
 
+        def check_worker() -> None:
+            if task.done():
+                task.result()
+            if worker not in client.nthreads():
+                raise LinkLost("it died or left the cluster")
 
-def _answer_calls(
-    worker: Link,
-    inbox: SimpleQueue[Message | LinkLost],
-    bench: Bench,
-    queue: QueueView,
-    checkpoint: Checkpoint,
-) -> None:
-    begun, fault = False, None
-    while True:
+        task = client.submit(job, key=channel, workers=[worker])
+        names = f"{channel}-calls", f"{channel}-answers"
         try:
-            checkpoint()
-        except KeyboardInterrupt:
-            worker.send({"interrupt": True})
-        with suppress(Empty):
-            match inbox.get(timeout=TICK):
+            with link_over_queues(client, *names, self._inbox.put, check_worker) as link:
+                self._answer_calls(link, queue)
+        except LinkLost as error:
+            queue.lose(f"lost the Dask worker {worker}: {error}")
+
+    def interrupt(self) -> None:
+        self._inbox.put({"interrupt": True})
+
+    def _answer_calls(self, worker: Link, queue: QueueView) -> None:
+        begun = False
+        while True:
+            match self._inbox.get():
                 case LinkLost() as lost:
                     raise lost
-                case {"call": "begin"} if begun:
+                case {"begin": _} if begun:
                     raise LinkLost("it was restarted")
-                case {"call": "begin"}:
+                case {"begin": _}:
                     begun = True
                     worker.send({"answer": None})
-                case {"call": "end"} if fault:
+                case {"end": BaseException() as fault}:
                     raise fault
-                case {"call": "end"}:
+                case {"end": _}:
                     return
-                case {"call": name, "arguments": arguments}:
-                    try:
-                        worker.send({"answer": getattr(queue, name)(bench, *arguments)})
-                    except Exception as error:  # such as a full disk: the case still cleans up
-                        fault = fault or error
-                        worker.send({"answer": QueueFault(str(error))})
+                case {"call": call}:
+                    worker.send({"answer": answer(queue, *call)})
+                case {"interrupt": _} as interrupt:
+                    worker.send(interrupt)

@@ -1,11 +1,9 @@
-"""A Dask worker's side of a run: the same `serve` as anywhere, with the queue at the controller."""
+"""A Dask worker's side of a run: the same host as anywhere, with the queue at the controller."""
 
 import pickle
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partialmethod
-from pathlib import Path
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, cast
 
@@ -13,13 +11,8 @@ from distributed import Client, Queue, get_client, get_worker, secede
 
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
-from scenario.bench.waiting import Interruption
-from scenario.run.schedule.choice import Bench
-from scenario.run.schedule.serving import Perform, QueueView, serve
-
-
-class QueueFault(Exception):
-    """What the queue raised. The controller raises it again once the task has ended."""
+from scenario.run.host.pipes import Proxy, Raised
+from scenario.run.schedule.serving import HostedServer, QueueView, Shift
 
 
 @contextmanager
@@ -53,52 +46,43 @@ def link_over_queues(
 
 
 class _Controller:
-    """The queue from afar. Each call waits for its answer, so a step is stored before the next."""
+    """The controller from afar. Each call waits, so a step is stored before the next begins."""
 
     link: Link
 
-    def __init__(self) -> None:
-        self.interruption = Interruption()
+    def __init__(self, server: HostedServer) -> None:
+        self._server = server
         self._answers: SimpleQueue[Any] = SimpleQueue()
-        self._lost: LinkLost | None = None
+        self._lost = False
 
     def receive(self, message: Message | LinkLost) -> None:
         if isinstance(message, LinkLost):
-            self._lost = message
+            self._lost = True
+            self._server.host.kill()
             self._answers.put(None)
         elif "answer" in message:
             self._answers.put(message["answer"])
         else:
-            self.interruption.request()
+            self._server.interrupt()
 
-    def checkpoint(self) -> None:
-        self.interruption()
-        if self._lost:
-            raise KeyboardInterrupt
-
-    def call(self, name: str, _: Bench, *arguments: object) -> Any:
-        """With the controller gone the answer is None: there is no more work."""
+    def ask(self, message: Message) -> Any:
+        """Send a message and return its answer. With the controller gone, that is None."""
         if self._lost:
             return None
-        self.link.send({"call": name, "arguments": arguments})
-        if isinstance(answer := self._answers.get(), QueueFault):
-            raise answer
+        self.link.send(message)
+        if isinstance(answer := self._answers.get(), Raised):
+            raise answer.error
         return answer
 
-    has_work = partialmethod(call, "has_work")
-    take = partialmethod(call, "take")
-    record = partialmethod(call, "record")
-    tell = partialmethod(call, "tell")
-    stand_back = partialmethod(call, "stand_back")
-    lose = partialmethod(call, "lose")
 
-
-def serve_on_worker(channel: str, version: str, root: Path, perform: Perform, bench: Bench) -> None:
+def serve_on_worker(channel: str, version: str, shift: Shift) -> None:
+    """The task: work a shift, with the queue at the other end of the channel."""
     if version != __version__:
         raise RuntimeError(f"version mismatch: it has scenario {__version__}, not {version}")
-    if not root.is_dir():
-        raise RuntimeError(f"it needs the suite at {root}")
-    client, worker, controller = get_client(), get_worker().address, _Controller()
+    if not shift.root.is_dir():
+        raise RuntimeError(f"it needs the suite at {shift.root}")
+    client, worker, server = get_client(), get_worker().address, HostedServer(shift)
+    controller, fault = _Controller(server), None
 
     def check_controller() -> None:
         if channel not in client.processing([worker])[worker]:
@@ -108,7 +92,9 @@ def serve_on_worker(channel: str, version: str, root: Path, perform: Perform, be
     with link_over_queues(
         client, f"{channel}-answers", f"{channel}-calls", controller.receive, check_controller
     ) as controller.link:
-        controller.call("begin", bench)
-        with suppress(KeyboardInterrupt, QueueFault):
-            serve(root, perform, bench, cast(QueueView, controller), controller.checkpoint)
-        controller.link.send({"call": "end"})
+        controller.ask({"begin": True})
+        try:
+            server.serve(cast(QueueView, Proxy(lambda *call: controller.ask({"call": call}))))
+        except BaseException as error:
+            fault = error
+        controller.link.send({"end": fault})

@@ -1,21 +1,22 @@
-"""Spreading a run's units over its benches."""
+"""Spreading a run's cases over its benches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+from functools import partial
 
-from scenario.bench.waiting import Checkpoint, never_interrupt
-from scenario.run.schedule.choice import Bench, serving
+from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.progress import open_progress
-from scenario.run.schedule.serving import Perform, Serve, serve
-from scenario.run.schedule.signals import ending_like_ctrl_c
+from scenario.run.schedule.serving import HostedServer, Server, Shift
+from scenario.run.schedule.threads import on_threads
 from scenario.run.schedule.work_queue import AnyUnit, Journal, WorkQueue
+
+Remote = Callable[[Shift], Server]
 
 
 def open_cluster(
     scheduler: str | None, benches: Sequence[Bench]
-) -> AbstractContextManager[Serve | None]:
-    """The `remote` of `dispatch`. A cluster that cannot drive these benches is a wrong call."""
+) -> AbstractContextManager[Remote | None]:
+    """Connect to Dask, for `dispatch`. A cluster that cannot drive the benches is a wrong call."""
     if scheduler is None:
         return nullcontext()
     from scenario.run.schedule.dask_controller import open_dask
@@ -24,28 +25,23 @@ def open_cluster(
 
 
 def dispatch(
-    units: Sequence[AnyUnit],
-    benches: Sequence[Bench],
-    root: Path,
-    perform: Perform,
+    cases: Sequence[AnyUnit],
+    shifts: Sequence[Shift],
     journal: Journal[AnyUnit],
-    remote: Serve | None = None,
+    remote: Remote | None = None,
 ) -> None:
-    """Return when every unit is done or abandoned. Ctrl-C lets those under way clean up."""
-    benches = serving(benches, {unit.target for unit in units})
-    with (
-        ending_like_ctrl_c(),
-        open_progress([bench.name for bench in benches], len(units)) as progress,
-    ):
-        queue = WorkQueue(units, benches, journal, progress)
+    """Return when every case is done or abandoned. Ctrl-C lets those under way clean up."""
+    benches = [shift.bench for shift in shifts]
+    servers = [(remote or HostedServer)(shift) for shift in shifts]
+    with open_progress([bench.name for bench in benches], len(cases)) as progress:
+        queue = WorkQueue(benches, journal, progress)
+        queue.add(cases)
 
-        def work(bench: Bench, checkpoint: Checkpoint) -> None:
-            (remote or serve)(root, perform, bench, queue, checkpoint)
+        def interrupt() -> None:
+            queue.stop()
+            for server in servers:
+                server.interrupt()
 
-        if len(benches) == 1 and not remote:
-            work(benches[0], never_interrupt)  # Ctrl-C reaches this thread by itself
-        elif benches:
-            from scenario.run.schedule.threads import on_threads
-
-            on_threads(work, benches, queue.stop)
+        jobs = [partial(s.serve, queue.view(b)) for s, b in zip(servers, benches, strict=True)]
+        on_threads(jobs, interrupt)
         queue.abandon_the_rest()

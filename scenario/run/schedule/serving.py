@@ -1,87 +1,127 @@
-"""One bench's part in a run: take a unit, carry it out, and come back for the next."""
+"""One bench's part in a run: take a case, carry it out, and come back for the next."""
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, RawReply
-from scenario.bench.waiting import TICK, Checkpoint
+from scenario.bench.waiting import TICK, never_interrupt
+from scenario.run.execute.masking import Masker
+from scenario.run.host.process import Host, HostDied
 from scenario.run.schedule.choice import Bench, Connection
 
-# The unit of work: (unit, bench, driver, emit). It passes all that it learns to `emit`.
+# Carries out (case, bench, driver, emit), and passes all that it learns to `emit`.
 Perform = Callable[[Any, Bench, Driver, Callable[[Any], None]], object]
 
 
 class QueueView(Protocol):
-    """What a bench sees of the queue, which under Dask is in another process."""
+    """What one bench sees of the queue, which is in another process."""
 
-    def has_work(self, bench: Bench, /) -> bool: ...
-    def take(self, bench: Bench, /) -> Any: ...
-    def record(self, bench: Bench, event: object, /) -> None: ...
-    def tell(self, bench: Bench, text: str, /) -> None: ...
-    def stand_back(self, bench: Bench, cause: str, /) -> None: ...
-    def lose(self, bench: Bench, cause: str, /) -> None: ...
-
-
-Serve = Callable[[Path, Perform, Bench, QueueView, Checkpoint], None]
+    def has_work(self) -> bool: ...
+    def take(self) -> Any: ...
+    def record(self, event: object, /) -> None: ...
+    def tell(self, text: str, /) -> None: ...
+    def stand_back(self, cause: str, /) -> None: ...
+    def drop(self, cause: str, /) -> bool: ...
+    def lose(self, cause: str, /) -> None: ...
 
 
-def serve(
-    root: Path, perform: Perform, bench: Bench, queue: QueueView, checkpoint: Checkpoint
-) -> None:
-    try:
-        with bench.connect(root, checkpoint) as connection:
-            if not _wait_for_lock(connection, bench, queue, checkpoint):
-                return
-            while (unit := queue.take(bench)) is not None:
-                driver = _CaseDriver(connection, checkpoint)
-                perform(unit, bench, driver, partial(queue.record, bench))
-                connection.end_case()
-                if connection.lost:
-                    raise BenchError(connection.lost)
-                for name, value in bench.parameters.items():
-                    if value in driver.unopened:
-                        queue.stand_back(bench, f"its {name} cannot be opened")
-    except BenchError as error:
-        queue.lose(bench, str(error))
+class Shift(NamedTuple):
+    """All that a bench needs for a run, but for the queue. It can be pickled."""
+
+    bench: Bench
+    root: Path
+    perform: Perform
+    masker: Masker  # for what procedures print
 
 
-def _wait_for_lock(
-    connection: Connection, bench: Bench, queue: QueueView, checkpoint: Checkpoint
-) -> bool:
-    """False if the other benches do all the work while another run holds this one."""
-    told = ""
-    while bench.holder and (other := connection.lock(bench.name, bench.holder)):
-        if other != told:
-            queue.tell(bench, f"waiting for {other}")
-            told = other
-        if not queue.has_work(bench):
-            return False
-        checkpoint()
-        time.sleep(4 * TICK)
-    return True
+class Server(Protocol):
+    """Works a shift, here or on a Dask worker."""
+
+    def serve(self, queue: QueueView) -> None: ...
+    def interrupt(self) -> None: ...
+
+
+class HostedServer:
+    """Works a shift in a process of its own. A case that kills it costs only that case."""
+
+    def __init__(self, shift: Shift) -> None:
+        self._start = partial(Host, partial(_work_shift, shift), shift.masker)
+        self.host = self._start()
+
+    def serve(self, queue: QueueView) -> None:
+        while True:
+            try:
+                self.host.attend(queue)
+                return None
+            except HostDied as death:
+                if not queue.drop(str(death)):
+                    return queue.lose(str(death))
+            if not queue.has_work():
+                return None
+            self.host = self._start()
+
+    def interrupt(self) -> None:
+        self.host.interrupt()
+
+
+def _work_shift(shift: Shift, queue: QueueView) -> None:
+    with Station(shift, queue) as station:
+        station.work()
+
+
+class Station(ExitStack):
+    """A bench as a run holds it: connected and locked from its first work until it is closed."""
+
+    def __init__(self, shift: Shift, queue: QueueView) -> None:
+        super().__init__()
+        self._shift, self._bench, self._queue = shift, shift.bench, queue
+        self._connection: Connection | None = None
+
+    def work(self) -> None:
+        """Carry out cases until the queue has no more for this bench."""
+        try:
+            self._connection = self._connection or self._connect()
+            while self._connection and (case := self._queue.take()) is not None:
+                self._carry_out(case, self._connection)
+        except BenchError as error:
+            self._queue.lose(str(error))
+
+    def _connect(self) -> Connection | None:
+        """None if the other benches do all the work while another run holds this one."""
+        bench, told = self._bench, ""
+        self.enter_context(connection := bench.connect(self._shift.root, never_interrupt))
+        while bench.holder and (other := connection.lock(bench.name, bench.holder)):
+            if other != told:
+                self._queue.tell(f"waiting for {other}")
+                told = other
+            if not self._queue.has_work():
+                return None
+            time.sleep(4 * TICK)
+        return connection
+
+    def _carry_out(self, case: object, connection: Connection) -> None:
+        driver = _CaseDriver(connection)
+        self._shift.perform(case, self._bench, driver, self._queue.record)
+        connection.end_case()
+        if connection.lost:
+            raise BenchError(connection.lost)
+        for name, value in self._bench.parameters.items():
+            if value in driver.unopened:
+                self._queue.stand_back(f"its {name} cannot be opened")
 
 
 class _CaseDriver:
     """The bench as one case sees it."""
 
-    def __init__(self, connection: Connection, checkpoint: Checkpoint) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.unopened: list[str] = []  # the ports that it asked for in vain
         self._connection = connection
-        self._checkpoint = checkpoint
-        self._interrupted = False
 
     def execute(self, command: Command, cleanup: bool = False) -> RawReply:
-        if cleanup:
-            try:
-                self._checkpoint()
-            except KeyboardInterrupt:
-                self._interrupted = True
-        elif self._interrupted:
-            self._interrupted = False
-            raise KeyboardInterrupt
         try:
             return self._connection.execute(command)
         except BenchError:

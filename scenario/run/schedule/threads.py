@@ -1,44 +1,40 @@
-"""Working on several benches at once, on threads that Ctrl-C still reaches."""
+"""Waiting for several benches at once, and passing Ctrl-C on to them."""
 
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from scenario.bench.waiting import TICK, Checkpoint, Interruption
-from scenario.run.schedule.choice import Bench
+from scenario.bench.waiting import TICK
+from scenario.run.host.signals import on_stop_signals
 
 T = TypeVar("T")
 
 
-def on_threads(
-    work: Callable[[Bench, Checkpoint], T],
-    benches: Sequence[Bench],
-    stop: Callable[[], None] = lambda: None,
-) -> list[T]:
-    """At Ctrl-C or an exception, call `stop`, interrupt every bench, and wait for them all."""
-    interruptions = [Interruption() for _ in benches]
-    futures = []
-    with ThreadPoolExecutor(len(benches)) as pool:
+def on_threads(jobs: Sequence[Callable[[], T]], interrupt: Callable[[], None]) -> list[T]:
+    """Do the jobs side by side, and wait for them all whatever happens.
+
+    `interrupt` is called at each Ctrl-C, and a job that raises counts as the first.
+    """
+    results: dict[int, T] = {}
+    faults: list[BaseException] = []
+    presses: list[KeyboardInterrupt] = []
+
+    def do(at: int) -> None:
         try:
-            for bench, interruption in zip(benches, interruptions, strict=True):
-                futures.append(pool.submit(work, bench, interruption))
-            _wait_for_all(futures, Future.result)
-        except BaseException:
-            stop()
-            while True:
-                with suppress(KeyboardInterrupt):  # which is passed on like the first
-                    for interruption in interruptions:
-                        interruption.request()
-                    _wait_for_all(futures, lambda _: None)
-                    break
-            raise
-    return [future.result() for future in futures]
+            results[at] = jobs[at]()
+        except BaseException as fault:
+            faults.append(fault)
 
-
-def _wait_for_all(pending: Collection[Future[T]], ended: Callable[[Future[T]], object]) -> None:
-    while pending:
-        # A wait without a timeout sleeps through a signal that another thread was handed.
-        done, pending = wait(pending, TICK)
-        for future in done:
-            ended(future)
+    threads, passed_on = [threading.Thread(target=do, args=[at]) for at in range(len(jobs))], 0
+    with on_stop_signals(lambda: presses.append(KeyboardInterrupt())):
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(TICK)
+                if passed_on < (len(presses) or bool(faults)):
+                    passed_on += 1
+                    interrupt()
+    if faults or presses:
+        raise [*faults, *presses][0]
+    return [results[at] for at in range(len(jobs))]

@@ -111,7 +111,7 @@ KILLED = {
 @pytest.mark.parametrize(("body", "judged"), KILLED.values(), ids=KILLED)
 def test_a_step_is_stored_before_any_more_of_the_procedure_s_code_runs(tree, run, body, judged):
     tree(procedure(f"{body}\ndie()", top="import os\ndie = lambda: os._exit(9)"))
-    assert subprocess.run([sys.executable, "-m", "scenario", "run"]).returncode == 9
+    assert subprocess.run([sys.executable, "-m", "scenario", "run"]).returncode == 2
     (step,) = run(verb="report").result["steps"]
     assert (step["reply"]["stdout"], len(step["expectations"])) == ("a\n", judged)
 

@@ -6,13 +6,11 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from contextlib import suppress
 
 import pytest
 
 from scenario.bench.local import LocalDriver
-from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.threads import on_threads
 from tests.support.lab import after, finish, outcomes, unless
 from tests.support.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
@@ -27,24 +25,11 @@ def any_target(t):
         with t.step("Begin."):
             t.serial_write(b"begun\\n", until=b"\\n")
         pathlib.Path("computing").touch()
-        while not pathlib.Path("go").exists():
-            time.sleep(0.01)
+        time.sleep(600)
     finally:
         with t.cleanup():
             t.serial_write(b"clean\\n", until=b"\\n")
     t.serial_write(b"late\\n", until=b"\\n")
-"""
-# Lets that procedure go on only once the benches have been told of Ctrl-C.
-GO_AT_CTRL_C = """
-from pathlib import Path
-from scenario.bench.waiting import Interruption
-request, asked = Interruption.request, []
-def tell(self):
-    request(self)
-    asked.append(self)
-    if len(asked) == 2:
-        Path("go").touch()
-Interruption.request = tell
 """
 
 
@@ -184,28 +169,25 @@ def test_ctrl_c_cleans_up_on_every_bench(lab):
     assert outcomes(lab.stored()) == ["error"] * 3
 
 
-def test_ctrl_c_between_commands_is_not_spent_on_the_cleanup(lab):
+def test_ctrl_c_reaches_a_procedure_in_the_middle_of_its_own_code(lab):
     lab.procedure(COMPUTES)
     lab.bench("a")
     lab.bench("b", command=AGENT)
-    run = lab.start(prelude=GO_AT_CTRL_C)
+    run = lab.start()
     eventually((lab.root / "computing").exists)
     run.send_signal(signal.SIGINT)
     assert (finish(run)[0], lab.frames) == (130, ["begun", "clean"])
 
 
 def test_a_ctrl_c_that_the_system_hands_to_a_benchs_thread_is_not_lost():
-    def work(bench, checkpoint):
-        time.sleep(0.1)  # until the main thread waits
+    def job():
         signal.raise_signal(signal.SIGINT)
-        with pytest.raises(KeyboardInterrupt):
-            eventually(checkpoint)
-        reached.append(bench.name)
+        interrupted.wait(60)
 
-    reached = []
+    interrupted = threading.Event()
     with pytest.raises(KeyboardInterrupt):
-        on_threads(work, [Bench("a")])
-    eventually(lambda: reached == ["a"])
+        on_threads([job], interrupted.set)
+    assert interrupted.is_set()
 
 
 def test_a_second_ctrl_c_ends_the_cleanup_on_every_bench(lab):

@@ -1,0 +1,87 @@
+"""The host's own side: it does its work, and calls on the process that started it."""
+
+import atexit
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from io import BufferedReader, BufferedWriter
+from typing import Any, NoReturn
+
+from scenario.run.host.output import unbuffered
+from scenario.run.host.pipes import Proxy, Raised, own_end, send, take_over
+from scenario.run.host.signals import on_stop_signals
+
+Work = Callable[[Any], object]  # it is handed a proxy for the desk that attends to it
+WORK, END = "<work>", "<end>"  # the first call, and the last, which carries the work's outcome
+
+
+class Parent:
+    """The process that started this one."""
+
+    def __init__(self, calls: int, answers: int, lifeline: int) -> None:
+        self._calls = BufferedWriter(own_end(calls, "w"))
+        self._answers = BufferedReader(own_end(answers, "r"))
+        self._lifeline = own_end(lifeline, "r")
+        self._turn = threading.Lock()
+        self._signals = self._told = self._interrupts = 0
+
+    def work_for(self, work: Work, shortcuts: Mapping[str, object]) -> NoReturn:
+        """Do the work and end this process, with whatever threads are left in it."""
+        for descriptor, name in enumerate(("stdout", "stderr"), 1):
+            setattr(sys, name, stream := unbuffered(descriptor))
+            setattr(sys, f"__{name}__", stream)
+        desk = Proxy(self.call)
+        vars(desk).update(shortcuts)
+        with on_stop_signals(self._signalled):
+            try:
+                threading.Thread(target=self._watch, daemon=True).start()
+                outcome = work(desk)
+            except BaseException as error:
+                outcome = Raised(error)
+            with self._turn:
+                atexit._run_exitfuncs()
+                send(self._calls, (END, outcome))
+                os._exit(0)
+
+    def call(self, *message: object) -> Any:
+        with self._turn:
+            try:
+                send(self._calls, message)
+                answer = pickle.load(self._answers)
+            except (OSError, EOFError):
+                os._exit(1)
+        if threading.current_thread() is threading.main_thread():
+            self._interrupt_if_due()
+        if isinstance(answer, Raised):
+            raise answer.error
+        return answer
+
+    def _watch(self) -> None:
+        """Each byte is an interrupt that the parent passes on. When it dies, so does the host."""
+        while self._lifeline.read(1):
+            self._told += 1
+            if sys.platform == "win32":
+                signal.raise_signal(signal.SIGINT)
+            else:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        os._exit(1)
+
+    def _signalled(self) -> None:
+        self._signals += 1
+        if not self._turn.locked():  # a call is never cut in two
+            self._interrupt_if_due()
+
+    def _interrupt_if_due(self) -> None:
+        """A terminal's Ctrl-C arrives twice, directly and through the parent, and counts once."""
+        if (due := max(self._told, self._signals - self._told)) > self._interrupts:
+            self._interrupts = due
+            raise KeyboardInterrupt
+
+
+def main(*numbers: str) -> NoReturn:
+    """The start of a host that is not forked. Its first call asks for the work."""
+    parent = Parent(*(take_over(int(number)) for number in numbers))
+    parent.work_for(lambda desk: parent.call(WORK)(desk), {})

@@ -1,0 +1,94 @@
+"""Pipes between a host and the process that started it, and calls made through them."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from io import FileIO
+from typing import Any, BinaryIO, NamedTuple
+from weakref import WeakSet
+
+_private: WeakSet[FileIO] = WeakSet()
+
+
+class Raised(NamedTuple):
+    """The answer to a call that raised."""
+
+    error: BaseException
+
+
+class Proxy:
+    """Stands for an object elsewhere: `proxy.name(a, b)` is `call("name", a, b)`."""
+
+    def __init__(self, call: Callable[..., Any]) -> None:
+        self._call = call
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._call, name)
+
+
+def answer(desk: object, name: str, *arguments: object) -> object:
+    """Carry out a call that came from a proxy."""
+    try:
+        return getattr(desk, name)(*arguments)
+    except Exception as error:  # such as a full disk: the caller still has to clean up
+        return Raised(error)
+
+
+def send(pipe: BinaryIO, message: object) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def own_end(descriptor: int, mode: str) -> FileIO:
+    """Open one end of a pipe that no child inherits, so that it closes when this process ends."""
+    os.set_inheritable(descriptor, False)
+    _private.add(end := FileIO(descriptor, mode))
+    return end
+
+
+def _close_private_ends() -> None:
+    for end in _private:
+        end.close()
+
+
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+    def pass_on(descriptors: Sequence[int]) -> tuple[list[int], dict[str, Any]]:
+        """The numbers by which a new process knows these descriptors, and Popen's options."""
+        handles = list(map(msvcrt.get_osfhandle, descriptors))
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        info = subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})
+        return handles, {"startupinfo": info}
+
+    def take_over(number: int) -> int:
+        return msvcrt.open_osfhandle(number, 0)
+
+    def is_readable(pipe: FileIO, seconds: float) -> bool:
+        try:
+            if _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe.fileno()))[0]:
+                return True
+        except BrokenPipeError:
+            return True
+        time.sleep(seconds)
+        return False
+
+else:
+    import select
+
+    os.register_at_fork(after_in_child=_close_private_ends)
+
+    def pass_on(descriptors: Sequence[int]) -> tuple[list[int], dict[str, Any]]:
+        return list(descriptors), {"pass_fds": descriptors}
+
+    def take_over(number: int) -> int:
+        return number
+
+    def is_readable(pipe: FileIO, seconds: float) -> bool:
+        return bool(select.select([pipe], [], [], seconds)[0])
