@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scenario.bench.commands import Driver
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.job import Emit, Unit, bench_parameters, carry_out, get_ready
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.sources import Live
+from scenario.run.execute.sources import CaseDriver, Live
 from scenario.run.plan.plan import Plan
 from scenario.run.recorder import Journal
 from scenario.run.schedule.choice import Bench, serving
@@ -45,7 +44,7 @@ def shifts_for(cases: Sequence[Unit], benches: Sequence[Bench], root: Path) -> l
     return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
 
 
-def perform(unit: Unit, bench: Bench, driver: Driver, emit: Emit) -> None:
+def perform(unit: Unit, bench: Bench, driver: CaseDriver, emit: Emit) -> None:
     assert unit.job is not None
     binding = unit.job.bind(bench_parameters(bench.parameters))
     ready = get_ready(unit.job, unit.planned._replace(bench=bench.name), binding)

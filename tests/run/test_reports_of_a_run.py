@@ -38,7 +38,13 @@ def test_no_old_report_outlives_a_killed_run(tree, cli):
     root = tree({"a.yaml": case(shell("true"), shell("$THEN $$PPID"))})
     command = [SCENARIO, "run", "--junit=j.xml", "--html=r.html", "--param"]
     assert subprocess.run([*command, "THEN=true"]).returncode == 0
-    tree({"a.yaml": case(shell("true"), shell("kill -9 $$PPID; : $THEN"))})
+    tree(
+        {
+            "a.yaml": case(
+                shell("true"), shell("kill -9 $$(cut -d' ' -f4 /proc/$$PPID/stat) $$PPID; : $THEN")
+            )
+        }
+    )
     tree({"b.yaml": case(shell("true"), id="b")})
     assert subprocess.run([*command, "THEN=1"]).returncode == -9
     assert [(root / name).read_text() for name in ("j.xml", "r.html")] == ["", ""]

@@ -44,7 +44,9 @@ def test_an_operator_s_prompt_shows_before_it_is_answered(tree):
 
 
 def test_closing_it_runs_the_cleanup_and_ends_the_run(tree, run):
-    cleanup = shell("kill -HUP $$PPID; sleep 0.2; touch cleaned", kind="cleanup")
+    cleanup = shell(
+        "kill -HUP $$(cut -d' ' -f4 /proc/$$PPID/stat); sleep 0.2; touch cleaned", kind="cleanup"
+    )
     root = tree({"a.yaml": case(shell("echo $$$$ > pid; sleep 600"), cleanup)})
     with run_on_terminal() as (process, _):
         pid_in(root / "pid")

@@ -7,16 +7,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scenario.bench.driver import Driver
 from scenario.bench.local import LocalDriver
-from scenario.bench.remote import AgentDriver, ssh_command
 from scenario.bench.waiting import Checkpoint
 from scenario.core.findings import WrongCall, suggestion
 from scenario.run.execute.job import bench_parameters
 from scenario.run.model import target_of
 from scenario.steps.targets import ANY, Target, parse_target
 from scenario.suite.settings import Settings
-
-Connection = LocalDriver | AgentDriver
 
 
 class Bench(NamedTuple):
@@ -31,8 +29,10 @@ class Bench(NamedTuple):
             return True
         return any(mine.fits(target_of(target)) for mine in self.targets)
 
-    def connect(self, root: Path, checkpoint: Checkpoint) -> Connection:
+    def connect(self, root: Path, checkpoint: Checkpoint) -> Driver:
         if self.command:
+            from scenario.bench.remote import AgentDriver
+
             return AgentDriver(self.command, root, checkpoint)
         return LocalDriver(root, checkpoint)
 
@@ -75,6 +75,8 @@ def _from_settings(settings: Settings, name: str) -> Bench:
         bench_parameters(row.parameters)
     except WrongCall as error:
         settings.refuse(f"bench.{name}: {error}", "bench", name, "parameters")
+    from scenario.bench.remote import ssh_command
+
     command = ssh_command(row.ssh) if row.ssh else row.command
     return Bench(name, command, targets, row.parameters, _this_run())
 

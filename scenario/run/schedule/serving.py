@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from scenario.bench.commands import BenchError, Command, Driver, OpenSerial, RawReply
+from scenario.bench.driver import BenchError, Driver, RawReply
+from scenario.bench.requests import Request
+from scenario.bench.requests.open_serial import OpenSerial
 from scenario.bench.waiting import TICK, never_interrupt
 from scenario.run.execute.masking import Masker
 from scenario.run.host.process import Host, HostDied
-from scenario.run.schedule.choice import Bench, Connection
+from scenario.run.schedule.choice import Bench
 
 # Carries out (case, bench, driver, emit), and passes all that it learns to `emit`.
-Perform = Callable[[Any, Bench, Driver, Callable[[Any], None]], object]
+Perform = Callable[[Any, Bench, Any, Callable[[Any], None]], object]
 
 
 class QueueView(Protocol):
@@ -46,7 +48,7 @@ class Server(Protocol):
 
 
 class HostedServer:
-    """Works a shift in a process of its own. A case that kills it costs only that case."""
+    """Works a shift in a process of its own. A case that crashes it costs only that case."""
 
     def __init__(self, shift: Shift) -> None:
         self._start = partial(Host, partial(_work_shift, shift), shift.masker)
@@ -58,7 +60,7 @@ class HostedServer:
                 self.host.attend(queue)
                 return None
             except HostDied as death:
-                if not queue.drop(str(death)):
+                if death.killed or not queue.drop(str(death)):
                     return queue.lose(str(death))
             if not queue.has_work():
                 return None
@@ -79,7 +81,7 @@ class Station(ExitStack):
     def __init__(self, shift: Shift, queue: QueueView) -> None:
         super().__init__()
         self._shift, self._bench, self._queue = shift, shift.bench, queue
-        self._connection: Connection | None = None
+        self._connection: Driver | None = None
 
     def work(self) -> None:
         """Carry out cases until the queue has no more for this bench."""
@@ -90,7 +92,7 @@ class Station(ExitStack):
         except BenchError as error:
             self._queue.lose(str(error))
 
-    def _connect(self) -> Connection | None:
+    def _connect(self) -> Driver | None:
         """None if the other benches do all the work while another run holds this one."""
         bench, told = self._bench, ""
         self.enter_context(connection := bench.connect(self._shift.root, never_interrupt))
@@ -103,7 +105,7 @@ class Station(ExitStack):
             time.sleep(4 * TICK)
         return connection
 
-    def _carry_out(self, case: object, connection: Connection) -> None:
+    def _carry_out(self, case: object, connection: Driver) -> None:
         driver = _CaseDriver(connection)
         self._shift.perform(case, self._bench, driver, self._queue.record)
         connection.end_case()
@@ -117,14 +119,14 @@ class Station(ExitStack):
 class _CaseDriver:
     """The bench as one case sees it."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Driver) -> None:
         self.unopened: list[str] = []  # the ports that it asked for in vain
         self._connection = connection
 
-    def execute(self, command: Command, cleanup: bool = False) -> RawReply:
+    def execute(self, request: Request, cleanup: bool = False) -> RawReply:
         try:
-            return self._connection.execute(command)
+            return self._connection.execute(request)
         except BenchError:
-            if isinstance(command, OpenSerial):
-                self.unopened.append(command.port)
+            if isinstance(request, OpenSerial):
+                self.unopened.append(request.port)
             raise

@@ -104,7 +104,7 @@ def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
     assert len(lab.frames) == 3 * 3 + 2
 
 
-@pytest.mark.parametrize("killed", ["agent", "worker"])
+@pytest.mark.parametrize("killed", ["agent", "process"])
 def test_a_kill_just_after_a_case_keeps_its_result(lab, cluster, killed):
     lab.cases(2)
     with (lab.root / "c0.yaml").open("a") as case:
@@ -112,7 +112,7 @@ def test_a_kill_just_after_a_case_keeps_its_result(lab, cluster, killed):
     cluster.add_worker(lab.bench("a", command=AGENT if killed == "agent" else ()))
     status, results, _ = lab.run(*on(cluster))
     assert (status, outcomes(results)) == (2, ["passed", "error"])
-    assert re.match(f"not begun: .*lost the (Dask )?{killed}", results[1]["reason"])
+    assert re.match(f"not begun: .*(lost the|its) {killed}", results[1]["reason"])
     assert lab.frames == ["c0.1", "c0.2", "c0.clean"]
 
 
