@@ -11,7 +11,6 @@ from pathlib import Path
 
 from scenario.bench import system
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError, RawReply
-from scenario.bench.requests.shell import Shell
 from scenario.bench.waiting import Deadline, milliseconds, uninterrupted
 
 Process = subprocess.Popen[bytes]
@@ -85,25 +84,22 @@ class Processes:
         self._tell_guard(process)
         return process
 
-    def run(self, command: Shell, deadline: Deadline) -> RawReply:
-        """Run a script to its end. What it starts in the background lives until `end_all`."""
+    def run(self, script: str, variables: Mapping[str, str], deadline: Deadline) -> RawReply:
+        """Run a script to its end, or kill it at the deadline and give no exit code.
+
+        What it starts in the background lives until `end_all`.
+        """
         stdout, stderr = Output(), Output()
         try:
             start = time.perf_counter()
             process = self.start(
-                command.script,
-                command.variables,
-                subprocess.DEVNULL,
-                stdout.descriptor,
-                stderr.descriptor,
+                script, variables, subprocess.DEVNULL, stdout.descriptor, stderr.descriptor
             )
             exit_code = self._wait(process, deadline)
             elapsed_ms = milliseconds(start, time.perf_counter())
         finally:
             (data, truncated), (errors, errors_truncated) = stdout.finish(), stderr.finish()
-        late = f"the script did not end within {command.timeout_ms} ms"
-        failure = late if exit_code is None else ""
-        return RawReply(elapsed_ms, data, truncated, failure, exit_code, errors, errors_truncated)
+        return RawReply(elapsed_ms, data, truncated, "", exit_code, errors, errors_truncated)
 
     def end(self, process: Process) -> None:
         """Kill a process and all that it started."""

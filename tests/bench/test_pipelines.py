@@ -3,6 +3,7 @@ import random
 import subprocess
 
 import pytest
+import yaml
 
 from scenario.bench.shell.pipelines import FOLDER_VARIABLE, WatchedScript
 from scenario.bench.shell.tree import Unreadable
@@ -123,6 +124,24 @@ def test_a_script_with_no_pipeline_is_not_touched():
 def test_a_pipeline_in_a_script_that_cannot_be_read_is_refused():
     with pytest.raises(Unreadable, match="unexpected end where done should be"):
         WatchedScript("for x in a; do a | b")
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "said"),
+    [
+        ("yes | head -1; exit 1", 0, ""),
+        ("cat /no/such/log | grep -q ERROR", 1, "cat exited with 1 in a pipeline"),
+        ("false | true", 1, "write { cmd || true; }"),
+        ("echo 'a | b", 2, "the statuses in its pipelines cannot be told"),
+    ],
+)
+def test_a_lost_status_fails_a_step_whatever_it_expects(script, status, said, tree, cli):
+    expected = {"extractor": "reply.exit_code", "matcher": "equals", "expected": 1}
+    step = {"command": "shell", "script": script, "assertions": [expected]}
+    case = {"id": "t", "title": "T", "variants": [{"steps": [step]}]}
+    tree({"scenario.toml": "", "t.yaml": yaml.dump(case)})
+    answer = cli("run")
+    assert (answer.exit_code, said in answer.output) == (status, True)
 
 
 SHAPES = [
