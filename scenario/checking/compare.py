@@ -1,21 +1,26 @@
 """The differences between a scenario and its implementation, as findings."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from scenario.core.characters import hidden_difference
 from scenario.core.findings import Finding, word_runs
 from scenario.core.position import Position
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.spec.model import Pair, Row, Spec, flatten
+from scenario.spec.wording import Written, same_text
 from scenario.suite.catalog import Test
 
 
 def wanted_rows(spec: Spec, path: Path) -> list[Row]:
     """The markdown's steps as the language of a file spells them."""
-    spell = language_of(path.suffix).spell
+    spell = partial(language_of(path.suffix).spell, spec=spec)
     return [
-        row if (text := spell(row.text, spec)) is row.text else Row(text, *row[1:])
+        row
+        if (text := spell(row.text)) is row.text
+        else Row(text, row.depth, row.line, row.notes, Written(row.text, spell), row.range)
         for row in flatten(spec.steps)
     ]
 
@@ -26,10 +31,11 @@ def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
     shape = [row[:2] for row in wanted]
     if any([row[:2] for row in rows] == shape for rows in orders):
         return []
-    from scenario.checking.align import align  # with difflib, which most checks never need
+    from scenario.checking.readings import align_as_read  # which most checks never need
 
-    alignments = (align(wanted, rows) for rows in orders)
-    return min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
+    alignments = (align_as_read(wanted, rows) for rows in orders)
+    nearest = min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
+    return nearest if any(map(rule_of, nearest)) else []
 
 
 def rule_of(pair: Pair) -> str:
@@ -114,7 +120,8 @@ def _finding(pair: Pair, followers: int, markdown: Position, code: Position) -> 
     depths = f"at depth {found.depth} here and {wanted.depth} in {markdown.path.name}"
     if rule == "step-depth":
         return Finding.at(code, rule, f"{step} is {depths}", related=markdown)
-    changes = [_change(a, b) for a, b in word_runs(wanted.text, found.text) if a != b]
+    runs = [run for run in word_runs(wanted.text, found.text) if run[0] != run[1]]
+    changes = [_change(*run) for run in [run for run in runs if not same_text(*run)] or runs]
     changes += [f"is {depths}"] * (wanted.depth != found.depth)
     message = f"{step} differs: the code {', '.join(changes)}"
     return Finding.at(code, rule, message, related=markdown, wording=(wanted.text, found.text))
@@ -122,7 +129,7 @@ def _finding(pair: Pair, followers: int, markdown: Position, code: Position) -> 
 
 def _change(wanted: str, found: str) -> str:
     if wanted and found:
-        return f'has "{found}" for "{wanted}"'
+        return f'has "{found}" for "{wanted}"{hidden_difference(wanted, found)}'
     return f'lacks "{wanted}"' if wanted else f'adds "{found}"'
 
 

@@ -56,7 +56,7 @@ def blame_odd_space(
     pattern = re.compile(f"(?:{before})({ODD_SPACE})")
     for number in suspects:
         if 0 < number <= len(lines) and (odd := pattern.search(lines[number - 1])):
-            what = f"a no-break or other unusual space, {named(odd[1])}"
-            cause = f"line {number} has {what}, at column {odd.end()}: type a plain one"
+            what = f"a no-break or other unusual space (U+{ord(odd[1]):04X})"
+            cause = f"line {number} has {what} at column {odd.end()}, so type a plain one"
             return finding._replace(message=f"{finding.message}; {cause}")
     return finding

@@ -46,7 +46,7 @@ class Parameter(NamedTuple):
 class Label(NamedTuple):
     """A note such as `Priority: high`: its own text, or else the list under it."""
 
-    name: str  # id, preconditions, acceptance, category, priority, status or suites
+    name: str  # in lower case and in the plural, such as status, suites or requirements
     items: tuple[str, ...]
     line: int
 
@@ -66,6 +66,7 @@ class Spec(NamedTuple):
     steps: tuple[Step, ...] = ()
     language: str = ""
     broken: bool = False  # its markdown has an error, so the steps may not be the intended ones
+    group: str = ""  # its doxygen group, if that is not the package's
 
     def label(self, name: str) -> str:
         """The text of a labelled note, less any backticks around it."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from scenario.spec.model import collapse
 
@@ -11,6 +12,13 @@ Spell = Callable[[str], str]  # from markdown to the text that it has in some la
 
 _MARKUP = re.compile(r"[\\*_`&<\[]")
 _INVISIBLE = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
+
+
+class Written(NamedTuple):
+    """A text as the markdown has it, and how a language spells it."""
+
+    markdown: str
+    spell: Spell
 
 
 def same_text(markdown: str, code: str, spell: Spell = str) -> bool:

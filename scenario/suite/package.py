@@ -9,6 +9,7 @@ from scenario.core.files import decode, exists
 from scenario.core.findings import Finding, Refusal, Severity
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.spec.markdown.document import Page, parse_page
+from scenario.spec.markdown.spaces import with_odd_space_named
 from scenario.spec.markdown.strays import Stray
 from scenario.spec.markdown.syntax import Link
 from scenario.spec.model import Spec
@@ -28,6 +29,8 @@ class Package:
         if "package.md" not in folder.names or self._read_package():
             self._report_strays()
             self._report_unlinked_files()
+        lines = {folder.path / name: page.lines for name, page in self.pages.items()}
+        self.findings = [with_odd_space_named(f, lines.get(f.path, ())) for f in self.findings]
 
     def _parse(self, name: str, test_level: int) -> Page:
         path = self.folder.path / name

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph
@@ -11,6 +11,7 @@ from markdown_it.token import Token
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Range
+from scenario.spec.markdown.asides import without_asides
 
 MAX_DEPTH = 32
 MAX_LINES = 500_000
@@ -26,6 +27,7 @@ _SIGNS = {
     "blockquote": r">",
     "hr": r"-[ \t]*-[ \t]*-|\*[ \t]*\*[ \t]*\*|_[ \t]*_[ \t]*_",
     "reference": r"\]:",
+    "footnote_def": r"\[\^[^\s\[\]]++\]:",
     "html_block": r"<",
     "lheading": r"\n[ \t>]*+[-=]++[ \t]*+(?![^\n])",
 }
@@ -39,16 +41,20 @@ _KINDS = {
     "table_open": "table",
     "code_block": "code",
     "html_block": "html",
+    "footnote_reference_open": "footnote",
 }
 
 
 class Block(NamedTuple):
+    """A paragraph, a list, an item or the like, with its first and its last line."""
+
     kind: str
     line: int
     last_line: int
     text: str  # of a paragraph, a heading, code, HTML or front matter
     children: list["Block"]
     level: int = 0  # of a heading
+    written: str = ""  # the text with its asides, if it has any
 
     @property
     def is_comment(self) -> bool:
@@ -56,23 +62,28 @@ class Block(NamedTuple):
 
 
 class Document(NamedTuple):
+    """A markdown file, as lines and as blocks."""
+
     path: Path
     text: str
     lines: list[str]
     blocks: list[Block]
+    footnotes: frozenset[str] = frozenset()  # the labels that it defines, in lower case
 
     def source(self, block: Block) -> list[str]:
+        """The lines of a block as they are written."""
         return self.lines[block.line - 1 : block.last_line]
 
     def range(self, paragraph: Block) -> Range:
         """Where a paragraph's text is, less the list markers and indents before it."""
-        opening = paragraph.text.partition("\n")[0].rstrip()
+        opening = (paragraph.written or paragraph.text).partition("\n")[0].rstrip()
         first, last = self.lines[paragraph.line - 1], self.lines[paragraph.last_line - 1]
         column = len(first.rstrip()) - len(opening) + 1
         return Range(paragraph.line, column, paragraph.last_line, len(last.rstrip()) + 1)
 
 
 def parse_blocks(text: str, path: Path) -> Document:
+    """Parse a file's blocks. Task boxes, comments and footnotes are left out of their texts."""
     if "\0" in text:
         raise Refusal(Finding("unreadable", "this is not UTF-8; save the file as UTF-8", path))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -80,13 +91,36 @@ def parse_blocks(text: str, path: Path) -> Document:
     if len(lines) > MAX_LINES:
         _refuse(f"the document is over {MAX_LINES:,} lines", path, 1)
     unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, text))
-    tokens = _parser(unneeded).parse(text, {"path": path, "patience": 10_000 + 10 * len(lines)})
-    return Document(path, text, lines, _tree(tokens, path))
+    env: dict[str, Any] = {"path": path, "patience": 10_000 + 10 * len(lines)}
+    blocks = _tree(_parser(unneeded).parse(text, env), path)
+    footnotes = frozenset(label[1:].lower() for label in env.get("footnotes", {}).get("refs", ()))
+    if footnotes or "<!--" in text or "\\\n" in text:
+        blocks = [_bare(block, footnotes) for block in blocks if block.kind != "footnote"]
+    return Document(path, text, lines, blocks, footnotes)
+
+
+def _bare(block: Block, footnotes: frozenset[str]) -> Block:
+    """The block less the asides in it. Words after a comment that opens a line are a paragraph."""
+    if block.children:
+        kept = (child for child in block.children if child.kind != "footnote")
+        return block._replace(children=[_bare(child, footnotes) for child in kept])
+    if block.kind in ("paragraph", "heading") or block.is_comment:
+        text = without_asides(block.text, footnotes)
+        if block.is_comment and text.strip() and not text.lstrip().startswith("<"):
+            return block._replace(kind="paragraph", text=text.rstrip(), written=block.text.strip())
+        if not block.is_comment and text != block.text:
+            return block._replace(text=text.rstrip(), written=block.text)
+    return block
 
 
 @cache
 def _parser(unneeded: frozenset[str]) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable("table")
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING, "tasklists": True})
+    parser.enable("table")
+    if "footnote_def" not in unneeded:
+        from mdit_py_plugins.footnote import footnote_plugin
+
+        parser.use(footnote_plugin, inline=False, move_to_end=False)
     if "front_matter" not in unneeded:
         from mdit_py_plugins.front_matter import front_matter_plugin
 
@@ -98,13 +132,13 @@ def _parser(unneeded: frozenset[str]) -> MarkdownIt:
 
 
 def _prose(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """No other block opens with a letter, so the rules ahead of the paragraph's are spared."""
+    """Read a line that opens with a letter as a paragraph at once, since no other block can."""
     first = state.src[state.bMarks[line] + state.tShift[line]]
     return first.isalpha() and paragraph(state, line, end, silent)
 
 
 def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Each quote looks ahead over all unquoted lines up to a blank one, which can be quadratic."""
+    """Refuse a document whose quotes look ahead so often that parsing would take quadratic time."""
     state.env["patience"] -= 1
     if state.env["patience"] < 0:
         message = "too many quoted and unquoted lines run together; part them with blank lines"
@@ -113,6 +147,7 @@ def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> boo
 
 
 def _tree(tokens: list[Token], path: Path) -> list[Block]:
+    """Fold the parser's opening and closing tokens into nested blocks."""
     top: list[Block] = []
     outer: list[list[Block]] = []
     siblings = top

@@ -26,10 +26,12 @@ from scenario.spec.markdown.syntax import (
 )
 from scenario.spec.model import Spec, collapse
 
-_FAILED_HEADING = re.compile(r"##+\s*\w|#\w+:")
+_FAILED_HEADING = re.compile(r"\s*##+[\s\u200b]*\w|#\s*\w+:")
 
 
 class Page(NamedTuple):
+    """What one markdown file holds."""
+
     title: str  # the text of the first-level heading that opens it
     title_line: int
     group: str
@@ -37,14 +39,16 @@ class Page(NamedTuple):
     tests: list[Spec | Link]  # in document order
     strays: list[Stray]
     findings: list[Finding]
+    lines: list[str]
 
 
 def parse_page(text: str, path: Path, test_level: int) -> Page:
+    """Parse a file's text, and find its tests."""
     return page_of(parse_blocks(text, path), test_level)
 
 
 def page_of(document: Document, test_level: int) -> Page:
-    """Tests open at second-level headings in package.md, and at the first in a per-test file."""
+    """Find a document's tests, whose headings are at level 2 in package.md and at 1 elsewhere."""
     path = document.path
     findings = list(unclosed_blocks(document))
     language = language_in(document, findings)
@@ -56,18 +60,19 @@ def page_of(document: Document, test_level: int) -> Page:
     above = ""  # the test right before a section
     for head, *body in _sections(blocks, test_level):
         if opened := _opens_test(head, test_level):
-            blank = Spec(opened[1], collapse(opened[2]), path, head.line, language=language)
+            name = opened[1].replace("\\", "")
+            blank = Spec(name, collapse(opened[2]), path, head.line, language=language)
             spec, faults = read_section(blank, body, document)
             tests.append(spec)
             findings += faults
         elif stray := stray_section(head, body, test_level) or run_on(above, body, document):
             strays.append(stray)
-        above = opened[1] if opened else ""
+        above = name if opened else ""
 
     first = next((block for block in blocks if block.kind == "heading"), None)
     title, line = (collapse(first.text), first.line) if first and first.level == 1 else ("", 1)
     tests.sort(key=lambda test: test.line)
-    return Page(title, line, _group(blocks), language, tests, strays, findings)
+    return Page(title, line, _group(blocks), language, tests, strays, findings, document.lines)
 
 
 def _with_labels_apart(blocks: list[Block]) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""The one key of front matter that is ours."""
+"""Reading `language`, the one key of front matter that is ours."""
 
 from scenario.core.findings import Finding
 from scenario.spec.markdown.blocks import Document
@@ -6,6 +6,7 @@ from scenario.spec.model import LANGUAGES
 
 
 def language_in(document: Document, findings: list[Finding]) -> str:
+    """The language that the front matter names, or an empty text."""
     matter = document.blocks[0] if document.blocks else None
     if not matter or matter.kind != "front_matter" or "language" not in matter.text.lower():
         return ""

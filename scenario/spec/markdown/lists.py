@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.markdown.notes import notes_of
+from scenario.spec.markdown.run_ins import run_in
 from scenario.spec.markdown.syntax import ITEM_MARKER
 from scenario.spec.model import Note, Parameter, Step, Value, collapse
 
@@ -14,14 +15,13 @@ Report = Callable[[str, str, int], None]  # rule, message, line
 COMFORTABLE_DEPTH = 3
 MAX_PARAMETERS = 500
 _NAMED = re.compile(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
-# CommonMark runs an item into the paragraph above if it is indented too far, or if it opens
-# a sub-list with a number other than 1. A sentence that wraps before "1500." is neither.
-_SWALLOWED_ITEM = re.compile(r"\n(?:[ \t]*[-*+]|(?<=[.:]\n)[ \t]*\d{1,2}[.)]) +\S")
+_NEXT_PARAMETER = re.compile(r"[\s\u200b]*(?:[-*+]\s*`|[*_]*[A-Z][\w ]+[*_]*:)")
 
 
 def read_steps(
     items: list[Block], document: Document, report: Report, depth: int = 1
 ) -> tuple[Step, ...]:
+    """Read each item as a step, with its notes and its sub-steps."""
     _check_nesting(items, document, report, "steps-list")
     steps: list[Step] = []
     for item in items:
@@ -32,12 +32,8 @@ def read_steps(
             report("steps-list", "this step has no text; start it with a paragraph", item.line)
             continue
         text, where = children[0].text, document.range(children[0])
-        if "\n" in text and (swallowed := _SWALLOWED_ITEM.search(text)):
-            message = (
-                "this line looks like a step but runs on from the text above; "
-                "start a sub-list with - or 1. right under that text"
-            )
-            report("steps-list", message, children[0].line + text.count("\n", 0, swallowed.end()))
+        if "\n" in text or len(children) > 1:
+            _check_run_ins(item, document, report, "steps-list")
         if depth == COMFORTABLE_DEPTH + 1 and not steps:
             message = f"steps are nested over {COMFORTABLE_DEPTH} deep; consider a test of its own"
             report("deep-nesting", message, item.line)
@@ -53,7 +49,7 @@ def read_steps(
 
 
 def report_swallowed(block: Block, report: Report) -> None:
-    """Items that CommonMark takes for indented code, or for part of some HTML."""
+    """Report an item that CommonMark takes for indented code, or for part of some HTML."""
     if block.kind == "code" and ITEM_MARKER.match(block.text):
         message = "this item is indented so far that it is code; indent it less, or fence it"
         report("steps-list", message, block.line)
@@ -68,6 +64,7 @@ def report_swallowed(block: Block, report: Report) -> None:
 def read_parameters(
     items: list[Block], document: Document, report: Report
 ) -> tuple[Parameter, ...]:
+    """Read each item as a parameter, with the values listed under it."""
     if len(items) > MAX_PARAMETERS:
         report("limit", f"a test may have {MAX_PARAMETERS} parameters", items[MAX_PARAMETERS].line)
         return ()
@@ -75,6 +72,7 @@ def read_parameters(
     parameters: dict[str, Parameter] = {}
     for item in items:
         named = _named(item, document)
+        _check_run_ins(item, document, report, "parameter")
         if named is None or not named[0]:
             report("parameter", "write a parameter as - `name`: description", item.line)
         elif named[0] in parameters:
@@ -120,8 +118,16 @@ def _notes_and_items(
     return tuple(notes), items
 
 
+def _check_run_ins(item: Block, document: Document, report: Report, rule: str) -> None:
+    for block in item.children:
+        found = run_in(block, item, document)
+        # A parameter's description may hold a list in words, but not the next parameter.
+        if found and (rule != "parameter" or _NEXT_PARAMETER.match(document.lines[found[1] - 1])):
+            report(rule, *found)
+
+
 def _check_nesting(items: list[Block], document: Document, report: Report, rule: str) -> None:
-    """An item to the right of the one before, yet no child of it, was meant to be one."""
+    """Report an item that stands to the right of the one before, yet is no child of it."""
     for earlier, item in pairwise(items):
         if not document.lines[item.line - 1].startswith((" ", "\t")):
             continue

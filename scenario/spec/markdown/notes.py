@@ -6,18 +6,31 @@ from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.model import Note, collapse
 
 _IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
+# Formatters may escape the brackets of an alert, or join its first two lines.
+_ALERT = re.compile(r"(?i)\\?\[!(note|tip|important|warning|caution)\\?\]\s*")
 
 
 def notes_of(block: Block, document: Document) -> list[Note]:
+    """The notes that a block makes. A quote is advice, unless it is one of GitHub's alerts."""
     if block.kind in ("paragraph", "heading"):
         return [Note(collapse(block.text), "prose", block.line)]
     if block.kind == "quote":
-        notes = (note for child in block.children for note in notes_of(child, document))
+        notes = [note for child in block.children for note in notes_of(child, document)]
+        if notes and (alert := _ALERT.match(notes[0].text)):
+            return _titled(alert[1].capitalize(), notes[0].text[alert.end() :], notes)
         return [advice for advice in map(_as_advice, notes) if advice.text]
     if block.kind == "hr" or block.is_comment:
         return []
     text = block.text if block.kind in ("fence", "code") else _dedented(document.source(block))
     return [Note(text.rstrip().lstrip("\n"), "verbatim", block.line)] if text.strip() else []
+
+
+def _titled(title: str, opening: str, notes: list[Note]) -> list[Note]:
+    """An alert's notes, with its kind in front of its first words."""
+    rest = notes[1:]
+    if not opening and rest and rest[0].kind == "prose":
+        opening = rest.pop(0).text
+    return [notes[0]._replace(text=f"{title}: {opening}".rstrip()), *rest]
 
 
 def _as_advice(note: Note) -> Note:

@@ -1,40 +1,47 @@
-"""The blocks under one test's heading, as a scenario."""
+"""Reading the blocks under one test's heading."""
 
 from itertools import takewhile
 
 from scenario.core.findings import WARNING_RULES, Finding, Severity
 from scenario.spec.markdown.blocks import Block, Document
+from scenario.spec.markdown.fields import with_fields_unlisted
 from scenario.spec.markdown.lists import read_parameters, read_steps, report_swallowed
 from scenario.spec.markdown.notes import notes_of
-from scenario.spec.markdown.syntax import LIST_LABELS, NOTE_LABELS, label_of, number_of
+from scenario.spec.markdown.run_ins import lost_item, run_in
+from scenario.spec.markdown.syntax import (
+    LIST_LABELS,
+    NOTE_LABELS,
+    is_caption,
+    label_in,
+    label_of,
+    number_of,
+)
 from scenario.spec.model import Label, Note, Spec, collapse
 
 
 def read_section(
     blank: Spec, blocks: list[Block], document: Document
 ) -> tuple[Spec, list[Finding]]:
-    """Fill in a scenario of which only the heading is known."""
+    """Fill in a spec of which only the heading is known, and say what is wrong in its section."""
     section = _Section(blank, document)
-    for name, run in _runs([block for block in blocks if not block.is_comment]):
+    visible = [block for block in blocks if not block.is_comment]
+    for name, run in _runs(list(with_fields_unlisted(visible))):
         if name in LIST_LABELS:
             section.read_list(name, run[0], run[1:])
         elif name:
             section.read_field(name, run[0], run[1:])
         else:
             section.describe(run)
+    if not document.text.isascii():
+        section.report_lost_items(visible)
     return section.spec(blocks), section.findings
-
-
-def _label(block: Block) -> tuple[str, str]:
-    name, text = label_of(block.text) if block.kind in ("paragraph", "heading") else ("", "")
-    return ("", "") if name == "group" else (name, text)
 
 
 def _runs(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
     """Cut before each label that stands alone, and so is about the blocks that follow it."""
     runs: list[tuple[str, list[Block]]] = [("", [])]
     for block in blocks:
-        name, text = _label(block)
+        name, text = label_in(block)
         if name and not text:
             runs.append((name, []))
         runs[-1][1].append(block)
@@ -48,6 +55,8 @@ def _texts(block: Block) -> tuple[str, ...]:
 
 
 class _Section:
+    """What has been read of one test so far."""
+
     def __init__(self, blank: Spec, document: Document) -> None:
         self.blank = blank
         self.document = document
@@ -63,7 +72,7 @@ class _Section:
         self.findings.append(Finding(rule, message, path, line, severity, test))
 
     def read_list(self, name: str, label: Block, blocks: list[Block]) -> None:
-        """The first lists after the label join. What stands around them describes the test."""
+        """Take the lists after `Steps:` or `Parameters:`. The other blocks describe the test."""
         if name == "steps" and (first := self.labels.get(name)):
             message = f"a second Steps: in {self.blank.name}; the first is on line {first.line}"
             self.report("steps-list", message, label.line)
@@ -82,9 +91,9 @@ class _Section:
             self.report_counting_on(label, after)
 
     def read_field(self, name: str, label: Block, blocks: list[Block]) -> None:
-        """A label such as `Preconditions:`, whose text is the paragraph or the list under it."""
+        """Take the paragraph or the list under a label such as `Preconditions:` as its text."""
         self.report_counting_on(label, blocks)
-        own = [b for b in blocks[:1] if b.kind in ("paragraph", "list") and not _label(b)[0]]
+        own = [b for b in blocks[:1] if b.kind in ("paragraph", "list") and not label_in(b)[0]]
         self.add_label(name, _texts(own[0]) if own else (), [label, *own])
         self.describe(blocks[len(own) :])
 
@@ -95,31 +104,51 @@ class _Section:
             self.notes += (note for block in blocks for note in notes_of(block, self.document))
 
     def describe(self, blocks: list[Block]) -> None:
+        """Take blocks as fields, as the objective or as notes."""
         in_prose = False  # under a further heading after the steps
         for block in blocks:
-            name, text = _label(block)
+            name, text = label_in(block)
             if name:
                 self.add_label(name, (text,), [block])
             elif block.kind == "heading":
-                in_prose = bool(self.items["steps"])
+                after_steps = bool(self.items["steps"])
+                in_prose = after_steps and not is_caption(block)
+                self.notes += notes_of(block, self.document) if after_steps and not in_prose else ()
             elif block.kind == "paragraph" and not (self.objective or in_prose):
                 self.objective = collapse(block.text)
             elif not in_prose:
                 self.notes += notes_of(block, self.document)
 
     def report_more_steps(self, blocks: list[Block], steps: Block) -> None:
-        """Under a further heading, only a list that looks like the steps is taken for more."""
-        level, numbered = 0, bool(number_of(steps, self.document))
+        """Report what follows the steps and seems to be more of them.
+
+        A list with a label of its own is a note. Under a further heading, a list is taken for
+        steps only if it looks like them.
+        """
+        level, numbered, labelled = 0, bool(number_of(steps, self.document)), False
         for block in blocks:
             level = block.level or level
             if block.kind == "list":
                 number = number_of(block, self.document)
-                if not level or number > 1 or (level > 2 and bool(number) == numbered):
+                like_steps = not level or (level > 2 and bool(number) == numbered)
+                if number > 1 or (like_steps and not labelled):
                     self.report_cut(blocks[0], block)
-            elif not level:
+                continue
+            labelled = is_caption(block)
+            if not level:
                 report_swallowed(block, self.report)
+        if blocks and (found := run_in(blocks[0], self.items["steps"][-1], self.document)):
+            self.report("steps-list", *found)
+
+    def report_lost_items(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.kind == "paragraph" and (
+                lost := lost_item(block, "parameters" in self.labels)
+            ):
+                self.report("parameter" if "`" in block.text else "steps-list", *lost)
 
     def report_counting_on(self, label: Block, blocks: list[Block]) -> None:
+        """Report a list under another label whose numbers go on from those of the steps."""
         for block in blocks if self.items["steps"] else ():
             if block.kind == "list" and number_of(block, self.document) > 1:
                 self.report_cut(label, block)
@@ -138,7 +167,7 @@ class _Section:
         if not self.items["steps"]:
             remedy, line = self.why_no_steps(blocks)
             self.report("test-incomplete", f"{name} has no steps; {remedy}", line)
-        if not self.objective and blocks and _label(blocks[0])[0] in NOTE_LABELS:
+        if not self.objective and blocks and label_in(blocks[0])[0] in NOTE_LABELS:
             self.objective = collapse(blocks[0].text)  # a sentence may open with "Status:"
         if not self.objective and steps:
             message = f"{name} has no objective; write a paragraph under its heading"
@@ -146,6 +175,7 @@ class _Section:
         return self.blank._replace(
             objective=self.objective,
             type=", ".join(self.labels["type"].items) if "type" in self.labels else "",
+            group=" ".join(self.labels["group"].items).strip("`") if "group" in self.labels else "",
             notes=tuple(self.notes),
             labels=tuple(label for label in self.labels.values() if label.name in NOTE_LABELS),
             parameters=parameters,
@@ -154,6 +184,7 @@ class _Section:
         )
 
     def why_no_steps(self, blocks: list[Block]) -> tuple[str, int]:
+        """What to do about a test with no steps, and the line at which to do it."""
         if label := self.labels.get("steps"):
             return "put a blank line and then a list under Steps:", label.line
         for line in range(self.blank.line + 1, blocks[-1].last_line + 1 if blocks else 0):

@@ -15,6 +15,8 @@ _NAME_AND_SUMMARY = re.compile(r"[#\s`*]*[\w-]+[`*]*\s*(?::|\s[-\u2013\u2014])\s
 
 
 class Stray(NamedTuple):
+    """Something that may have been meant as a test."""
+
     names: tuple[str, ...]  # the tests that it may be meant as
     line: int
     message: str
@@ -77,12 +79,12 @@ def _buried_heading(name: str, line: int, holder: Block | None) -> Stray:
 
 @lru_cache(maxsize=1)
 def _is_runaway(text: str) -> bool:
-    """A fence or a comment that holds a second opening was left open, and ends with that one."""
+    """Whether a fence or a comment holds a second opening, which shows that it was left open."""
     return "<!--" in text.lstrip()[1:] or bool(re.search(r"(?m)^[ \t]*(?:```|~~~)\w", text))
 
 
 def unclosed_blocks(document: Document) -> Iterator[Finding]:
-    """A fence or a comment left open swallows every test after it."""
+    """Report a fence or a comment that is never closed, and so hides every test after it."""
     last = document.blocks[-1] if document.blocks else None
     if last is None or last.kind not in ("fence", "html"):
         return

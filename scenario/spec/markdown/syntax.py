@@ -8,19 +8,33 @@ from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.model import TEST_NAME, collapse
 
 LIST_LABELS = ("steps", "parameters")
-NOTE_LABELS = ("id", "preconditions", "acceptance", "category", "priority", "status", "suites")
+NOTE_LABELS = (
+    "id",
+    "preconditions",
+    "acceptance",
+    "category",
+    "priority",
+    "status",
+    "suites",
+    "requirements",
+)
+_SINGULARS = ("suite", "requirement")
 
-TEST_HEADING = re.compile(rf"({TEST_NAME}):\s+(\S.*)", re.DOTALL)
+TEST_HEADING = re.compile(r"((?:[a-z0-9_]|\\_)++):\s+(\S.*)", re.DOTALL)  # formatters escape _
 ITEM_MARKER = re.compile(r"([ \t]*)(?:(\d{1,9})([.)])|([-*+]))([ \t]+|$)")
 _LABEL = re.compile(
-    rf"([*_]{{0,3}})({'|'.join((*LIST_LABELS, *NOTE_LABELS, 'type', 'group'))}|suite(?=[*_ ]*:))"
+    rf"([*_]{{0,3}})({'|'.join((*LIST_LABELS, *NOTE_LABELS, 'type', 'group'))}"
+    rf"|(?:{'|'.join(_SINGULARS)})(?=[*_ ]*:))"
     r"(?:\s*:\1\s*(.*)|\1\s*:\s*(.*)|\1\s*)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
+_CAPTION = re.compile(r"[*_]*\w.{0,70}:[*_]*|(\*\*|__)\w[^*]{0,70}\1|(?i:expected\b[\w ()]{0,30})")
 _LINK = re.compile(r"\[`?([^\[\]`]+)`?\]\(\s*<?([^\s<>():#]+\.(?i:md))>?(?:\s+\"[^\"]*\")?\s*\)")
 
 
 class Link(NamedTuple):
+    """A list item that opens with a link to another markdown file."""
+
     name: str
     target: str
     line: int
@@ -29,16 +43,28 @@ class Link(NamedTuple):
 
 @lru_cache(maxsize=256)  # each block is asked several times, and labels recur
 def label_of(text: str) -> tuple[str, str]:
-    """The label that a paragraph or heading opens with, and the text after it; else two blanks."""
-    if match := _LABEL.fullmatch(text):
+    """The label that a text opens with, and the text after it; else two blanks."""
+    if match := _LABEL.fullmatch(text.replace("\xa0", " ")):
         name, rest = match[2].lower(), collapse(match[3] or match[4] or "")
         if not (rest and name in LIST_LABELS):
-            return "suites" if name == "suite" else name, rest
+            return f"{name}s" if name in _SINGULARS else name, rest
     return "", ""
 
 
+def label_in(block: Block) -> tuple[str, str]:
+    """The label that a block opens with, and the text after it; else two blanks."""
+    return label_of(block.text) if block.kind in ("paragraph", "heading") else ("", "")
+
+
 def is_steps_label(block: Block) -> bool:
-    return block.kind in ("paragraph", "heading") and label_of(block.text)[0] == "steps"
+    return label_in(block)[0] == "steps"
+
+
+def is_caption(block: Block) -> bool:
+    """Whether a block is an author's own label for what follows, such as `Expected results:`."""
+    if block.kind not in ("paragraph", "heading") or not _CAPTION.fullmatch(block.text):
+        return False
+    return not (label_of(block.text)[0] or re.search(r"(?i)\bsteps\b", block.text))
 
 
 def number_of(block: Block, document: Document) -> int:
@@ -50,7 +76,7 @@ def number_of(block: Block, document: Document) -> int:
 def link_of(item: Block) -> Link | None:
     """The link to a markdown file that a list item opens with."""
     text = item.children[0].text if item.children and item.children[0].kind == "paragraph" else ""
-    match = _LINK.match(text)
+    match = _LINK.match(text := text.replace("\\_", "_"))
     if not match or match[2].rpartition("/")[2] == "package.md":
         return None
     exact = match.end() == len(text) and re.fullmatch(TEST_NAME, match[1]) is not None
@@ -58,12 +84,15 @@ def link_of(item: Block) -> Link | None:
 
 
 def opens_with_label(line: str) -> bool:
-    """Inside a paragraph a label needs its capital and colon: wrapped prose may end in "steps:"."""
+    """Whether a line inside a paragraph is a label.
+
+    It needs its capital and its colon, since wrapped prose may well end in "steps:".
+    """
     return ":" in line and line.lstrip("*_")[:1].isupper() and bool(label_of(line)[0])
 
 
 def split_at_labels(paragraph: Block) -> list[Block]:
-    """People leave out the blank line before a label, and mean a new paragraph."""
+    """Cut a paragraph before each line that is a label, as if a blank line stood there."""
     lines = paragraph.text.split("\n")
     starts = [0, *(n for n in range(1, len(lines)) if opens_with_label(lines[n].strip()))]
     return [
