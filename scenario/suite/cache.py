@@ -53,6 +53,7 @@ class Cache:
             return work(None)
         name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
         path, key = f"{self._home}/{name[:32]}", self._salt + ascii(sorted(folder.names)).encode()
+        earlier: T | None
         earlier, inputs = _load(path, key, kind)
         if earlier is not None and is_current(inputs):
             return earlier
@@ -111,11 +112,11 @@ def _encoded(value: object) -> bytes:
     return msgpack.encode(value, enc_hook=os.fspath)
 
 
-def _load(path: str, key: bytes, kind: type[T]) -> tuple[T | None, Inputs]:
+def _load(path: str, key: bytes, kind: Any) -> tuple[Any, Inputs]:
     with suppress(OSError, ValueError), open(path, "rb") as entry:
         seal, data = entry.read(32), entry.read()
         if seal == _seal(key, data):
-            loaded: tuple[T, Inputs] = _decoder(kind).decode(data)
+            loaded: tuple[Any, Inputs] = _decoder(kind).decode(data)
             return loaded
     return None, {}
 
@@ -125,7 +126,7 @@ def _decoder(kind: Any) -> Any:
     """It makes nothing but the records of `kind`, and the paths in them."""
     from msgspec import msgpack
 
-    as_path = lru_cache(maxsize=64)(lambda _, text: Path(text))
+    as_path: Any = lru_cache(maxsize=64)(lambda _, text: Path(text))
     return msgpack.Decoder(tuple[kind, Inputs], dec_hook=as_path)
 
 

@@ -1,7 +1,8 @@
 """The directories of a suite. Each is a unit of work that needs no other."""
 
-import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,10 +15,9 @@ from scenario.languages.yaml.sniff import (
     YAML_SUFFIXES,
     is_case_file,
 )
+from scenario.suite.builds import is_build, originals, software_in
 
 T = TypeVar("T")
-
-_NOT_SOURCES = frozenset({"pyvenv.cfg", "conda-meta", "meson-info", "CMakeCache.txt"})
 
 
 class Folder:
@@ -62,20 +62,29 @@ class Folder:
             return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
 
 
-def walk(root: Path) -> Iterator[Folder]:
-    """Every directory that may hold tests, parents first and in sorted order."""
-    followed = {root}
-    pending = [(root, "")]
+def walk(root: Path) -> list[Folder]:
+    """Find every directory that may hold tests, parents first and in sorted order."""
+    sources, built = list[Folder](), list[Folder]()
+    seen: set[Path] = set()
+    # A directory, its reference, its real path, and whether it lies in a build.
+    pending = deque([(root, "", root.resolve(), False)])
     while pending:
-        path, reference = pending.pop()
-        files, inner = ({name for name in names if name[0] != "."} for names in entries(path))
-        if reference and _is_generated(path, reference, files | inner):
+        path, reference, real, in_build = pending.pop()
+        if real in seen or (in_build and not os.access(path, os.R_OK | os.X_OK)):
             continue
+        seen.add(real)
+        files, inner = ({name for name in names if name[0] != "."} for names in entries(path))
         folder = Folder(path, reference, frozenset(files))
-        yield folder
-        for name in sorted(inner, reverse=True):
-            if not (path / name).is_symlink() or _leads_somewhere_new(path / name, followed):
-                pending.append((path / name, folder.reference_of(name)))
+        in_build = in_build or is_build(folder, inner)
+        (built if in_build else sources).append(folder)
+        for name in sorted(inner - software_in(folder, inner)):
+            place = path / name, folder.reference_of(name)
+            if not place[0].is_symlink():
+                pending.append((*place, real / name, in_build))
+            elif not (in_build or root.is_relative_to(target := place[0].resolve())):
+                pending.appendleft((*place, target, in_build))  # a directory's own name comes first
+    found = sources + originals(built, sources)
+    return sorted(found, key=lambda folder: folder.reference.split("/"))
 
 
 def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
@@ -84,22 +93,3 @@ def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> l
     results = for_each(work, by_size, sum(len(folder.names) for folder in folders))
     by_folder = dict(zip(by_size, results, strict=True))
     return [by_folder[folder] for folder in folders]
-
-
-def _is_generated(path: Path, reference: str, names: Collection[str]) -> bool:
-    if not _NOT_SOURCES.isdisjoint(names) or path.name == "__pycache__":
-        return True
-    if reference != "build":
-        return False
-    # A package may really be named build. A copy of the root has the root's package.md.
-    if "package.md" in names and (path.parent / "package.md").exists():
-        return re.search(rb"(?im)^\W*build\b", read_bytes(path / "package.md")) is None
-    return "package.md" not in names
-
-
-def _leads_somewhere_new(link: Path, followed: set[Path]) -> bool:
-    target = link.resolve()
-    if any(target.is_relative_to(seen) or seen.is_relative_to(target) for seen in followed):
-        return False
-    followed.add(target)
-    return True
