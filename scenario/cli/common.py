@@ -31,8 +31,6 @@ class Verb(click.Command):
             ctx.exit(2 if refusal.findings[0].rule == "settings" else self.refusal_status)
         except KeyboardInterrupt:
             ctx.exit(130)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader has gone
         except (WrongCall, OSError) as error:
             click.echo(f"scenario: {error}", err=True)
             ctx.exit(2)
