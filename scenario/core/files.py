@@ -146,6 +146,11 @@ def state_folder(root: Path) -> Path:
     return folder
 
 
+def repository_of(path: Path) -> Path | None:
+    """The top of the git checkout that a path is in, if it is in one."""
+    return next((up for up in (path, *path.parents) if (up / ".git").exists()), None)
+
+
 def shown(path: Path) -> str:
     """A path from the current directory, with forward slashes, as git and CI servers want it."""
     with suppress(ValueError):  # on Windows, no relative path leads to another drive

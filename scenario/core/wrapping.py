@@ -5,7 +5,10 @@ import textwrap
 
 # At the start of a line these open a block or a label, in markdown or in doxygen.
 _OPENERS = r"[-+*=_#>|<~:]|```|\d+[.)]|[@\\][a-z]{3}|[A-Z][a-zA-Z]+[*_]* ?:"
-_UNBREAKABLE = re.compile(rf" (?={_OPENERS})|(?<=@[abcep]) ")
+_ITEM_LOOKALIKES = (
+    r"\(?(?:[a-hA-H]|[ivx]+|\d+)[.)] |[\u2022\u25e6\u25aa\u2013\u2014] |[\u200b\u2060\ufeff]"
+)
+_UNBREAKABLE = re.compile(rf" (?={_OPENERS}|{_ITEM_LOOKALIKES})|(?<=@[abcep]) |(?<=\\) ")
 
 
 def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:

@@ -1,4 +1,4 @@
-"""The outcome of a check for programs and pipes: text, JSON, GitHub annotations and JUnit."""
+"""The outcome of a check for programs and pipes: text, JSON and JUnit."""
 
 from collections.abc import Sequence
 
@@ -40,15 +40,6 @@ def as_json(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
         for finding in findings
     ]
     return json.dumps({"checked": checked, "pending": pending, "findings": entries}, indent=2)
-
-
-def as_github(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
-    def annotation(finding: Finding) -> str:
-        path = shown(finding.path).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
-        where = f"file={path},line={finding.line},title={finding.rule}"
-        return f"::{finding.severity} {where}::{explanation(finding).replace('%', '%25')}"
-
-    return "\n".join([*map(annotation, findings), last_line(findings, tests)])
 
 
 def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:

@@ -37,7 +37,10 @@ RUNS = Formats(text="history:runs_as_text", json="history:runs_as_json")
 HISTORY = Formats(text="history:as_text", json="history:as_json")
 COVERAGE = Formats(text="coverage:as_text", json="coverage:as_json", html="coverage:as_html")
 CHECK = Formats(
-    text="checks:as_text", json="checks:as_json", github="checks:as_github", junit="checks:as_junit"
+    text="checks:as_text",
+    json="checks:as_json",
+    github="github:as_annotations",
+    junit="checks:as_junit",
 )
 LISTING = Formats(text="listing:as_text", json="listing:as_json")
 TEST = Formats(text="listing:test_as_text", json="listing:test_as_json")
