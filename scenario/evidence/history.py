@@ -1,13 +1,13 @@
 """From a name as people type it to a capability's stored results."""
 
 from scenario.core.findings import WrongCall, suggestion
-from scenario.results.history import Entry, capability_ids, latest_entries
+from scenario.results.history import HistoryEntry, capability_ids, latest_entries
 from scenario.results.store import Store
 from scenario.suite.root import Suite
 from scenario.suite.selection import UnknownName, select
 
 
-def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[Entry]:
+def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[HistoryEntry]:
     """The store is asked first, because it also knows capabilities that have been deleted."""
     if entries := latest_entries(store, name, limit):
         return entries

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from scenario.reports import wording
 from scenario.reports.findings import printable
 from scenario.reports.run_json import json_text, result_facts, run_facts
-from scenario.results.history import Entry, Summary
+from scenario.results.history import HistoryEntry, Summary
 from scenario.results.verdict import verdict_of
 
 
@@ -29,14 +29,14 @@ def runs_as_text(summaries: Sequence[Summary]) -> str:
     return "".join(f"{line}\n" for line in wording.aligned(rows))
 
 
-def as_json(entries: Sequence[Entry]) -> str:
+def as_json(entries: Sequence[HistoryEntry]) -> str:
     capability = entries[-1].result.capability
     return json_text({"capability": capability.id, "results": list(map(_facts, entries))})
 
 
-def as_text(entries: Sequence[Entry]) -> str:
+def as_text(entries: Sequence[HistoryEntry]) -> str:
     capability = entries[-1].result.capability
-    cases: dict[str, list[Entry]] = {}
+    cases: dict[str, list[HistoryEntry]] = {}
     for entry in entries:
         cases.setdefault(wording.case_name(entry.result), []).append(entry)
     lines, shown = [f"{capability.id}: {capability.title}"], set[tuple[str, ...]]()
@@ -52,7 +52,7 @@ def _verdict(summary: Summary) -> str:
     return verdict_of(summary.run, (outcome for outcome, n in summary.counts.items() if n))
 
 
-def _change(entry: Entry, shown: set[tuple[str, ...]]) -> list[str]:
+def _change(entry: HistoryEntry, shown: set[tuple[str, ...]]) -> list[str]:
     """How the procedure changed. An edit that changed many targets alike is spelt out once."""
     if entry.changed_since is None:
         return []
@@ -65,7 +65,7 @@ def _change(entry: Entry, shown: set[tuple[str, ...]]) -> list[str]:
     return [f"{heading}:", *entry.difference]
 
 
-def _row(entry: Entry) -> list[str]:
+def _row(entry: HistoryEntry) -> list[str]:
     run, result = entry.run, entry.result
     return [
         f"{result.outcome:<7}",
@@ -77,7 +77,7 @@ def _row(entry: Entry) -> list[str]:
     ]
 
 
-def _facts(entry: Entry) -> dict[str, object]:
+def _facts(entry: HistoryEntry) -> dict[str, object]:
     run = entry.run
     return {
         "run": run.id,

@@ -22,6 +22,7 @@ def json_text(data: object) -> str:
 def run_facts(run: Run) -> dict[str, Any]:
     facts = run._asdict() | {"started": _time(run.started), "finished": _time(run.finished)}
     facts["requested"] = run.requested._asdict()
+    facts["log"] = run.log and run.log._asdict()
     del facts["results"], facts["setups"]
     return {"run": facts.pop("id"), **facts}
 

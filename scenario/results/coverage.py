@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, get_args
 
 from scenario.results.record import Capability, Result, Run
-from scenario.results.store import Store, case_key, column, read_results, read_run
+from scenario.results.rows import case_key, column
+from scenario.results.store import Store
 
 # Where a matrix or projects give a cell several states, the earliest here stands for them all.
 State = Literal["failed", "error", "stale", "never_run", "not_implemented", "no_variant", "passed"]
@@ -44,9 +45,7 @@ def last_attempt(store: Store, planned: Result, project: str) -> tuple[Run, Resu
     # Combinations of masked values look alike, and then the worse one counts.
     condition = """attempted AND test_case_id = ? AND target = ? AND combination = ?
         AND project = ? ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
-    with store.database.transaction() as sql:
-        for run_id, _, result in read_results(
-            sql, condition, (*case_key(planned), column(project))
-        ):
-            return read_run(sql, run_id), result
+    with store.reading() as reader:
+        for stored in reader.results(condition, (*case_key(planned), column(project))):
+            return stored.run, stored.result
     return None

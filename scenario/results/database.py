@@ -4,14 +4,15 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
 
 from scenario.core.findings import WrongCall
 
 APPLICATION_ID = 0x5343454E  # "SCEN"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"), key=lambda p: int(p.stem))
+OLDEST_SQLITE = (3, 31)  # the first with generated columns
 PATIENCE_S = 60  # for another process's transaction to end
 
 Values = Sequence[object] | Mapping[str, object]
@@ -22,22 +23,27 @@ class StoreError(WrongCall):
 
 
 class Database:
-    """One connection, which threads take turns to use."""
+    """One connection, which threads take turns to use.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._turn = threading.Lock()
-        self._explained = _Explained(path)
-        with self._explained:
-            self._sql = sqlite3.connect(
-                _address(path),
-                timeout=PATIENCE_S,
-                isolation_level=None,
-                check_same_thread=False,
-                uri=True,
+    Opening migrates the file and calls `catch_up`. If the file cannot take that (the folder is
+    read-only, or the disk is full), both are done to a copy in memory, which can only be read.
+    """
+
+    def __init__(self, path: Path, catch_up: Callable[["Database"], None]) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StoreError(
+                f"the store of results needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, "
+                f"and this Python has {sqlite3.sqlite_version}; use a Python with a newer one"
             )
+        self.path = path
+        self.explained = _Explained(path)
+        self.detached = False  # this is the copy
+        self._refusal = ""  # why the file cannot be written
+        self._turn = threading.Lock()
+        with self.explained:
+            self._sql = _connect(_address(path))
         try:
-            self._migrate()
+            self._prepare(catch_up)
         except BaseException:
             self.close()
             raise
@@ -48,24 +54,37 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._explained, self._sql as sql:
+        if writes and self._refusal:
+            raise StoreError(self._refusal)
+        with self._turn, self.explained, self._sql as sql:
             sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield sql
 
     def write(self, statement: str, values: Values) -> int:
-        """One statement as its own transaction. Gives the number of rows that it changed."""
-        with self._turn, self._explained:
-            return self._sql.execute(statement, values).rowcount
+        """Runs one statement as a transaction, and gives the number of rows that it changed."""
+        with self.transaction(writes=True) as sql:
+            return sql.execute(statement, values).rowcount
 
-    def _migrate(self) -> None:
+    def _prepare(self, catch_up: Callable[["Database"], None]) -> None:
         with self.transaction() as sql:
             version = self._version(sql)
-        with self._explained:
-            # With a write-ahead log this still survives a killed process, and spares a sync a step.
+        try:
+            self._migrate(version)
+            catch_up(self)
+        except StoreError as error:
+            with self.explained, closing(self._sql) as file:
+                self._sql, self.detached = _connect("file::memory:"), True
+                file.backup(self._sql)
+            self._migrate(version)
+            catch_up(self)
+            self._refusal = str(error)
+
+    def _migrate(self, version: int) -> None:
+        with self.explained:
+            # With a write-ahead log this still survives a killed process, and spares a sync.
             self._sql.execute("PRAGMA synchronous = NORMAL")
             if version == len(MIGRATIONS):
                 return
-            self._sql.execute("PRAGMA page_size = 2048")  # each step writes whole pages to the log
             self._start_log()
         with self.transaction(writes=True) as sql:
             for migration in MIGRATIONS[self._version(sql) :]:  # another process may have done it
@@ -88,7 +107,7 @@ class Database:
         return int(version)
 
     def _start_log(self) -> None:
-        """SQLite does not wait for the lock that this takes, as it does for the others."""
+        """Turns the write-ahead log on. SQLite waits for other locks, but not for this one."""
         deadline = time.monotonic() + PATIENCE_S
         while True:
             try:
@@ -101,7 +120,7 @@ class Database:
 
 
 class _Explained:
-    """Within it, SQLite's errors become StoreErrors."""
+    """Within it, SQLite's and the system's errors become StoreErrors."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -110,12 +129,24 @@ class _Explained:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, sqlite3.Error):
-            hint = " (is the disk full?)" if "I/O" in str(error) else ""
+        if isinstance(error, sqlite3.Error | OSError):
+            hint = " (is the disk full?)" if "I/O" in str(error) or "large" in str(error) else ""
             raise StoreError(f"cannot use the store {self._path}: {error}{hint}") from error
 
 
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        address, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
+    )
+
+
 def _address(path: Path) -> str:
-    """In a read-only folder no log can be made, and SQLite reads only once it is told so."""
+    """Gives the URI to open. In a read-only folder SQLite reads only once it is told so."""
     frozen = path.exists() and not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
-    return path.absolute().as_uri() + ("?immutable=1" if frozen else "")
+    return file_uri(path.absolute()) + ("?immutable=1" if frozen else "")
+
+
+def file_uri(path: PurePath) -> str:
+    """Spells a path for SQLite, which takes a Windows share's host only as part of the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file:", "file://", 1)

@@ -1,20 +1,25 @@
-"""The latest runs, and one capability's latest results. Both come oldest first."""
+"""The past of runs and of one capability, oldest first."""
 
 import difflib
-import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Outcome, Result, Run
-from scenario.results.store import Store, case_key, column, read_results, read_run
+from scenario.results.rows import case_key, column
+from scenario.results.store import Store, open_store, store_path
 from scenario.results.verdict import OUTCOMES
+
+SAME_CASE = "test_case_id = ? AND target = ? AND combination = ?"
 
 
 class Summary(NamedTuple):
-    run: Run  # without its results
+    run: Run  # without its results, and with only the setups that did not pass
     counts: dict[Outcome, int]
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     run: Run  # without its results
     result: Result  # without its steps
     changed_since: int | None = None  # the run before it on that target, if the hash differs
@@ -22,56 +27,99 @@ class Entry(NamedTuple):
 
 
 def latest_runs(store: Store, limit: int) -> list[Summary]:
-    summaries = []
-    with store.database.transaction() as sql:
-        for (run_id,) in sql.execute("SELECT id FROM runs ORDER BY id DESC LIMIT ?", (limit,)):
-            query = "SELECT outcome, count(*) FROM results WHERE run_id = ? GROUP BY outcome"
-            counts = dict.fromkeys(OUTCOMES, 0) | dict(sql.execute(query, (run_id,)))
-            summaries.append(Summary(read_run(sql, run_id), counts))
-    return summaries[::-1]
+    with store.reading() as reader:
+        ids = reader.sql.execute("SELECT id FROM runs ORDER BY id DESC LIMIT ?", (limit,))
+        return [_summary(reader, run_id) for (run_id,) in ids][::-1]
+
+
+def _summary(reader: Reader, run_id: int) -> Summary:
+    query = "SELECT outcome, count(*) FROM results WHERE run_id = ? AND role = 'case' GROUP BY 1"
+    counts = dict.fromkeys(OUTCOMES, 0) | dict(reader.sql.execute(query, (run_id,)))
+    setups = reader.results("run_id = ? AND role != 'case' AND outcome != 'passed'", (run_id,))
+    return Summary(reader.run(run_id)._replace(setups=tuple(s.result for s in setups)), counts)
 
 
 def capability_ids(store: Store) -> list[str]:
-    with store.database.transaction() as sql:
-        return [name for (name,) in sql.execute("SELECT id FROM test_cases")]
+    with store.reading() as reader:
+        return [name for (name,) in reader.sql.execute("SELECT id FROM test_cases")]
 
 
-def latest_entries(store: Store, name: str, limit: int) -> list[Entry]:
-    """The results in the last `limit` runs of the capability with this id or reference.
+def latest_entries(store: Store, name: str, limit: int) -> list[HistoryEntry]:
+    """Gives the results in the last `limit` runs of the capability with this id or reference.
 
     Both are then sought, so that history follows a file that moved or changed its id.
     """
     keys = ("reference", "test_case_id")
-    named = "SELECT reference, test_case_id FROM results WHERE {} = ? ORDER BY run_id DESC LIMIT 1"
-    latest = "SELECT DISTINCT run_id FROM results WHERE {} = ? ORDER BY run_id DESC LIMIT ?"
-    with store.database.transaction() as sql:
-        rows = (sql.execute(named.format(key), (column(name),)).fetchone() for key in keys)
+    having = "FROM results WHERE {} = ? AND role = 'case' ORDER BY run_id DESC LIMIT ?"
+    with store.reading() as reader:
+        named = f"SELECT reference, test_case_id {having}"
+        rows = (reader.sql.execute(named.format(k), (column(name), 1)).fetchone() for k in keys)
         if not (names := next(filter(None, rows), None)):
             return []
+        latest = f"SELECT DISTINCT run_id {having}"
         runs = {
             run_id
             for key, value in zip(keys, names, strict=True)
-            for (run_id,) in sql.execute(latest.format(key), (value, limit))
+            for (run_id,) in reader.sql.execute(latest.format(key), (value, limit))
         }
         since = sorted(runs)[-limit:][0]
         # With the bound in each half, SQLite reads only the recent end of each index;
         # the + keeps it from walking the whole table for the sake of the order.
-        condition = """(reference = ? AND run_id >= ?) OR (test_case_id = ? AND run_id >= ?)
-            ORDER BY +run_id, position"""
-        found = read_results(sql, condition, (names[0], since, names[1], since))
-        return [_entry(sql, read_run(sql, run_id), result) for run_id, _, result in found]
+        condition = """((reference = ? AND run_id >= ?) OR (test_case_id = ? AND run_id >= ?))
+            AND role = 'case' ORDER BY +run_id, position"""
+        found = reader.results(condition, (names[0], since, names[1], since))
+        differences: dict[tuple[str, str], tuple[str, ...]] = {}
+        return [_entry(reader, stored, differences) for stored in found]
 
 
-def _entry(sql: sqlite3.Connection, run: Run, result: Result) -> Entry:
-    """Projects differ in their data, so the same project's earlier result is the better match."""
-    condition = """test_case_id = ? AND target = ? AND combination = ? AND run_id < ?
-        AND procedure_hash != '' AND (? OR project = ?) ORDER BY run_id DESC LIMIT 1"""
+def _entry(
+    reader: Reader, stored: StoredResult, differences: dict[tuple[str, str], tuple[str, ...]]
+) -> HistoryEntry:
+    """Holds a result against the one before it, and gives it the name that its test has now."""
+    query = """SELECT test_case_id, target, combination, reference FROM results
+        WHERE run_id = ? AND position = ?"""
+    run, result = stored.run, reader.whole(stored)
+    *key, reference = reader.sql.execute(query, (run.id, stored.position)).fetchone()
+    if reference != column(result.capability.reference):
+        moved = result.capability._replace(id=key[0], reference=reference)
+        result = result._replace(capability=moved)
+    earlier = f"""SELECT run_id, procedure_hash FROM results JOIN runs ON runs.id = run_id
+        WHERE {SAME_CASE} AND run_id < ? AND procedure_hash != '' AND (? OR project = ?)
+        AND (log_hash IS NULL) = ? ORDER BY run_id DESC LIMIT 1"""
+    # Projects differ in their data, so the same project's earlier result is the better match.
     for any_project in (False, True) if result.procedure_hash else ():
-        values = (*case_key(result), run.id, any_project, column(result.project))
-        for run_id, _, earlier in read_results(sql, condition, values):
-            if earlier.procedure_hash == result.procedure_hash:
-                return Entry(run, result)
-            old, new = earlier.procedure.splitlines(), result.procedure.splitlines()
-            lines = tuple(difflib.unified_diff(old, new, lineterm=""))
-            return Entry(run, result, run_id, lines[2:])  # less the two lines for file names
-    return Entry(run, result)
+        values = (*key, run.id, any_project, column(result.project), run.log is None)
+        for run_id, old_hash in reader.sql.execute(earlier, values):
+            if old_hash == result.procedure_hash:
+                return HistoryEntry(run, result)
+            if (hashes := (old_hash, result.procedure_hash)) not in differences:
+                old, new = (reader.procedure(digest).splitlines() for digest in hashes)
+                lines = tuple(difflib.unified_diff(old, new, lineterm=""))
+                differences[hashes] = lines[2:]  # less the two lines for file names
+            return HistoryEntry(run, result, run_id, differences[hashes])
+    return HistoryEntry(run, result)
+
+
+def last_durations(store: Store, planned: Iterable[Result]) -> list[float]:
+    """Gives the milliseconds that each of these cases took in its last attempt, or 0."""
+    condition = f"{SAME_CASE} AND attempted ORDER BY run_id DESC LIMIT 1"
+    with store.reading() as reader:
+        lasts = (reader.results(condition, case_key(result)) for result in planned)
+        return [sum(stored.result.elapsed_ms for stored in last) for last in lasts]
+
+
+def move_history(root: Path, old: str, new: str, db: Path | None = None) -> None:
+    """Files the results of the test whose reference was `old` under `new`, in one transaction.
+
+    An id that was only the reference follows too. Reports of past runs keep the old name.
+    """
+    if not store_path(root, db).exists():
+        return
+    with open_store(root, db) as store, store.database.transaction(writes=True) as sql:
+        for statement in (
+            "UPDATE results SET reference = :new WHERE reference = :old AND role = 'case'",
+            "UPDATE results SET test_case_id = :new WHERE test_case_id = :old AND role = 'case'",
+            "UPDATE OR REPLACE test_cases SET id = :new WHERE id = :old",
+            "UPDATE OR REPLACE test_case_suites SET test_case_id = :new WHERE test_case_id = :old",
+        ):
+            sql.execute(statement, {"old": column(old), "new": column(new)})

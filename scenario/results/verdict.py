@@ -30,6 +30,8 @@ def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
     A known failure was judged, and does not count as going wrong.
     """
     outcome = worst(outcomes)
+    if run.log and not run.log.whole:
+        return "error"
     if outcome == "failed":
         return outcome
     whole = run.finished is not None and not run.interrupted

@@ -153,15 +153,17 @@ def test_test_cases_hold_the_latest_wording_and_results_the_old(tmp_path, store)
     assert store.read(1).results[0].capability.title == "Can open"
 
 
-def test_a_full_disk_is_named_and_loses_nothing(store):
+def test_a_full_disk_is_named_and_loses_nothing(tmp_path, store):
     samples.record(store, samples.mixed_run())
     with store.database.transaction() as sql:
         sql.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
     big = samples.result(steps=(samples.step(data=bytes(100_000)),))
     with pytest.raises(StoreError, match=r"results\.db: database or disk is full"):
         samples.record(store, samples.run(big))
-    assert store.read(1).results == samples.mixed_run().results
-    assert store.read().results[0].reason == "never finished"
+    with open_store(tmp_path) as later:
+        assert later.read(1).results == samples.mixed_run().results
+        assert later.read().results == (big,)
+        assert later.read().finished is None
 
 
 @pytest.mark.parametrize(
