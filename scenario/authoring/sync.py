@@ -1,21 +1,24 @@
 """Bringing implementations in line with their markdown, or the markdown with them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
+from scenario.authoring.rewording import means_the_same
 from scenario.authoring.to_markdown import markdown_changes
 from scenario.checking.check import nothing_described
 from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.checking.survey import survey
-from scenario.core.findings import DRIFT_RULES, Finding, Refusal
+from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal
 from scenario.core.workers import for_each
 from scenario.languages import language_of
 from scenario.languages.edits import by_hand
-from scenario.languages.interface import Implementation, Source
-from scenario.spec.model import Pair, Spec
+from scenario.languages.interface import Implementation, Source, StepEdit
+from scenario.languages.marks import marks_in
+from scenario.spec.model import Pair, Row, Spec
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, for_each_folder
@@ -26,24 +29,38 @@ from scenario.suite.selection import picks
 
 class Synced(NamedTuple):
     changes: list[Change]
-    findings: list[Finding]  # what is left for a person
+    findings: list[Finding]  # why a test was left as it is
+    marks: int = 0  # how many the tests will have, old and new
 
 
-def sync(suite: Suite, references: Sequence[str], to_markdown: bool, use_cache: bool) -> Synced:
-    """Nothing is written yet. A test that has any error but drift is left as it is."""
+def sync(
+    suite: Suite,
+    references: Sequence[str],
+    to_markdown: bool = False,
+    use_cache: bool = True,
+    wording_only: bool = False,
+) -> Synced:
+    """Plan the changes that end the drift. A test that has another error is left as it is.
+
+    With `wording_only`, a reworded step gets no mark.
+    """
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
     tests, faults, findings, _ = survey(suite, chosen, cache)
     errors = [finding for finding in (*faults, *findings) if finding.severity == "error"]
     if not tests and not errors:
         raise nothing_described(suite, "sync", faults)
-    left = [finding for finding in errors if finding.rule not in DRIFT_RULES]
+    left = [finding for finding in errors if finding.rule not in (*DRIFT_RULES, *MARK_RULES)]
     blocked = {finding.test for finding in left if finding.rule != "capability-drift"}
     drifted = {finding.test for finding in errors if finding.rule in DRIFT_RULES} - blocked
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
-    done = for_each_folder(partial(_sync_folder, suite, cache, drifted, to_markdown), folders)
-    return _joined([Synced([], left), *done])
+    work = partial(_sync_folder, suite, cache, drifted, to_markdown, wording_only)
+    changes, findings, _ = _joined([Synced([], left), *for_each_folder(work, folders)])
+    marks = Counter(finding.path for finding in errors if finding.rule in MARK_RULES)
+    for change in () if to_markdown else changes:
+        marks[change.path] = len(marks_in(change.after or b"", change.path))
+    return Synced(changes, findings, marks.total())
 
 
 def _joined(parts: list[Synced]) -> Synced:
@@ -52,27 +69,32 @@ def _joined(parts: list[Synced]) -> Synced:
 
 
 def _sync_folder(
-    suite: Suite, cache: Cache | None, drifted: set[str], to_markdown: bool, folder: Folder
+    suite: Suite,
+    cache: Cache | None,
+    drifted: set[str],
+    to_markdown: bool,
+    wording_only: bool,
+    folder: Folder,
 ) -> Synced:
     folder = folder.afresh()
     tests = [test for test in catalog_of(folder, cache).tests if test.reference in drifted]
     if to_markdown:
         return Synced(*markdown_changes(suite, folder, tests))
-    return _joined(for_each(partial(_sync_test, suite, folder), tests, len(tests)))
+    return _joined(for_each(partial(_sync_test, suite, folder, wording_only), tests, len(tests)))
 
 
-def _sync_test(suite: Suite, folder: Folder, test: Test) -> Synced:
+def _sync_test(suite: Suite, folder: Folder, wording_only: bool, test: Test) -> Synced:
     changes = []
     try:
         for path in test.files:
             before = folder.read(path.name)
-            changes.append(Change(path, before, synced(suite, test, path, before)))
+            changes.append(Change(path, before, synced(suite, test, path, before, wording_only)))
     except Refusal as refusal:
         return Synced([], [_unchanged(test, finding) for finding in refusal.findings])
     return Synced([change for change in changes if change.after != change.before], [])
 
 
-def synced(suite: Suite, test: Test, path: Path, data: bytes) -> bytes:
+def synced(suite: Suite, test: Test, path: Path, data: bytes, wording_only: bool = False) -> bytes:
     """Bring one implementation in line with its markdown, or refuse."""
     assert test.spec is not None
     source = source_of(suite, path, data)
@@ -88,19 +110,22 @@ def synced(suite: Suite, test: Test, path: Path, data: bytes) -> bytes:
         drifts = ((one, drifted_pairs(wanted, one)) for one in implementation.outlines)
         if not (drift := next(((one.variant, pairs) for one, pairs in drifts if pairs), None)):
             return source.data
-        source, implementation = rewritten(source, test.spec, *drift)
+        source, implementation = rewritten(source, test.spec, *drift, wording_only)
     if remaining := drift_of(test, path, implementation):
         raise by_hand(f"the variants share steps that must differ ({remaining[0].message})", path)
     return source.data
 
 
 def rewritten(
-    source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]
+    source: Source, spec: Spec, variant: str, pairs: Sequence[Pair], wording_only: bool = False
 ) -> tuple[Source, Implementation]:
     """Edit one variant's steps, and read the result to prove that they came out as wanted."""
     language = language_of(source.path.suffix)
     if not any(pair.moved for pair in pairs):
-        source = source._replace(data=language.rewrite(source, spec, variant, pairs))
+        edits = [
+            StepEdit(new, old, not wording_only and _is_reworded(new, old)) for new, old, _ in pairs
+        ]
+        source = source._replace(data=language.rewrite(source, spec, variant, edits))
         after = language.read(source, spec)
         outlines = (one for one in after.outlines if one.variant == variant)
         orders = [rows for one in outlines for rows in (one.rows, one.other_order)]
@@ -108,6 +133,10 @@ def rewritten(
         if wanted in ([row[:2] for row in rows] for rows in orders) and not _faults(after):
             return source, after
     raise by_hand(f"the steps of {variant or 'main()'} cannot be changed safely", source.path)
+
+
+def _is_reworded(new: Row | None, old: Row | None) -> bool:
+    return bool(new and old and new.text != old.text and not means_the_same(old.text, new.text))
 
 
 def _faults(implementation: Implementation) -> list[Finding]:

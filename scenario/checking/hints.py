@@ -9,27 +9,22 @@ from scenario.checking.compare import wanted_rows
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
 from scenario.languages import NAME_BY_SUFFIX
-from scenario.languages.interface import ADVICE_MARK, NEW_STEP_MARK, REMOVED_STEP_MARK
+from scenario.languages.interface import ADVICE_MARK
 from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
 from scenario.te import manifests
 
-_LEFTOVERS = {
-    ADVICE_MARK: f"{ADVICE_MARK} advice is left in a finished test; delete it once it is followed",
-    NEW_STEP_MARK: "sync added this step; implement it and delete the TODO",
-    REMOVED_STEP_MARK: "the markdown dropped a step here; see to its code and delete the TODO",
-}
+_ADVICE = re.compile(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
 
 
 def leftovers(data: bytes, path: Path) -> Iterator[Finding]:
-    for mark, message in _LEFTOVERS.items():
-        if mark.encode() in data:
-            in_comment = re.compile(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(mark.encode()))
-            for number, line in enumerate(data.splitlines(), 1):
-                if in_comment.search(line):
-                    yield Finding("leftover", message, path, number, "warning")
+    """Warn of each comment with advice that a stub gave."""
+    message = f"{ADVICE_MARK} advice is left in a finished test; delete it once it is followed"
+    for number, line in enumerate(data.splitlines() if ADVICE_MARK.encode() in data else (), 1):
+        if _ADVICE.search(line):
+            yield Finding("leftover", message, path, number, "warning")
 
 
 def unregistered(folder: Folder, tests: list[Test]) -> Iterator[Finding]:

@@ -9,8 +9,10 @@ from scenario.core.position import Position
 Severity = Literal["error", "warning"]
 
 DRIFT_RULES = ("step-missing", "step-extra", "step-changed", "step-moved", "step-depth")
+MARK_RULES = ("step-added", "step-reworded", "step-dropped")
 ERROR_RULES = (
     *DRIFT_RULES,
+    *MARK_RULES,
     "step-unreadable",
     "step-unreached",
     "step-format",
@@ -35,8 +37,9 @@ ERROR_RULES = (
     "sync",
     "register",
 )
-# After one of these a test is not compared at all, so ignoring it would give a false `ok`.
+# Ignoring one of these would give a false `ok`: the test is not compared, or not yet reviewed.
 BLOCKING_RULES = (
+    *MARK_RULES,
     "unreadable",
     "limit",
     "test-link",

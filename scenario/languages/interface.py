@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.model import Pair, Row, Spec
+from scenario.spec.model import Row, Spec
 
-# Comments that mark unfinished work. `check` warns of them in a finished test.
-ADVICE_MARK = "IMPL:"
-NEW_STEP_MARK = "TODO(scenario): implement this step."
-REMOVED_STEP_MARK = "TODO(scenario): the markdown dropped this step:"
+ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
 
 
 class Source(NamedTuple):
@@ -31,6 +28,7 @@ class Outline(NamedTuple):
     variant: str = ""
     other_order: tuple[Row, ...] = ()  # the same rows in a second order that passes as well
     from_comment: bool = False  # read from the older doxygen list
+    marks: tuple[Finding, ...] = ()  # those of `sync` that keep this variant from running
 
 
 class Implementation(NamedTuple):
@@ -39,6 +37,14 @@ class Implementation(NamedTuple):
     unfinished: bool = False  # it carries a stub's marker
     id: str = ""  # a case file's own
     title: str = ""
+
+
+class StepEdit(NamedTuple):
+    """A row as it shall be, and the row that it is now. A new or a dropped step has only one."""
+
+    wanted: Row | None
+    found: Row | None
+    reworded: bool = False  # so that its code needs a review
 
 
 class Style(NamedTuple):
@@ -74,10 +80,11 @@ class Language(ABC):
         """Write a new file that passes `check`, and that cannot report a pass when it runs."""
 
     @abstractmethod
-    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         """Turn one variant's found rows into the wanted ones, and keep all code.
 
-        The pairs cover the outline in order, and none is moved. Wanted texts are already spelt.
+        Each new, dropped or reworded step gets its comment from `marks`.
+        The edits cover the outline in order, and none is moved. Wanted texts are already spelt.
         The file has no error but drift, and the caller checks that the new one has neither.
         """
 

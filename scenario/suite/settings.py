@@ -102,7 +102,9 @@ def _validated(table: Any, path: Path) -> Settings:
             settings.refuse(f"there is no rule {rule}{suggestion(rule, rules)}", rule)
     for rule in settings.ignore:
         if rule in BLOCKING_RULES:
-            settings.refuse(f"{rule} cannot be ignored: such a test is not compared at all", rule)
+            settings.refuse(
+                f"{rule} cannot be ignored: check would say ok to a test that may be wrong", rule
+            )
     for name, getter in settings.getters.items():
         if len(getter) < 2:
             settings.refuse(f"getters.{name} needs both type and getter", "getters", name)

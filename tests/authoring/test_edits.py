@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from scenario.languages.marks import marks_in
 from tests.support.samples import (
     any_text,
     edit,
@@ -30,6 +31,14 @@ STEP_OR_COMMENT = re.compile(r'(?s)TEST_(?:SUB)?STEP\w*\((?:\s*"(?:\\.|[^"\\])*"
 def errors(cli):
     findings = json.loads(cli("check", "--format", "json").output)["findings"]
     return [finding for finding in findings if finding["severity"] == "error"]
+
+
+def review(path):
+    """Delete the lines of the marks, as a person would. Returns the rules that they had."""
+    rules = {mark.rule for mark in marks_in(Path(path).read_bytes(), Path(path))}
+    lines = Path(path).read_bytes().splitlines(keepends=True)
+    Path(path).write_bytes(b"".join(line for line in lines if b"TODO(scenario)" not in line))
+    return rules
 
 
 def edited(rng, rows, kinds, text=new_text):
@@ -96,6 +105,10 @@ def test_sync_makes_check_pass_and_keeps_all_code(seed, tree, cli, need):
     rows = edited(rng, rows, kinds, lambda rng: f"{any_text(rng)} {new_text(rng)}")
     tree({"pkg/package.md": markdown(rows)})
     assert cli("sync").exit_code == 0
+    reported = {finding["rule"] for finding in errors(cli)}
+    if reported and seed % 4 == 1:
+        assert run_c(need("gcc"), "pkg/foo.c") == (1, [])
+    assert reported == review("pkg/foo.c")
     assert errors(cli) == []
     synced = Path("pkg/foo.c").read_text(encoding="utf-8")
     assert STEP_OR_COMMENT.sub("", synced) == STEP_OR_COMMENT.sub("", code)
@@ -112,6 +125,7 @@ def test_sync_serves_the_older_list(seed, tree, cli):
     rows = edited(rng, rows, rng.choices(["insert", "delete", "reword", "depth"], k=4))
     tree({"pkg/foo.c": code, "pkg/package.md": markdown(rows)})
     assert cli("sync").exit_code == 0
+    review("pkg/foo.c")
     assert errors(cli) == []
     assert STEP_OR_COMMENT.sub("", Path("pkg/foo.c").read_text()) == STEP_OR_COMMENT.sub("", code)
 
@@ -164,7 +178,7 @@ def test_sync_keeps_line_ends_encoding_and_permissions(tree, cli):
     Path("pkg/foo.c").chmod(0o750)
     assert cli("sync").exit_code == 0
     synced = Path("pkg/foo.c").read_bytes()
-    assert synced.startswith(
+    assert re.sub(rb".*TODO.*\n", b"", synced).startswith(
         b'/* J\xfcrgen */\r\nint main(void)\r\n{\r\n\tTEST_STEP("Wait 5 \\302\\265s.");\r\n'
     )
     assert synced.count(b"\n") == synced.count(b"\r\n")

@@ -79,6 +79,8 @@ def time_verbs(root, tests, runs):
 
     yield "`check`, most tests drifted", timed("check --no-cache", "finding(s)", drift, 1)
     yield "`sync`, most tests drifted", timed("sync", ".c", drift)
+    drift()
+    once([SCENARIO, "sync", "--wording-only"], root)
     assert once([SCENARIO, "check"], root).output.startswith(ok)
     yield "`sync --to-markdown`", timed("sync --to-markdown", "package.md", drift)
 

@@ -54,6 +54,8 @@ def test_a_test_through_its_life(tree, cli, language, seed):
         assert "moved" in synced.output
         assert path.read_bytes() == written
         return
+    assert cli("check").exit_code == (b"TODO(scenario)" in path.read_bytes())
+    path.write_bytes(re.sub(rb".*TODO\(scenario\).*\n", b"", path.read_bytes()))
     assert cli("check").exit_code == 0
     implement(lambda: CODE[language].format("new"))
     after = result_of(cli)

@@ -66,8 +66,8 @@ def source(data, name):
     return Source(Path(name), data if isinstance(data, bytes) else data.encode(), Path())
 
 
-def rewrite(text, name, described, variant, pairs):
-    return rewritten(source(text, name), described, variant, pairs)[0].data
+def rewrite(text, name, described, variant, pairs, wording_only=False):
+    return rewritten(source(text, name), described, variant, pairs, wording_only)[0].data
 
 
 def edited(rng, rows):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from scenario.core.findings import WrongCall
-from scenario.languages.interface import Implementation, Language, Outline, Source, Stub
+from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
 from scenario.languages.python.variants import read_module
 from scenario.languages.unused import declared_in, unused
-from scenario.spec.model import Pair, Spec
+from scenario.spec.model import Spec
 from scenario.steps.targets import parse_target, resolve
 
 
@@ -28,10 +28,10 @@ class Python(Language):
 
         return procedure_stub(request)
 
-    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.python.editing import rewritten
 
-        return rewritten(source, variant, pairs)
+        return rewritten(source, variant, edits)
 
     def entry_line(self, source: Source) -> int:
         lines = enumerate(source.data.splitlines(), 1)

@@ -9,9 +9,10 @@ from itertools import accumulate
 from typing import cast
 
 from scenario.core.findings import Refusal
-from scenario.languages.comments import WIDTH
+from scenario.languages.comments import WIDTH, comment
 from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
-from scenario.languages.interface import Source
+from scenario.languages.interface import Source, StepEdit
+from scenario.languages.marks import REWORDED
 from scenario.languages.python.bodies import Body, Survey
 from scenario.languages.python.listing import Listing, indent_of, split_lines
 from scenario.languages.python.literals import literal, literals
@@ -19,12 +20,12 @@ from scenario.languages.python.nesting import nested
 from scenario.languages.python.steps import Route
 from scenario.languages.python.syntax import parse, step_call, step_text, text_node
 from scenario.languages.python.variants import read_module
-from scenario.spec.model import Pair, Row
+from scenario.spec.model import Row
 
 
-def rewritten(source: Source, name: str, pairs: Sequence[Pair]) -> bytes:
+def rewritten(source: Source, name: str, edits: Sequence[StepEdit]) -> bytes:
     """The file with the steps of the variant `name` re-nested first, and then reworded."""
-    path, wanted = source.path, [pair.wanted for pair in pairs if pair.wanted]
+    path, kept = source.path, [one for one in edits if one.wanted]
     encoding, _ = tokenize.detect_encoding(io.BytesIO(source.data).readline)
     tree = parse(source.data, path)
 
@@ -36,27 +37,27 @@ def rewritten(source: Source, name: str, pairs: Sequence[Pair]) -> bytes:
         with suppress(Refusal):
             after = read_module(encoded(text), path, source.protocols)
             rows = next((one.rows for one in after.variants if one.id == name), ())
-            if len(rows) == len(wanted) and _code(after.tree) == _code(tree):
+            if len(rows) == len(kept) and _code(after.tree) == _code(tree):
                 return rows
         raise by_hand(f"the steps of {name} cannot be changed safely", path)
 
     def edit(text: str) -> str:
-        text = nested(Listing(text, path), _variant(tree, name, pairs), pairs)
-        text = spliced(text, set(_rewordings(text, source, steps_of(text), wanted)))
+        text = nested(Listing(text, path), _variant(tree, name, edits), edits)
+        text = spliced(text, dict.fromkeys(_rewordings(text, source, steps_of(text), kept)))
         steps_of(text)
         return text
 
     return encoded(with_last_line_ended(source.data.decode(encoding), edit))
 
 
-def _variant(tree: ast.Module, name: str, pairs: Sequence[Pair]) -> Body:
+def _variant(tree: ast.Module, name: str, edits: Sequence[StepEdit]) -> Body:
     """The variant's function, in the syntax tree that the rows come from."""
-    routes = (cast(Route, found.origin) for _, found, _ in pairs if found)
+    routes = (cast(Route, found.origin) for _, found, _ in edits if found)
     return next((route[0][0] for route in routes), cast(Body, Survey(tree).module.names[name]))
 
 
 def _rewordings(
-    text: str, source: Source, rows: Sequence[Row], wanted: Sequence[Row]
+    text: str, source: Source, rows: Sequence[Row], edits: Sequence[StepEdit]
 ) -> Iterator[Splice]:
     listing, lines = Listing(text, source.path), ["", *split_lines(text)]
     starts = [0, *accumulate(map(len, lines))]
@@ -64,10 +65,14 @@ def _rewordings(
     def offset(number: int, column: int) -> int:  # a column counts bytes of UTF-8
         return starts[number] + len(lines[number].encode()[:column].decode())
 
-    for row, new in zip(rows, wanted, strict=True):
-        if row.text == new.text:
+    for row, (new, _, reworded) in zip(rows, edits, strict=True):
+        if new is None or row.text == new.text:
             continue
         call = cast(ast.Call, cast(Route, row.origin)[-1][1])
+        if reworded:
+            above = listing.opening_line(call.lineno)
+            mark = indent_of(lines[above]) + comment(f"{REWORDED} {row.text}") + listing.newline
+            yield Splice(starts[above], starts[above], mark)
         node = cast(ast.Constant, text_node(call))
         first, last = node.lineno, node.end_lineno or 0
         if any(number in listing.comments for number in range(first, last)):

@@ -57,6 +57,12 @@ class Listing:
         line = self.lines[number]
         return line != "" and line.lstrip()[:1] in ("", "#")
 
+    def opening_line(self, number: int) -> int:
+        """The nearest line, from this one up, above which a comment can stand."""
+        while not self.lines[number] or self.lines[number - 1].rstrip().endswith("\\"):
+            number -= 1
+        return number
+
     def first_line(self, statement: ast.stmt) -> int:
         decorators = getattr(statement, "decorator_list", ())
         return int(decorators[0].lineno if decorators else statement.lineno)

@@ -10,16 +10,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from scenario.languages.comments import comment, comments
-from scenario.languages.interface import REMOVED_STEP_MARK
+from scenario.languages.interface import StepEdit
+from scenario.languages.marks import ADDED, DROPPED
 from scenario.languages.python.bodies import Body, arguments
 from scenario.languages.python.listing import Listing, shifted
 from scenario.languages.python.literals import opening
 from scenario.languages.python.steps import Route
 from scenario.languages.python.syntax import JUMPS, blocks, receiver
-from scenario.spec.model import Pair, Row
+from scenario.spec.model import Row
 
 
-class Item(NamedTuple):
+class Piece(NamedTuple):
     """A step's heading, or any other statement whole."""
 
     node: ast.stmt
@@ -43,26 +44,26 @@ class Frame(NamedTuple):
     receiver: str  # what the code there calls the Procedure
 
 
-Edit = tuple[range, list[str]]  # line numbers, and the lines that replace them
+Replacement = tuple[range, list[str]]  # line numbers, and the lines that replace them
 
 
-def nested(listing: Listing, variant: Body, pairs: Sequence[Pair]) -> str:
+def nested(listing: Listing, variant: Body, edits: Sequence[StepEdit]) -> str:
     """The file with the wanted steps in their places. Those that it had keep their old texts."""
     assert isinstance(variant.node, ast.FunctionDef)
-    functions: dict[Body, Edit] = {}
+    functions: dict[Body, Replacement] = {}
     frame = Frame(0, 1, arguments(variant.node)[0].arg)
-    functions[variant] = _Builder(listing, functions, variant.node.body, pairs, frame).build()
-    changes = {body: edit for body, edit in functions.items() if edit[1] != listing.part(edit[0])}
+    functions[variant] = _Builder(listing, functions, variant.node.body, edits, frame).build()
+    changes = {body: new for body, new in functions.items() if new[1] != listing.part(new[0])}
     for body, (span, _) in changes.items():
-        if any(other is not body and span.start in edit[0] for other, edit in changes.items()):
+        if any(other is not body and span.start in new[0] for other, new in changes.items()):
             why = "steps change both in this function and in the one around it"
             listing.refuse(why, body.node.body[0])
     return "".join(_spliced(listing.lines, 0, changes.values()))
 
 
-def _spliced(lines: list[str], first: int, edits: Iterable[Edit]) -> list[str]:
+def _spliced(lines: list[str], first: int, replaced: Iterable[Replacement]) -> list[str]:
     lines = lines.copy()
-    for span, new in sorted(edits, key=lambda edit: -edit[0].start):
+    for span, new in sorted(replaced, key=lambda new: -new[0].start):
         lines[span.start - first : span.stop - first] = new
     return lines
 
@@ -86,21 +87,23 @@ class _Builder:
     def __init__(
         self,
         listing: Listing,
-        functions: dict[Body, Edit],  # takes the edits of the functions that are called
+        functions: dict[
+            Body, Replacement
+        ],  # takes the replacements in the functions that are called
         statements: list[ast.stmt],
-        pairs: Sequence[Pair],
+        edits: Sequence[StepEdit],
         frame: Frame,
     ) -> None:
         self.listing, self.functions, self.frame = listing, functions, frame
-        self.statements, self.pairs = statements, deque(pairs)
-        self.calls = {self._site(found) for _, found, _ in pairs if found}
+        self.statements, self.edits = statements, deque(edits)
+        self.calls = {self._site(found) for _, found, _ in edits if found}
         self.margin = self.listing.indent(statements[0])
         self.unit = "\t" if "\t" in self.margin else "    "
         self.open: list[Open] = []
         self.lines: list[str] = []
         self.written = 0
 
-    def build(self) -> Edit:
+    def build(self) -> Replacement:
         items = list(self._flat(self.statements, ()))
         start = self.listing.before(self.statements[0]) + 1
         if not self.listing.starts_line(self.statements[0]):
@@ -114,56 +117,56 @@ class _Builder:
                 end = self.listing.last_line(item.node, outer)
             self._item(item, range(position, end + 1))
             position = max(position, end + 1)
-        while self.pairs:
+        while self.edits:
             self._add()
         self._close(0)
         return range(start, position), self.lines
 
-    def _flat(self, statements: list[ast.stmt], owners: tuple[ast.stmt, ...]) -> Iterator[Item]:
+    def _flat(self, statements: list[ast.stmt], owners: tuple[ast.stmt, ...]) -> Iterator[Piece]:
         for node in statements:
             match node:
                 case ast.With([ast.withitem(call, None)], body) if (
                     call in self.calls and self.listing.starts_line(body[0])
                 ):
-                    yield Item(node, True, owners)
+                    yield Piece(node, True, owners)
                     yield from self._flat(body, (*owners, node))
                 case _:
-                    yield Item(node, False, owners)
+                    yield Piece(node, False, owners)
 
-    def _item(self, item: Item, span: range) -> None:
-        upcoming = next((found for _, found, _ in self.pairs if found), None)
+    def _item(self, item: Piece, span: range) -> None:
+        upcoming = next((found for _, found, _ in self.edits if found), None)
         if upcoming and (item.heading or _holds(item.node, self._site(upcoming))):
-            while not self.pairs[0].found:
+            while not self.edits[0].found:
                 self._add()
             if item.heading:
                 self._heading(item, span)
             else:
                 self._statement(item, span, self._take(item.node))
         else:
-            while self.pairs and not self.pairs[0].found and self._new_step_precedes(item):
+            while self.edits and not self.edits[0].found and self._new_step_precedes(item):
                 self._add()
             self._statement(item, span, [])
 
-    def _new_step_precedes(self, item: Item) -> bool:
+    def _new_step_precedes(self, item: Piece) -> bool:
         """A new step follows the code of the step before it, and comes before any `return`."""
-        level, own = self._level(self.pairs[0].wanted), self._own_level(item)
+        level, own = self._level(self.edits[0].wanted), self._own_level(item)
         return own < level or own == level < len(self.open) or isinstance(item.node, JUMPS)
 
-    def _take(self, statement: ast.stmt) -> list[Pair]:
-        """The pairs that belong inside a statement: its own, and new steps among or under them."""
-        taken: list[Pair] = []
-        for pair in self.pairs:
-            if pair.found and not _holds(statement, self._site(pair.found)):
+    def _take(self, statement: ast.stmt) -> list[StepEdit]:
+        """The edits that belong inside a statement: its own, and new steps among or under them."""
+        taken: list[StepEdit] = []
+        for edit in self.edits:
+            if edit.found and not _holds(statement, self._site(edit.found)):
                 break
-            taken.append(pair)
+            taken.append(edit)
         top = next((wanted.depth for wanted, _, _ in taken if wanted), 0)
-        count = max(n for n, pair in enumerate(taken, 1) if pair.found)
+        count = max(n for n, edit in enumerate(taken, 1) if edit.found)
         while count < len(taken) and cast(Row, taken[count].wanted).depth > top:
             count += 1
-        return [self.pairs.popleft() for _ in range(count)]
+        return [self.edits.popleft() for _ in range(count)]
 
-    def _heading(self, item: Item, span: range) -> None:
-        wanted, found, _ = self.pairs.popleft()
+    def _heading(self, item: Piece, span: range) -> None:
+        wanted, found, _ = self.edits.popleft()
         node = cast(ast.With, item.node)
         if wanted:
             indent = self._enter(self._level(wanted), node)
@@ -175,27 +178,29 @@ class _Builder:
         above = self.listing.part(range(span.start, node.lineno))
         self.lines += shifted(above, self.listing.indent(node), indent)
         remarks = [self.listing.comments.get(n) for n in range(node.lineno, span.stop)]
-        mark = comment(f"{REMOVED_STEP_MARK} {cast(Row, found).text}")
+        mark = comment(f"{DROPPED} {cast(Row, found).text}")
         self._write(indent + remark for remark in (mark, *remarks) if remark)
 
-    def _statement(self, item: Item, span: range, pairs: list[Pair]) -> None:
-        first = next((wanted for wanted, _, _ in pairs if wanted), None)
+    def _statement(self, item: Piece, span: range, edits: list[StepEdit]) -> None:
+        first = next((wanted for wanted, _, _ in edits if wanted), None)
         level = self._level(first) if first else self._resting_level(item)
         indent = self._enter(level, item.node)
-        edits: Iterable[Edit] = ()
-        shifts = {wanted and found and wanted.depth - found.depth for wanted, found, _ in pairs}
+        replaced: Iterable[Replacement] = ()
+        shifts = {wanted and found and wanted.depth - found.depth for wanted, found, _ in edits}
         if None in shifts or len(shifts) > 1:  # else moving the statement whole is enough
-            edits = self._inside(item.node, pairs, self.frame.depth + level)
-        self._copy(_spliced(self.listing.part(span), span.start, edits), item.node, indent)
+            replaced = self._inside(item.node, edits, self.frame.depth + level)
+        self._copy(_spliced(self.listing.part(span), span.start, replaced), item.node, indent)
 
-    def _inside(self, statement: ast.stmt, pairs: list[Pair], depth: int) -> Iterator[Edit]:
+    def _inside(
+        self, statement: ast.stmt, edits: list[StepEdit], depth: int
+    ) -> Iterator[Replacement]:
         """Carry on in the statement's own blocks, and in the functions that it calls."""
-        groups: list[tuple[list[ast.stmt] | ast.expr, list[Pair]]] = []
-        for pair in pairs:
-            place = pair.found and self._place(statement, self._site(pair.found))
+        groups: list[tuple[list[ast.stmt] | ast.expr, list[StepEdit]]] = []
+        for edit in edits:
+            place = edit.found and self._place(statement, self._site(edit.found))
             if place and not (groups and groups[-1][0] is place):
                 groups.append((place, []))
-            groups[-1][1].append(pair)
+            groups[-1][1].append(edit)
         for place, inner in groups:
             frame = self.frame._replace(depth=depth)
             if isinstance(place, list):
@@ -217,14 +222,15 @@ class _Builder:
         return site
 
     def _add(self) -> None:
-        row = cast(Row, self.pairs.popleft().wanted)
+        row = cast(Row, self.edits.popleft().wanted)
         if not self.frame.receiver:
             self.listing.refuse("a new step belongs in this function", self.statements[0])
         indent = self._enter(self._level(row), self.statements[0])
         spaced = [""] if self.lines and not self.open else []
         notes = [indent + line for line in comments(row.notes, len(indent))]
         self._write([*spaced, *notes, *opening(row.text, self.frame.receiver, indent, self.unit)])
-        self._write([f"{indent}{self.unit}{self.frame.receiver}.todo()"])
+        body = comment(ADDED), f"{self.frame.receiver}.todo()"
+        self._write(indent + self.unit + line for line in body)
         self.written += 1
         self.open.append(Open(None, indent + self.unit, -1))
 
@@ -232,13 +238,13 @@ class _Builder:
         """How many of this list's steps must be open around a row."""
         return cast(Row, wanted).depth - self.frame.depth
 
-    def _own_level(self, item: Item) -> int:
+    def _own_level(self, item: Piece) -> int:
         levels = (n for n, step in enumerate(self.open, 1) if step.node in item.owners)
         return max(levels, default=0)
 
-    def _resting_level(self, item: Item) -> int:
+    def _resting_level(self, item: Piece) -> int:
         """Code stays in its own step, unless the next step has to be inside a later one."""
-        following = next((wanted for wanted, _, _ in self.pairs if wanted), None)
+        following = next((wanted for wanted, _, _ in self.edits if wanted), None)
         return max(self._own_level(item), self._level(following) if following else 0)
 
     def _enter(self, level: int, node: ast.stmt) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from scenario.core.findings import Refusal, has_errors
-from scenario.languages.interface import Implementation, Language, Source, Stub
-from scenario.spec.model import Pair, Spec
+from scenario.languages.interface import Implementation, Language, Source, StepEdit, Stub
+from scenario.spec.model import Spec
 
 
 class Yaml(Language):
@@ -19,10 +19,10 @@ class Yaml(Language):
 
         return case_stub(request)
 
-    def rewrite(self, source: Source, spec: Spec, variant: str, pairs: Sequence[Pair]) -> bytes:
+    def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.yaml.editing import rewritten
 
-        return rewritten(source, spec, variant, pairs)
+        return rewritten(source, spec, variant, edits)
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         from scenario.languages.yaml.loading.describe import as_data

@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 
 from scenario.core.files import decode
 from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
-from scenario.languages.interface import Source
+from scenario.languages.interface import Source, StepEdit
+from scenario.languages.marks import ADDED, DROPPED, REWORDED
 from scenario.languages.yaml.layout import Layout, holds_nothing_else
 from scenario.languages.yaml.ordinals import (
     AT_THE_END,
@@ -21,7 +22,7 @@ from scenario.languages.yaml.ordinals import (
 from scenario.languages.yaml.outline import Naming, paths_of
 from scenario.languages.yaml.reading import load
 from scenario.languages.yaml.scalars import step_value
-from scenario.spec.model import Note, Pair, Spec, StepPath
+from scenario.spec.model import Note, Spec, StepPath
 from scenario.steps.model import CaseFile, Variant
 
 
@@ -32,13 +33,13 @@ class Addition(NamedTuple):
     todo: bool  # else it is a parent that its children's paths no longer name
 
 
-def rewritten(source: Source, spec: Spec, name: str, pairs: Sequence[Pair]) -> bytes:
+def rewritten(source: Source, spec: Spec, name: str, edits: Sequence[StepEdit]) -> bytes:
     """The file with the steps of the variant `name` changed."""
     before = load(source, spec)
     variant = next(one for one in before.variants if one.id == name)
 
     def edit(text: str) -> str:
-        return spliced(text, _splices(Layout(text, source.path), before, variant, pairs))
+        return spliced(text, _splices(Layout(text, source.path), before, variant, edits))
 
     text = with_last_line_ended(decode(source.data, source.path), edit)
     data = BOM_UTF8 * source.data.startswith(BOM_UTF8) + text.encode()
@@ -49,30 +50,37 @@ def rewritten(source: Source, spec: Spec, name: str, pairs: Sequence[Pair]) -> b
 
 
 def _splices(
-    layout: Layout, case: CaseFile, variant: Variant, pairs: Sequence[Pair]
+    layout: Layout, case: CaseFile, variant: Variant, edits: Sequence[StepEdit]
 ) -> Iterator[Splice]:
-    paths = paths_of([wanted for wanted, _, _ in pairs if wanted])
+    paths = paths_of([wanted for wanted, _, _ in edits if wanted])
     additions: list[Addition] = []
     waiting: list[Addition] = []  # new steps go before the next step that stays
     dropped: set[int] = set()
-    for wanted, found, _ in pairs:
+    changes: list[Splice] = []
+    for wanted, found, reworded in edits:
         naming = cast(Naming | None, found and found.origin)
+        if found and naming and (reworded or not wanted):
+            mark = f"{REWORDED if wanted else DROPPED} {found.text}"
+            changes.append(layout.mark(naming.step.origin_of("step"), mark))
         if wanted:
             path, implied = next(paths)
             if not naming or (naming.implied and not implied):
-                waiting.append(Addition(0, path, () if naming else wanted.notes, not naming))
+                notes = () if naming else (*wanted.notes, Note(ADDED))
+                waiting.append(Addition(0, path, notes, not naming))
             if naming:
                 additions += [new._replace(before=naming.step.ordinal) for new in waiting]
                 waiting = []
             if naming and not naming.implied and path != naming.step.step:
-                yield from layout.rename(naming.step.origin_of("step"), path)
+                changes += layout.rename(naming.step.origin_of("step"), path)
         elif naming and not naming.implied:
             origin = naming.step.origin_of("step")
-            yield from layout.unname(origin, naming.step.step[-1])
+            changes += layout.unname(origin)
             if holds_nothing_else(origin.node):
                 dropped.add(naming.step.ordinal)
     additions += [new._replace(before=_end_of(variant)) for new in waiting]
+    # A new step goes above the mark of the next one, so it must come first.
     yield from _additions(layout, case, variant, additions, dropped)
+    yield from changes
 
 
 def _end_of(variant: Variant) -> int:

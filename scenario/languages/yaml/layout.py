@@ -9,11 +9,11 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from scenario.languages.comments import comment, comments
 from scenario.languages.edits import Splice, by_hand, newline_of
-from scenario.languages.interface import REMOVED_STEP_MARK
 from scenario.languages.yaml.loading.document import Origin, line_of
 from scenario.languages.yaml.scalars import scalar, step_value
 from scenario.spec.model import Note, StepPath, collapse
 
+_SPACE = re.compile(r"\s*")
 _COMMA = re.compile(r"\s*,[ \t]*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
 _REMARK = re.compile(r"(?:[ \t]*\r?\n)*( *)#.*\n")
@@ -44,17 +44,21 @@ class Layout:
             words = f": {step_value(path, bool(origin.node.flow_style))}"
             yield Splice(key.end_mark.index, self._end(value), words)
 
-    def unname(self, origin: Origin, text: str) -> Iterator[Splice]:
-        """Take away a step's `step` key, and leave a comment that says so."""
+    def mark(self, origin: Origin, mark: str) -> Splice:
+        """A comment above a step."""
+        self._step_entry(origin)
+        return self._above(origin.node, [comment(mark)])
+
+    def unname(self, origin: Origin) -> Iterator[Splice]:
+        """Take away a step's `step` key, or the step if that is all there is to it."""
         key, value = self._step_entry(origin)
-        item, mark = origin.node, comment(f"{REMOVED_STEP_MARK} {text}")
+        item = origin.node
         self._refuse_comments(item if holds_nothing_else(item) else value)
         if holds_nothing_else(item):
-            yield Splice(self._dash(item), self._end(item), mark)
+            yield self._cut(self._dash(item), self._end(item))
         elif not item.flow_style:
-            yield Splice(key.start_mark.index, self._end(value), mark)
+            yield self._cut(key.start_mark.index, self._end(value))
         else:
-            yield self._above(item, [mark])
             comma = _COMMA.match(self.text, self._end(value))
             start = key.start_mark.index
             if comma:
@@ -80,6 +84,14 @@ class Layout:
         entry = [f"- {fields[0]}", *(f"  {field}" for field in fields[1:])]
         lines = [*comments(notes, len(margin)), *entry]
         yield Splice(at, at, "".join(margin + line + self.newline for line in lines))
+
+    def _cut(self, start: int, end: int) -> Splice:
+        """Take out some text with its lines, or else let what follows it move up."""
+        line, rest = self._line_start(start), _REST_OF_LINE.match(self.text, end)
+        if rest and not (self.text[line:start] + rest[0]).strip():
+            return Splice(line, rest.end(), "")
+        space = _SPACE.match(self.text, end)
+        return Splice(start, space.end() if space else end, "")
 
     def _step_entry(self, origin: Origin) -> tuple[Node, Node]:
         if origin.path != self.path or not (entry := origin.entry("step")):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from scenario.core.findings import Refusal
+from scenario.languages.marks import ADDED, REWORDED
 from scenario.languages.python import LANGUAGE as python
 from scenario.spec.model import flatten
 from tests.support import step_trees as trees
@@ -77,7 +78,8 @@ def test_an_edit(before, plan, after):
 )
 def test_the_way_a_file_was_saved_is_kept(save):
     before = HEAD + '    é = 1\n    with t.step("é"):\n        go()\n'
-    after = before.replace('"é"', '"è"') + '\n    with t.step("N"):\n        t.todo()\n'
+    after = before.replace('with t.step("é"', f'# {REWORDED} é\n    with t.step("è"')
+    after += f'\n    with t.step("N"):\n        # {ADDED}\n        t.todo()\n'
     assert sync(save(before), "é>è1 +N1") == save(after)
 
 

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from scenario.core.findings import Refusal
+from scenario.languages.marks import ADDED, REWORDED
 from scenario.languages.yaml import LANGUAGE as case
 from scenario.languages.yaml.outline import paths_of
 from scenario.languages.yaml.reading import load
@@ -63,7 +64,8 @@ def test_an_edit(before, plan, after):
 )
 def test_the_way_a_file_was_saved_is_kept(save):
     before = "# 🔑é\nvariants:\n- steps:\n  - step: é\n    command: close_serial\n"
-    after = before.replace(": é", ": è") + "  - step: M\n    todo: true\n"
+    after = before.replace("- step: é", f"# {REWORDED} é\n  - step: è")
+    after += f"  # {ADDED}\n  - step: M\n    todo: true\n"
     assert sync(save(before), "é>è1 +M1") == save(after)
 
 

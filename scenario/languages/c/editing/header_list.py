@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from typing import cast
 
 from scenario.languages.c.doxygen import Item, Line
-from scenario.languages.c.editing.patch import Patch
+from scenario.languages.c.editing.patch import Patch, one_line_comment
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import COLUMNS, comment, wrapped
-from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
-from scenario.spec.model import Note, Pair
+from scenario.languages.interface import StepEdit
+from scenario.languages.marks import ADDED, DROPPED, REWORDED
 
 _MARGIN = re.compile(rb"[ \t]*\*?(?!/)")
 
 
-def rewritten_list(code: Code, pairs: Sequence[Pair]) -> bytes:
-    patch = Patch(code.data)
-    items = [cast(Item, pair.found.origin) for pair in pairs if pair.found]
+def rewritten_list(code: Code, edits: Sequence[StepEdit]) -> bytes:
+    patch = Patch(code)
+    items = [cast(Item, edit.found.origin) for edit in edits if edit.found]
     margin = _margin(code, items[0].lines[0])
     columns: list[int] = []  # of the items that enclose the next one, and of its elder sibling
-    todos: list[Note] = []
+    marks: list[str] = []
     end = None  # of the last item met
-    for wanted, found, _ in pairs:
+    for wanted, found, reworded in edits:
         item = cast(Item, found.origin) if found else None
         if wanted:
             column = _column(columns, wanted.depth, item, items[0].column)
@@ -36,22 +36,25 @@ def rewritten_list(code: Code, pairs: Sequence[Pair]) -> bytes:
             elif found and (wanted.text, column) != (found.text, item.column):
                 patch.replace(item.lines[0].start, item.lines[-1].end, lines)
             if item is None:
-                todos.append(Note(f'{NEW_STEP_MARK} "{wanted.text}"'))
+                marks.append(one_line_comment(f'{ADDED} "{wanted.text}"'))
+            elif found and reworded:
+                marks.append(one_line_comment(f'{REWORDED} "{found.text}", now "{wanted.text}"'))
         elif item and found:
             for part in (item, *(note for note in item.children if not note.marker)):
                 start = len(
                     code.data[: part.lines[0].start].removesuffix(b"\n").removesuffix(b"\r")
                 )
                 patch.replace(start, part.lines[-1].end, [""])
-            todos += [Note(f'{REMOVED_STEP_MARK} "{found.text}"'), *found.notes]
+            marks += [one_line_comment(f'{DROPPED} "{found.text}"'), *comment([*found.notes], 0)]
         if item:
             own = [item, *(note for note in item.children if not note.marker)]
             nested = next((child.lines[0].start for child in item.children if child.marker), None)
             end = max(p.lines[-1].end for p in own if nested is None or p.lines[0].start < nested)
 
-    # No code belongs to one item of such a list, so the reminders stand after the header.
+    # No code belongs to one item of such a list, so the marks stand after the header.
     header_end = next(stop for _, stop in code.comments() if stop > items[-1].lines[-1].start)
-    patch.replace(header_end, header_end, ["", *comment(todos, 0)])
+    if marks:
+        patch.put_below(header_end, marks, "")
     return patch.applied()
 
 

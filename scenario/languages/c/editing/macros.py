@@ -6,28 +6,32 @@ from typing import NoReturn, cast
 
 from scenario.core.findings import Finding, Refusal
 from scenario.languages.c.definitions import Trail
-from scenario.languages.c.editing.patch import Patch
+from scenario.languages.c.editing.patch import Patch, one_line_comment
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.editing.stack import Stack
 from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.steps import NEXT, POP, Call, Origin
 from scenario.languages.c.stubs.body import step_lines
-from scenario.languages.c.writing import comment, literals
-from scenario.languages.interface import NEW_STEP_MARK, REMOVED_STEP_MARK
-from scenario.spec.model import Note, Pair, Row, Spec
+from scenario.languages.c.writing import literals
+from scenario.languages.interface import StepEdit
+from scenario.languages.marks import ADDED, DROPPED, REWORDED
+from scenario.spec.model import Row, Spec, collapse
 
 _CONVERSION = re.compile(r"%[-+#0]*[\d*]*(?:\.[\d*]+)?[hlLjzt]*(?:T[mf]|[a-zA-Z])")
 _MAY_ACT = re.compile(rb"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=|\w\s*\(")
 
 
-def rewritten_macros(code: Code, spec: Spec, pairs: Sequence[Pair]) -> bytes:
+def rewritten_macros(code: Code, spec: Spec, edits: Sequence[StepEdit]) -> bytes:
     editor = _Editor(code, spec)
-    in_place = [(w, _origin(f).call) for w, f, _ in pairs if w and f and w.depth == f.depth]
-    if len(in_place) == len(pairs):
+    for _, found, reworded in edits:
+        if found and reworded:
+            editor.mark(_origin(found).call)
+    in_place = [(w, _origin(f).call) for w, f, _ in edits if w and f and w.depth == f.depth]
+    if len(in_place) == len(edits):
         for wanted, call in in_place:
             editor.restate(call, wanted.text, call.macro)
     else:
-        editor.reshape(pairs)
+        editor.reshape(edits)
     return editor.patch.applied()
 
 
@@ -39,21 +43,21 @@ class _Editor:
     def __init__(self, code: Code, spec: Spec) -> None:
         self.code = code
         self.spec = spec
-        self.places = Places(code)
-        self.patch = Patch(code.data)
+        self.patch = Patch(code)
+        self.places = Places(code, self.patch)
         self.stack = Stack()
         self.spare_pops: list[Call] = []  # those in the file since the last step
 
     def refuse(self, problem: str, line: int) -> NoReturn:
         raise Refusal(Finding("sync", problem, self.code.path, line))
 
-    def reshape(self, pairs: Sequence[Pair]) -> None:
-        found = [_origin(pair.found) for pair in pairs if pair.found]
+    def reshape(self, edits: Sequence[StepEdit]) -> None:
+        found = [_origin(edit.found) for edit in edits if edit.found]
         earlier: Trail = ()
         met = depth = 0  # how many found rows are behind, and the depth of the last of them
         inner = False  # every new step since that one is under it
         self.pass_over(found[0].before if found else [])
-        for wanted, row, _ in pairs:
+        for wanted, row, _ in edits:
             later = found[met].trail if met < len(found) else ()
             if wanted:
                 own = _origin(row).call.macro if row and row.depth == wanted.depth else ""
@@ -108,12 +112,12 @@ class _Editor:
         lines = [*[f'{POP}("");'] * pops, ""] if pops else []
         if step:
             lines += step_lines(*step, self.spec, len(indent.expandtabs()))
-            lines += [f"/* {NEW_STEP_MARK} */", ""]
+            lines += [one_line_comment(ADDED), ""]
         spot = self.places.outside_conditionals(spot, earlier)
-        if self.places.opens_line(spot):
+        if self.patch.opens_line(spot):
             self.patch.insert_lines(self.places.above_comments(spot), lines, indent)
         else:
-            self.patch.replace(spot, spot, [*lines[:-1], " "], indent)
+            self.patch.put_lines(spot, spot, lines[:-1], indent)
 
     def restate(self, call: Call, text: str, macro: str) -> None:
         if text == call.text and macro == call.macro:
@@ -126,12 +130,19 @@ class _Editor:
             self.refuse("a comment or a directive stands inside this step's text", call.line)
         if text == call.text and b"\n" not in self.code.data[start:end]:
             return
-        line_start = self.places.line_start(start)
+        line_start = self.patch.line_start(start)
         indent = self.patch.blank_before(start)
         if line_start <= call.start:
             indent = indent[: len(indent) - len(call.macro)] + " " * len(macro)
         lines = literals(self.format(call, text), len(indent.expandtabs()))
         self.patch.replace(start, end, lines, indent)
+
+    def mark(self, call: Call) -> None:
+        """Put the old words under a call."""
+        end = self.end_of(call)
+        mark = one_line_comment(f'{REWORDED} "{call.text}"')
+        end += self.code.masked.startswith(b";", end)
+        self.patch.put_below(end, [mark], self.patch.indent_at(call.start))
 
     def has_more_than_literals(self, call: Call) -> bool:
         start, end = call.literals
@@ -159,8 +170,7 @@ class _Editor:
         if acts or self.has_more_than_literals(call):
             problem = "this step is gone from the markdown, but its arguments are code"
             self.refuse(problem, call.line)
-        todo = Note(f'{REMOVED_STEP_MARK} "{call.text}"{rest}')
-        self.take_out(call, comment([todo], len(self.patch.blank_before(call.start).expandtabs())))
+        self.take_out(call, [one_line_comment(collapse(f'{DROPPED} "{call.text}"{rest}'))])
 
     def take_out(self, call: Call, lines: list[str]) -> None:
         """Put comment lines in place of a call, or nothing."""
@@ -168,15 +178,6 @@ class _Editor:
         if found is None or self.code.data[self.end_of(call) : found[0].end].strip() != b";":
             self.refuse(f"this {call.macro} is part of a larger statement", call.line)
         statement, parent = found
-        indent = self.patch.blank_before(call.start)
         if self.places.needs_a_statement(statement, parent):
             lines = [*lines, f'{NEXT}("");']  # this is one, and no step
-        line_end = self.code.data.find(b"\n", statement.end) + 1
-        alone = (
-            self.places.opens_line(call.start)
-            and not self.code.data[statement.end : line_end].strip()
-        )
-        if alone and line_end and not lines:
-            self.patch.replace(self.places.line_start(call.start), line_end, [""])
-        else:
-            self.patch.replace(call.start, statement.end, lines or [""], indent)
+        self.patch.put_lines(call.start, statement.end, lines, self.patch.indent_at(call.start))

@@ -2,15 +2,26 @@
 
 import re
 
+from scenario.languages.c.lexer import Code
+from scenario.languages.c.writing import harmless
 from scenario.languages.edits import spliced
+
+_REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
+
+
+def one_line_comment(text: str) -> str:
+    """A mark is never wrapped, so that deleting its line leaves good C."""
+    return f"/* {harmless(text)} */"
 
 
 class Patch:
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    """Collects edits at offsets of the old file, and applies them together."""
+
+    def __init__(self, code: Code) -> None:
+        self.data, self.masked = code.data, code.masked
         self.edits: list[tuple[int, int, bytes]] = []
-        self.newline = "\r\n" if b"\r\n" in data else "\n"
-        self.is_utf8 = data.decode(errors="ignore").encode() == data
+        self.newline = "\r\n" if b"\r\n" in self.data else "\n"
+        self.is_utf8 = self.data.decode(errors="ignore").encode() == self.data
 
     def replace(self, start: int, end: int, lines: list[str], indent: str = "") -> None:
         """The first line goes on where the span began, and the others follow `indent`."""
@@ -25,13 +36,36 @@ class Patch:
     def insert_lines(self, line_start: int, lines: list[str], indent: str = "") -> None:
         self.replace(line_start, line_start, [*(line and indent + line for line in lines), ""])
 
+    def put_lines(self, start: int, end: int, lines: list[str], indent: str) -> None:
+        """Put whole lines in place of a span. What shares a line with it stays above or below."""
+        rest = _REST_OF_LINE.match(self.data, end)
+        if self.opens_line(start) and rest:
+            self.replace(self.line_start(start), rest.end(), [""])
+            self.insert_lines(rest.end(), lines, indent)
+        else:
+            above = [] if self.opens_line(start) else [""]
+            self.replace(start, end, [*above, *lines, *([] if rest else [" "])], indent)
+
+    def put_below(self, offset: int, lines: list[str], indent: str) -> None:
+        """Put whole lines after a place in the code, and after any comment that ends its line."""
+        if rest := _REST_OF_LINE.match(self.masked, offset):
+            self.insert_lines(rest.end(), lines, indent)
+        else:
+            self.put_lines(offset, offset, lines, indent)
+
+    def line_start(self, offset: int) -> int:
+        return self.data.rfind(b"\n", 0, offset) + 1
+
+    def opens_line(self, offset: int) -> bool:
+        return not self.data[self.line_start(offset) : offset].strip()
+
     def blank_before(self, offset: int) -> str:
         """White space as wide as the start of a line, with its tabs."""
-        start = self.data[self.data.rfind(b"\n", 0, offset) + 1 : offset]
+        start = self.data[self.line_start(offset) : offset]
         return re.sub(r"[^\t]", " ", start.decode(errors="replace"))
 
     def indent_at(self, offset: int) -> str:
-        start = self.data[self.data.rfind(b"\n", 0, offset) + 1 : offset]
+        start = self.data[self.line_start(offset) : offset]
         return start[: len(start) - len(start.lstrip(b" \t"))].decode()
 
     def applied(self) -> bytes:

@@ -5,8 +5,10 @@ from functools import cache
 from itertools import pairwise, zip_longest
 
 from scenario.languages.c.definitions import Definition, Trail, definitions_in, main_of
+from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.statements import Statement, body_at
+from scenario.languages.marks import GUARD_LINE, TAG
 
 _END_OF_FLOW = re.compile(
     rb'TEST_SKIP\s*\(\s*"Not implemented"|(?:TEST_SUCCESS|TEST_END|return)\b|cleanup\s*:'
@@ -18,8 +20,8 @@ _START = re.compile(rb"\bTEST_START\b")
 
 
 class Places:
-    def __init__(self, code: Code) -> None:
-        self.code = code
+    def __init__(self, code: Code, patch: Patch) -> None:
+        self.code, self.patch = code, patch
         self.functions = [found for found in definitions_in(code) if found.is_function]
         self.body_at = cache(lambda brace: body_at(code, brace))
         self.comment_starts = {end: start for start, end in code.comments()}
@@ -50,10 +52,14 @@ class Places:
         place = self._before(block, after, limit) if ahead else limit
         if function.name == b"main":
             flow = (child.start for child in block.children if after < child.start < limit)
-            place = next((at for at in flow if _END_OF_FLOW.match(self.code.data, at)), place)
+            place = next(filter(self._ends_the_flow, flow), place)
             if place and _START.search(self.code.masked, place, function.end):
                 return None
         return place
+
+    def _ends_the_flow(self, offset: int) -> bool:
+        data = self.code.data
+        return bool(_END_OF_FLOW.match(data, offset)) and not GUARD_LINE.match(data, offset)
 
     def _before(self, block: Statement, after: int, offset: int) -> int | None:
         path = block.path_to(offset)
@@ -97,22 +103,16 @@ class Places:
             _ELSE.search(self.code.data, before.end, statement.start)
         )
 
-    def line_start(self, offset: int) -> int:
-        return self.code.data.rfind(b"\n", 0, offset) + 1
-
-    def opens_line(self, offset: int) -> bool:
-        return not self.code.data[self.line_start(offset) : offset].strip()
-
     def above_comments(self, offset: int) -> int:
         """The start of a statement's line, or of the comments that stand right above it."""
-        start = self.line_start(offset)
+        start = self.patch.line_start(offset)
         while start:
-            above = self.line_start(start - 1)
+            above = self.patch.line_start(start - 1)
             end = above + len(self.code.data[above:start].rstrip())
             comment = self.comment_starts.get(end, self.comment_starts.get(end + 1))
-            if comment is None or not self.opens_line(comment):
+            if comment is None or not self.patch.opens_line(comment):
                 break
-            if b"TODO(scenario)" in self.code.data[comment:end]:  # that is about the step above
+            if TAG.encode() in self.code.data[comment:end]:  # that is about the step above
                 break
-            start = self.line_start(comment)
+            start = self.patch.line_start(comment)
         return start

@@ -1,0 +1,96 @@
+"""The comments that `sync` leaves where a person must look at the code.
+
+`sync` writes each mark on a line of its own, so deleting that line is always safe.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from scenario.core.findings import Finding
+
+TAG = "TODO(scenario)"
+ADDED = f"{TAG}: implement this step."
+REWORDED = f"{TAG}: check the code, which was written for:"
+DROPPED = f"{TAG}: the markdown dropped this step:"
+# A C test runs under TE, which knows nothing of marks. This keeps it from running or passing.
+GUARD = f"return 1; /* {TAG}: delete this line with the last mark. */"
+
+_TAG = re.escape(TAG.encode())
+_MARK = re.compile(rb"(?:^\s*\*|/\*|//|#)[\s*]*(" + _TAG + rb".*)")
+GUARD_LINE = re.compile(rb"return 1;\s*/\* " + _TAG + rb": delete")
+# A whole comment, which a formatter may have wrapped; or one line of a comment with several marks.
+_COMMENT = re.compile(
+    rb"(?:return 1;\s*(?=/\* %s: delete))?/\*[\s*]*%s(?s:(?!\*/|%s).)*\*/" % (_TAG, _TAG, _TAG)
+    + rb"|(?:#|//)[ \t]*%s[^\r\n]*|%s(?:(?!\*/)[^\r\n])*" % (_TAG, _TAG)
+)
+
+
+def marks_in(data: bytes, path: Path) -> tuple[Finding, ...]:
+    """An error for each mark. The guard of a C test is one only when no other mark is left."""
+    if TAG.encode() not in data:
+        return ()
+    marks: list[Finding] = []
+    guards: list[Finding] = []
+    for number, line in enumerate(data.splitlines(), 1):
+        if TAG.encode() in line and (mark := _MARK.search(line)):
+            column = len(line) - len(line.lstrip()) + 1
+            end = len(line.decode(errors="replace")) + 1
+            finding = Finding(*_meaning(mark[1]), path, number, column=column)
+            finding = finding._replace(end_line=number, end_column=end)
+            (guards if GUARD_LINE.search(line) else marks).append(finding)
+    message = "every marked step has been reviewed; now delete this line, which fails the test"
+    return tuple(marks or (guard._replace(message=message) for guard in guards))
+
+
+def _meaning(mark: bytes) -> tuple[str, str]:
+    """The rule and the message for a mark."""
+    text = mark.decode(errors="replace").partition("*/")[0].strip()
+    old = text.removeprefix(TAG + ":").partition(": ")[2]
+    old = old if old[:1] in ("", '"') else f'"{old}"'
+    if text.startswith(ADDED):
+        return "step-added", "sync added this step; implement it, and delete the TODO"
+    if text.startswith(DROPPED):
+        what = f"the markdown dropped {old or 'a step'}"
+        return "step-dropped", f"{what}; delete or move its code, and delete the TODO"
+    what = f"this code was written for {old or 'other words'}"
+    return "step-reworded", f"{what}; make sure that it fits the new words, and delete the TODO"
+
+
+def marks_of(
+    marks: Sequence[Finding], parts: Sequence[tuple[int, int]], used: Iterable[int]
+) -> tuple[Finding, ...]:
+    """The marks that concern one variant: all but those inside a part that it does not use.
+
+    A part is a function or a variant, given as the line and the indent at which it begins, in
+    order. The variant is made of the `used` lines.
+    """
+    if not marks:
+        return ()
+    starts = [line for line, _ in parts]
+    own = {bisect_right(starts, line) for line in used}
+
+    def concerns(mark: Finding) -> bool:
+        count = bisect_right(starts, mark.line)
+        return count in own or not count or mark.column - 1 <= parts[count - 1][1]
+
+    return tuple(filter(concerns, marks))
+
+
+def reviewed(data: bytes, line: int) -> bytes:
+    """A file less the mark on one line. The guard of a C test goes with its last mark."""
+    lines = data.splitlines(keepends=True)
+    start = sum(map(len, lines[: line - 1]))
+    if not (mark := _MARK.search(b"".join(lines[line - 1 : line]))):
+        return data
+    at = start + mark.start(1)
+    comment = next(found for found in _COMMENT.finditer(data) if found.end() > at)
+    before, after = data[: comment.start()], data[comment.end() :]
+    if (rest := re.match(rb"[ \t]*(?:\r\n?|\n|\Z)", after)) is not None:
+        before = before.rstrip(b" \t")
+        after = after[rest.end() :] if before[-1:] in (b"", b"\r", b"\n") else after
+    data = before + after
+    last = marks_in(data, Path())[:1]
+    only_the_guard = last and GUARD_LINE.search(data.splitlines()[last[0].line - 1])
+    return reviewed(data, last[0].line) if only_the_guard else data

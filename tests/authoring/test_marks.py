@@ -1,0 +1,173 @@
+"""`sync` must not silence drift."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from scenario.authoring.rewording import means_the_same
+from scenario.languages.marks import marks_in, reviewed
+from tests.support.samples import markdown, run_c
+
+STEPS = ["Lock the door.", "Erase the flash.", "Check that it is locked."]
+FILES = {
+    "pkg/foo.c": '#include "tapi_test.h"\nint\nmain(int argc, char *argv[])\n{\n    TEST_START;\n'
+    + "".join(f'    TEST_STEP("{text}");\n' for text in STEPS)
+    + '    TEST_SUCCESS;\ncleanup:\n    puts("0 cleanup");\n    TEST_END;\n}\n',
+    "pkg/foo.py": "from scenario import variant\n\n@variant()\ndef any_target(t):\n"
+    + "".join(
+        f'    with t.step("{text}"):\n        t.shell("touch ran{n}")\n'
+        for n, text in enumerate(STEPS)
+    ),
+    "pkg/foo.yaml": "variants:\n  - steps:\n"
+    + "".join(
+        f"      - step: {text}\n        command: shell\n        script: touch ran{n}\n"
+        for n, text in enumerate(STEPS)
+    ),
+}
+EDITS = {
+    "step-reworded": [*STEPS[:2], "Measure the battery."],
+    "step-added": [*STEPS, "Reboot."],
+    "step-dropped": STEPS[::2],
+}
+each_language = pytest.mark.parametrize("name", FILES)
+
+
+@pytest.fixture
+def sync(tree, cli):
+    def edit_and_sync(name, steps, *options):
+        tree({} if Path(name).exists() else {name: FILES[name]})
+        tree({"pkg/package.md": markdown((1, text) for text in steps)})
+        assert cli("sync", *options).exit_code == 0
+        return json.loads(cli("check", "--format", "json").stdout)["findings"]
+
+    tree({})
+    return edit_and_sync
+
+
+def review(name):
+    while marks := marks_in(Path(name).read_bytes(), Path(name)):
+        Path(name).write_bytes(reviewed(Path(name).read_bytes(), marks[0].line))
+
+
+@each_language
+@pytest.mark.parametrize("rule", EDITS)
+def test_a_mark_is_an_error_until_it_is_deleted(sync, cli, name, rule):
+    (finding,) = sync(name, EDITS[rule])
+    assert (finding["rule"], finding["severity"]) == (rule, "error")
+    old = {"step-reworded": STEPS[2], "step-dropped": STEPS[1]}.get(rule, "implement")
+    assert old in Path(name).read_text().splitlines()[finding["line"] - 1]
+    assert old in finding["message"]
+    assert sync(name, EDITS[rule], "--wording-only") == [finding]
+    Path(name).write_bytes(reviewed(Path(name).read_bytes(), finding["line"]))
+    assert "TODO" not in Path(name).read_text()
+    assert cli("check", "--strict").exit_code == 0
+
+
+@each_language
+def test_a_review_leaves_just_the_new_words(sync, name):
+    sync(name, EDITS["step-reworded"])
+    review(name)
+    assert Path(name).read_text() == FILES[name].replace(STEPS[2], "Measure the battery.")
+
+
+@each_language
+def test_wording_only_spares_the_reworded_steps_alone(sync, name):
+    assert sync(name, EDITS["step-reworded"], "--wording-only") == []
+    assert Path(name).read_text() == FILES[name].replace(STEPS[2], "Measure the battery.")
+    findings = sync(name, ["Reboot.", "Lock the gate.", STEPS[1]], "--wording-only")
+    assert [finding["rule"] for finding in findings] == ["step-added", "step-dropped"]
+
+
+@each_language
+def test_a_marked_file_syncs_again_and_keeps_its_marks(sync, name):
+    sync(name, EDITS["step-reworded"])
+    findings = sync(name, ["Begin.", *STEPS[:2], "Measure the current."])
+    assert sorted(finding["rule"] for finding in findings) == ["step-added", *["step-reworded"] * 2]
+    assert Path(name).read_text().count("return 1;") == name.endswith(".c")
+
+
+@each_language
+def test_a_change_of_form_needs_no_mark(sync, name):
+    assert sync(name, ["lock the door", "**Erase** the `flash`.", STEPS[2]]) == []
+
+
+@pytest.mark.parametrize("rule", EDITS)
+def test_a_marked_c_test_fails_before_any_of_its_code_runs(sync, cli, need, rule):
+    sync("pkg/foo.c", EDITS[rule])
+    assert run_c(need("gcc"), "pkg/foo.c") == (1, [])
+    lines = Path("pkg/foo.c").read_text().splitlines(keepends=True)
+    Path("pkg/foo.c").write_text("".join(line for line in lines if "  /* TODO" not in line))
+    assert "foo.c:5: step-reworded: every marked step has been reviewed" in cli("check").output
+    review("pkg/foo.c")
+    logged = [*((1, text) for text in EDITS[rule]), (0, "cleanup")]
+    assert run_c(need("gcc"), "pkg/foo.c") == (0, logged)
+
+
+def test_the_rules_of_marks_cannot_be_ignored(sync, tree, cli):
+    sync("pkg/foo.c", EDITS["step-added"])
+    tree({"scenario.toml": 'ignore = ["step-added"]'})
+    assert "step-added cannot be ignored" in cli("check").output
+
+
+@pytest.mark.parametrize(
+    ("marked", "line", "left"),
+    [
+        ("a\r\n  # TODO(scenario): x\r\nb", 2, "a\r\nb"),
+        ("go()  # TODO(scenario): x\n", 1, "go()\n"),
+        ("  - # TODO(scenario): x\n    a: b\n", 1, "  -\n    a: b\n"),
+        ("a; /* TODO(scenario): x */ b;\n", 1, "a;  b;\n"),
+        ("a;\n/*\n * TODO(scenario): as a formatter\n * wrapped it\n */\nb;\n", 3, "a;\nb;\n"),
+        ("/*\n * TODO(scenario): x\n * TODO(scenario): y */", 2, "/*\n *\n * TODO(scenario): y */"),
+        ("# TODO(scenario): x\n# TODO(scenario): y\n", 2, "# TODO(scenario): x\n"),
+        ("# TODO(scenario): x\n# TODO: ours\n", 2, "# TODO(scenario): x\n# TODO: ours\n"),
+    ],
+)
+def test_a_review_takes_out_the_mark_and_nothing_else(marked, line, left):
+    assert reviewed(marked.encode(), line) == left.encode()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        "Wait 10ms.|Wait 10 ms.",
+        "Send a,b ( twice ).|Send a, b (twice).",
+        "open the port|Open the port.",
+        "Set mtu to AUTO.|Set @p mtu to @c AUTO.",
+        "Call start() now.|Call `start()` **now**.",
+        "wait for it|**Wait for it.**",
+        "a link is up|A link is up",
+    ],
+)
+def test_a_change_of_form(texts):
+    assert means_the_same(*texts.split("|"))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        "It is dropped.|It is accepted.",
+        "Check a < b.|Check a > b.",
+        "Check a <= b.|Check a < b.",
+        "Set 5.|Set -5.",
+        "Set x - 5.|Set x -5.",
+        "Set 1.5 V.|Set 15 V.",
+        "Set 1 5.|Set 15.",
+        "Apply 5 mV.|Apply 5 MV.",
+        "mV are read.|MV are read.",
+        "`a` is set.|`A` is set.",
+        "Send ok.|Send OK.",
+        "It is now here.|It is nowhere.",
+        "Run cd ..|Run cd .",
+        "Run ls .|Run ls",
+        "Run rm -r / tmp|Run rm -r /tmp",
+        "Use <left>.|Use <right>.",
+        "Send 2*3*4.|Send 234.",
+        "Call __init__.|Call init.",
+        "Read *p.|Read p.",
+        "It locks.|It locks?",
+        "See [it](a.md).|See [it](b.md).",
+    ],
+)
+def test_a_change_of_meaning(texts):
+    assert not means_the_same(*texts.split("|"))
