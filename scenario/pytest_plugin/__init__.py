@@ -1,4 +1,4 @@
-"""`pytest --scenario`. Every pytest loads this module, so it only declares the options."""
+"""`pytest --scenario`. Every pytest loads this module, however old, so it only declares options."""
 
 from argparse import ArgumentError
 from contextlib import suppress
@@ -16,7 +16,7 @@ _OPTIONS = {
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_load_initial_conftests(parser: pytest.Parser) -> None:
+def pytest_load_initial_conftests(parser: "pytest.Parser") -> None:
     """This late, a conftest.py with a `--scenario` of its own has had its say, and keeps it."""
     group = parser.getgroup("scenario")
     with suppress(ArgumentError, ValueError):
@@ -28,6 +28,8 @@ def pytest_load_initial_conftests(parser: pytest.Parser) -> None:
         parser.addini("scenario_project", "the default for --scenario-project")
 
 
-def pytest_configure(config: pytest.Config) -> None:
+def pytest_configure(config: "pytest.Config") -> None:
     if config.getoption("scenario_md", False):
+        if int(pytest.__version__.partition(".")[0]) < 8:
+            raise pytest.UsageError(f"--scenario needs pytest 8 or later, not {pytest.__version__}")
         config.pluginmanager.import_plugin("scenario.pytest_plugin.collection")

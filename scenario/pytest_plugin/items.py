@@ -1,93 +1,95 @@
-"""An item for each drift check, and one for each capability and target."""
+"""An item for each drift check, and one for each case."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import pytest
 
 from scenario.checking.check import check
-from scenario.core.findings import Finding, WrongCall, has_errors
-from scenario.pytest_plugin.recording import Recording
+from scenario.core.findings import Finding, has_errors
+from scenario.pytest_plugin.recording import Recording, stopping_at_a_fault
 from scenario.reports.findings import as_line, printable
 from scenario.reports.run_text import explanation
 from scenario.reports.wording import case_name
 from scenario.run.execute.job import Unit
 from scenario.suite.root import Suite
 
-
-class Argument(NamedTuple):
-    path: Path
-    name: str  # what followed `::`
+Node = pytest.Item | pytest.Collector
+MakeNodes = Callable[["SuiteFile"], Sequence[Node]]
 
 
-class SuiteCollector(pytest.Collector):
-    def __init__(self, *, suite: Suite, arguments: Sequence[Argument], **node: Any) -> None:
-        super().__init__(path=suite.root, **node)
-        references = [str(argument.path) for argument in arguments]
-        self._report = check(suite, references)
-        self.recording = Recording(self.config, suite, references)
-        self.items = _asked_for(list(self._every_item(suite.root)), arguments)
+class Chosen(NamedTuple):
+    """The case behind an item."""
 
-    def collect(self) -> list["_Item"]:
-        return self.items
-
-    def _every_item(self, root: Path) -> Iterator["_Item"]:
-        findings: dict[str | Path, list[Finding]] = defaultdict(list)
-        units: dict[str, list[Unit]] = defaultdict(list)
-        references = {test.reference for test in self._report.tests}
-        for finding in self._report.findings:
-            findings[finding.test if finding.test in references else finding.path].append(finding)
-        for unit in self.recording.plan.units:
-            units[unit.planned.capability.reference].append(unit)
-        for test in self._report.tests:
-            stem, own = root / test.reference, findings.pop(test.reference, [])
-            if not test.files:
-                path = stem.with_name("package.md")
-                name = f"{stem.name}::check"
-                yield CheckItem.from_parent(self, name=name, path=path, findings=own, pending=True)
-                continue
-            path = stem.with_name(test.files[-1])  # what runs comes after C
-            yield CheckItem.from_parent(self, name="check", path=path, findings=own)
-            for unit in units[test.reference]:
-                name = case_name(unit.planned)
-                yield RunItem.from_parent(
-                    self, name=name, path=path, unit=unit, recording=self.recording
-                )
-        for key, own in findings.items():
-            yield CheckItem.from_parent(self, name="check", path=Path(key), findings=own)
+    recording: Recording
+    case: Unit
 
 
-def _asked_for(items: list["_Item"], arguments: Sequence[Argument]) -> list["_Item"]:
-    """Of a file that was given only as FILE::NAME, just the named items."""
-    named = {argument for argument in arguments if argument.name}
-    if unknown := named - {(item.path, item.name) for item in items}:
-        raise WrongCall("; ".join(f"{path} has no item {name}" for path, name in sorted(unknown)))
-    whole = [path for path, name in arguments if not name]
-    narrowed = {path for path, _ in named if not any(map(path.is_relative_to, whole))}
-    return [item for item in items if item.path not in narrowed or (item.path, item.name) in named]
+CHOSEN = pytest.StashKey[Chosen]()
 
 
-class _Item(pytest.Item):
-    def __init__(self, *, name: str, path: Path, parent: SuiteCollector) -> None:
-        file = Path(os.path.relpath(path, parent.config.rootpath)).as_posix()
-        name = printable(name)
-        super().__init__(name, parent, path=path, nodeid=f"{printable(file)}::{name}")
-        self.extra_keyword_matches.add(file)
+def nodes_of(
+    suite: Suite, references: Sequence[str], recording: Recording
+) -> Iterator[tuple[Path, MakeNodes]]:
+    """What makes each check and each case, with the file that it is shown under."""
+    report = check(suite, references)
+    findings: dict[str | Path, list[Finding]] = defaultdict(list)
+    cases: dict[str, list[Unit]] = defaultdict(list)
+    known = {test.reference for test in report.tests}
+    for finding in report.findings:
+        findings[finding.test if finding.test in known else finding.path].append(finding)
+    for case in recording.plan.units:
+        cases[case.planned.capability.reference].append(case)
+    for test in report.tests:
+        stem, own = suite.root / test.reference, findings.pop(test.reference, [])
+        if not test.files:
+            yield stem.with_name("package.md"), partial(_pending_check, stem.name, own)
+            continue
+        path = stem.with_name(test.files[-1])  # what runs comes after C
+        yield path, partial(_check, own)
+        for case in cases[test.reference]:
+            yield path, partial(_case, Chosen(recording, case))
+    for key, own in findings.items():
+        yield Path(key), partial(_check, own)
 
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.path.name} {self.name}"
+
+class SuiteFile(pytest.Module):
+    """A test's file. It poses as an empty module, so that fixtures of every scope have a place."""
+
+    def __init__(self, *, makers: Sequence[MakeNodes], **node: Any) -> None:
+        super().__init__(**node)
+        self._makers = makers
+        self.obj = ModuleType(self.path.stem)
+        self.obj.__file__ = str(self.path)
+        self.extra_keyword_matches.add(self.nodeid)
+
+    def collect(self) -> list[Node]:
+        return [node for make in self._makers for node in make(self)]
 
 
-class CheckItem(_Item):
-    def __init__(self, *, findings: list[Finding], pending: bool = False, **node: Any) -> None:
+class PendingTest(pytest.Collector):
+    """A test that has no file of its own yet."""
+
+    check: pytest.Item
+
+    def collect(self) -> list[Node]:
+        return [self.check]
+
+
+class CheckItem(pytest.Item):
+    """A drift check. It needs no bench, so it sets up no fixture."""
+
+    def __init__(self, *, findings: list[Finding], **node: Any) -> None:
         super().__init__(**node)
         self._findings = findings
         self.add_marker("scenario_check")
-        if pending and not has_errors(findings):
-            self.add_marker(pytest.mark.skip("pending"))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return _place(self)
 
     def runtest(self) -> None:
         if has_errors(self._findings):
@@ -96,25 +98,60 @@ class CheckItem(_Item):
             self.warn(pytest.PytestWarning(as_line(finding)))
 
 
-class RunItem(_Item):
-    def __init__(self, *, unit: Unit, recording: Recording, **node: Any) -> None:
-        super().__init__(**node)
-        self.unit, self.recording = unit, recording
-        self.add_marker("scenario_run")
-        if unit.planned.outcome == "skipped":
-            self.add_marker(pytest.mark.skip(printable(unit.planned.reason)))
+def _check(findings: list[Finding], parent: pytest.Collector) -> list[pytest.Item]:
+    return [CheckItem.from_parent(parent, name="check", findings=findings)]
 
-    def runtest(self) -> None:
-        chosen = (item for item in self.session.items if isinstance(item, RunItem))
-        units = (item.unit for item in chosen if item.recording is self.recording)
-        try:
-            result = self.recording.run(self.unit, units)
-        except (WrongCall, OSError) as error:  # the store has failed, so nothing more may run
-            pytest.exit(f"scenario: {error}", pytest.ExitCode.INTERRUPTED)
-        text = "\n".join(map(printable, explanation(result)))
-        if result.outcome == "skipped":
-            pytest.skip(text)
-        if result.outcome != "passed":
-            pytest.fail(text if result.outcome == "failed" else f"error: {text}", pytrace=False)
-        if text:  # it left steps out
-            self.warn(pytest.PytestWarning(text))
+
+def _pending_check(name: str, findings: list[Finding], file: SuiteFile) -> list[Node]:
+    test = PendingTest.from_parent(file, name=printable(name))
+    (test.check,) = _check(findings, test)
+    if not has_errors(findings):
+        test.check.add_marker(pytest.mark.skip("pending"))
+    return [test]
+
+
+def _case(chosen: Chosen, file: SuiteFile) -> list[pytest.Function]:
+    """Hand pytest the case as a test function, so that fixtures, markers and plugins apply."""
+    planned = chosen.case.planned
+
+    @pytest.mark.scenario_run
+    def test(request: pytest.FixtureRequest) -> None:
+        _run(request.node)
+
+    if planned.outcome == "skipped":
+        pytest.mark.skip(printable(planned.reason))(test)
+    vars(test)["__test__"] = True
+    setattr(file.obj, name := printable(case_name(planned)), test)
+    items: list[pytest.Function] = file.ihook.pytest_pycollect_makeitem(
+        collector=file, name=name, obj=test
+    )
+    for item in items:
+        item.stash[CHOSEN] = chosen
+        vars(item)["reportinfo"] = partial(_place, item)  # the test's file, and not this one
+    return items
+
+
+def _place(item: pytest.Item) -> tuple[Path, int, str]:
+    return item.path, 0, f"{item.path.name} {item.nodeid.partition('::')[2]}"
+
+
+def fellow_cases(item: pytest.Item) -> Iterator[Unit]:
+    """All the cases that this session has chosen from the item's suite."""
+    for other in item.session.items:
+        if CHOSEN in other.stash and other.stash[CHOSEN].recording is item.stash[CHOSEN].recording:
+            yield other.stash[CHOSEN].case
+
+
+def _run(item: pytest.Item) -> None:
+    recording, case = item.stash[CHOSEN]
+    with stopping_at_a_fault():
+        result = recording.run(case, fellow_cases(item))
+    text = "\n".join(map(printable, explanation(result)))
+    if result.outcome == "skipped":
+        pytest.skip(text)
+    if result.outcome == "known":
+        pytest.xfail(f"{result.known}: {text}")
+    if result.outcome != "passed":
+        pytest.fail(text if result.outcome == "failed" else f"error: {text}", pytrace=False)
+    if text:  # it left steps out
+        item.warn(pytest.PytestWarning(text))

@@ -1,11 +1,12 @@
-"""One suite's plan, carried out a unit at a time and stored as `scenario run` would store it."""
+"""One suite's plan, carried out a case at a time and stored as `scenario run` would store it."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
 import pytest
 
+from scenario.core.findings import WrongCall
 from scenario.results.record import Result
 from scenario.results.store import open_store
 from scenario.run.execute.job import Unit
@@ -28,7 +29,18 @@ from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
+@contextmanager
+def stopping_at_a_fault() -> Iterator[None]:
+    """End the session if the store fails, since nothing more may run then."""
+    try:
+        yield
+    except (WrongCall, OSError) as error:
+        pytest.exit(f"scenario: {error}", pytest.ExitCode.INTERRUPTED)
+
+
 class Recording:
+    """Runs cases in pytest's own process, where its fixtures reach them, and holds the benches."""
+
     def __init__(self, config: pytest.Config, suite: Suite, references: Sequence[str]) -> None:
         def option(name: str, default: Any = ()) -> Any:
             return config.getoption(f"scenario_md_{name}") or default
@@ -42,45 +54,79 @@ class Recording:
             self.plan = Plan([], "", {})
         self._root = suite.root
         self._db = config.invocation_params.dir / option("db") if option("db") else None
-        self._benches = choose_benches(suite.settings, option("bench"))
-        refuse_unserved(self._benches, (unit.target for unit in self.plan.units if unit.job))
+        benches = choose_benches(suite.settings, option("bench"))
+        runnable = [case for case in self.plan.units if case.job]
+        refuse_unserved(benches, (case.target for case in runnable))
+        self._shifts = shifts_for(runnable, benches, suite.root)
+        self._stations: list[Station] = []
         self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
         self._resources = ExitStack()
         self._journal: Journal | None = None
         self._waiting: dict[int, Unit] = {}  # the open run's units, by their place in `self.plan`
         self._latest: Result | None = None
 
-    def run(self, unit: Unit, chosen: Iterable[Unit]) -> Result:
-        """The first unit begins a stored run of all the chosen ones."""
-        if unit.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
-            alone = self._shares_items or self._journal is not None
-            self._begin([unit] if alone else list(chosen))
-        planned = self._waiting.pop(unit.position)
-        if planned.job is None:
-            return planned.planned
-        assert self._journal is not None
-        self._latest = planned.planned
-        shifts = shifts_for([planned], self._benches, self._root)
-        queue = WorkQueue(self._benches, self._journal, Progress([], 1))
-        queue.add([planned])
-        station = Station(shifts[0], queue.view(shifts[0].bench))
-        with on_stop_signals(_interrupt), masked_in_place(shifts[0].masker), station:
-            station.work()
-        queue.abandon_the_rest()
+    def run(self, case: Unit, chosen: Iterable[Unit]) -> Result:
+        """Carry out a case on the first bench that can. The first case begins a stored run."""
+        case = self._take(case, chosen)
+        self._latest = case.planned
+        if case.job:
+            self._queue.add([case])
+            self._stations = self._stations or [
+                Station(shift, self._queue.view(shift.bench)) for shift in self._shifts
+            ]
+            with self._as_host():
+                for station in self._stations:
+                    station.work()
+            self._queue.abandon_the_rest()
         return self._latest
 
-    def close(self) -> None:
-        with self._resources:
-            if self._journal:
-                self._journal.end(interrupted=any(unit.job for unit in self._waiting.values()))
-        self._journal = None
+    def pass_over(self, case: Unit, chosen: Iterable[Unit], skipped: bool, reason: str) -> None:
+        """Store that pytest did not run a case."""
+        if case.job:
+            case, reason = self._take(case, chosen), self._shifts[0].masker.text(reason)
+            assert self._journal is not None
+            ended = case.planned.ended("skipped" if skipped else "error", reason)
+            self._journal.record(case, ended)
 
-    def _begin(self, units: list[Unit]) -> None:
+    def release(self) -> None:
+        """Let go of the benches."""
+        stations, self._stations = self._stations, []
+        if stations:
+            with self._as_host(), ExitStack() as stack:
+                for station in stations:
+                    stack.push(station)
+
+    def close(self) -> None:
+        """End the stored run."""
+        with self._resources:
+            try:
+                self.release()
+            finally:
+                if self._journal:
+                    self._journal.end(interrupted=any(case.job for case in self._waiting.values()))
+                self._journal = None
+
+    def _take(self, case: Unit, chosen: Iterable[Unit]) -> Unit:
+        """The case with its position in the stored run."""
+        if case.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
+            alone = self._shares_items or self._journal is not None
+            self._begin([case] if alone else chosen)
+        return self._waiting.pop(case.position)
+
+    def _begin(self, cases: Iterable[Unit]) -> None:
         self.close()
-        self._waiting = {u.position: u._replace(position=at) for at, u in enumerate(units)}
+        distinct = enumerate({case.position: case for case in cases}.values())
+        self._waiting = {case.position: case._replace(position=at) for at, case in distinct}
         store = self._resources.enter_context(open_store(self._root, self._db))
         plan = self.plan._replace(units=list(self._waiting.values()))
         self._journal = Journal(store, self._root, plan, self._ended)
+        benches = [shift.bench for shift in self._shifts]
+        self._queue = WorkQueue(benches, self._journal, Progress([], 0))
+
+    @contextmanager
+    def _as_host(self) -> Iterator[None]:
+        with on_stop_signals(_interrupt), masked_in_place(self._shifts[0].masker):
+            yield
 
     def _ended(self, result: Result) -> None:
         self._latest = result

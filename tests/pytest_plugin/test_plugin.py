@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import sys
@@ -182,7 +183,7 @@ def test_stopping_early_leaves_an_interrupted_run(session, cli):
     [
         (["suites", "--scenario-project=nope"], "no projects/nope.yaml"),
         (["suites", "--scenario-param=WORD"], "NAME=VALUE"),
-        (["suites/greet.yaml::nope"], "no item nope"),
+        (["suites/greet.yaml::nope"], "not found"),
         (["empty"], "no test is described"),
         (["suites", "absent"], "not found"),
     ],
@@ -230,3 +231,97 @@ def test_a_pass_that_left_a_step_out_warns(session, tree):
     code = PROCEDURE + '    if t.target.oem == "acme":\n        with t.step("Bow."): t.shell(":")\n'
     tree({"suites/keys/package.md": PACKAGE + "2. Bow.\n", "suites/keys/test_wave.py": code})
     assert '1 step not run: "Bow."' in session("--scenario", "suites/keys").output
+
+
+FIXTURES = """
+import pytest
+
+@pytest.fixture(scope="%s", autouse=True)
+def %s(request):
+    print("up", request.fixturename, file=open(request.config.rootpath / "suites/said", "a"))
+    yield
+    print("down", request.fixturename, file=open(request.config.rootpath / "suites/said", "a"))
+"""
+
+
+@pytest.mark.parametrize("paths", [["suites"], ["suites/greet.yaml"], []])
+def test_autouse_fixtures_of_every_scope_surround_the_cases(session, tree, paths):
+    outer = FIXTURES % ("session", "power") + FIXTURES % ("module", "flash")
+    root = tree({"conftest.py": outer, "suites/conftest.py": FIXTURES % ("function", "reset")})
+    tree({"pyproject.toml": "tool.scenario.root = 'suites'"})
+    tree({"other/conftest.py": FIXTURES % ("function", "stranger")})
+    assert session("--scenario", *paths).status == 0
+    each = ["up reset", "hello", "down reset"]
+    said = (root / "suites/said").read_text().splitlines()
+    assert said == ["up power", "up flash", *each, *each, "down flash", "down power"]
+
+
+def test_checks_alone_set_up_no_fixture(session, tree):
+    root = tree({"conftest.py": FIXTURES % ("session", "power")})
+    assert session("--scenario", "suites", "-m", "scenario_check").status == 0
+    assert not (root / "suites/said").exists()
+
+
+def test_a_fixture_in_a_folder_that_pytest_shuns_reaches_a_procedure(session, tree):
+    conftest = """
+import colorsys, pytest
+@pytest.fixture(autouse=True, params=["1", "2"])
+def patched(monkeypatch, request):
+    monkeypatch.setattr(colorsys, "ONE_THIRD", request.param)
+    monkeypatch.setenv("ROUND", request.param)
+"""
+    code = PROCEDURE.replace('t.shell("true")', "import colorsys")
+    code += '        assert t.shell("printf $$ROUND").text == colorsys.ONE_THIRD\n'
+    package = PACKAGE.replace("keys:", "dist:")
+    tree({"suites/dist/package.md": package, "suites/dist/test_wave.py": code})
+    tree({"suites/dist/conftest.py": conftest})
+    status, items, _ = session("--scenario", "suites", "-kwave", "--scenario-target=CCC/a")
+    names = ["py::check", "py::CCC/a[1]", "py::CCC/a[2]"]
+    assert (status, outcomes(items)) == (0, dict.fromkeys(names, "passed"))
+
+
+def test_what_a_marker_or_a_fixture_kept_from_running_is_stored(session, tree, cli):
+    conftest = """
+import pytest
+def pytest_collection_modifyitems(items):
+    items[1].add_marker(pytest.mark.skipif("1 + 1 == 2", reason="no phone"))
+@pytest.fixture(autouse=True)
+def power():
+    raise OSError("no relay")
+"""
+    tree({"conftest.py": conftest})
+    status, items, _ = session("--scenario", "suites")
+    assert (status, list(items.values())) == (1, ["passed", "skipped", "error"])
+    run = last_run(cli)
+    skipped, erred = run["results"]
+    assert (skipped["outcome"], erred["outcome"], run["interrupted"]) == ("skipped", "error", False)
+    assert "no phone" in skipped["reason"]
+    assert "no relay" in erred["reason"]
+
+
+def test_one_connection_serves_every_case(session, tree):
+    agent = f"echo agent >> said; exec {sys.executable} -m scenario agent"
+    name = f"plugin-{os.getpid()}"
+    root = tree({"suites/scenario.toml": f"[bench.{name}]\ncommand = ['sh', '-c', '{agent}']"})
+    assert session("--scenario", "suites", f"--scenario-bench={name}").status == 0
+    assert (root / "suites/said").read_text().split() == ["agent", "hello", "hello"]
+
+
+@pytest.mark.parametrize("capture", ["fd", "no"])
+def test_what_a_procedure_and_its_children_print_is_masked(session, tree, monkeypatch, capture):
+    monkeypatch.setenv("THE_PIN", "hunter-42")
+    body = "import os; print('mine', t.params['PIN']); os.system('echo child $THE_PIN'); 1 / 0"
+    tree({"suites/keys/package.md": PACKAGE})
+    tree({"suites/keys/test_wave.py": PROCEDURE.replace('t.shell("true")', body)})
+    tree({"suites/projects/p.yaml": "parameters: {PIN: {env: THE_PIN}}"})
+    output = session("--scenario", "suites/keys", "--scenario-project=p", "--capture", capture)[2]
+    assert "mine ***\nchild ***\n" in output
+    assert "hunter" not in output
+
+
+def test_an_old_pytest_is_left_alone_or_told_what_is_needed(session, tree):
+    old = "import pytest\ndel pytest.Parser, pytest.Config, pytest.StashKey\n"
+    tree({"old.py": old + "pytest.__version__ = '6.2.5'", "test_own.py": "def test_own(): pass"})
+    assert session("-p", "old").status == 0
+    status, _, output = session("-p", "old", "--scenario")
+    assert (status, "needs pytest 8 or later" in output) == (pytest.ExitCode.USAGE_ERROR, True)

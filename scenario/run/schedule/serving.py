@@ -86,7 +86,8 @@ class Station(ExitStack):
     def work(self) -> None:
         """Carry out cases until the queue has no more for this bench."""
         try:
-            self._connection = self._connection or self._connect()
+            if not self._connection and self._queue.has_work():
+                self._connection = self._connect()
             while self._connection and (case := self._queue.take()) is not None:
                 self._carry_out(case, self._connection)
         except BenchError as error:
