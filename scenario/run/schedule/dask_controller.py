@@ -7,11 +7,14 @@ one, and the queue claims it in the store first.
 import asyncio
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
+from typing import TypeVar
 
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
@@ -32,6 +35,8 @@ except ModuleNotFoundError as error:
 SCHEDULER_SECONDS = 10.0
 WORKER_SECONDS = 10.0
 
+T = TypeVar("T")
+
 
 @contextmanager
 def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shift], Server]]:
@@ -42,36 +47,64 @@ def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shif
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
         try:
-            asyncio.run(_knock(address))
-            client = Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
+            client = _within(SCHEDULER_SECONDS, partial(_connect, address))
+            stack.callback(_hang_up, client)
+            workers = _find_workers(client, benches)
+        except WrongCall:
+            raise
         except Exception as error:  # what another kind of server says makes Dask raise all sorts
             cause = str(error) or "what listens there does not answer as a scheduler"
             raise WrongCall(f"cannot reach the scheduler {address}: {cause}") from error
-        stack.callback(_hang_up, client)
-        yield partial(_RemoteServer, client, _find_workers(client, benches))
+        yield partial(_RemoteServer, client, workers)
+
+
+def _within(seconds: float, call: Callable[[], T]) -> T:
+    """Make a call, or raise TimeoutError. Dask's own timeouts do not cover a peer that froze."""
+    outcome: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    if not wait([outcome], seconds).done:
+        raise TimeoutError(f"it did not answer within {seconds:g} s")
+    return outcome.result()
+
+
+class _Client(Client):
+    def __del__(self) -> None:
+        """Dask's would close the client again, and wait for ever for a scheduler that is gone."""
+
+
+def _connect(address: str) -> Client:
+    asyncio.run(_knock(address))
+    return _Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
 
 
 async def _knock(address: str) -> None:
-    """A Client that fails to connect hangs and prints a traceback when it is collected."""
+    """Make sure that it is a scheduler that listens at the address."""
     credentials = Security().get_connection_args("client")
-    async with (
-        asyncio.timeout(1.2 * SCHEDULER_SECONDS),  # Dask's own does not cover the handshake
-        rpc(address, timeout=SCHEDULER_SECONDS, connection_args=credentials) as peer,
-    ):
+    # A little sooner than `_within`, so that Dask can say why nothing is there.
+    async with rpc(address, timeout=0.9 * SCHEDULER_SECONDS, connection_args=credentials) as peer:
         if (kind := (await peer.identity())["type"]) != "Scheduler":
             raise ValueError(f"that is the address of a {kind.lower()}")
 
 
 def _hang_up(client: Client) -> None:
     with suppress(OSError):  # a scheduler that froze is reported already
-        client.close(timeout=3)
+        _within(1, client.close)
 
 
 def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
-    """Dask would leave a task that no worker can take pending for ever."""
+    """Each bench's worker. Dask would leave a task that none can take pending for ever."""
     end = time.monotonic() + WORKER_SECONDS
     while True:
-        workers = client.scheduler_info(n_workers=-1)["workers"]
+        workers = _within(SCHEDULER_SECONDS, partial(client.scheduler_info, n_workers=-1))[
+            "workers"
+        ]
         offers = {name: worker for worker, info in workers.items() for name in info["resources"]}
         if not (missing := [bench.name for bench in benches if bench.name not in offers]):
             return offers

@@ -4,6 +4,7 @@ import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from queue import SimpleQueue
 from typing import Any, cast
 
@@ -23,21 +24,20 @@ def link_over_queues(
     deliver: Callable[[Message | LinkLost], None],
     while_idle: Callable[[], None],
 ) -> Iterator[Link]:
-    """Messages are pickled here, so that Dask has only bytes to hold and to log."""
-    try:
-        incoming, outgoing = Queue(reads, client), Queue(writes, client)
-    except OSError as error:
-        raise LinkLost(str(error)) from error
-    closed = threading.Event()
+    """A link whose messages are pickled, so that Dask has only bytes to hold and to log.
+
+    Only the link's own threads call on Dask, so a frozen scheduler is mere silence.
+    """
+    closed, queue = threading.Event(), cache(lambda name: Queue(name, client))
 
     def messages() -> Iterator[Message]:
         while not closed.is_set():
             try:
-                yield pickle.loads(incoming.get(timeout=0.5))
+                yield pickle.loads(queue(reads).get(timeout=0.5))
             except TimeoutError:
                 while_idle()
 
-    link = Link(messages(), lambda message: outgoing.put(pickle.dumps(message)), deliver)
+    link = Link(messages(), lambda message: queue(writes).put(pickle.dumps(message)), deliver)
     try:
         yield link
     finally:

@@ -255,6 +255,31 @@ def test_a_scheduler_lost_in_mid_step(lab, tmp_path_factory, fate):
     assert (status, outcomes(results), lab.frames) == (2, ["error"] * 2, ["c0.1", "c0.2"])
 
 
+FREEZE = """
+import os, signal, distributed
+from scenario.run.schedule import dask_controller
+def frozen(*arguments, usual=distributed.Client.{method}, **options):
+    os.kill({pid}, signal.SIGSTOP)
+    link.PATIENCE = 0.5
+    return usual(*arguments, **options)
+distributed.Client.{method} = frozen
+dask_controller.SCHEDULER_SECONDS = 2
+"""
+
+
+@pytest.mark.parametrize("method", ["start", "scheduler_info", "submit"])
+def test_a_scheduler_that_freezes_just_after_connecting(lab, cluster, method):
+    lab.cases(1)
+    cluster.add_worker(lab.bench("a"))
+    try:
+        prelude = FREEZE.format(method=method, pid=cluster.scheduler.pid)
+        status, _, errors = lab.run(*on(cluster), prelude=prelude)
+    finally:
+        cluster.scheduler.send_signal(signal.SIGCONT)
+    assert (status, lab.frames) == (2, [])
+    assert re.search("cannot reach the scheduler|silent for", errors)
+
+
 def test_tls_as_the_docs_set_it_up(lab, need, tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("tls")
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=lab -keyout host.key -out host.pem"
