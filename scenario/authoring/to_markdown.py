@@ -10,7 +10,8 @@ from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Language
 from scenario.spec.markdown.blocks import Document, parse_blocks
 from scenario.spec.markdown.document import page_of
-from scenario.spec.markdown.editing import Edit, StepEditor
+from scenario.spec.markdown.editing import DocumentEditor, LineEdit
+from scenario.spec.markdown.step_editing import step_edit
 from scenario.spec.model import Pair, Row, Spec, flatten
 from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
@@ -30,7 +31,7 @@ def markdown_changes(
     changes, findings = [], []
     for path, drafts in by_document.items():
         before = folder.read(path.relative_to(folder.path).as_posix())
-        editor = StepEditor(before.decode(), path)
+        editor = DocumentEditor(before.decode(), path)
         edits = {draft: draft.edit(editor) for draft in drafts}
         names = list(_scenarios(editor.document))
         while edits:
@@ -108,8 +109,8 @@ class _Draft:
             else language.unspell(text, self.spec)
         )
 
-    def edit(self, editor: StepEditor) -> Edit:
-        return editor.edit(self.old, self.pairs)
+    def edit(self, editor: DocumentEditor) -> LineEdit:
+        return step_edit(editor, self.old, self.pairs)
 
     def came_out_as(self, specs: dict[str, Spec | None]) -> bool:
         new = specs.get(self.spec.name)
