@@ -23,7 +23,9 @@ OVERDUE_MS = 60_000
 
 def ssh_command(destination: str) -> tuple[str, ...]:
     # In batch mode ssh refuses what it would have asked about, instead of waiting for an answer.
-    return ("ssh", "-T", "-o", "BatchMode=yes", "--", destination, "scenario agent")
+    # It would also refuse our command if the user's settings gave one of their own.
+    options = ("-o", "BatchMode=yes", "-o", "RemoteCommand=none")
+    return ("ssh", "-T", *options, "--", destination, "scenario agent")
 
 
 class AgentDriver(Driver):

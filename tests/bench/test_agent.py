@@ -61,6 +61,11 @@ def test_ssh_faults_name_their_cause(ssh, host, cause):
         AgentDriver(ssh_command(host)).__enter__()
 
 
+def test_a_remote_command_in_the_settings_of_ssh_gives_way(ssh):
+    with AgentDriver(ssh_command("tmux")) as driver:
+        assert driver.execute(Shell("echo hi")).data == b"hi\n"
+
+
 @pytest.mark.parametrize(
     ("script", "cause"),
     [

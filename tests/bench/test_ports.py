@@ -8,6 +8,7 @@ import subprocess
 import termios
 import threading
 import tracemalloc
+from contextlib import nullcontext
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -52,6 +53,19 @@ def test_a_usb_id_finds_its_adapter(driver, adapters, port, index):
     driver.execute(OpenSerial(port))
     driver.execute(SerialWrite(b"hi\n", until=b"\n"))
     assert adapters[index].frames == [b"hi"]
+
+
+@pytest.mark.parametrize("spoilt_scans", [1, 100])
+def test_a_device_that_leaves_during_a_scan(driver, adapters, monkeypatch, spoilt_scans):
+    scans, sound = iter(range(1000)), list_ports.comports
+
+    def scan():
+        return int(None, 16) if next(scans) < spoilt_scans else sound()  # as pyserial fails
+
+    monkeypatch.setattr(list_ports, "comports", scan)
+    with pytest.raises(BenchError, match="keep leaving") if spoilt_scans > 1 else nullcontext():
+        driver.execute(OpenSerial("usb:0403:601a:A1"))
+        assert driver.execute(SerialWrite(b"hi\n", length=3)).data == b"hi\n"
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,9 @@ Host impostor
     UserKnownHostsFile {folder}/other_hosts
 Host unknown
     UserKnownHostsFile /dev/null
+Host tmux
+    RemoteCommand tmux attach
+    RequestTTY force
 Host bare
     SetEnv WITHOUT_AGENT=1
 Host * !stranger

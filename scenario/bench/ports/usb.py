@@ -1,6 +1,8 @@
 """`usb:VID:PID[:SERIAL[:INTERFACE]]`: an adapter, wherever it is plugged in."""
 
 import re
+import time
+from contextlib import suppress
 
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
@@ -56,7 +58,12 @@ def _interface(port: ListPortInfo) -> int:
 
 
 def _attached() -> list[ListPortInfo]:
-    return sorted(list_ports.comports())
+    """Scan for ports, and again if a device leaves meanwhile, which pyserial does not expect."""
+    for _ in range(5):
+        with suppress(TypeError, ValueError, OSError):
+            return sorted(list_ports.comports())
+        time.sleep(0.02)
+    raise BenchError("cannot list the serial ports: devices keep leaving during the scan")
 
 
 USB = PortKind(lambda request, _: open_device(_usb_device(request.port), request))
