@@ -3,7 +3,7 @@
 from scenario.reports import wording
 from scenario.reports.findings import printable
 from scenario.reports.run_json import json_text
-from scenario.results.coverage import Coverage, Row, percent, state_counts
+from scenario.results.coverage import Coverage, CoverageRow, percent, state_counts
 
 
 def _summary(coverage: Coverage) -> str:
@@ -12,7 +12,7 @@ def _summary(coverage: Coverage) -> str:
 
 
 def as_text(coverage: Coverage) -> str:
-    def states(row: Row) -> list[str]:
+    def states(row: CoverageRow) -> list[str]:
         cells = (row.cells.get(target) for target in coverage.targets)
         return [
             wording.spaced(cell.state) + "*" * bool(cell.note) if cell else "" for cell in cells
@@ -37,7 +37,10 @@ def as_json(coverage: Coverage) -> str:
             "title": row.capability.title,
             "reference": row.capability.reference,
             "percent": percent([row]),
-            "targets": {target: cell._asdict() for target, cell in row.cells.items()},
+            "targets": {
+                target: cell._asdict() | {"evidence": [one._asdict() for one in cell.evidence]}
+                for target, cell in row.cells.items()
+            },
         }
         for row in coverage.rows
     ]

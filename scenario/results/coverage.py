@@ -1,51 +1,96 @@
-"""Coverage as plain data, and the questions that it asks of the store."""
+"""Coverage as plain data: what is verified on each target, and on what evidence."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, get_args
 
-from scenario.results.record import Capability, Result, Run
-from scenario.results.rows import case_key, column
-from scenario.results.store import Store
+from scenario.results.record import Capability
 
 # Where a matrix or projects give a cell several states, the earliest here stands for them all.
-State = Literal["failed", "error", "stale", "never_run", "not_implemented", "no_variant", "passed"]
+State = Literal[
+    "failed",
+    "flaky",
+    "error",
+    "known",
+    "stale",
+    "skipped",
+    "never_run",
+    "not_implemented",
+    "no_variant",
+    "passed",
+]
 STATES: tuple[State, ...] = get_args(State)
 
 
-class Cell(NamedTuple):
+class Evidence(NamedTuple):
+    """Where one combination stands under one project."""
+
     state: State
-    run: int | None = None  # the run that the state rests on
+    reason: str = ""  # why it is in that state; of a pass, the markdown steps that it left out
+    project: str = ""
+    combination: Mapping[str, str] = {}
+    run: int | None = None  # with `position`, the result that the state rests on
+    position: int | None = None
+
+
+class Cell(NamedTuple):
+    """Where one test stands on one target."""
+
+    state: State
+    run: int | None = None
     note: str = ""  # of a pass: the markdown steps that it left out
+    reason: str = ""  # of any other state
+    evidence: tuple[Evidence, ...] = ()  # the worst first, which gave the other fields
+
+    @classmethod
+    def of(cls, evidence: Iterable[Evidence]) -> "Cell":
+        ranked = tuple(sorted(evidence, key=lambda one: (STATES.index(one.state), not one.reason)))
+        state, reason = ranked[0].state, ranked[0].reason
+        note, reason = (reason, "") if state == "passed" else ("", reason)
+        return cls(state, ranked[0].run, note, reason, ranked)
 
 
-class Row(NamedTuple):
+class CoverageRow(NamedTuple):
     capability: Capability
     cells: Mapping[str, Cell]  # by target
+    unreached: tuple[str, ...] = ()  # of a C test: the steps that no iteration reached
 
 
 class Coverage(NamedTuple):
     targets: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[CoverageRow, ...]
+    project: str = ""  # the only one whose runs were counted
+    commit: str = ""
+    dirty: bool = False  # the work tree differs from that commit
+    at: float = 0
+    requirements: tuple[str, ...] = ()  # with those that only a deprecated test names
 
 
-def state_counts(rows: Iterable[Row]) -> dict[State, int]:
+def state_counts(rows: Iterable[CoverageRow]) -> dict[State, int]:
     counts = Counter(cell.state for row in rows for cell in row.cells.values())
     return {state: counts[state] for state in ("passed", *STATES)}
 
 
-def percent(rows: Iterable[Row]) -> int:
-    """Rounded down, so that 100 means all."""
+def percent(rows: Iterable[CoverageRow]) -> int:
+    """Gives the share of cells that passed. It is rounded down, so that 100 means all."""
     counts = state_counts(rows)
     return 100 * counts["passed"] // max(sum(counts.values()), 1)
 
 
-def last_attempt(store: Store, planned: Result, project: str) -> tuple[Run, Result] | None:
-    """The latest result of that case that began on a bench, under that project."""
-    # Combinations of masked values look alike, and then the worse one counts.
-    condition = """attempted AND test_case_id = ? AND target = ? AND combination = ?
-        AND project = ? ORDER BY run_id DESC, outcome = 'passed' LIMIT 1"""
-    with store.reading() as reader:
-        for stored in reader.results(condition, (*case_key(planned), column(project))):
-            return stored.run, stored.result
-    return None
+def by_requirement(coverage: Coverage) -> dict[str, list[CoverageRow]]:
+    """Gives each requirement's tests, in the order of the ids: REQ-9 before REQ-10.
+
+    A requirement is verified if the `percent` of its tests is 100.
+    """
+    ids = sorted(coverage.requirements, key=lambda name: re.sub(r"\d+", _padded, name))
+    tests: dict[str, list[CoverageRow]] = {name: [] for name in ids}
+    for row in coverage.rows:
+        for name in row.capability.requirements:
+            if name in tests:
+                tests[name].append(row)
+    return tests
+
+
+def _padded(number: re.Match[str]) -> str:
+    return number[0].zfill(20)

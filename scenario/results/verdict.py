@@ -20,6 +20,18 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=order.index, default="skipped")
 
 
+def flaky(results: Iterable[Result]) -> list[Result]:
+    """Gives the first failure of each case that both passed and failed among these results."""
+    passed, failures = set[object](), dict[object, Result]()
+    for result in results:
+        case = result.capability.id, result.target, frozenset(result.combination.items())
+        if result.outcome == "passed":
+            passed.add(case)
+        elif result.outcome in ("failed", "known"):
+            failures.setdefault(case, result)
+    return [result for case, result in failures.items() if case in passed]
+
+
 def verdict(run: Run) -> Outcome:
     return verdict_of(run, (result.outcome for result in run.results))
 

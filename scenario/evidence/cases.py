@@ -1,0 +1,113 @@
+"""The evidence for case files and Python procedures: the last attempt at each of their cases."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from scenario.evidence.attempts import evidence_of
+from scenario.results.coverage import Evidence, State
+from scenario.results.history import SAME_CASE
+from scenario.results.reading import Reader, StoredResult
+from scenario.results.record import Result
+from scenario.results.rows import case_key, column
+from scenario.run.execute.rendering import digest
+from scenario.run.model import RunnableTest, target_of
+from scenario.run.plan.planner import Planner, variant_for
+from scenario.steps.model import Project
+from scenario.steps.placeholders import Unusable
+from scenario.steps.targets import Target
+from scenario.suite.root import Suite
+
+
+class CaseEvidence:
+    """Holds today's cases against the store, or against nothing before the first run."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        tests: list[RunnableTest],
+        reader: Reader | None,
+        projects: Mapping[str, Project],
+    ) -> None:
+        self._reader, self._projects = reader, projects
+        self._planner = Planner(suite, tests, Project(), {})
+
+        @cache
+        def planner_of(project: str, pinned: tuple[tuple[str, str], ...]) -> Planner:
+            return Planner(suite, tests, projects[project], dict(pinned))
+
+        self._planner_of = planner_of
+
+    def of(self, test: RunnableTest, target: Target) -> Iterator[Evidence]:
+        for unit in self._planner.units(test, target):
+            planned = unit.planned
+            if unit.job:
+                yield from self._of_case(test, planned)
+            else:
+                yield Evidence(_why_no_job(planned), planned.reason)
+
+    def _of_case(self, test: RunnableTest, planned: Result) -> list[Evidence]:
+        """Gives the last run's evidence under each project."""
+        evidence, uncounted = [], ""
+        for project in self._projects:
+            attempts: list[StoredResult] = []
+            for attempt in self._attempts(planned, project):
+                if attempts and attempt.run is not attempts[0].run:
+                    break
+                if not attempt.result.overridden:
+                    attempts.append(attempt)
+                elif not uncounted:
+                    uncounted = (
+                        f"run {attempt.run.id} does not count: --param replaced the expected "
+                        f"value {', '.join(attempt.result.overridden)}"
+                    )
+            if attempts:
+                planner = self._planner_of(project, tuple(attempts[0].run.pinned.items()))
+                edits = (_edit_since(planner, test, attempt.result) for attempt in attempts)
+                evidence.append(evidence_of(attempts, next(filter(None, edits), "")))
+        if not evidence:
+            return [Evidence("never_run", uncounted, combination=planned.combination)]
+        return [
+            one._replace(reason=f"{one.reason}; {uncounted}")
+            if uncounted and one.state != "passed"
+            else one
+            for one in evidence
+        ]
+
+    def _attempts(self, planned: Result, project: str) -> Iterator[StoredResult]:
+        """Gives the results of a case that began on a bench, the latest run's first."""
+        if self._reader:
+            condition = f"{SAME_CASE} AND attempted AND project = ? ORDER BY run_id DESC"
+            found = self._reader.results(condition, (*case_key(planned), column(project)))
+            yield from (one for one in found if not one.run.log)
+
+
+def _why_no_job(planned: Result) -> State:
+    if planned.outcome != "skipped":
+        return "error"
+    return "not_implemented" if planned.cause == "not_implemented" else "no_variant"
+
+
+def _edit_since(planner: Planner, test: RunnableTest, old: Result) -> str:
+    """Says what was edited after a result, if anything.
+
+    The planner has that run's project, as it is now, and that run's pinned parameters.
+    """
+    if not old.procedure_hash:
+        return ""
+    then, now, target = old.capability, test.capability, target_of(old.target)
+    if then.outline != now.outline:
+        return "the markdown's steps have changed since the run"
+    if then.acceptance != now.acceptance:
+        return "the acceptance has changed since the run"
+    variant, _ = variant_for(test, target, old)
+    if variant is None or variant.drift:
+        return variant.drift if variant else "the variant that ran is gone"
+    job = planner.job(test, variant, target, old.combination)
+    # Secrets and the bench's values enter the hash by name, so any value will do for them.
+    binding = job.bind(dict.fromkeys(old.from_bench, ""))
+    binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
+    try:
+        same = old.procedure_hash == digest(job.listing(binding))
+    except Unusable as error:
+        return f"the procedure has changed since the run: {error}"
+    return "" if same else "the procedure or its values have changed since the run"
