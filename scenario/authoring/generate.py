@@ -15,7 +15,7 @@ from scenario.authoring.register import registrations
 from scenario.checking.examine import findings_of
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
-from scenario.languages import NAME_BY_SUFFIX, SUFFIX_BY_NAME, language_of
+from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, language_of
 from scenario.languages.interface import Stub, Style
 from scenario.languages.yaml.sniff import SHARED_STEPS
 from scenario.spec.model import Spec
@@ -123,7 +123,7 @@ class _Maker:
             )
             raise Refusal(Finding("exists", message, path))
         for other in test.files:
-            if other != path and ".c" not in (other.suffix, path.suffix):
+            if other != path and other.suffix in RUNNABLE and path.suffix in RUNNABLE:
                 message = f"this implements {test.name} already; move it away first"
                 raise Refusal(Finding("implementation-conflict", message, other))
         return path

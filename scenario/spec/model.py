@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from scenario.core.position import Position, Range
 
 TEST_NAME = "[a-z0-9_]+"
-LANGUAGES = ("c", "python", "case")
 
 StepPath = tuple[str, ...]  # a step's text, after those of the steps above it
 

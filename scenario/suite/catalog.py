@@ -69,6 +69,7 @@ def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
     for name, spec in package.specs.items():
         names = (name + suffix for suffix in NAME_BY_SUFFIX)
         files = tuple(folder.path / name for name in names if name in folder.names)
-        tests.append(Test(folder.reference_of(name), folder.path, spec, files, package.group))
+        group = spec.group or package.group
+        tests.append(Test(folder.reference_of(name), folder.path, spec, files, group))
     findings = [f._replace(test=f.test and folder.reference_of(f.test)) for f in package.findings]
     return tests, findings

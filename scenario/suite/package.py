@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scenario.core.files import decode, exists
 from scenario.core.findings import Finding, Refusal, Severity
-from scenario.languages import NAME_BY_SUFFIX
+from scenario.languages import LANGUAGES, NAME_BY_SUFFIX
 from scenario.spec.markdown.document import Page, parse_page
 from scenario.spec.markdown.spaces import with_odd_space_named
 from scenario.spec.markdown.strays import Stray
@@ -34,7 +34,11 @@ class Package:
 
     def _parse(self, name: str, test_level: int) -> Page:
         path = self.folder.path / name
-        return parse_page(decode(self.folder.read(name), path), path, test_level)
+        page = parse_page(decode(self.folder.read(name), path), path, test_level)
+        if page.language_line and page.language not in LANGUAGES:
+            message = f"language must be one of {', '.join(LANGUAGES)}"
+            page.findings.append(Finding("front-matter", message, path, page.language_line))
+        return page
 
     def _read_package(self) -> bool:
         try:

@@ -14,7 +14,7 @@ from scenario.core.findings import (
     Refusal,
     suggestion,
 )
-from scenario.spec.model import LANGUAGES
+from scenario.languages import LANGUAGES
 
 
 class BenchSettings(NamedTuple):

@@ -4,8 +4,8 @@ import click
 
 from scenario.cli.common import Verb, complain, complete_reference, suite_option
 from scenario.core.findings import has_errors
+from scenario.languages import LANGUAGES
 from scenario.reports.findings import shown
-from scenario.spec.model import LANGUAGES
 
 
 @click.command("generate", cls=Verb)

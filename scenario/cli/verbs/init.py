@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import Verb
+from scenario.languages import LANGUAGES
 from scenario.reports.findings import shown
-from scenario.spec.model import LANGUAGES
 
 
 @click.command("init", cls=Verb)

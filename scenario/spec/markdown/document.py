@@ -36,6 +36,7 @@ class Page(NamedTuple):
     title_line: int
     group: str
     language: str
+    language_line: int
     tests: list[Spec | Link]  # in document order
     strays: list[Stray]
     findings: list[Finding]
@@ -51,7 +52,7 @@ def page_of(document: Document, test_level: int) -> Page:
     """Find a document's tests, whose headings are at level 2 in package.md and at 1 elsewhere."""
     path = document.path
     findings = list(unclosed_blocks(document))
-    language = language_in(document, findings)
+    language, language_line = language_in(document, findings)
     blocks = list(_with_labels_apart(document.blocks))
     blocks, links = _lift_links(blocks) if "](" in document.text else (blocks, [])
     tests: list[Spec | Link] = [link for link in links if link.delegates]
@@ -72,7 +73,17 @@ def page_of(document: Document, test_level: int) -> Page:
     first = next((block for block in blocks if block.kind == "heading"), None)
     title, line = (collapse(first.text), first.line) if first and first.level == 1 else ("", 1)
     tests.sort(key=lambda test: test.line)
-    return Page(title, line, _group(blocks), language, tests, strays, findings, document.lines)
+    return Page(
+        title,
+        line,
+        _group(blocks),
+        language,
+        language_line,
+        tests,
+        strays,
+        findings,
+        document.lines,
+    )
 
 
 def _with_labels_apart(blocks: list[Block]) -> Iterator[Block]:
