@@ -81,7 +81,7 @@ class _Client(Client):
 
 def _connect(address: str) -> Client:
     asyncio.run(_knock(address))
-    return _Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)
+    return _Client(address, timeout=SCHEDULER_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
 
 
 async def _knock(address: str) -> None:

@@ -32,7 +32,8 @@ def dispatch(
 ) -> None:
     """Return when every case is done or abandoned. Ctrl-C lets those under way clean up."""
     benches = [shift.bench for shift in shifts]
-    servers = [(remote or HostedServer)(shift) for shift in shifts]
+    start = remote or partial(HostedServer, record_step=journal.record_step)
+    servers = [start(shift) for shift in shifts]
     with open_progress([bench.name for bench in benches], len(cases)) as progress:
         queue = WorkQueue(benches, journal, progress)
         queue.add(cases)

@@ -11,6 +11,7 @@ from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.requests import Request
 from scenario.bench.requests.open_serial import OpenSerial
 from scenario.bench.waiting import TICK, never_interrupt
+from scenario.results.record import Result
 from scenario.run.execute.masking import Masker
 from scenario.run.host.process import Host, HostDied
 from scenario.run.schedule.choice import Bench
@@ -24,7 +25,8 @@ class QueueView(Protocol):
 
     def has_work(self) -> bool: ...
     def take(self) -> Any: ...
-    def record(self, event: object, /) -> None: ...
+    def record(self, result: Result, /) -> None: ...
+    def record_step(self, position: int, event: Any, /) -> None: ...
     def tell(self, text: str, /) -> None: ...
     def stand_back(self, cause: str, /) -> None: ...
     def drop(self, cause: str, /) -> bool: ...
@@ -50,8 +52,8 @@ class Server(Protocol):
 class HostedServer:
     """Works a shift in a process of its own. A case that crashes it costs only that case."""
 
-    def __init__(self, shift: Shift) -> None:
-        self._start = partial(Host, partial(_work_shift, shift), shift.masker)
+    def __init__(self, shift: Shift, **shortcuts: Callable[..., object]) -> None:
+        self._start = partial(Host, partial(_work_shift, shift), shift.masker, **shortcuts)
         self.host = self._start()
 
     def serve(self, queue: QueueView) -> None:
@@ -106,9 +108,15 @@ class Station(ExitStack):
             time.sleep(4 * TICK)
         return connection
 
-    def _carry_out(self, case: object, connection: Driver) -> None:
+    def _carry_out(self, case: Any, connection: Driver) -> None:
+        def emit(event: object) -> None:
+            if isinstance(event, Result):
+                self._queue.record(event)
+            else:
+                self._queue.record_step(case.position, event)
+
         driver = _CaseDriver(connection)
-        self._shift.perform(case, self._bench, driver, self._queue.record)
+        self._shift.perform(case, self._bench, driver, emit)
         connection.end_case()
         if connection.lost:
             raise BenchError(connection.lost)

@@ -27,13 +27,10 @@ KILL_AT_HANG_UP = """\
 """
 NO_WAITING = "from scenario.run.schedule import dask_controller as it; it.SCHEDULER_SECONDS = 0.3"
 FULL_DISK = """
-from scenario.run.recorder import Journal, StepEnded
-keep = Journal.record
-def record(self, unit, event):
-    if isinstance(event, StepEnded):
-        raise OSError("the disk is full")
-    keep(self, unit, event)
-Journal.record = record
+from scenario.run.recorder import Recorder
+def record_step(*_):
+    raise OSError("the disk is full")
+Recorder.record_step = record_step
 """
 
 
