@@ -99,12 +99,12 @@ def synced(suite: Suite, test: Test, path: Path, data: bytes, wording_only: bool
     assert test.spec is not None
     source = source_of(suite, path, data)
     implementation = language_of(path.suffix).read(source, test.spec)
-    moved = [f for f in drift_of(test, path, implementation) if f.rule == "step-moved"]
-    if faults := _faults(implementation) or [
-        f._replace(message=f"{f.message}; move its code by hand") for f in moved
-    ]:
+    if faults := _faults(implementation):
         raise Refusal(*faults)
     wanted = wanted_rows(test.spec, path)
+    if any(pair.moved for one in implementation.outlines for pair in drifted_pairs(wanted, one)):
+        moved = (f for f in drift_of(test, path, implementation) if f.rule == "step-moved")
+        raise Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
     # One variant at a time, since mending one may mend others that share its steps.
     for _ in implementation.outlines:
         drifts = ((one, drifted_pairs(wanted, one)) for one in implementation.outlines)

@@ -28,6 +28,7 @@ def rewritten(source: Source, name: str, edits: Sequence[StepEdit]) -> bytes:
     path, kept = source.path, [one for one in edits if one.wanted]
     encoding, _ = tokenize.detect_encoding(io.BytesIO(source.data).readline)
     tree = parse(source.data, path)
+    code = _code(tree)
 
     def encoded(text: str) -> bytes:
         return text.encode(encoding, "backslashreplace")  # an escape in a string means the same
@@ -37,7 +38,7 @@ def rewritten(source: Source, name: str, edits: Sequence[StepEdit]) -> bytes:
         with suppress(Refusal):
             after = read_module(encoded(text), path, source.protocols)
             rows = next((one.rows for one in after.variants if one.id == name), ())
-            if len(rows) == len(kept) and _code(after.tree) == _code(tree):
+            if len(rows) == len(kept) and _code(after.tree) == code:
                 return rows
         raise by_hand(f"the steps of {name} cannot be changed safely", path)
 

@@ -1,8 +1,10 @@
 """Where in a C file a new step goes, between the two steps that are its neighbours."""
 
 import re
+from bisect import bisect_left, bisect_right
 from functools import cache
 from itertools import pairwise, zip_longest
+from typing import cast
 
 from scenario.languages.c.definitions import Definition, Trail, definitions_in, main_of
 from scenario.languages.c.editing.patch import Patch
@@ -24,11 +26,13 @@ class Places:
         self.code, self.patch = code, patch
         self.functions = [found for found in definitions_in(code) if found.is_function]
         self.body_at = cache(lambda brace: body_at(code, brace))
+        self.jumps_in = cache(self._jumps_in)
+        self.starts = [found.start() for found in _START.finditer(code.masked)]
         self.comment_starts = {end: start for start, end in code.comments()}
 
     def statement_of(self, offset: int) -> tuple[Statement, Statement] | None:
         """The statement that starts at an offset, and the one around that."""
-        function = next((f for f in self.functions if f.start < offset < f.end), None)
+        function = self._function_at(offset)
         path = self.body_at(function.start).path_to(offset) if function else []
         return (path[-1], path[-2]) if len(path) > 1 and path[-1].start == offset else None
 
@@ -51,15 +55,21 @@ class Places:
             return end
         place = self._before(block, after, limit) if ahead else limit
         if function.name == b"main":
-            flow = (child.start for child in block.children if after < child.start < limit)
-            place = next(filter(self._ends_the_flow, flow), place)
-            if place and _START.search(self.code.masked, place, function.end):
+            place = _first_between(self.jumps_in(function.start), after, limit) or place
+            if place and _first_between(self.starts, place - 1, function.end):
                 return None
         return place
 
-    def _ends_the_flow(self, offset: int) -> bool:
-        data = self.code.data
-        return bool(_END_OF_FLOW.match(data, offset)) and not GUARD_LINE.match(data, offset)
+    def _function_at(self, offset: int) -> Definition | None:
+        count = bisect_left(self.functions, offset, key=lambda function: function.start)
+        return self.functions[count - 1] if count else None
+
+    def _jumps_in(self, brace: int) -> list[int]:
+        """Where the statements of main() begin that end the test or open its cleanup."""
+        data, starts = self.code.data, (child.start for child in self.body_at(brace).children)
+        return [
+            at for at in starts if _END_OF_FLOW.match(data, at) and not GUARD_LINE.match(data, at)
+        ]
 
     def _before(self, block: Statement, after: int, offset: int) -> int | None:
         path = block.path_to(offset)
@@ -75,24 +85,24 @@ class Places:
         path = body.path_to(offset)
         if len(path) < 3 or path[-2].kind != "block":
             return None
-        for child in path[-2].children:
-            if child.start > offset and _END_OF_BRANCH.match(self.code.masked, child.start):
+        for child in path[-2].children[_index_of(path[-1], path[-2]) + 1 :]:
+            if _END_OF_BRANCH.match(self.code.masked, child.start):
                 return child.start
         return path[-2].end - 1
 
     def outside_conditionals(self, spot: int, earlier: Trail) -> int:
         """A place moved above any #if that it is under and the earlier step is not."""
-        function = max((f for f in self.functions if f.start < spot), key=lambda f: f.start)
+        function = cast(Definition, self._function_at(spot))
         after = max((at for f, at in earlier if f == function), default=function.start)
         for start, end in self.code.conditionals:
-            if after < start < spot < end and not _START.search(self.code.masked, start, spot):
+            if after < start < spot < end and not _first_between(self.starts, start, spot):
                 around = self.body_at(function.start).path_to(start)[-1]
                 spot = start if around.kind == "block" else spot
         return spot
 
     def needs_a_statement(self, statement: Statement, parent: Statement) -> bool:
         """Whether its going would leave a gap that C forbids, or fills with the next statement."""
-        index = parent.children.index(statement)
+        index = _index_of(statement, parent)
         if parent.kind != "block" or index == 0:
             return parent.kind != "block"
         before = parent.children[index - 1]
@@ -116,3 +126,12 @@ class Places:
                 break
             start = self.patch.line_start(comment)
         return start
+
+
+def _first_between(offsets: list[int], low: int, high: int) -> int | None:
+    index = bisect_right(offsets, low)
+    return offsets[index] if index < len(offsets) and offsets[index] < high else None
+
+
+def _index_of(statement: Statement, parent: Statement) -> int:
+    return bisect_left(parent.children, statement.start, key=lambda child: child.start)
