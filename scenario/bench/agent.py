@@ -5,11 +5,13 @@ from io import RawIOBase
 from queue import SimpleQueue
 
 from scenario.bench import protocol
-from scenario.bench.driver import BenchError
+from scenario.bench.driver import BenchError, Passage
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.local import LocalDriver
 from scenario.bench.requests import REQUESTS
 from scenario.core.tables import NotInTable
+
+_LONGEST_BACKLOG = 256  # messages; past it, live traffic is dropped and only the transcript has it
 
 
 class Agent:
@@ -18,6 +20,7 @@ class Agent:
         self._lost: LinkLost | None = None
         self._current = 0
         self._interrupted = 0
+        self._followed = False
 
     def serve(self, reading: RawIOBase, writing: RawIOBase, version: str) -> str:
         """Answer until the controller is gone. Returns the trouble, unless its input just ended."""
@@ -25,6 +28,7 @@ class Agent:
         write(protocol.greeting(version))
         link = Link(protocol.read_messages(reading), write, self._receive)
         with LocalDriver(checkpoint=self._checkpoint) as driver:
+            driver.follow(partial(self._relay, link))
             while request := self._requests.get():
                 self._current = request["id"]
                 link.send({"id": self._current, **self._answer(driver, request)})
@@ -38,10 +42,16 @@ class Agent:
             self._requests.put(None)
         elif type(message.get("interrupt")) is int:
             self._interrupted = message["interrupt"]
+        elif message.get("follow") is True:
+            self._followed = True
         elif type(message.get("id")) is int and message["id"] > 0:
             self._requests.put(message)
         else:
             raise protocol.Garbage("a request without an id")
+
+    def _relay(self, link: Link, passage: Passage) -> None:
+        if self._followed and link.backlog < _LONGEST_BACKLOG:
+            link.send({"passage": protocol.encode(passage)})
 
     def _checkpoint(self) -> None:
         if self._lost or self._current <= self._interrupted:

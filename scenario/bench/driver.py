@@ -4,6 +4,7 @@ Trouble comes in two kinds. When the product is at fault (no reply in time) the 
 `failure` and keeps what did arrive. When the bench is at fault, the driver raises `BenchError`.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec import Struct
@@ -15,22 +16,36 @@ MAX_REPLY_BYTES = 4 * 2**20
 DEFAULT_TIMEOUT_MS = 30_000
 
 
+class Passage(Struct, array_like=True):
+    """Bytes that went through a port in one direction."""
+
+    port: str
+    sent: bool
+    at_ms: float  # on the bench's clock
+    data: bytes
+    skipped: int = 0  # stands for this many bytes that there was no room for
+
+
 class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What came back, as raw bytes.
 
     On a serial port `before + data + after` is one stretch of what the device sent. `after` is
-    still unread, so the next reply on that port begins with those same bytes.
+    still unread, but for a console's prompt.
     """
 
-    elapsed_ms: float = 0
+    elapsed_ms: float | None = 0  # None if the reply was there before it was asked for
     data: bytes = b""  # standard output, the serial reply with its `until`, or JSON
     truncated: bool = False  # `data` is only the first MAX_REPLY_BYTES
     failure: str = ""  # why the step failed, whatever it expects; never quotes the bytes
     exit_code: int | None = None
     stderr: bytes = b""
     stderr_truncated: bool = False
-    before: bytes = b""  # was waiting before the write
+    before: bytes = b""  # the end of what was waiting before the write, and the echo
     after: bytes = b""  # came after the reply's end
+    silent: bool = False  # it timed out with no byte at all
+    traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
+    alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
+    disturbed: bool = False  # between cases: a kept port was closed, or has vanished
 
 
 class BenchError(Exception):
@@ -38,7 +53,7 @@ class BenchError(Exception):
 
     def __init__(self, message: str, arrived: RawReply | None = None) -> None:
         super().__init__(message)
-        self.arrived = arrived  # what a port gave before it was lost
+        self.arrived = arrived  # what the ports gave before that
 
 
 class Driver(Protocol):
@@ -59,5 +74,20 @@ class Driver(Protocol):
 
         return self.execute(Lock(bench, holder)).failure
 
-    def end_case(self) -> None:
-        """Close the ports and end the processes that the case left."""
+    def begin_case(self) -> RawReply:
+        """Drop what kept ports have said since the last case, and report it."""
+
+    def end_case(self, linger: bool = False) -> RawReply:
+        """Close the case's own ports, end its processes, and report what was heard last.
+
+        With `linger`, first wait a moment for what the devices still have to say.
+        """
+
+    def keep(self) -> None:
+        """Keep the ports that are open and the processes that run from one case to the next."""
+
+    def release(self) -> RawReply:
+        """Close and end what the latest `keep` has kept, and report what was heard last."""
+
+    def follow(self, listener: Callable[[Passage], None]) -> None:
+        """From now on, tell `listener` of all traffic as it happens, on any thread."""

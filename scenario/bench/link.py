@@ -39,6 +39,11 @@ class Link:
     def send(self, message: Message) -> None:
         self._outbox.put(message)
 
+    @property
+    def backlog(self) -> int:
+        """How many messages are still to be written."""
+        return self._outbox.qsize()
+
     def close(self) -> None:
         """Stop, after a moment for what is still to be sent."""
         self._closed.set()

@@ -1,20 +1,36 @@
 """The driver for this host: real processes and real serial ports."""
 
 import time
-from contextlib import ExitStack, suppress
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
-from scenario.bench import system
-from scenario.bench.conversation import Conversation
-from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.bench.ports import open_wire
+from scenario.bench.conversation.alarm import Alarm
+from scenario.bench.conversation.open_port import OpenPort
+from scenario.bench.conversation.talk import Conversation, Owed
+from scenario.bench.driver import BenchError, Driver, Passage, RawReply
+from scenario.bench.ports import POLL_SECONDS, kind_of, open_wire
 from scenario.bench.processes import Processes
 from scenario.bench.requests import Request
 from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
+
+# After a failure, the ports are heard out until they are this quiet, but for no longer than that.
+_LINGER_QUIET, _LINGER_LONGEST = 0.15, 1.0
+
+
+class _Holdings:
+    """The ports and processes of the present case, or those that one `keep` has kept."""
+
+    def __init__(self, directory: Path | None) -> None:
+        self.processes = Processes(directory)
+        self.ports: dict[str, Conversation] = {}
+        self.disturbed = False  # one of its ports was closed
 
 
 class LocalDriver(Driver):
@@ -25,43 +41,91 @@ class LocalDriver(Driver):
     def __init__(
         self, directory: Path | None = None, checkpoint: Checkpoint = never_interrupt
     ) -> None:
+        self.directory = directory
         self.checkpoint = checkpoint
-        self.processes = Processes(directory)
         self.held = ExitStack()  # is closed when the driver ends
-        self._ports: dict[str, Conversation] = {}
+        self.step_began = time.perf_counter()  # of the latest request that did not only read
+        self._own = _Holdings(directory)
+        self._kept: list[_Holdings] = []
+        self._ports: dict[str, Conversation] = {}  # all that are open, whoever holds them
+        self._owed: defaultdict[str, Owed] = defaultdict(Owed)  # it outlasts a port's closing
+        self._vanished: set[str] = set()  # in this case
+        self._transcript = Transcript()
+        self._alarm = ""  # of a port that has closed since the last reply
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.end_case()
-        self.processes.close()
-        self.held.close()
+        with self.held:
+            self.end_case()
+            while self._kept:
+                self.release()
+            self.processes.close()
+
+    @property
+    def processes(self) -> Processes:
+        return self._own.processes
 
     def execute(self, request: Request) -> RawReply:
         self.checkpoint()
+        if not request.only_reads:
+            self._begin_step()
         start = time.perf_counter()
         try:
             reply = request.perform(self)
             if reply.elapsed_ms == 0:
                 reply = replace(reply, elapsed_ms=milliseconds(start, time.perf_counter()))
-        except BenchError:
+        except BenchError as error:
+            if (news := self._with_news(error.arrived or RawReply())) != RawReply():
+                error.arrived = news
             raise
         except Exception as error:  # a plugin's, or a library's: it costs one case
             raise BenchError(f"{request.name} raised {type(error).__name__}: {error}") from error
-        return reply
+        return self._with_news(reply)
 
-    def end_case(self) -> None:
-        self.close_ports()
-        self.processes.end_all()
+    def begin_case(self) -> RawReply:
+        news = self._take_stock()
+        for talk in self._ports.values():
+            with talk.port:
+                talk.port.alarm.arm()
+        return news
+
+    def end_case(self, linger: bool = False) -> RawReply:
+        if linger:
+            self._hear_out()
+        self._end(self._own)
+        self._vanished.clear()
+        return self._take_stock()
+
+    def keep(self) -> None:
+        self._kept.append(self._own)
+        self._own = _Holdings(self.directory)
+
+    def release(self) -> RawReply:
+        if self._kept:
+            self._end(self._kept[-1])
+            self._kept.pop().processes.close()
+        return self._with_news(RawReply())
+
+    def follow(self, listener: Callable[[Passage], None]) -> None:
+        self._transcript.listener = listener
 
     def deadline(self, timeout_ms: float) -> Deadline:
         """A time limit that also raises KeyboardInterrupt when the run is interrupted."""
         return Deadline(timeout_ms, self.checkpoint)
 
     def open_port(self, request: OpenSerial) -> None:
-        self._close(request.port)
-        self._ports[request.port] = Conversation(request.port, open_wire(request, self))
+        name = request.port
+        if request.implicit and name in self._vanished:
+            raise BenchError(f"port {name} was lost, and only open_serial opens it again")
+        self._close(name)
+        alarm = Alarm(request.fail_on)
+        port = OpenPort(name, open_wire(request, self), self._transcript, alarm)
+        owed = self._owed[name] if kind_of(name).outlives_closing else Owed()
+        talk = Conversation(port, request, owed, self.checkpoint)
+        self._ports[name] = self._own.ports[name] = talk
+        self._vanished.discard(name)
 
     def port(self, name: str = "") -> Conversation:
         """The open port of this name, or the only one."""
@@ -74,13 +138,64 @@ class LocalDriver(Driver):
         return next(iter(self._ports.values()))
 
     def close_ports(self, name: str = "") -> None:
-        """Close the port of this name, or all."""
-        if name:
-            self.port(name)
-        for each in [name] if name else list(self._ports):
+        """Close the port of this name, or all of the case's own."""
+        for each in [self.port(name).port.name] if name else list(self._own.ports):
             self._close(each)
 
+    def _begin_step(self) -> None:
+        """Draw a line under what the devices have said so far."""
+        for talk in self._ports.values():
+            with talk.port:
+                talk.port.catch_up()
+        self.step_began = time.perf_counter()
+
+    def _take_stock(self) -> RawReply:
+        """Put an end to what has been heard, between two cases, and report it."""
+        self._begin_step()
+        for talk in self._ports.values():
+            with talk.port:
+                talk.forget()
+        disturbed = any(kept.disturbed for kept in self._kept)
+        disturbed |= any(talk.port.lost for talk in self._ports.values())
+        news = self._with_news(RawReply(disturbed=disturbed))
+        self._transcript.begin_case()
+        return news
+
+    def _with_news(self, reply: RawReply) -> RawReply:
+        """Add what has gone through the ports since the last reply, and any match of fail_on."""
+        alarm, self._alarm = reply.alarm or self._alarm, ""
+        for talk in self._ports.values():
+            if talk.settings.fail_on:
+                with talk.port:
+                    alarm = talk.port.alarm.report() or alarm
+        traffic = self._transcript.collect()
+        if not (traffic or alarm):
+            return reply
+        return replace(reply, traffic=reply.traffic + traffic, alarm=alarm)
+
+    def _hear_out(self) -> None:
+        start = time.perf_counter()
+        while ports := [talk.port for talk in self._ports.values() if not talk.port.lost]:
+            latest, now = max(start, *(port.heard_at for port in ports)), time.perf_counter()
+            if now - latest > _LINGER_QUIET or now - start > _LINGER_LONGEST:
+                break
+            time.sleep(2 * POLL_SECONDS)
+
+    def _end(self, holdings: _Holdings) -> None:
+        for name in list(holdings.ports):
+            self._close(name)
+        holdings.processes.end_all()
+
     def _close(self, name: str) -> None:
-        if conversation := self._ports.pop(name, None):
-            with suppress(*system.PORT_ERRORS):  # one that has vanished is closed enough
-                conversation.close()
+        if not (talk := self._ports.pop(name, None)):
+            return
+        for holdings in (self._own, *self._kept):
+            if holdings.ports.pop(name, None):
+                holdings.disturbed = holdings is not self._own
+        with talk.port:
+            talk.port.catch_up()
+            talk.port.close()
+            talk.forget()
+            self._alarm = self._alarm or talk.port.alarm.report()
+        if talk.port.lost:
+            self._vanished.add(name)

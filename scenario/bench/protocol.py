@@ -9,7 +9,7 @@ import msgspec
 
 from scenario.bench.link import Message
 
-VERSION = 1
+VERSION = 2
 MAX_LINE_BYTES = 32 * 2**20
 _GREETING = b'{"agent":"scenario",'
 

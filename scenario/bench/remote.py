@@ -1,7 +1,7 @@
 """The driver for a bench behind an agent, reached through ssh or any other command."""
 
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from io import RawIOBase
@@ -9,12 +9,14 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Self, cast
 
+from msgspec.structs import replace
+
 from scenario.bench import protocol, system
-from scenario.bench.driver import BenchError, Driver, RawReply
+from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.processes import Output
 from scenario.bench.requests import Request
-from scenario.bench.requests.end_case import EndCase
+from scenario.bench.requests.cases import BeginCase, EndCase, Keep, Release
 from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
 
 # For an agent that keeps up its heartbeat but is stuck, say in a USB driver.
@@ -43,6 +45,7 @@ class AgentDriver(Driver):
         self._checkpoint = checkpoint
         self._inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
         self._asked = 0
+        self._listener: Callable[[Passage], None] | None = None
 
     def __enter__(self) -> Self:
         self._connect()
@@ -71,9 +74,33 @@ class AgentDriver(Driver):
         except (LinkLost, protocol.Garbage) as error:
             raise self._give_up("lost the agent", error) from error
 
-    def end_case(self) -> None:
-        with suppress(BenchError):
-            self.execute(EndCase())
+    def begin_case(self) -> RawReply:
+        return self._unless_lost(BeginCase())
+
+    def end_case(self, linger: bool = False) -> RawReply:
+        return self._unless_lost(EndCase(linger))
+
+    def keep(self) -> None:
+        self._unless_lost(Keep())
+
+    def release(self) -> RawReply:
+        return self._unless_lost(Release())
+
+    def follow(self, listener: Callable[[Passage], None]) -> None:
+        self._listener = listener
+        self._link.send({"follow": True})
+
+    def _unless_lost(self, request: Request) -> RawReply:
+        try:
+            return self.execute(request)
+        except BenchError:
+            return RawReply()  # `lost` tells
+
+    def _deliver(self, message: Message | LinkLost) -> None:
+        if self._listener and not isinstance(message, LinkLost) and "passage" in message:
+            self._listener(protocol.decode(Passage, message["passage"]))
+        else:
+            self._inbox.put(message)
 
     def _connect(self) -> None:
         self._errors = Output()
@@ -92,7 +119,7 @@ class AgentDriver(Driver):
             raise BenchError(f"cannot start the agent: {error}") from error
         self._input = cast(RawIOBase, self._process.stdin)
         write = partial(protocol.write_message, self._input)
-        self._link = Link(self._incoming(), write, self._inbox.put)
+        self._link = Link(self._incoming(), write, self._deliver)
 
     def _incoming(self) -> Iterator[Message]:
         with cast(RawIOBase, self._process.stdout) as output:
@@ -111,15 +138,22 @@ class AgentDriver(Driver):
             )
 
     def _reply(self, deadline: Deadline) -> RawReply:
-        answer = self._receive(deadline)
-        while type(answer.get("id")) is int and 0 < answer["id"] < self._asked:
-            answer = self._receive(deadline)  # that one was for an interrupted command
-        if answer.get("id") != self._asked:
-            raise protocol.Garbage("an answer to nothing that was asked")
+        """The answer to the latest request, with the news in those to interrupted ones."""
+        missed = RawReply()
+        while True:
+            answer = self._receive(deadline)
+            if type(answer.get("id")) is not int or not 0 < answer["id"] <= self._asked:
+                raise protocol.Garbage("an answer to nothing that was asked")
+            reply = protocol.decode(RawReply, answer.get("reply", "error" in answer and {}))
+            if missed.traffic or missed.alarm:
+                traffic, alarm = missed.traffic + reply.traffic, missed.alarm or reply.alarm
+                reply = replace(reply, traffic=traffic, alarm=alarm)
+            if answer["id"] == self._asked:
+                break
+            missed = reply
         if "error" in answer:
-            arrived = protocol.decode(RawReply, answer["reply"]) if "reply" in answer else None
-            raise BenchError(str(answer["error"]), arrived)
-        return protocol.decode(RawReply, answer.get("reply"))
+            raise BenchError(str(answer["error"]), None if reply == RawReply() else reply)
+        return reply
 
     def _receive(self, deadline: Deadline) -> Message:
         while not deadline.passed():

@@ -16,7 +16,6 @@ from typing import Any
 if sys.platform == "win32":
     import msvcrt
 
-    PORT_ERRORS = (OSError,)
     OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     SHARED_FOLDER = Path(os.environ["PROGRAMDATA"])
 
@@ -34,11 +33,14 @@ if sys.platform == "win32":
     def unlock(descriptor: int) -> None:
         pass  # no child shares a handle here, so closing is enough
 
-    def open_terminal() -> tuple[int, int, str]:
+    def open_terminal(raw: bool) -> tuple[int, int, str]:
         raise OSError("Windows has no pseudo-terminals")
 
     def has_unread_input(terminal: str) -> bool:
         return False
+
+    def hang_up(leader: int) -> None:
+        pass
 
     def is_alive(pid: int) -> bool:
         return False  # a pid is not given out again while we hold its handle
@@ -52,7 +54,6 @@ else:
     import termios
     import tty
 
-    PORT_ERRORS = (OSError, termios.error)  # pyserial's own exception is an OSError
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}  # Ctrl-C does not reach it
     SHARED_FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and sessions
 
@@ -77,16 +78,24 @@ else:
         with suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_UN)
 
-    def open_terminal() -> tuple[int, int, str]:
-        """A raw pseudo-terminal: our end, which never blocks, the far end, and that end's name."""
+    def open_terminal(raw: bool) -> tuple[int, int, str]:
+        """A pseudo-terminal: our end, which never blocks, the far end, and that end's name."""
         ours, theirs = os.openpty()
-        tty.setraw(theirs)
+        if raw:
+            tty.setraw(theirs)
+        else:
+            termios.tcsetwinsize(theirs, (24, 80))
         os.set_blocking(ours, False)
         return ours, theirs, os.ttyname(theirs)
 
     def has_unread_input(terminal: str) -> bool:
         with open(os.open(terminal, os.O_RDONLY | os.O_NOCTTY), "rb", buffering=0) as theirs:
             return bool(select.select([theirs], [], [], 0)[0])
+
+    def hang_up(leader: int) -> None:
+        """Tell a process group that its terminal has gone."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGHUP)
 
     def is_alive(pid: int) -> bool:
         try:

@@ -61,6 +61,9 @@ class Deadline:
         self._checkpoint()
         return time.perf_counter() >= self._end
 
+    def left_ms(self) -> float:
+        return max(0, self._end - time.perf_counter()) * 1000
+
     def next_wait(self) -> float:
         return max(0, min(TICK, self._end - time.perf_counter()))
 

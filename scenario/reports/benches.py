@@ -35,8 +35,8 @@ def _lines(probe: Probe) -> Iterator[str]:
     yield f"  system   {system.format_map(probe.system)}"
     yield f"  targets  {', '.join(probe.targets) or 'any'}"
     for port in probe.serial_ports:
-        usb = ":".join(filter(None, (port["vid"], port["pid"], port["serial_number"])))
-        about = f"  usb:{usb}  {port['description']}" if usb else ""
+        facts = filter(None, (port["name"], port["vid"] and port["description"]))
+        about = "".join(f"  {fact}" for fact in facts)
         yield f"  port     {port['device']}{about}"
     if not probe.serial_ports:
         yield "  no serial ports"

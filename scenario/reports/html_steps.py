@@ -54,7 +54,8 @@ def _caption(step: StepRecord) -> str:
     if step.kind != "action":
         facts.insert(1, step.kind)
     if step.reply:
-        facts.append(wording.duration(step.reply.elapsed_ms))
+        if step.reply.elapsed_ms is not None:
+            facts.append(wording.duration(step.reply.elapsed_ms))
         if step.reply.exit_code is not None:
             facts.append(f"exit {step.reply.exit_code}")
     return " · ".join(facts)

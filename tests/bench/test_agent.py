@@ -21,7 +21,7 @@ from scenario.bench.requests.serial_write import SerialWrite
 from scenario.bench.requests.shell import Shell
 from tests.support.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
-GREET = """echo '{"agent":"scenario","protocol":1}'; read request; """
+GREET = """echo '{"agent":"scenario","protocol":2}'; read request; """
 
 
 def is_free(port):
@@ -69,7 +69,7 @@ def test_a_remote_command_in_the_settings_of_ssh_gives_way(ssh):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("""echo '{"agent":"scenario","protocol":2,"version":"9"}'; cat""", "version mismatch"),
+        ("""echo '{"agent":"scenario","protocol":1,"version":"9"}'; cat""", "version mismatch"),
         ("echo broken >&2; exit 3", r"sh ended with status 3 \(broken\)"),
         ("(echo why; echo; echo so) >&2", r"\(why; so\)"),
         ("no-such-wrapper", "sh ended with status 127 .*no-such-wrapper"),

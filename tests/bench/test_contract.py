@@ -53,9 +53,12 @@ def driver(connected):
 
 
 @pytest.fixture
-def attach(driver, device):
+def attach(driver, device, tmp_path_factory):
     def open_device(*behave):
         made = device(*behave)
+        # Terminals' names are used again, and a port's name carries the replies that it owes.
+        (link := tmp_path_factory.mktemp("device") / "port").symlink_to(made.port)
+        made.port = str(link)
         driver.execute(OpenSerial(made.port))
         return made
 
@@ -142,7 +145,7 @@ def test_an_interrupted_exchange_leaves_the_port_open_for_cleanup(driver, attach
     INTERRUPT_WHEN.append(lambda: device.frames)
     with pytest.raises(KeyboardInterrupt):
         driver.execute(SerialWrite(b"a\n", until=b"never", timeout_ms=300_000))
-    assert driver.execute(SerialWrite(b"reset\n", until=b"reset")).failure == ""
+    assert driver.execute(SerialWrite(b"reset\n", until=b"reset", settle_ms=0)).failure == ""
 
 
 def test_the_system_and_its_ports(driver):
@@ -285,5 +288,6 @@ def test_a_simulator_gets_a_last_frame_that_wants_no_reply(driver, tmp_path):
 
 def test_a_simulator_that_dies_says_why(driver):
     driver.execute(OpenSerial("pty:echo no firmware >&2; exit 3"))
-    with pytest.raises(BenchError, match="its command ended with status 3: no firmware"):
-        driver.execute(SerialWrite(b"go\n"))
+    with pytest.raises(BenchError, match="its command ended with status 3") as lost:
+        driver.execute(SerialWrite(b""))
+    assert lost.value.arrived.data == b"no firmware\n"

@@ -11,8 +11,8 @@ import pytest
 from scenario.bench import protocol
 from scenario.bench.agent import Agent
 from scenario.bench.driver import RawReply
+from scenario.bench.requests.cases import EndCase
 from scenario.bench.requests.close_serial import CloseSerial
-from scenario.bench.requests.end_case import EndCase
 from scenario.bench.requests.get_serial_ports import GetSerialPorts
 from scenario.bench.requests.get_system_info import GetSystemInfo
 from scenario.bench.requests.open_serial import OpenSerial

@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from scenario.bench import conversation
 from tests.support.rig import AGENT
 from tests.support.writing import ask, case, expect, shell
 
@@ -33,9 +32,7 @@ def test_a_command_that_cannot_start_is_an_error_unless_expected(tree, run, step
 
 
 @pytest.mark.parametrize("where", ["the next case", "the cleanup"])
-def test_a_late_reply_answers_nothing_else(tree, run, device, monkeypatch, where):
-    monkeypatch.setattr(conversation, "QUIET_MS", 2500)  # for a loaded machine
-
+def test_a_late_reply_answers_nothing_else(tree, run, device, where):
     def late(device, line):
         if line == b"slow":
             time.sleep(0.3)

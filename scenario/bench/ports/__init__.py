@@ -2,6 +2,7 @@
 
 import errno
 import re
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -11,6 +12,17 @@ from scenario.core.tables import PluginTable
 
 if TYPE_CHECKING:
     from scenario.bench.local import LocalDriver
+
+CHUNK = 2**16  # bytes that one transfer moves at most
+POLL_SECONDS = 0.005
+
+
+class PortMissing(BenchError):
+    """A port is not there now. It may be soon, as after a reset."""
+
+
+class HungUp(OSError):
+    """The other end of a wire ended the connection in good order."""
 
 
 class Wire(Protocol):
@@ -32,7 +44,7 @@ class PortKind(NamedTuple):
     outlives_closing: bool = True  # the same device is there at the next opening
 
 
-_PYSERIAL_URLS = ("socket", "rfc2217", "loop", "hwgrep", "spy", "alt", "cp2110")
+_PYSERIAL_URLS = ("loop", "hwgrep", "spy", "alt", "cp2110")
 PORT_KINDS: PluginTable[PortKind] = PluginTable(
     "kind of port",
     "scenario.ports",
@@ -40,6 +52,8 @@ PORT_KINDS: PluginTable[PortKind] = PluginTable(
     {
         "usb": f"{__name__}.usb:USB",
         "pty": f"{__name__}.pty:PTY",
+        "socket": f"{__name__}.socket:SOCKET",
+        "rfc2217": f"{__name__}.rfc2217:RFC2217",
         **dict.fromkeys(_PYSERIAL_URLS, f"{__name__}.device:DEVICE"),
     },
 )
@@ -67,13 +81,24 @@ def kind_of(port: str) -> PortKind:
 
 
 def open_wire(request: OpenSerial, bench: "LocalDriver") -> Wire:
-    """Open a port of any kind, or raise a BenchError that says why not."""
-    try:
-        return kind_of(request.port).open(request, bench)
-    except BenchError:
-        raise
-    except Exception as error:  # pyserial's URL handlers raise all sorts for a bad option
-        raise BenchError(f"port {request.port} {_cause(error)}") from error
+    """Open a port of any kind, or raise a BenchError that says why not.
+
+    A missing port is waited for, for `wait_ms`. So is a forbidden one, as udev gives a new device
+    its group a moment late, and a server that refuses.
+    """
+    deadline = bench.deadline(request.wait_ms)
+    while True:
+        try:
+            return kind_of(request.port).open(request, bench)
+        except BenchError as error:
+            if not isinstance(error, PortMissing) or deadline.passed():
+                raise
+        except Exception as error:  # pyserial's URL handlers raise all sorts for a bad option
+            cause = _cause(error)
+            refused = any(isinstance(e, ConnectionError) for e in (error, error.__context__))
+            if not (refused or cause in (_MISSING, _FORBIDDEN)) or deadline.passed():
+                raise BenchError(f"port {request.port} {cause}") from error
+        time.sleep(4 * POLL_SECONDS)
 
 
 def _cause(error: BaseException) -> str:

@@ -21,27 +21,26 @@ class Request(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         raise NotImplementedError
 
     @property
+    def only_reads(self) -> bool:
+        """Whether it only reads a port, and so cannot be what made a device speak."""
+        return False
+
+    @property
     def longest_ms(self) -> float:
         """How long it may take. An agent that takes a minute longer is given up."""
         return getattr(self, "timeout_ms", 0)
 
 
-def _built_in(*names: str) -> dict[str, str]:
-    return {name: f"{__name__}.{name}:{name.title().replace('_', '')}" for name in names}
+def _built_in(names: str, module: str = "") -> dict[str, str]:
+    """Where the classes of these names are: in `module`, or else each in its own."""
+    return {n: f"{__name__}.{module or n}:{n.title().replace('_', '')}" for n in names.split()}
 
 
 REQUESTS: PluginTable[type[Request]] = PluginTable(
     "request",
     "scenario.requests",
     Request,
-    _built_in(
-        "shell",
-        "get_system_info",
-        "get_serial_ports",
-        "open_serial",
-        "serial_write",
-        "close_serial",
-        "lock",
-        "end_case",
-    ),
+    _built_in("shell get_system_info get_serial_ports lock")
+    | _built_in("open_serial serial_write serial_read console close_serial")
+    | _built_in("begin_case end_case keep release", module="cases"),
 )

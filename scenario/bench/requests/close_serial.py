@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 class CloseSerial(Request, frozen=True):
-    """Close one port, or by default all of them."""
+    """Close one port, or by default all of the case's own."""
 
     name = "close_serial"
 

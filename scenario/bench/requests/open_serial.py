@@ -20,7 +20,16 @@ class OpenSerial(Request, frozen=True):
     rtscts: bool = False
     dtr: bool | None = None  # None leaves the line as the system sets it
     rts: bool | None = None
+    prompt_pattern: str = ""  # makes the port a console
+    exit_code_from: bytes = b""  # what to type there to learn a command's status
+    fail_on: tuple[str, ...] = ()  # patterns
+    wait_ms: int = 0  # for a port that is missing
+    implicit: bool = False  # no step asked for it, so it does not reopen a port that vanished
 
     def perform(self, bench: "LocalDriver") -> RawReply:
         bench.open_port(self)
         return RawReply()
+
+    @property
+    def longest_ms(self) -> float:
+        return self.wait_ms

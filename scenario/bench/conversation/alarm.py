@@ -1,0 +1,99 @@
+"""`fail_on`: watching all that a device says for words that fail the case."""
+
+import re
+import time
+from collections.abc import Sequence
+
+from scenario.bench.conversation.echo import Echo
+from scenario.bench.screen import Screen, characters
+
+_REACH = 2048  # bytes; a match may begin this far before the line in which it ends
+_MOST_BYTES = 2**16
+_LINE_PATIENCE = 0.25  # seconds of silence after which an unfinished line is judged as it stands
+
+
+class Alarm:
+    """Goes off once, until it is armed again. The echo of what was typed does not set it off."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = [re.compile(pattern, re.MULTILINE) for pattern in patterns]
+        self._armed = bool(patterns)
+        self._message = ""
+        self._screen = Screen()
+        self._floor = self._searched = 0  # nothing before the floor counts any more
+        self._echo: Echo | None = None
+        self._heard_at = 0.0
+
+    def hear(self, chunk: bytes, moment: float) -> None:
+        if not self._armed:
+            return
+        self._heard_at = moment
+        screen = self._screen
+        screen.add(chunk)
+        if self._echo:
+            self._echo.follow(screen.text)
+            if self._echo.decided:
+                self._pass_over_echo()
+        if not self._echo:
+            self._search(screen.text.rfind(b"\n", self._searched) + 1)
+            if len(screen.raw) > _MOST_BYTES:
+                self._forget()
+
+    def expect_echo(self, typed: bytes) -> None:
+        if self._armed:
+            self.finish()
+            self._echo = Echo(typed, len(self._screen.text))
+
+    def finish(self) -> None:
+        """Judge all that was heard, without waiting for the end of its line."""
+        if self._echo and self._echo.whole:
+            self._floor = len(self._screen.text)
+        self._echo = None
+        self._search(len(self._screen.text))
+
+    def rings(self) -> bool:
+        """Whether it has gone off, and that is not reported yet."""
+        is_behind = self._searched < len(self._screen.text) and not self._echo
+        if is_behind and time.perf_counter() - self._heard_at > _LINE_PATIENCE:
+            self._search(len(self._screen.text))
+        return bool(self._message)
+
+    def report(self) -> str:
+        """The reason for a case to fail, if there is a new one."""
+        if not self.rings():
+            return ""
+        message, self._message = self._message, ""
+        return message
+
+    def arm(self) -> None:
+        if not self._armed:
+            self._armed, self._screen, self._echo = bool(self._patterns), Screen(), None
+            self._floor = self._searched = 0
+
+    def _pass_over_echo(self) -> None:
+        if self._echo and self._echo.found:
+            self._floor = self._searched = self._echo.end
+        self._echo = None
+
+    def _search(self, stop: int) -> None:
+        if not self._armed or stop <= self._searched:
+            return
+        start = max(self._floor, self._searched - _REACH)
+        lead = min(start, 1)  # one character more, so that ^ knows whether a line begins
+        text = characters(self._screen.text[start - lead : stop])
+        self._searched = stop
+        for pattern in self._patterns:
+            if pattern.search(text, lead):
+                self._armed = False
+                self._message = f"the device said what fail_on names: {pattern.pattern}"
+                return
+
+    def _forget(self) -> None:
+        """Keep only what a later match could begin in."""
+        if len(self._screen.text) - self._searched > _REACH:
+            self._search(len(self._screen.text))
+        old, self._screen = self._screen, Screen()
+        kept = max(self._floor - 1, self._searched - _REACH, 0)
+        self._screen.add(bytes(old.raw[max(old.place(kept), len(old.raw) - _MOST_BYTES // 2) :]))
+        dropped = len(old.text) - len(self._screen.text)
+        self._floor, self._searched = int(dropped > 0), max(0, self._searched - dropped)

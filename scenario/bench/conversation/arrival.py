@@ -1,0 +1,188 @@
+"""One reply as it comes in, in bounded memory and linear time."""
+
+import re
+import time
+
+from scenario.bench.conversation.echo import ConsoleEcho, Echo
+from scenario.bench.conversation.endings import PATTERN_REACH, Cut, Length, View, rules_of
+from scenario.bench.driver import MAX_REPLY_BYTES
+from scenario.bench.requests.exchange import Exchange
+from scenario.bench.screen import ESCAPE, Screen
+
+# Seconds for the echo to follow a prompt, from a console that is not yet known to echo or not.
+ECHO_PATIENCE = 0.5
+_ECHOS_LINE_END = re.compile(rb"(?:\r+\n|\n\r?|\r)(?:(?:%b)+\r(?!\n))?" % ESCAPE)
+_KEPT_PAST_CAP = 2 * PATTERN_REACH
+
+
+class Arrival:
+    """Finds where the answer begins, after any echo, and where it ends."""
+
+    def __init__(
+        self,
+        request: Exchange,
+        prompt: re.Pattern[str] | None = None,
+        echo: Echo | bytes | None = None,
+        leftover: bytes = b"",
+    ) -> None:
+        """`echo` is bytes if it is binary. `leftover` would complete the last reply's line end."""
+        self.request, self.echo = request, echo
+        self.began = self.latest = self.ended_at = time.perf_counter()
+        self.ended = False
+        self.cut: Cut | None = None
+        self.due: float | None = None  # when it ends, unless more comes
+        self.punctual = bool(request.listen_ms)  # it ends then even if more comes
+        self.screen = Screen()
+        self.size = 0  # of all that has come
+        self._rules = rules_of(request, prompt)
+        self._by_silence = not request.listen_ms and (request.idle_ends or not self._rules)
+        self._as_text = bool(request.text or request.until_pattern or prompt)
+        self._leftover = leftover
+        self._raw_start = self._text_start = self._seen_raw = self._seen_text = 0
+        self._head: tuple[bytes, bytes] | None = None  # past the cap: the echo and the start
+        if request.listen_ms:
+            self.due = self.began + request.listen_ms / 1000
+
+    @property
+    def echoed(self) -> bool:
+        return isinstance(self.echo, Echo) and self.echo.found
+
+    def add(self, chunk: bytes, moment: float) -> None:
+        if self._as_text:
+            self.screen.add(chunk)
+        else:
+            self.screen.raw += chunk
+        self.size += len(chunk)
+        self.latest = moment
+        self._look()
+        room = 2 * _KEPT_PAST_CAP if self._head else MAX_REPLY_BYTES + _KEPT_PAST_CAP
+        if not self.ended and len(self.screen.raw) - max(0, self._raw_start) > room:
+            self._drop_the_middle()
+
+    def accept(self) -> None:
+        """End the reply, as it is due."""
+        self.ended = True
+        if self.cut is None:
+            self.cut, self.ended_at = Cut(len(self.screen.raw)), self.latest
+            if isinstance(self.echo, Echo) and self.echo.whole and not self.echo.decided:
+                self._raw_start = len(self.screen.raw)
+
+    def give_up_on_echo(self) -> None:
+        """Take what looked like the start of an echo for the answer, as no more of it came."""
+        if isinstance(self.echo, Echo) and not (self.echo.decided or self.echo.whole):
+            self.echo.decided = True
+        elif isinstance(self.echo, bytes):
+            self.echo = None
+        else:
+            return
+        self._look()
+
+    def rest(self) -> bytes:
+        """What came after the reply's end."""
+        return bytes(self.screen.raw[self.cut.end :]) if self.ended and self.cut else b""
+
+    def parts(self, with_prompt: bool = True) -> tuple[bytes, bytes, bytes, bool]:
+        """What came before the answer, the answer, what came after it, and whether it was cut."""
+        raw, start, end = self.screen.raw, self._raw_start, len(self.screen.raw)
+        if self.ended and self.cut:
+            end = self.cut.end
+            if self.cut.prompt is not None and not with_prompt:
+                end = _before_colours(raw, start, self.cut.prompt)
+        if self._head:
+            return *self._head, b"", True
+        start, stop = min(start, end), min(end, start + MAX_REPLY_BYTES)
+        return bytes(raw[:start]), bytes(raw[start:stop]), bytes(raw[end:]), stop < end
+
+    def shortfall(self) -> str:
+        """Why the reply is not complete at the timeout."""
+        request, echo, within = self.request, self.echo, f"within {self.request.timeout_ms} ms"
+        size = self.size - (len(self._head[0]) if self._head else self._raw_start)
+        if not self.size:
+            return f"no reply {within}"
+        if isinstance(echo, ConsoleEcho) and echo.certain and not echo.found:
+            lack = "the device did not repeat the command; if its echo is off, set echo: keep"
+        elif not self._has_begun() or (isinstance(echo, Echo) and echo.midway and not echo.decided):
+            keep = "if the device answers with what it was sent, set echo: keep"
+            return f"no reply {within}: only the echo arrived; {keep}"
+        elif request.length and isinstance(rule := self._rules[0], Length):
+            lack = f"{size} of {rule.wanted} bytes arrived"
+            lack = lack if rule.wanted else f"{size} bytes arrived, too few to hold the length"
+        elif request.until or request.until_pattern:
+            key = "until" if request.until else "until_pattern"
+            lack = f"{size} bytes arrived without the end that `{key}` names"
+        elif self._rules:
+            lack = f"{size} bytes arrived without the prompt"
+        else:
+            lack = f"{size} bytes arrived with no pause of {request.idle_ms} ms"
+        return f"no complete reply {within}: {lack}"
+
+    def _look(self) -> None:
+        """Decide anew where the answer begins and ends."""
+        echo, screen = self.echo, self.screen
+        settled = self._find_start()
+        if self.request.listen_ms:
+            return
+        earlier, self.cut, self.due, self.punctual = self.cut, None, None, False
+        if not settled and (not isinstance(echo, Echo) or echo.midway or _is_certain(echo)):
+            return
+        view = View(screen, self._raw_start, self._text_start)
+        found = [rule.find(view, self._seen_raw, self._seen_text) for rule in self._rules]
+        cut = min(filter(None, found), key=lambda cut: (not cut.sure, cut.end), default=None)
+        if not (cut and cut.sure):
+            self._seen_raw, self._seen_text = len(screen.raw), len(screen.text)
+            if self._by_silence and self._has_begun():
+                cut = Cut(len(screen.raw), sure=False)
+        if cut is None:
+            return
+        if not earlier or earlier.end != cut.end:
+            self.ended_at = self.latest
+        self.cut, self.ended = cut, cut.sure and settled
+        self.due = self.latest + self.request.idle_ms / 1000
+        if not settled and isinstance(echo, ConsoleEcho):
+            self.punctual = cut.sure
+            self.due = max(0 if cut.sure else self.due, self.ended_at + ECHO_PATIENCE)
+
+    def _find_start(self) -> bool:
+        """Move the answer's start past the echo. False while that may yet come."""
+        echo, screen = self.echo, self.screen
+        start = int(self._leftover != b"" and screen.raw.startswith(self._leftover))
+        text_start, settled = start, True
+        if isinstance(echo, bytes):
+            settled = len(screen.raw) >= len(echo) or not echo.startswith(screen.raw)
+            start = len(echo) if screen.raw.startswith(echo) else 0
+        elif echo:
+            echo.follow(screen.text)
+            settled = echo.decided
+            if echo.found:
+                line_end = _ECHOS_LINE_END.match(screen.raw, screen.place(echo.end - 1))
+                start = line_end.end() if line_end else screen.place(echo.end - 1) + 1
+                text_start = echo.end
+        if self._head is None and (start, text_start) != (self._raw_start, self._text_start):
+            self._raw_start, self._text_start = start, text_start
+            self._seen_raw = self._seen_text = 0
+        return settled
+
+    def _has_begun(self) -> bool:
+        if self.echoed:
+            return len(self.screen.text) > self._text_start
+        return len(self.screen.raw) > self._raw_start
+
+    def _drop_the_middle(self) -> None:
+        raw, start = self.screen.raw, self._raw_start
+        tail = bytes(raw[-_KEPT_PAST_CAP:])
+        if self._head is None:
+            self._head = bytes(raw[:start]), bytes(memoryview(raw)[start : start + MAX_REPLY_BYTES])
+        self.echo, self.cut, self.screen = None, None, Screen()
+        self.screen.add(tail)
+        self._raw_start = start + len(tail) - len(raw)  # below 0, so that a length still holds
+        self._text_start, self._seen_raw, self._seen_text = 0, len(tail), len(self.screen.text)
+
+
+def _is_certain(echo: Echo) -> bool:
+    return isinstance(echo, ConsoleEcho) and echo.certain
+
+
+def _before_colours(raw: bytearray, start: int, prompt: int) -> int:
+    """Where a prompt begins, with the escape sequences that lead up to it on its line."""
+    line = max(raw.rfind(b"\n", start, prompt), raw.rfind(b"\r", start, prompt), start - 1) + 1
+    return prompt if Screen.of(bytes(raw[line:prompt])).text else line

@@ -1,0 +1,104 @@
+"""Telling a device's repetition of what was typed from its answer."""
+
+import re
+
+from scenario.bench.screen import characters, readable, size_of
+
+_UNSEEN = bytes(range(0x21)) + b"\x7f"  # terminals add and drop these as they wrap and redraw
+_LONGEST_LEAD = 4096  # bytes of blank lines before an echo
+_WRAPS_FROM = 24  # a shorter line is not taken to have wrapped, unless the device surely echoes
+
+
+class Echo:
+    """Follows a screen's text, line by line, until it has shown an echo or shown that none comes.
+
+    The echo fills its line. A long one may be wrapped, or scrolled sideways behind a `<`.
+    """
+
+    def __init__(self, typed: bytes, start: int = 0) -> None:
+        self.end = self._start = self._at = start  # `end` is where the answer begins
+        self.decided = False
+        self.midway = False  # the text so far ends in what may be a part of the echo
+        self.whole = False  # and that part lacks only its line end
+        self._typed, self._line_ends = b"", set()
+        for line in readable(typed).splitlines():
+            self._typed += line.translate(None, _UNSEEN)
+            self._line_ends.add(len(self._typed))
+        self._reached = 0  # how much of it has been repeated
+        self._wraps = len(self._typed) >= _WRAPS_FROM
+        if not self._typed and b"\n" not in typed and b"\r" not in typed:
+            self.decided = True
+
+    @property
+    def found(self) -> bool:
+        return self.end > self._start
+
+    def follow(self, text: bytearray) -> None:
+        while not self.decided and (stop := text.find(b"\n", self._at)) >= 0:
+            line, self._at = bytes(text[self._at : stop]), stop + 1
+            self._finished_line(line)
+        if not self.decided:
+            self._unfinished_line(bytes(text[self._at : self._at + 2**20]))
+
+    def _finished_line(self, line: bytes) -> None:
+        reached = self._reach(line)
+        if reached is None or not (reached in self._line_ends or not reached or self._wraps):
+            self.decided = True
+        elif reached or not self._typed:
+            self._repeated(reached)
+        else:
+            self.decided = self._at - self._start > _LONGEST_LEAD
+
+    def _unfinished_line(self, line: bytes) -> None:
+        reached = self._reach(line)
+        self.decided = reached is None or len(line) > 2 * len(self._typed) + _LONGEST_LEAD
+        self.midway, self.whole = bool(reached), bool(reached) and reached == len(self._typed)
+
+    def _repeated(self, reached: int) -> None:
+        if reached in self._line_ends and (reached > self._reached or reached == len(self._typed)):
+            self.end = self._at
+        self._reached, self.decided = reached, reached == len(self._typed)
+
+    def _reach(self, line: bytes) -> int | None:
+        """How much has been repeated with this line, or None if it is no part of the echo."""
+        typed, reached, piece = self._typed, self._reached, line.translate(None, _UNSEEN)
+        if typed.startswith(piece, reached):
+            return reached + len(piece)
+        if not self._wraps or reached in self._line_ends:
+            return None
+        if (at := typed.rfind(piece, 0, reached + len(piece))) >= 0:  # some of it drawn again
+            return max(reached, at + len(piece))
+        if piece.startswith(b"<") and (at := typed.rfind(piece[1:])) >= 0:
+            return max(reached, at + len(piece) - 1) if piece[1:] else reached
+        return None
+
+
+class ConsoleEcho(Echo):
+    """The echo of a console's command, behind any prompts and log lines that came before it."""
+
+    def __init__(self, typed: bytes, prompt: re.Pattern[str], certain: bool) -> None:
+        """`certain` says that this device has echoed before."""
+        super().__init__(typed)
+        self.certain, self._prompt = certain, prompt
+        self._wraps |= certain
+
+    def _finished_line(self, line: bytes) -> None:
+        reached = self._reach(line)
+        if reached is not None and (reached == len(self._typed) or self._wraps):
+            self._repeated(reached)
+        elif self.certain:  # a log line may have cut into it
+            rest, piece = self._typed[self._reached :], line.translate(None, _UNSEEN)
+            same = [a == b for a, b in zip(rest, piece, strict=False)]
+            self._reached += [*same, False].index(False)
+        else:
+            self._reached = 0
+
+    def _unfinished_line(self, line: bytes) -> None:
+        self.midway = (self._reach(line[:_LONGEST_LEAD]) or 0) > self._reached
+
+    def _reach(self, line: bytes) -> int | None:
+        reached, shown = super()._reach(line), characters(line[:_LONGEST_LEAD])
+        prompts = self._prompt.finditer(shown)
+        while reached is None and (prompt := next(prompts, None)):
+            reached = super()._reach(line[size_of(shown[: prompt.end()]) :])
+        return reached
