@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.checking.shared_files import concerns
-from scenario.checking.survey import survey
+from scenario.checking.survey import Survey, survey
 from scenario.core.files import in_memory
 from scenario.core.findings import Finding, WrongCall, has_errors
 from scenario.core.position import Position
@@ -40,20 +40,25 @@ def check(
 def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: bool) -> Report:
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache, undescribed=strict)
-    tests, faults, findings, shared = survey(suite, chosen, cache)
-    if shared:
-        told = {finding._replace(test="") for finding in findings}  # by the cases that use them
-        untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
-        findings += (fault for fault in untold if concerns(fault, suite.root, tests))
-    findings = [*faults, *findings, *_repeated_ids(suite, tests)]
-    if strict and (tests or faults or references):
+    found = survey(suite, chosen, cache)
+    if strict and (found.tests or found.faults or references):
         from scenario.checking.strict import undescribed
 
-        findings += undescribed(suite, chosen, tests, faults)
-    findings = list(_as_set(suite.settings, findings))
-    if not tests and not has_errors(findings):
-        raise nothing_described(suite, "check", findings)
-    return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
+        found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
+    report = report_of(suite, found)
+    if report.ok and not report.tests:
+        raise nothing_described(suite, "check", report.findings)
+    return report
+
+
+def report_of(suite: Suite, found: Survey) -> Report:
+    """Add what takes the whole suite to see, and apply the settings."""
+    tests, faults, findings, shared = found
+    told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
+    untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
+    ours = (fault for fault in untold if concerns(fault, suite.root, tests))
+    findings = [*faults, *findings, *ours, *_repeated_ids(suite, tests)]
+    return Report(sorted(_as_set(suite.settings, findings), key=lambda f: (f.path, f.line)), tests)
 
 
 def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
@@ -70,18 +75,18 @@ def _as_set(settings: Settings, findings: list[Finding]) -> Iterator[Finding]:
             yield finding._replace(severity="error") if finding.rule in settings.errors else finding
 
 
-def _repeated_ids(suite: Suite, tests: list[CheckedTest]) -> Iterator[Finding]:
-    def place(test: CheckedTest) -> Position:
-        name, line = test.described_at
-        return Position((suite.root / test.reference).with_name(name), line)
+def described_at(suite: Suite, test: CheckedTest) -> Position:
+    file, line = test.described_at
+    return Position((suite.root / test.reference).parent / file, line)
 
+
+def _repeated_ids(suite: Suite, tests: list[CheckedTest]) -> Iterator[Finding]:
     owners = {test.reference: test for test in tests}
     for test in tests:
         if test.id and (first := owners.setdefault(test.id, test)) is not test:
             message = f"the id {test.id} already names {first.reference}"
-            yield Finding.at(
-                place(test), "test-duplicate", message, test=test.reference, related=place(first)
-            )
+            here, there = described_at(suite, test), described_at(suite, first)
+            yield Finding.at(here, "test-duplicate", message, test=test.reference, related=there)
 
 
 def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> WrongCall:

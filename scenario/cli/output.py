@@ -26,7 +26,8 @@ def dependable_output(arguments: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except SystemExit as end:
-        sys.stdout.flush()
+        if not sys.stdout.closed:
+            sys.stdout.flush()
         if outlet.loss:
             print(f"scenario: cannot write the output: {outlet.loss}", file=sys.stderr)
             is_the_work = _TELLING.isdisjoint(arguments[:1]) or {"--diff", "--stdout"} & {

@@ -2,7 +2,7 @@
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.results.history import HistoryEntry, capability_ids, latest_entries
-from scenario.results.store import Store
+from scenario.results.store import Store, open_store, store_path
 from scenario.suite.root import Suite
 from scenario.suite.selection import UnknownName, select
 
@@ -21,3 +21,11 @@ def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[Histor
     if entries := latest_entries(store, references[0], limit):
         return entries
     raise WrongCall(f"{references[0]} has not been run yet")
+
+
+def last_results(suite: Suite, reference: str) -> list[HistoryEntry]:
+    """A test's results in the last run that had it. None, if the suite has no store."""
+    if not store_path(suite.root).exists():
+        return []
+    with open_store(suite.root, create=False) as store:
+        return latest_entries(store, reference, 1)

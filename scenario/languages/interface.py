@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.model import Row, Spec
+from scenario.spec.model import Row, Spec, StepPath
 
 ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
 
@@ -71,6 +71,8 @@ class Stub(NamedTuple):
 class Language(ABC):
     """All that the rest of scenario knows of a language. Any method may raise a Refusal."""
 
+    step_opening = "(?!)"  # a pattern for what stands before a step's literal, on its line
+
     @abstractmethod
     def read(self, source: Source, spec: Spec | None) -> Implementation:
         """Find the steps in a file, and whatever is wrong in it apart from their drift."""
@@ -95,6 +97,10 @@ class Language(ABC):
     def unspell(self, text: str, spec: Spec) -> str:
         """Give the markdown for a step's text, which `spell` turns back into that text."""
         return text
+
+    def step_literal(self, path: StepPath) -> str:
+        """Write the last step of a path, already spelt, as it stands after `step_opening`."""
+        return path[-1]
 
     def entry_line(self, source: Source) -> int:
         """Find the line at which a test that needs markdown begins, or 0 if the file is none."""

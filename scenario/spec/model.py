@@ -82,7 +82,7 @@ class CheckedTest(NamedTuple):
     stub: bool
     from_comment: bool
     id: str
-    described_at: tuple[str, int]  # a file's name and a line
+    described_at: tuple[str, int]  # a file, from the test's directory, and a line
 
     @property
     def state(self) -> str:

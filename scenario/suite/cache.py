@@ -13,7 +13,7 @@ from functools import cache, lru_cache, partial
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from scenario.core import tables
 from scenario.core.files import entries, exists, read_bytes
@@ -53,10 +53,9 @@ class Cache:
             return work(None)
         name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
         path, key = f"{self._home}/{name[:32]}", self._salt + ascii(sorted(folder.names)).encode()
-        earlier: T | None
         earlier, inputs = _load(path, key, kind)
         if earlier is not None and is_current(inputs):
-            return earlier
+            return cast(T, earlier)
         result, inputs = traced(partial(work, earlier))
         with suppress(OSError, UnicodeError):  # a result that cannot be kept serves all the same
             self._store(path, key, _encoded((result, inputs)))

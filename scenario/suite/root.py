@@ -1,13 +1,14 @@
 """Finding a suite's settings and its root."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.core.files import read_bytes
+from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal, WrongCall
-from scenario.languages.yaml.sniff import project_files
+from scenario.languages.yaml.sniff import YAML_SUFFIXES, is_case_file, project_files
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 
@@ -29,6 +30,19 @@ def suite_around(directory: Path) -> Suite:
     return _suite(directory.resolve(), named=False)
 
 
+def suite_of_file(path: Path, known: Iterable[Suite]) -> Suite | None:
+    """The suite that a file belongs to, unless that is one of the `known`, or there is none."""
+    own = suite_around(path.parent)
+    if not path.is_relative_to(own.root):
+        return None
+    if own.settings.path or own.root.name == "ts":
+        return own
+    if any(path.is_relative_to(suite.root) for suite in known):
+        return None
+    is_case = path.suffix in YAML_SUFFIXES and is_case_file(read_bytes(path))
+    return own if is_case or _is_package(path.parent) else None
+
+
 def _suite(start: Path, named: bool) -> Suite:
     for home in (start, *start.parents):
         if settings := settings_in(home):
@@ -44,7 +58,7 @@ def _suite(start: Path, named: bool) -> Suite:
 
 
 def _is_package(directory: Path) -> bool:
-    return (directory / "package.md").exists() or (directory / "package.xml").exists()
+    return exists(directory / "package.md") or exists(directory / "package.xml")
 
 
 def _top_of(directory: Path) -> Path:

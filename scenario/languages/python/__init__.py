@@ -7,11 +7,13 @@ from scenario.core.findings import WrongCall
 from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
 from scenario.languages.python.variants import read_module
 from scenario.languages.unused import declared_in, unused
-from scenario.spec.model import Spec
+from scenario.spec.model import Spec, StepPath
 from scenario.steps.targets import parse_target, resolve
 
 
 class Python(Language):
+    step_opening = r"\.step\(\s*"
+
     def read(self, source: Source, spec: Spec | None) -> Implementation:
         declared = declared_in(spec)
         module = read_module(source.data, source.path, source.protocols, declared)
@@ -45,6 +47,11 @@ class Python(Language):
                 raise WrongCall(f"no variant serves {wanted}")
             variants = (variant,)
         return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}
+
+    def step_literal(self, path: StepPath) -> str:
+        from scenario.languages.python.literals import literal
+
+        return literal(path[-1])
 
 
 LANGUAGE = Python()

@@ -5,10 +5,12 @@ from typing import Any
 
 from scenario.core.findings import Refusal, has_errors
 from scenario.languages.interface import Implementation, Language, Source, StepEdit, Stub
-from scenario.spec.model import Spec
+from scenario.spec.model import Spec, StepPath
 
 
 class Yaml(Language):
+    step_opening = r"\bstep: +"
+
     def read(self, source: Source, spec: Spec | None) -> Implementation:
         from scenario.languages.yaml.reading import implementation_of, load
 
@@ -34,6 +36,11 @@ class Yaml(Language):
         if has_errors(case.findings):
             raise Refusal(*case.findings)
         return as_data(case, wanted)
+
+    def step_literal(self, path: StepPath) -> str:
+        from scenario.languages.yaml.scalars import step_value
+
+        return step_value(path, in_flow=True)
 
 
 LANGUAGE = Yaml()

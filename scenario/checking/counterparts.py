@@ -1,0 +1,40 @@
+"""Which step of the code stands for which step of the markdown, whether or not they agree."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.checking.compare import drifted_pairs, wanted_rows
+from scenario.core.findings import Refusal
+from scenario.languages.interface import Outline
+from scenario.spec.model import Pair, Row
+from scenario.suite.catalog import Test
+from scenario.suite.implementations import implementation_of
+from scenario.suite.root import Suite
+
+
+class Counterpart(NamedTuple):
+    """One way through an implementation, with its steps paired with the markdown's."""
+
+    path: Path
+    outline: Outline
+    pairs: list[Pair]
+
+
+def counterparts(suite: Suite, test: Test) -> Iterator[Counterpart]:
+    """One for each variant. A file that cannot be read gives one with no steps."""
+    for path in test.files:
+        outlines: tuple[Outline, ...] = ()
+        with suppress(Refusal):
+            outlines = implementation_of(suite, test, path).outlines
+        wanted = wanted_rows(test.spec, path) if test.spec else []
+        for outline in outlines or [Outline(())]:
+            yield Counterpart(path, outline, _pairs(wanted, outline))
+
+
+def _pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
+    if pairs := drifted_pairs(wanted, outline):
+        return pairs
+    in_order = not drifted_pairs(wanted, outline._replace(other_order=()))
+    return [*map(Pair, wanted, outline.rows if in_order else outline.other_order)]

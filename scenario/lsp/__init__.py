@@ -1,0 +1,1 @@
+"""The language server: requests in, and what `checking` and `authoring` say out."""

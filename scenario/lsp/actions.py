@@ -1,0 +1,81 @@
+"""What the editor offers to do at a place. Each action plans changes, and writes nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario.authoring.changes import Change
+from scenario.authoring.generate import Options, generate
+from scenario.authoring.sync import sync
+from scenario.core.files import read_bytes
+from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
+from scenario.languages import SUFFIX_BY_NAME
+from scenario.languages.marks import reviewed
+from scenario.lsp.cursor import Cursor
+from scenario.suite.root import Suite
+
+
+class Offer(NamedTuple):
+    title: str
+    plan: Callable[[], list[Change]]  # raises a Refusal if it cannot be done
+
+
+def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
+    """The findings are those shown in the cursor's file."""
+    if not (cursor.test and (spec := cursor.test.spec)):
+        return
+    suite, reference = cursor.suite, cursor.test.reference
+    own = [finding for finding in findings if finding.test == reference]
+    if marks := _marks_at(cursor, [finding for finding in own if finding.rule in MARK_RULES]):
+        yield Offer("Mark this step as reviewed", partial(_reviewed, cursor.file.path, marks))
+    rules = {finding.rule for finding in own}.intersection(DRIFT_RULES)
+    synced = partial(_synced, suite, str(cursor.test.directory / spec.name))
+    if rules - {"step-moved"}:
+        yield Offer(f"Sync the code of {spec.name} with its markdown", synced)
+    if "step-changed" in rules:
+        title = f"Sync the code of {spec.name}: only the wording changed"
+        yield Offer(title, partial(synced, wording_only=True))
+    if rules:
+        title = f"Sync the markdown of {spec.name} with its code"
+        yield Offer(title, partial(synced, to_markdown=True))
+    if not cursor.test.files:
+        usual = spec.language or suite.settings.language
+        for name in sorted(SUFFIX_BY_NAME, key=lambda name: name != usual):
+            stub = partial(_stub, suite, str(cursor.test.directory / spec.name), name)
+            yield Offer(f"Generate the stub {spec.name}{SUFFIX_BY_NAME[name]}", stub)
+
+
+def _marks_at(cursor: Cursor, marks: list[Finding]) -> list[int]:
+    """The line of the mark under the cursor, or of one right beside the step that it is on."""
+    line = cursor.position.line
+    rows = (row for one in cursor.counterparts for row in one.outline.rows)
+    steps = [row.position(cursor.file.path) for row in rows]
+    beside = [
+        n
+        for s in steps
+        if s.line <= line <= max(s.line, s.end_line)
+        for n in (s.line - 1, max(s.line, s.end_line) + 1)
+    ]
+    marked = {mark.line for mark in marks}
+    return [n for n in (line, *beside) if n in marked][:1]
+
+
+def _reviewed(path: Path, lines: list[int]) -> list[Change]:
+    return [Change(path, before := read_bytes(path), reviewed(before, lines[0]))]
+
+
+def _synced(suite: Suite, reference: str, **how: bool) -> list[Change]:
+    synced = sync(suite, [reference], **how)
+    return _or_refuse(synced.changes, synced.findings)
+
+
+def _stub(suite: Suite, reference: str, language: str) -> list[Change]:
+    generated = generate(suite, [reference], Options(language))
+    return _or_refuse([change for _, change in generated.stubs], generated.findings)
+
+
+def _or_refuse(changes: list[Change], findings: list[Finding]) -> list[Change]:
+    if not changes and has_errors(findings):
+        raise Refusal(*findings)
+    return changes

@@ -1,0 +1,151 @@
+"""The requests of the protocol, each handed to the module that answers it."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from scenario import __version__
+from scenario.core.findings import Refusal, WrongCall
+from scenario.lsp import actions, navigation
+from scenario.lsp.completion import completions
+from scenario.lsp.cursor import Cursor, SuiteFile
+from scenario.lsp.session import Session
+
+T = TypeVar("T")
+
+_TOP = types.Position(0, 0)
+_REFUSALS = (Refusal, WrongCall, OSError)
+
+
+class Server(LanguageServer):
+    session: Session
+
+    def at(self, uri: str, position: types.Position, answer: Callable[[Cursor], T]) -> T | None:
+        """Answer for a place in a file. A file that belongs to no suite has no answer."""
+        real = os.path.realpath(to_fs_path(uri) or "")
+        with self.session.current() as texts, _refusals_as_errors():
+            for watch in self.session.watches.values():
+                if (file := SuiteFile(watch, real)).near:
+                    return answer(Cursor(file, texts.cursor(file.path, position), texts))
+        return None
+
+    def offers(self, cursor: Cursor) -> Iterator[actions.Offer]:
+        shown = self.session.shown.get(os.path.realpath(cursor.file.path), [])
+        return actions.offers(cursor, (finding for finding, *_ in shown))
+
+
+@contextmanager
+def _refusals_as_errors() -> Iterator[None]:
+    try:
+        yield
+    except _REFUSALS as error:
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from error
+
+
+# Whole texts, since pygls would take a form feed for a line end as it applied an edit.
+server = Server("scenario", __version__, types.TextDocumentSyncKind.Full)
+
+
+def serve(directory: Path | None) -> None:
+    """Serve on standard input and output until the editor leaves."""
+    server.session = Session(server, directory)
+    output = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):  # whatever a plugin prints is no message
+        server.start_io(sys.stdin.buffer, output)
+
+
+@server.feature(types.INITIALIZED)
+def _initialized(_: types.InitializedParams) -> None:
+    server.session.look_at_the_disk()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _changed(params: types.DidChangeTextDocumentParams) -> None:
+    server.session.edited(params.text_document.uri)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def _opened_saved_or_closed(params: Any) -> None:
+    server.session.edited(params.text_document.uri, rescan=True)
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _changed_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
+    for change in params.changes:
+        server.session.edited(change.uri, rescan=True)
+
+
+@server.feature(types.TEXT_DOCUMENT_DEFINITION)
+@server.feature(types.TEXT_DOCUMENT_IMPLEMENTATION)
+def _definition(params: Any) -> list[types.Location] | None:
+    return server.at(params.text_document.uri, params.position, navigation.other_side) or None
+
+
+@server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+def _outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymbol] | None:
+    return server.at(params.text_document.uri, _TOP, lambda c: navigation.outline(c.file, c.texts))
+
+
+@server.feature(types.WORKSPACE_SYMBOL)
+def _search(params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
+    with server.session.current() as texts:
+        watches = server.session.watches.values()
+        return [one for watch in watches for one in navigation.search(watch, params.query, texts)]
+
+
+@server.feature(types.TEXT_DOCUMENT_HOVER)
+def _hover(params: types.HoverParams) -> types.Hover | None:
+    return server.at(params.text_document.uri, params.position, navigation.hover)
+
+
+@server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(["`", '"', "'"]))
+def _completion(params: types.CompletionParams) -> list[types.CompletionItem] | None:
+    return server.at(params.text_document.uri, params.position, completions)
+
+
+@server.feature(
+    types.TEXT_DOCUMENT_CODE_ACTION,
+    types.CodeActionOptions([types.CodeActionKind.QuickFix], resolve_provider=True),
+)
+def _actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
+    """Editors ask at every move of the cursor, so the edit is planned later where they allow it."""
+    uri, start = params.text_document.uri, params.range.start
+    support = server.client_capabilities.text_document
+    resolves = support and support.code_action and support.code_action.resolve_support
+    later = bool(resolves and "edit" in resolves.properties)
+
+    def offered(cursor: Cursor) -> Iterator[types.CodeAction]:
+        for offer in server.offers(cursor):
+            action = types.CodeAction(offer.title, types.CodeActionKind.QuickFix)
+            with suppress(*_REFUSALS):
+                if later:
+                    action.data = [uri, start.line, start.character]
+                else:
+                    action.edit = cursor.texts.edit(offer.plan())
+                yield action
+
+    return server.at(uri, start, lambda cursor: [*offered(cursor)])
+
+
+@server.feature(types.CODE_ACTION_RESOLVE)
+def _resolve(action: types.CodeAction) -> types.CodeAction:
+    def planned(cursor: Cursor) -> types.WorkspaceEdit:
+        for offer in server.offers(cursor):
+            if offer.title == action.title:
+                return cursor.texts.edit(offer.plan())
+        raise WrongCall("the file has changed since this was offered")
+
+    if action.data:
+        uri, line, character = action.data
+        action.edit = server.at(uri, types.Position(line, character), planned)
+    return action

@@ -1,0 +1,146 @@
+"""The suites that an editor has open, kept checked, with their findings published."""
+
+import asyncio
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from scenario.checking.watch import Watch
+from scenario.core.files import in_memory
+from scenario.core.findings import DRIFT_RULES, Finding, Refusal
+from scenario.core.position import Position
+from scenario.lsp.texts import Texts, open_documents
+from scenario.suite.root import Suite, open_suite, suite_around, suite_of_file
+
+_BURST = 0.003  # seconds to wait for more keystrokes that are already on their way
+_LOOK_EVERY = 1.0  # seconds between looks at the disk, and more where a look takes long
+
+# A finding, where it is shown, and its other side.
+Shown = tuple[Finding, Position, Position | None]
+
+
+class Session:
+    def __init__(self, server: LanguageServer, directory: Path | None) -> None:
+        self._server, self._directory = server, directory
+        self.watches: dict[Path, Watch] = {}  # by root, the innermost first
+        self.shown: dict[str, list[Shown]] = {}  # by the real path of each file
+        self._faults: list[Finding] = []  # of settings, without which nothing is checked
+        self._real = cache(os.path.realpath)
+        self._edited: set[str] = set()
+        self._must_rescan = False
+
+    def edited(self, uri: str, rescan: bool = False) -> None:
+        """Take note of a change, and check soon. A file that opens or closes may be a new one."""
+        if path := to_fs_path(uri):
+            self._edited.add(os.path.realpath(path))
+        self._must_rescan |= rescan
+        asyncio.get_running_loop().call_later(_BURST, self._catch_up)
+
+    def look_at_the_disk(self) -> None:
+        """Rescan now and from now on, since many editors do not report what changes there."""
+        start = time.process_time()
+        try:
+            self._must_rescan = True
+            self._catch_up()
+        finally:
+            pause = min(max(_LOOK_EVERY, 20 * (time.process_time() - start)), 5)
+            asyncio.get_running_loop().call_later(pause, self.look_at_the_disk)
+
+    @contextmanager
+    def current(self) -> Iterator[Texts]:
+        """Work on the editor's text, with every check up to date."""
+        self._catch_up()
+        with self._unsaved_text():
+            yield Texts(self._server.workspace)
+
+    @contextmanager
+    def _unsaved_text(self) -> Iterator[None]:
+        documents = open_documents(self._server.workspace).items()
+        # Settings count once they are saved: each keystroke in them would void the whole suite.
+        texts = {Path(path): one.source for path, one in documents if not path.endswith(".toml")}
+        with in_memory({path: text.encode(errors="replace") for path, text in texts.items()}):
+            yield
+
+    def _catch_up(self) -> None:
+        edited, self._edited = self._edited, set()
+        rescan, self._must_rescan = self._must_rescan, False
+        if edited or rescan:
+            with self._unsaved_text():
+                for watch in self.watches.values():
+                    watch.refresh(edited)
+                self._publish(edited | (self._rescan() if rescan else set()))
+
+    def _rescan(self) -> set[str]:
+        self._faults, earlier, self.watches = [], self.watches, {}
+        self._real.cache_clear()
+        changed: set[str] = set()
+        for root, suite in self._suites().items():
+            watch = earlier.get(root)
+            self.watches[root] = watch = watch if watch and watch.suite == suite else Watch(suite)
+            try:
+                changed |= watch.rescan()
+            except OSError as error:
+                path = Path(error.filename or root)
+                self._faults.append(Finding("unreadable", str(error.strerror), path))
+        return changed
+
+    def _suites(self) -> dict[Path, Suite]:
+        """The one that was named; or else those of the workspace and of the open files."""
+        suites: list[Suite | None] = []
+        if self._directory:
+            with self._noting_faults():
+                suites.append(open_suite(self._directory))
+        else:
+            workspace = self._server.workspace
+            tops = [to_fs_path(uri) for uri in workspace.folders] or [workspace.root_path]
+            for top in filter(None, tops):
+                with self._noting_faults():
+                    suites.append(suite_around(Path(top)))
+            around = [suite for suite in suites if suite]
+            for path in open_documents(workspace):
+                with self._noting_faults():
+                    suites.append(suite_of_file(Path(path), around))
+        innermost_first = sorted(filter(None, suites), key=lambda suite: -len(suite.root.parts))
+        return {suite.root: suite for suite in innermost_first}
+
+    def _findings(self) -> Iterator[Finding]:
+        """Where one suite lies inside another, its files are its own."""
+        yield from self._faults
+        for root, watch in self.watches.items():
+            inner = {other for other in self.watches if root in other.parents}
+            findings = watch.report().findings
+            yield from (f for f in findings if not inner or inner.isdisjoint(f.path.parents))
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self._faults += refusal.findings
+
+    def _publish(self, changed: set[str]) -> None:
+        """Send the findings of each file whose text or findings have changed."""
+        by_path: dict[Path, list[Shown]] = defaultdict(list)
+        for finding in dict.fromkeys(self._findings()):
+            by_path[finding.path].append((finding, finding.position, finding.related))
+            if finding.related and finding.rule in (*DRIFT_RULES, "capability-drift"):
+                by_path[finding.related.path].append((finding, finding.related, finding.position))
+        earlier, self.shown = self.shown, {}
+        for path, findings in by_path.items():
+            self.shown.setdefault(self._real(path), []).extend(findings)
+        texts = Texts(self._server.workspace)
+        for file in sorted({*earlier, *self.shown, *changed}):
+            shown = self.shown.get(file, [])
+            if file in changed or shown != earlier.get(file, []):
+                diagnostics = [texts.diagnostic(*one) for one in shown]
+                self._server.text_document_publish_diagnostics(
+                    types.PublishDiagnosticsParams(texts.uri(file), diagnostics)
+                )
