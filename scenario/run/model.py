@@ -82,7 +82,7 @@ class RunnableTest(NamedTuple):
     secrets: frozenset[str] = frozenset()  # the names that it declares secret, in any variant
     outline: Outline = ()
     error: str = ""  # why it cannot run
-    readable: bool = True  # its suites and status are known
+    readable: bool = True  # if not, it may have suites or requirements that are not known
     named: bool = False  # it was asked for by itself, and not as one of a package
     by_target: Mapping[Target, int] = {}  # each variant's place among them
 

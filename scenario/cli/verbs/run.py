@@ -21,6 +21,13 @@ from scenario.reports.formats import DRY_RUN
 @click.command("run", cls=BenchVerb)
 @references_argument
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite's cases.")
+@click.option(
+    "--requirement",
+    "requirements",
+    multiple=True,
+    metavar="ID",
+    help="Only the tests that verify this.",
+)
 @target_option("What to test. By default the project's targets.")
 @project_option("Take data from projects/NAME.yaml.")
 @click.option("--param", "params", multiple=True, metavar="K=V", help="Set a parameter.")
@@ -43,6 +50,7 @@ from scenario.reports.formats import DRY_RUN
 def command(
     references: tuple[str, ...],
     suites: tuple[str, ...],
+    requirements: tuple[str, ...],
     targets: tuple[str, ...],
     project: str,
     params: tuple[str, ...],
@@ -74,7 +82,7 @@ def command(
     suite = open_suite(directory)
     reports = open_reports(suite.root, db, junit=junit, html=html)
     benches = choose_benches(suite.settings, names)
-    request = Request(references, suites, targets, project, pinned)
+    request = Request(references, suites, targets, project, pinned, requirements=requirements)
     plan = make_plan(suite, request, None if dry_run or no_cache else Cache(suite))
     wanted = [unit.target for unit in plan.units if unit.job]
     refuse_unserved(benches, wanted)

@@ -6,6 +6,7 @@ from typing import Any
 from scenario.core.findings import Finding
 from scenario.core.position import Position
 from scenario.spec.model import Spec, collapse
+from scenario.spec.requirements import requirement_ids
 from scenario.steps.model import CaseFile
 from scenario.steps.suites import is_ambiguous, suite_names
 
@@ -20,6 +21,8 @@ def described_capability(spec: Spec, reference: str) -> dict[str, Any]:
     for name, items, _ in spec.labels:
         if name == "suites":
             fields["suite"] = () if is_ambiguous(",".join(items)) else suite_names(items)
+        elif name == "requirements":
+            fields[name] = requirement_ids((*fields.get(name, ()), *items))
         elif name == "preconditions":
             fields[name] = items
         elif name == "acceptance":
@@ -52,6 +55,6 @@ def _shown(value: str | tuple[str, ...]) -> str:
 
 
 def _comparable(key: str, value: str | tuple[str, ...]) -> object:
-    if key == "suite":
+    if key in ("suite", "requirements"):
         return set(value)
     return _shown(value).lower() if key in ("priority", "status") else _shown(value)

@@ -27,6 +27,7 @@ class Request(NamedTuple):
     project: str = ""
     pinned: Mapping[str, str] = {}  # --param
     every_variant: bool = False  # with no target, run each variant on one that it serves
+    requirements: Sequence[str] = ()
 
 
 class Plan(NamedTuple):
@@ -46,7 +47,7 @@ def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Pla
     project = open_project(suite, request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
     everything = definitions(suite, request.references, cache)
-    chosen = _selected(everything, request.suites)
+    chosen = _selected(everything, request)
     unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets))
     if not (targets or request.every_variant):
@@ -73,19 +74,36 @@ def _inactive(one: RunnableTest, target: Target, project: str) -> list[Unit]:
     return [Unit(planned.ended("skipped", f"its status is {status}; only active ones run"))]
 
 
-def _selected(everything: list[RunnableTest], suites: Sequence[str]) -> list[RunnableTest]:
-    """A test too broken to tell its suites may well be in them, so it is selected."""
-    known = {name.lower(): name for one in everything for name in one.capability.suites}
-    for name in suites:
-        if name.lower() not in known and all(one.readable for one in everything):
+def _having(
+    tests: list[RunnableTest], field: str, names: Sequence[str], phrase: str
+) -> list[RunnableTest]:
+    """Keeps the tests with any of these names in a field of their capability; with no names, all.
+
+    A test too broken to tell its own may well have them, so it is kept.
+    """
+
+    def own(one: RunnableTest) -> set[str]:
+        return set(getattr(one.capability, field))
+
+    def untold(one: RunnableTest) -> bool:
+        return not (one.readable or own(one))
+
+    known = {name.lower(): name for one in tests for name in own(one)}
+    for name in names:
+        if name.lower() not in known and not any(map(untold, tests)):
             hint = suggestion(name, known.values())
-            raise WrongCall(f"no selected capability is in a suite named {name}{hint}")
-    wanted = {name.lower() for name in suites}
+            raise WrongCall(f"no selected capability {phrase} {name}{hint}")
+    wanted = {name.lower() for name in names}
 
     def belongs(one: RunnableTest) -> bool:
-        return not wanted.isdisjoint(map(str.lower, one.capability.suites)) or not one.readable
+        return not wanted.isdisjoint(map(str.lower, own(one))) or untold(one)
 
-    members = list(filter(belongs, everything)) if wanted else everything
+    return list(filter(belongs, tests)) if wanted else tests
+
+
+def _selected(everything: list[RunnableTest], request: Request) -> list[RunnableTest]:
+    members = _having(everything, "suites", request.suites, "is in a suite named")
+    members = _having(members, "requirements", request.requirements, "that can run verifies")
     if active := [one for one in members if one.capability.status == "active" or one.named]:
         return active
     if members:

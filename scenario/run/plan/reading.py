@@ -66,7 +66,7 @@ class _Reader:
             secret_names((self._defaults, *(variant.parameters for variant in variants))),
             self._outline,
             told(self._root, [f for f in self._findings if f.severity == "error"]),
-            self._readable or bool(capability.suites),
+            self._readable,
             by_target={variant.target: place for place, variant in enumerate(variants)},
         )
 

@@ -11,13 +11,14 @@ from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.languages.yaml.loading.parameters import read_matrix, read_parameters
 from scenario.languages.yaml.loading.schema import prune
 from scenario.languages.yaml.loading.steps import StepReader
+from scenario.spec.requirements import requirement_ids
 from scenario.steps.model import STATUSES, CaseFile, Variant
 from scenario.steps.suites import is_ambiguous, suite_names
 from scenario.steps.targets import Target, identity
 
 MAX_STEPS = 1_000_000  # in all the variants of a file, after inheritance
 
-_LISTS = ("preconditions", "suite")
+_LISTS = ("preconditions", "suite", "requirements")
 _TEXTS = ("id", "title", "description", "category", "priority", "status", "acceptance")
 
 
@@ -64,6 +65,8 @@ def _capability(table: Table, described: bool, findings: list[Finding]) -> dict[
     for key in ("id", "title"):
         if not (key in given or described or table.faulty):
             findings.append(table.finding(f"{key} is missing, and no markdown gives it", key))
+    if "requirements" in given:
+        given["requirements"] = requirement_ids(given["requirements"])
     if "suite" in given:
         given["suite"] = suite_names(given["suite"])
         if isinstance(table["suite"], str) and is_ambiguous(table["suite"]):

@@ -103,6 +103,7 @@ _SHAPES = {
         status=_text("Only active capabilities run.", *STATUSES),
         preconditions=_texts("What must hold for the result to mean anything."),
         acceptance=_texts("The outcome that counts as success."),
+        requirements=_texts("The ids of the requirements that it verifies."),
         suite=_texts("The suites that it belongs to."),
         parameters=_PARAMETERS,
         matrix=_named(core_schema.list_schema(_text("One of the parameter's values."))),
