@@ -15,9 +15,10 @@ from scenario.suite.settings import Settings
 from tests.support.samples import markdown, run_c
 
 REPOSITORY = Path(__file__).parents[2]
-VERBS = (
-    "agent benches check coverage generate history import init list rejudge report run schema show"
-)
+VERBS = """
+    agent benches check coverage generate history import init list lsp rejudge report run
+    schema show
+"""
 
 
 def on_a_terminal(*arguments):
