@@ -46,6 +46,7 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
     alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
     disturbed: bool = False  # between cases: a kept port was closed, or has vanished
+    details: dict[str, str] = {}  # whatever else a plugin's extractors read, by name
 
 
 class BenchError(Exception):

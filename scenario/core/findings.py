@@ -59,11 +59,6 @@ WARNING_RULES = (
 )
 
 
-class Place(NamedTuple):
-    path: Path
-    line: int = 1
-
-
 class Finding(NamedTuple):
     """One thing that is wrong, under one of the rules."""
 

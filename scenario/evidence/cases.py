@@ -9,8 +9,8 @@ from scenario.results.history import SAME_CASE
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Result
 from scenario.results.rows import case_key, column
-from scenario.run.execute.rendering import digest
 from scenario.run.model import RunnableTest, target_of
+from scenario.run.plan.hashing import digest, listing
 from scenario.run.plan.planner import Planner, variant_for
 from scenario.steps.model import Project
 from scenario.steps.placeholders import Unusable
@@ -38,9 +38,9 @@ class CaseEvidence:
         self._planner_of = planner_of
 
     def of(self, test: RunnableTest, target: Target) -> Iterator[Evidence]:
-        for unit in self._planner.units(test, target):
-            planned = unit.planned
-            if unit.job:
+        for case in self._planner.cases(test, target):
+            planned = case.planned
+            if case.job:
                 yield from self._of_case(test, planned)
             else:
                 yield Evidence(_why_no_job(planned), planned.reason)
@@ -107,7 +107,7 @@ def _edit_since(planner: Planner, test: RunnableTest, old: Result) -> str:
     binding = job.bind(dict.fromkeys(old.from_bench, ""))
     binding = binding._replace(values={**dict.fromkeys(binding.unset, ""), **binding.values})
     try:
-        same = old.procedure_hash == digest(job.listing(binding))
+        same = old.procedure_hash == digest(listing(job, binding))
     except Unusable as error:
         return f"the procedure has changed since the run: {error}"
     return "" if same else "the procedure or its values have changed since the run"

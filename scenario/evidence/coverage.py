@@ -13,10 +13,10 @@ from scenario.results.coverage import Cell, Coverage, CoverageRow
 from scenario.results.reading import Reader
 from scenario.results.store import open_store, store_path
 from scenario.run.model import RunnableTest
-from scenario.run.plan.definitions import definitions
 from scenario.run.plan.plan import Request
 from scenario.run.plan.planner import open_project
 from scenario.run.plan.targets import winning_targets
+from scenario.run.plan.tests import runnable_tests
 from scenario.run.schedule.choice import choose_benches
 from scenario.steps.model import Project
 from scenario.steps.targets import ANY, Target, parse_target
@@ -25,7 +25,7 @@ from scenario.suite.root import Suite
 
 
 def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
-    found = definitions(suite, request.references, Cache(suite))
+    found = runnable_tests(suite, request.references, Cache(suite))
     counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
         raise WrongCall("nothing to cover: no case file, Python procedure or pending test is there")

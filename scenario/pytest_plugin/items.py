@@ -15,7 +15,7 @@ from scenario.pytest_plugin.recording import Recording, stopping_at_a_fault
 from scenario.reports.findings import as_line, printable
 from scenario.reports.run_text import explanation
 from scenario.reports.wording import case_name
-from scenario.run.execute.job import Unit
+from scenario.run.model import Case
 from scenario.suite.root import Suite
 
 Node = pytest.Item | pytest.Collector
@@ -26,7 +26,7 @@ class Chosen(NamedTuple):
     """The case behind an item."""
 
     recording: Recording
-    case: Unit
+    case: Case
 
 
 CHOSEN = pytest.StashKey[Chosen]()
@@ -38,11 +38,11 @@ def nodes_of(
     """What makes each check and each case, with the file that it is shown under."""
     report = check(suite, references)
     findings: dict[str | Path, list[Finding]] = defaultdict(list)
-    cases: dict[str, list[Unit]] = defaultdict(list)
+    cases: dict[str, list[Case]] = defaultdict(list)
     known = {test.reference for test in report.tests}
     for finding in report.findings:
         findings[finding.test if finding.test in known else finding.path].append(finding)
-    for case in recording.plan.units:
+    for case in recording.plan.cases:
         cases[case.planned.capability.reference].append(case)
     for test in report.tests:
         stem, own = suite.root / test.reference, findings.pop(test.reference, [])
@@ -135,7 +135,7 @@ def _place(item: pytest.Item) -> tuple[Path, int, str]:
     return item.path, 0, f"{item.path.name} {item.nodeid.partition('::')[2]}"
 
 
-def fellow_cases(item: pytest.Item) -> Iterator[Unit]:
+def fellow_cases(item: pytest.Item) -> Iterator[Case]:
     """All the cases that this session has chosen from the item's suite."""
     for other in item.session.items:
         if CHOSEN in other.stash and other.stash[CHOSEN].recording is item.stash[CHOSEN].recording:

@@ -9,9 +9,9 @@ import pytest
 from scenario.core.findings import WrongCall
 from scenario.results.record import Result
 from scenario.results.store import open_store
-from scenario.run.execute.job import Unit
 from scenario.run.host.output import masked_in_place
 from scenario.run.host.signals import on_stop_signals
+from scenario.run.model import Case
 from scenario.run.plan.plan import (
     NothingToRun,
     Plan,
@@ -55,17 +55,17 @@ class Recording:
         self._root = suite.root
         self._db = config.invocation_params.dir / option("db") if option("db") else None
         benches = choose_benches(suite.settings, option("bench"))
-        runnable = [case for case in self.plan.units if case.job]
+        runnable = [case for case in self.plan.cases if case.job]
         refuse_unserved(benches, (case.target for case in runnable))
         self._shifts = shifts_for(runnable, benches, suite.root)
         self._stations: list[Station] = []
         self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
         self._resources = ExitStack()
         self._journal: Journal | None = None
-        self._waiting: dict[int, Unit] = {}  # the open run's units, by their place in `self.plan`
+        self._waiting: dict[int, Case] = {}  # the open run's cases, by their place in `self.plan`
         self._latest: Result | None = None
 
-    def run(self, case: Unit, chosen: Iterable[Unit]) -> Result:
+    def run(self, case: Case, chosen: Iterable[Case]) -> Result:
         """Carry out a case on the first bench that can. The first case begins a stored run."""
         case = self._take(case, chosen)
         self._latest = case.planned
@@ -80,7 +80,7 @@ class Recording:
             self._queue.abandon_the_rest()
         return self._latest
 
-    def pass_over(self, case: Unit, chosen: Iterable[Unit], skipped: bool, reason: str) -> None:
+    def pass_over(self, case: Case, chosen: Iterable[Case], skipped: bool, reason: str) -> None:
         """Store that pytest did not run a case."""
         if case.job:
             case, reason = self._take(case, chosen), self._shifts[0].masker.text(reason)
@@ -106,19 +106,19 @@ class Recording:
                     self._journal.end(interrupted=any(case.job for case in self._waiting.values()))
                 self._journal = None
 
-    def _take(self, case: Unit, chosen: Iterable[Unit]) -> Unit:
+    def _take(self, case: Case, chosen: Iterable[Case]) -> Case:
         """The case with its position in the stored run."""
         if case.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
             alone = self._shares_items or self._journal is not None
             self._begin([case] if alone else chosen)
         return self._waiting.pop(case.position)
 
-    def _begin(self, cases: Iterable[Unit]) -> None:
+    def _begin(self, cases: Iterable[Case]) -> None:
         self.close()
         distinct = enumerate({case.position: case for case in cases}.values())
         self._waiting = {case.position: case._replace(position=at) for at, case in distinct}
         store = self._resources.enter_context(open_store(self._root, self._db))
-        plan = self.plan._replace(units=list(self._waiting.values()))
+        plan = self.plan._replace(cases=list(self._waiting.values()))
         self._journal = Journal(store, self._root, plan, self._ended)
         benches = [shift.bench for shift in self._shifts]
         self._queue = WorkQueue(benches, self._journal, Progress([], 0))

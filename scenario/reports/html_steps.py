@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from scenario.reports import captures, wording
-from scenario.results.record import Position, Result, StepOutcome, StepRecord
+from scenario.results.record import Location, Result, StepOutcome, StepRecord
 
 HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
 _WORST_FIRST = ("failed", "error", "not_run", "passed")
@@ -27,7 +27,7 @@ class Section(NamedTuple):
 
     parents: list[tuple[int, str]]  # the headings above it that begin here, with their depths
     path: tuple[str, ...]
-    described: Position
+    described: Location
     outcome: StepOutcome
     steps: list[ShownStep]
 

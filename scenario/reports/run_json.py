@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scenario.reports import captures
-from scenario.results.record import Position, ReplyRecord, Result, Run, StepRecord
+from scenario.results.record import Location, ReplyRecord, Result, Run, StepRecord
 from scenario.results.verdict import tally, verdict
 
 
@@ -69,7 +69,7 @@ def _reply(command: str, reply: ReplyRecord) -> dict[str, Any]:
     return {**facts, "masked": output.masked, "truncated": output.truncated}
 
 
-def _place(position: Position) -> dict[str, Any] | None:
+def _place(position: Location) -> dict[str, Any] | None:
     return position._asdict() if position.path else None
 
 

@@ -1,42 +1,35 @@
 """What the runner needs of a test and its variants, whichever language they are in.
 
-All of it is plain data, so that a unit of work can be pickled and no syntax tree stays in memory.
+All of it is plain data, so that a case can be pickled and no syntax tree stays in memory.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.results.record import Capability, Cause, Outcome, Position
+from scenario.results.record import Capability, Cause, Location, Outcome, Result, StepRecord
 from scenario.spec.model import Step, StepPath
-from scenario.steps.model import Assertion, Parameters, Secret
+from scenario.steps.actions import keys_of
+from scenario.steps.binding import Binding, bind
+from scenario.steps.model import Action, Parameters, Secret
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target
 
-Outline = tuple[tuple[StepPath, Position], ...]  # the markdown's steps, in order
+Outline = tuple[tuple[StepPath, Location], ...]  # the markdown's steps, in order
 Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
 
 
 class Ending(NamedTuple):
+    """How a case ends."""
+
     outcome: Outcome
     reason: str
     cause: Cause = "other"
 
 
 NOT_IMPLEMENTED = Ending("skipped", "not implemented", "not_implemented")
-
-
-class Instruction(NamedTuple):
-    """A step before rendering."""
-
-    ordinal: int
-    step: StepPath
-    fields: Mapping[str, str]
-    assertions: tuple[tuple[Assertion, Position], ...] = ()
-    source: Position = Position()
-    described: Position = Position()
 
 
 class Program(NamedTuple):
@@ -46,8 +39,6 @@ class Program(NamedTuple):
     root: Path
     sources: Mapping[Path, bytes]
     listing: str  # their syntax trees, written out
-    bytecode: Mapping[tuple[Path, str], bytes] = {}  # marshalled, by file and Python's version
-    imports: Mapping[Path, list[Import]] = {}
 
 
 class RunnableVariant(NamedTuple):
@@ -55,20 +46,20 @@ class RunnableVariant(NamedTuple):
 
     id: str
     target: Target
-    source: Position
-    body: tuple[Instruction, ...] | Program
+    source: Location
+    body: tuple[Action, ...] | Program
     needs: tuple[str, ...]  # the parameters that it cannot start without
     names: frozenset[str] | None  # those that it could use; None for any
     parameters: Mapping[str, str | Secret] = {}
     unfinished: bool = False
     drift: str = ""  # how it differs from the markdown
+    outline: Outline = ()  # the steps that it must carry out, as it words them
 
     def could_use(self, name: str) -> bool:
         if self.names is None or name in self.names:
             return True
         return name in PORT_PARAMETERS and (
-            isinstance(self.body, Program)
-            or any(step.fields.get("command", "shell") != "shell" for step in self.body)
+            isinstance(self.body, Program) or any(map(_may_open_a_port, self.body))
         )
 
 
@@ -80,7 +71,6 @@ class RunnableTest(NamedTuple):
     defaults: Mapping[str, str | Secret] = {}
     matrix: Mapping[str, tuple[str, ...]] = {}
     secrets: frozenset[str] = frozenset()  # the names that it declares secret, in any variant
-    outline: Outline = ()
     error: str = ""  # why it cannot run
     readable: bool = True  # if not, it may have suites or requirements that are not known
     named: bool = False  # it was asked for by itself, and not as one of a package
@@ -92,13 +82,19 @@ class RunnableTest(NamedTuple):
         return [self.defaults, *(variant.parameters for variant in self.variants)]
 
     def fitting(self, target: Target) -> list[RunnableVariant]:
-        """Looked up, as a run may have a target for each of a thousand variants."""
+        """Find the variants that fit a target, without going through a thousand others."""
         places = (self.by_target[t] for t in target.fitted_by() if t in self.by_target)
         return [self.variants[place] for place in sorted(places)]
 
 
+def _may_open_a_port(action: Action) -> bool:
+    """Whether its command is a serial one, or one that is not known until it is filled in."""
+    keys = keys_of(action)
+    return "command" in action.fields and (not keys or "port" in keys or "baudrate" in keys)
+
+
 def target_text(target: Target) -> str:
-    """As a result has it."""
+    """Spell a target as a result has it."""
     return "" if target == Target() else str(target)
 
 
@@ -106,8 +102,8 @@ def target_of(text: str) -> Target:
     return Target(*text.split("/")) if text else Target()
 
 
-def position(root: Path, path: Path, line: int) -> Position:
-    return Position(_relative(root, path), line)
+def position(root: Path, path: Path, line: int) -> Location:
+    return Location(_relative(root, path), line)
 
 
 @lru_cache(maxsize=64)
@@ -117,26 +113,60 @@ def _relative(root: Path, path: Path) -> str:
 
 def outline_of(
     steps: Iterable[Step], file: str, above: StepPath = ()
-) -> Iterator[tuple[StepPath, Position]]:
+) -> Iterator[tuple[StepPath, Location]]:
     for step in steps:
         path = (*above, step.text)
-        yield path, Position(file, step.line)
+        yield path, Location(file, step.line)
         yield from outline_of(step.steps, file, path)
 
 
-class Checklist:
-    """Ticks off the markdown's steps as they are entered. The same step may be there twice."""
+class Secrets:
+    """The secrets of a run. Not a tuple, so that no log or traceback prints the values."""
 
-    def __init__(self, outline: Outline) -> None:
-        self._left: dict[StepPath, list[Position]] = {}
-        self._latest: dict[StepPath, Position] = {}
-        for path, place in reversed(outline):
-            self._left.setdefault(path, []).append(place)
+    def __init__(self, environment: Mapping[str, str], values: frozenset[str]) -> None:
+        self.environment = environment  # the variables that `{env: NAME}` names
+        self.values = values  # all that the run masks
 
-    def enter(self, path: StepPath) -> Position:
-        if self._left.get(path):
-            self._latest[path] = self._left[path].pop()
-        return self._latest.get(path, Position())
 
-    def left(self) -> list[tuple[Position, StepPath]]:
-        return sorted((place, path) for path, places in self._left.items() for place in places)
+class Job(NamedTuple):
+    """What carrying out a case takes, whichever bench gets it."""
+
+    variant: RunnableVariant
+    target: Target
+    below: Parameters  # the layers that a bench's parameters override
+    above: Parameters  # and those that override them
+    hidden: frozenset[str]  # the names of the secret parameters
+    secrets: Secrets
+    from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
+
+    def __repr__(self) -> str:
+        return f"Job({self.variant.id})"  # a layer may hold a secret
+
+    def bind(self, bench: Parameters) -> Binding:
+        """Give the parameters their values on a bench."""
+        return bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
+
+
+class Case(NamedTuple):
+    """One variant on one target with one combination of values."""
+
+    planned: Result
+    job: Job | None = None  # None when the planned result is final
+    position: int = 0
+
+    @property
+    def target(self) -> str:
+        return self.planned.target
+
+    def __str__(self) -> str:
+        return f"{self.planned.capability.id} {self.target}"
+
+
+class StepEnded(NamedTuple):
+    """A step's record, on its way out of its case."""
+
+    number: int  # from 0; a number that comes again replaces the step
+    step: StepRecord
+
+
+Emit = Callable[[StepEnded | Result], None]

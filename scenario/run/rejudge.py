@@ -7,13 +7,15 @@ from hashlib import sha256
 from scenario.core.findings import Refusal, WrongCall
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
-from scenario.run.execute.job import Job, Unit, carry_out, get_ready
+from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import MASK
 from scenario.run.execute.sources import Replay, needs_bench
-from scenario.run.model import RunnableTest, target_of
-from scenario.run.plan.definitions import definitions
+from scenario.run.model import Case, Job, RunnableTest, target_of
+from scenario.run.plan.hashing import own_port
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.planner import Planner, open_project, variant_for
+from scenario.run.plan.readying import get_ready
+from scenario.run.plan.tests import runnable_tests
 from scenario.run.recorder import Journal
 from scenario.steps.binding import Binding
 from scenario.steps.model import Project
@@ -28,22 +30,22 @@ def rejudge(
     stored = store.read(run_id)
     while stored.rejudges:  # only the first run has all the replies
         stored = store.read(stored.rejudges)
-    today = definitions(suite, cache=Cache(suite))
+    today = runnable_tests(suite, cache=Cache(suite))
     by_reference = {one.capability.reference: one for one in today}
     by_id = {one.capability.id: one for one in today}
     pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}
     planner = Planner(suite, today, _project_today(suite, stored.project), pinned)
-    units = []
+    cases = []
     for position, old in enumerate(stored.results):
-        definition = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
-        units.append(_unit(planner, definition, old)._replace(position=position))
-    plan = Plan(units, stored.project, stored.pinned)
+        test = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
+        cases.append(_case(planner, test, old)._replace(position=position))
+    plan = Plan(cases, stored.project, stored.pinned)
     journal = Journal(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
     try:
-        for unit, old in zip(units, stored.results, strict=True):
-            if unit.job:
-                ready = get_ready(unit.job, unit.planned, _stored_binding(unit.job, old))
-                carry_out(unit.job, ready, Replay(old.steps), partial(journal.record, unit))
+        for case, old in zip(cases, stored.results, strict=True):
+            if case.job:
+                ready = get_ready(case.job, case.planned, _stored_binding(case.job, old))
+                carry_out(ready, Replay(old.steps, ready.masker), partial(journal.record, case))
     except KeyboardInterrupt:
         return journal.end(interrupted=True)
     return journal.end()
@@ -57,22 +59,22 @@ def _project_today(suite: Suite, name: str) -> Project:
         return Project()
 
 
-def _unit(planner: Planner, definition: RunnableTest | None, old: Result) -> Unit:
-    capability = definition.capability if definition else old.capability
+def _case(planner: Planner, test: RunnableTest | None, old: Result) -> Case:
+    capability = test.capability if test else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
-    if definition is None:
-        return Unit(planned.ended("error", f"{capability.id} is no longer in the suite"))
+    if test is None:
+        return Case(planned.ended("error", f"{capability.id} is no longer in the suite"))
     target = target_of(old.target)
-    variant, planned = variant_for(definition, target, planned)
+    variant, planned = variant_for(test, target, planned)
     if variant is None:
-        return Unit(planned)
+        return Case(planned)
     if not old.steps:
-        return Unit(planned.ended("error", needs_bench("none of its steps ran")))
-    job = planner.job(definition, variant, target, {})
-    for name, value in job.own_port(_stored_binding(job, old)).items():
+        return Case(planned.ended("error", needs_bench("none of its steps ran")))
+    job = planner.job(test, variant, target, {})
+    for name, value in own_port(job, _stored_binding(job, old)).items():
         if value != old.parameters.get(name):
-            return Unit(planned.ended("error", needs_bench(f"its {name} has changed")))
-    return Unit(planned, job)
+            return Case(planned.ended("error", needs_bench(f"its {name} has changed")))
+    return Case(planned, job)
 
 
 def _stored_binding(job: Job, old: Result) -> Binding:

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from scenario.bench.driver import Driver
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
-from scenario.run.execute.job import Emit, Unit, bench_parameters, carry_out, get_ready
+from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.sources import CaseDriver, Live
+from scenario.run.execute.sources import Live
+from scenario.run.model import Case, Emit
 from scenario.run.plan.plan import Plan
+from scenario.run.plan.readying import bench_parameters, get_ready
 from scenario.run.recorder import Journal
 from scenario.run.schedule.choice import Bench, serving
 from scenario.run.schedule.dispatch import Remote, dispatch
@@ -27,14 +30,14 @@ def run_plan(
     """Ctrl-C ends the run early, once the cleanup steps are done."""
     journal = Journal(store, root, plan, announce, keep_steps=keep_steps)
     try:
-        cases = [unit for unit in plan.units if unit.job]
+        cases = [case for case in plan.cases if case.job]
         dispatch(cases, shifts_for(cases, benches, root), journal, remote)
     except KeyboardInterrupt:
         return journal.end(interrupted=True)
     return journal.end()
 
 
-def shifts_for(cases: Sequence[Unit], benches: Sequence[Bench], root: Path) -> list[Shift]:
+def shifts_for(cases: Sequence[Case], benches: Sequence[Bench], root: Path) -> list[Shift]:
     """A shift for each bench that serves one of the cases."""
     secrets: set[str] = set()
     for job in filter(None, (case.job for case in cases)):
@@ -44,8 +47,8 @@ def shifts_for(cases: Sequence[Unit], benches: Sequence[Bench], root: Path) -> l
     return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
 
 
-def perform(unit: Unit, bench: Bench, driver: CaseDriver, emit: Emit) -> None:
-    assert unit.job is not None
-    binding = unit.job.bind(bench_parameters(bench.parameters))
-    ready = get_ready(unit.job, unit.planned._replace(bench=bench.name), binding)
-    carry_out(unit.job, ready, Live(driver, ready.masker), emit)
+def perform(case: Case, bench: Bench, driver: Driver, emit: Emit) -> None:
+    assert case.job is not None
+    binding = case.job.bind(bench_parameters(bench.parameters))
+    ready = get_ready(case.job, case.planned._replace(bench=bench.name), binding)
+    carry_out(ready, Live(driver, ready.masker), emit)

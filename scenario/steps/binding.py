@@ -12,14 +12,21 @@ MAX_COMBINATIONS = 10_000
 
 
 class Binding(NamedTuple):
+    """The parameters of one case on one bench."""
+
     values: Mapping[str, str]
     secrets: frozenset[str] = frozenset()
     from_bench: frozenset[str] = frozenset()
     unset: Mapping[str, str] = {}  # secrets with no value, and the variables that should hold it
     made_up: frozenset[str] = frozenset()  # secrets whose values only stand in for the real ones
 
+    @property
+    def shown(self) -> Mapping[str, str]:
+        """The values for a record, with each secret by name."""
+        return self.without(self.secrets)
+
     def without(self, hidden: Iterable[str]) -> Mapping[str, str]:
-        """The values, with these parameters' names in place of theirs."""
+        """Give the values, with these parameters' names in place of theirs."""
         by_name = {name: ByName.of(name) for name in hidden}
         return {**self.values, **by_name} if by_name else self.values
 
@@ -44,7 +51,7 @@ def bind(
     secrets: Collection[str],
     environment: Mapping[str, str],
 ) -> Binding:
-    """Later layers win. The names in `secrets` are secret whichever layer gives the value."""
+    """Lay each layer over the one before. A name in `secrets` is secret whichever gives it."""
     values, unset = {}, {}
     for name, given in {**below, **bench, **above}.items():
         if not isinstance(given, Secret):

@@ -1,18 +1,14 @@
-"""A case file after `extends` and `use`, as plain data with source positions."""
+"""How a test is done, as plain data."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from scenario.core.findings import Finding, Place
-from scenario.steps.placeholders import names_in, render
+from scenario.spec.model import StepPath
 from scenario.steps.targets import Target
 
-if TYPE_CHECKING:
-    from scenario.languages.yaml.loading.document import Origin
-
-
 STATUSES = ("active", "draft", "deprecated")
+
+SourceLine = tuple[str, int]  # a file's path from the root, and a line of it
 
 
 class Secret(NamedTuple):
@@ -25,75 +21,36 @@ Parameters = Mapping[str, str | Secret]
 
 
 class Assertion(NamedTuple):
+    """What a value of a reply should be. A tuple of expected values is for a matcher of several."""
+
     number: int  # written `index`
     extractor: str
     matcher: str
-    expected: str | tuple[str, ...]
+    expected: Any  # text from a case file, or any value from Python
     pattern: str = ""
-    place: Place | None = None
+    source: SourceLine = ("", 0)
 
     @property
-    def texts(self) -> tuple[str, ...]:
-        items = (self.expected,) if isinstance(self.expected, str) else self.expected
-        return self.extractor, self.matcher, *items, self.pattern
-
-    @property
-    def names(self) -> list[str]:
-        """The parameters that its placeholders name."""
-        return names_in("\n".join(self.texts))
-
-    def rendered(self, values: Mapping[str, str]) -> "Assertion":
-        written = self.expected
-        if "$" not in f"{self.extractor}{self.matcher}{written}{self.pattern}":
-            return self
-        return Assertion(
-            self.number,
-            render(self.extractor, values),
-            render(self.matcher, values),
-            render(written, values)
-            if isinstance(written, str)
-            else tuple(render(item, values) for item in written),
-            render(self.pattern, values),
-        )
+    def texts(self) -> list[str]:
+        items = self.expected if isinstance(self.expected, tuple) else (self.expected,)
+        return [self.extractor, self.matcher, *(i for i in items if type(i) is str), self.pattern]
 
 
-class CaseStep(NamedTuple):
+class Action(NamedTuple):
+    """One command with its assertions, from a case file or from Python. Either may be absent."""
+
     ordinal: int
-    step: tuple[str, ...]  # the markdown step that begins here, after its parents
-    todo: bool
-    fields: Mapping[str, str]  # kind, command, script and the command's options, as written
-    assertions: tuple[Assertion, ...]
-    origins: tuple["Origin", ...]  # the mappings that it was merged from; the first one wins
-
-    def origin_of(self, key: str) -> "Origin":
-        return next((origin for origin in self.origins if origin.entry(key)), self.origins[0])
-
-
-class Variant(NamedTuple):
-    id: str
-    target: Target
-    parameters: Parameters
-    steps: tuple[CaseStep, ...]
-    extends: str
-    origin: "Origin"
-
-    @property
-    def unfinished(self) -> bool:
-        return any(step.todo for step in self.steps)
+    fields: Mapping[str, Any]  # `command`, its keys, and the keys that any action may have
+    assertions: tuple[Assertion, ...] = ()
+    source: SourceLine = ("", 0)
+    step: StepPath = ()  # the markdown step that begins here, after its parents
+    literal: bool = False  # it has no placeholders, whatever its texts look like
+    origins: tuple[Any, ...] = ()  # whatever its language needs to point at it and to edit it
 
 
 class Project(NamedTuple):
+    """The data of one project."""
+
     name: str = ""
     parameters: Mapping[str, str | Secret] = {}
     targets: tuple[Target, ...] = ()
-
-
-class CaseFile(NamedTuple):
-    path: Path
-    capability: Mapping[str, Any] = {}  # the fields given; preconditions and suite are tuples
-    parameters: Mapping[str, str | Secret] = {}
-    matrix: Mapping[str, tuple[str, ...]] = {}
-    variants: tuple[Variant, ...] = ()
-    findings: tuple[Finding, ...] = ()  # with any, the variants may not be the intended ones
-    legible: bool = False  # whatever else is wrong, the capability is the intended one
-    origin: "Origin | None" = None

@@ -11,7 +11,7 @@ PLACEHOLDER = re.compile(
 
 
 class Unusable(ValueError):
-    """A value in a step cannot be used. The message never quotes it: it may hold a secret."""
+    """A value of an action cannot be used. `key` says which, so that a finding has its line."""
 
     def __init__(self, message: str, key: str = "") -> None:
         super().__init__(message)
@@ -19,7 +19,7 @@ class Unusable(ValueError):
 
 
 def name_of(match: re.Match[str]) -> str | None:
-    """None for `$$`."""
+    """Give the parameter that a placeholder names, or None for `$$`."""
     return match["braced"] or match["bare"]
 
 
@@ -35,16 +35,13 @@ def render(text: str, values: Mapping[str, str]) -> str:
     return PLACEHOLDER.sub(lambda match: values[n] if (n := name_of(match)) else "$", text)
 
 
-def literal(text: str) -> str | None:
-    """What a text renders to whatever the parameters are, or None if that depends on them."""
-    if "$" not in text:
-        return text
-    return None if names_in(text) else render(text, {})
-
-
 class ByName(str):
     """Stands for a value that is not shown."""
 
     @classmethod
     def of(cls, name: str) -> "ByName":
         return cls(f"${{{name}}}")
+
+
+class Unknown(str):
+    """A text that still has a placeholder, since its value is not known yet."""

@@ -6,8 +6,8 @@ even if its quoting were misread. The quoting only decides how a variable is spe
 
 import re
 import shlex
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from scenario.bench.shell.tree import SLOT, Edit, Slot, Unreadable, edited, within_backticks
@@ -58,6 +58,18 @@ class Script(NamedTuple):
 
     def _filled(self, words: list[str]) -> str:
         return "".join(text + word for text, word in zip(self.texts, [*words, ""], strict=True))
+
+
+class FilledScript(str):
+    """A script as people read it, with its values. It also knows the form in which it runs."""
+
+    runnable: Callable[[], tuple[str, dict[str, str]]]
+
+    @classmethod
+    def of(cls, script: Script, values: Mapping[str, str]) -> "FilledScript":
+        filled = cls(script.readable(values))
+        filled.runnable = partial(script.runnable, values)
+        return filled
 
 
 @lru_cache(maxsize=256)

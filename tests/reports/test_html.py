@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scenario.reports.formats import RUN
-from scenario.results.record import Position
+from scenario.results.record import Location
 from tests.support import records as samples
 from tests.support.browser import chromium
 
@@ -76,7 +76,7 @@ def test_a_result_unfolds_to_its_whole_story(show):
 
 
 def test_a_repeated_markdown_step_gets_its_heading_again(show):
-    steps = (samples.step(1), samples.step(2, described=Position("keys/package.md", 13)))
+    steps = (samples.step(1), samples.step(2, described=Location("keys/package.md", 13)))
     page = show(samples.run(samples.result(steps=steps)), "#r0")
     expect(page.locator("h3", has_text="Send the frame.")).to_have_count(2)
 

@@ -5,9 +5,9 @@ import pytest
 from scenario.bench.driver import RawReply
 from scenario.run.execute.masking import starred
 from scenario.steps.expect.expectations import check_assertion, depends_on, judge
-from scenario.steps.expect.extractors import extract, parse_extractor
 from scenario.steps.expect.matchers import MATCHERS, match
-from scenario.steps.expect.values import Hex, Integer, Missing
+from scenario.steps.expect.paths import extract, parse_extractor
+from scenario.steps.expect.values import Hex, Missing
 from scenario.steps.model import Assertion
 from scenario.steps.placeholders import Unusable
 
@@ -74,7 +74,7 @@ def test_a_missing_value_fails_under_every_matcher(matcher):
         (Hex("9000"), "equals", "90 00", True),
         (Hex("00e1"), "equals", "00E1", True),
         (Hex("0000"), "equals", "00", False),
-        (Hex("0000"), "not_equals", Integer("0x00"), False),
+        (Hex("0000"), "not_equals", 0x00, False),
         (Hex("0900"), "contains", "90", False),
         (Hex("0190"), "contains", "90", True),
         (Hex("9000"), "starts_with", "0x90", True),
@@ -142,7 +142,7 @@ def random_assertion(chance):
     ends = ["", "0", "1", "2", "4", "6", "-1", "-2", "-4"]
     slices = (f"[{chance.choice(ends)}:{chance.choice(ends)}]" for _ in range(chance.randrange(3)))
     field = chance.choice(["hex", "text", "json", "json.a", "length"])
-    matcher = chance.choice(MATCHERS)
+    matcher = chance.choice([*MATCHERS])
     words = ["a", "ab", "61", "0x61", "0x6162", "1", "b$", "^a", "\n", "a(?!b)", "*", "2a"]
     expected = chance.choices(words, k=2) if matcher in ("between", "one_of") else None
     pattern = chance.choice(["", "", "", "(a+)", "(..)$"])

@@ -4,7 +4,7 @@ from scenario.results.record import (
     Capability,
     Capture,
     Expectation,
-    Position,
+    Location,
     ReplyRecord,
     Result,
     Run,
@@ -29,8 +29,8 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
         request=Capture(b"\x80\x3c"),
         reply=ReplyRecord(Capture(data), 1.5),
         expectations=(judged,),
-        source=Position("keys/open.yaml", 10 + ordinal),
-        described=Position("keys/package.md", 12),
+        source=Location("keys/open.yaml", 10 + ordinal),
+        described=Location("keys/package.md", 12),
     )._replace(**fields)
 
 
@@ -43,7 +43,7 @@ def result(name="open", outcome="passed", target="CCC/apple", **fields):
         ("A key is enrolled",),
         "The reader answers in time",
         suites=("smoke", "nightly"),
-        source=Position("keys/package.md", 3),
+        source=Location("keys/package.md", 3),
     )
     return Result(
         capability,
@@ -75,7 +75,7 @@ def mixed_run():
 def hostile_run():
     """A failed run with HOSTILE wherever a user or a device can put text."""
     text, raw = HOSTILE, Capture(HOSTILE.encode(errors="surrogatepass"))
-    place = Position(text, 1)
+    place = Location(text, 1)
     judged = Expectation(0, text, text, text, text, False, text, text, (1, 9), place)
     reply = ReplyRecord(raw, 1, raw, 1, raw, raw)
     steps = tuple(

@@ -84,7 +84,7 @@ def command(
     benches = choose_benches(suite.settings, names)
     request = Request(references, suites, targets, project, pinned, requirements=requirements)
     plan = make_plan(suite, request, None if dry_run or no_cache else Cache(suite))
-    wanted = [unit.target for unit in plan.units if unit.job]
+    wanted = [case.target for case in plan.cases if case.job]
     refuse_unserved(benches, wanted)
     if dry_run:
         from scenario.run import dry_run as dry

@@ -5,9 +5,9 @@ from typing import Any
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position
+from scenario.languages.yaml.model import CaseFile
 from scenario.spec.model import Spec, collapse
 from scenario.spec.requirements import requirement_ids
-from scenario.steps.model import CaseFile
 from scenario.steps.suites import is_ambiguous, suite_names
 
 
@@ -41,10 +41,10 @@ def capability_drift(case: CaseFile, spec: Spec, reference: str) -> Iterator[Fin
             wording = _shown(wanted), _shown(found)
             message = f'{key} is "{wording[1]}" here and "{wording[0]}" in the markdown'
             remedy = f"write Id: {found} there" if key == "id" else "make them the same"
-            yield Finding(
+            yield Finding.at(
+                case.origin.place(key),
                 "capability-drift",
                 f"{message}; remove it here, or {remedy}",
-                *case.origin.place(key),
                 related=Position(spec.path, lines.get(key, spec.line)),
                 wording=wording,
             )

@@ -11,6 +11,7 @@ from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_en
 from scenario.languages.interface import Source, StepEdit
 from scenario.languages.marks import ADDED, DROPPED, REWORDED
 from scenario.languages.yaml.layout import Layout, holds_nothing_else
+from scenario.languages.yaml.model import CaseFile, Variant, origin_of
 from scenario.languages.yaml.ordinals import (
     AT_THE_END,
     family,
@@ -23,7 +24,6 @@ from scenario.languages.yaml.outline import Naming, paths_of
 from scenario.languages.yaml.reading import load
 from scenario.languages.yaml.scalars import step_value
 from scenario.spec.model import Note, Spec, StepPath
-from scenario.steps.model import CaseFile, Variant
 
 
 class Addition(NamedTuple):
@@ -61,7 +61,7 @@ def _splices(
         naming = cast(Naming | None, found and found.origin)
         if found and naming and (reworded or not wanted):
             mark = f"{REWORDED if wanted else DROPPED} {found.text}"
-            changes.append(layout.mark(naming.step.origin_of("step"), mark))
+            changes.append(layout.mark(origin_of(naming.step, "step"), mark))
         if wanted:
             path, implied = next(paths)
             if not naming or (naming.implied and not implied):
@@ -71,9 +71,9 @@ def _splices(
                 additions += [new._replace(before=naming.step.ordinal) for new in waiting]
                 waiting = []
             if naming and not naming.implied and path != naming.step.step:
-                changes += layout.rename(naming.step.origin_of("step"), path)
+                changes += layout.rename(origin_of(naming.step, "step"), path)
         elif naming and not naming.implied:
-            origin = naming.step.origin_of("step")
+            origin = origin_of(naming.step, "step")
             changes += layout.unname(origin)
             if holds_nothing_else(origin.node):
                 dropped.add(naming.step.ordinal)
@@ -111,7 +111,7 @@ def _additions(
     numbered = any(item.written for item in own)
     for before, path, notes, todo in additions:
         if not steps:
-            raise by_hand("the variant needs a list of steps", *home.origin.place())
+            raise by_hand("the variant needs a list of steps", *home.origin.place()[:2])
         position = next((n for n, item in enumerate(own) if item.ordinal >= before), len(own))
         fields = [f"ordinal: {next(numbers[before])}"] * numbered
         fields += [f"step: {step_value(path, bool(steps.flow_style))}", *["todo: true"] * todo]
@@ -133,7 +133,7 @@ def _what_runs(case: CaseFile) -> object:
         (
             *(one.id, one.target, one.parameters),
             [
-                (step.fields, [assertion._replace(place=None) for assertion in step.assertions])
+                (step.fields, [assertion._replace(source=("", 0)) for assertion in step.assertions])
                 for step in one.steps
                 if step.fields or step.assertions
             ],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from yaml import MappingNode, Node, SequenceNode
 
 from scenario.languages.yaml.loading.document import Origin
-from scenario.steps.model import CaseFile, Variant
+from scenario.languages.yaml.model import CaseFile, Variant
 
 AT_THE_END = 10**9  # above any ordinal
 

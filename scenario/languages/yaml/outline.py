@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from scenario.core.position import Range
+from scenario.languages.yaml.model import Variant, origin_of
 from scenario.spec.model import Row, StepPath
-from scenario.steps.model import CaseStep, Variant
+from scenario.steps.model import Action
 
 
 class Naming(NamedTuple):
     """A row's origin."""
 
     variant: Variant
-    step: CaseStep
+    step: Action
     implied: bool  # the row is only a parent in the step's path
 
 
@@ -20,12 +22,14 @@ def rows_of(variant: Variant) -> tuple[Row, ...]:
     rows, before = [], StepPath()
     for step in variant.steps:
         if path := step.step:
-            place = step.origin_of("step").place("step")
-            line = place.line if place.path == variant.origin.path else step.origins[0].line
+            place = origin_of(step, "step").place("step")
+            is_own = place.path == variant.origin.path
+            line = place.line if is_own else step.origins[0].line
+            range_ = Range(*place[1:]) if is_own and place.column else None
             for depth, text in enumerate(path, 1):
                 implied = depth < len(path)
                 if not implied or path[:depth] != before[:depth]:
-                    rows.append(Row(text, depth, line, (), Naming(variant, step, implied)))
+                    rows.append(Row(text, depth, line, (), Naming(variant, step, implied), range_))
             before = path
     return tuple(rows)
 

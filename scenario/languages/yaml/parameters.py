@@ -1,42 +1,66 @@
-"""Parameters that a case or its markdown declares, and that its steps misspell or never use."""
+"""Parameters that a case file or its markdown declares: misspelt, unused or unusable."""
 
 from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 
-from scenario.core.findings import Finding, Place
-from scenario.core.position import Position
+from scenario.core.findings import Finding
 from scenario.languages.unused import declared_in, unused
+from scenario.languages.yaml.model import CaseFile, origin_of
 from scenario.spec.model import Spec
-from scenario.steps.model import CaseFile, CaseStep
+from scenario.steps.actions import names_of, texts_of
+from scenario.steps.model import Action
 from scenario.steps.near_misses import near_misses
-from scenario.steps.placeholders import names_in
+from scenario.steps.validation import faults_of
 
 
-def misspelt_parameters(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
+def misspelt_parameters(case: CaseFile, spec: Spec | None, root: Path) -> Iterator[Finding]:
+    """Report each `$name` that looks like a parameter's placeholder and is none."""
     declared = {**declared_in(spec), **case.parameters, **case.matrix}
     for variant in case.variants:
         declared.update(variant.parameters)
-    for step in _steps(case) if declared else ():
-        is_shell = step.fields.get("command", "").lower() == "shell"
-        for key, text in step.fields.items():
-            is_script = (is_shell and key == "script") or text.startswith("pty:")
+    for action in _with_dollars(case) if declared else ():
+        for key, text, is_script in texts_of(action):
             for message in near_misses(text, declared, is_script):
-                yield Finding("case-file", message, *step.origin_of(key).place(key))
-        for assertion in step.assertions:
+                yield Finding.at(origin_of(action, key).place(key), "case-file", message)
+        for assertion in action.assertions:
             for message in near_misses("\n".join(assertion.texts), declared, is_script=False):
-                yield Finding("case-file", message, *assertion.place or Place(case.path))
+                yield Finding("case-file", message, root / assertion.source[0], assertion.source[1])
 
 
 def unused_parameters(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
-    """A matrix counts too: its values would be reported as tested."""
+    """Report the parameters of the markdown and the matrix, whose values would pass untested."""
     declared = declared_in(spec)
     if case.matrix and case.origin:
-        declared = dict.fromkeys(case.matrix, Position(*case.origin.place("matrix"))) | declared
-    used: set[str] = set()
-    for step in _steps(case) if declared else ():
-        used.update(*map(names_in, step.fields.values()), *(one.names for one in step.assertions))
+        declared = dict.fromkeys(case.matrix, case.origin.place("matrix")) | declared
+    used = {
+        name for action in (_with_dollars(case) if declared else ()) for name in names_of(action)
+    }
     return unused(declared, used, case.path)
 
 
-def _steps(case: CaseFile) -> list[CaseStep]:
-    """Each once, however many variants inherit it."""
-    return list({id(step): step for one in case.variants for step in one.steps}.values())
+def unusable_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterator[Finding]:
+    """Report the values of the file and its markdown that do not fit where they are put.
+
+    Each value of a matrix is tried once, and not in every combination.
+    """
+    matrix = {one.name: [v.text for v in one.values] for one in (spec.parameters if spec else ())}
+    for name, listed in case.matrix.items():
+        matrix.setdefault(name, []).extend(listed)
+    for variant, row in product(case.variants, range(max([1, *map(len, matrix.values())]))):
+        varied = {name: column[row % len(column)] for name, column in matrix.items() if column}
+        given = {**case.parameters, **varied, **variant.parameters}
+        values = {name: value for name, value in given.items() if isinstance(value, str)}
+        for at, error, number in faults_of(variant.steps, values) if values else ():
+            action = variant.steps[at]
+            path, line = next((a for a in action.assertions if a.number == number), action).source
+            names = " and ".join(sorted(values.keys() & names_of(action))) or "the port"
+            yield Finding(
+                "parameter", f"with the value given for {names}, {error}", root / path, line
+            )
+
+
+def _with_dollars(case: CaseFile) -> list[Action]:
+    """List the actions that hold a `$`, each once however many variants inherit it."""
+    actions = {id(action): action for one in case.variants for action in one.steps}
+    return [action for action in actions.values() if not action.literal]

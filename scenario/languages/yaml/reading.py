@@ -5,15 +5,19 @@ from pathlib import Path
 from scenario.languages.interface import Implementation, Outline, Source
 from scenario.languages.yaml.capability import capability_drift
 from scenario.languages.yaml.loading.loader import load_case
+from scenario.languages.yaml.model import CaseFile
 from scenario.languages.yaml.outline import rows_of
-from scenario.languages.yaml.parameters import misspelt_parameters, unused_parameters
+from scenario.languages.yaml.parameters import (
+    misspelt_parameters,
+    unusable_values,
+    unused_parameters,
+)
 from scenario.spec.model import Spec
-from scenario.steps.model import CaseFile
 
 
 def load(source: Source, spec: Spec | None) -> CaseFile:
     case = load_case(source.data, source.path, source.root, source.protocols, spec is not None)
-    misspelt = dict.fromkeys(misspelt_parameters(case, spec))
+    misspelt = dict.fromkeys(misspelt_parameters(case, spec, source.root))
     return case._replace(findings=(*case.findings, *misspelt))
 
 
@@ -27,5 +31,6 @@ def implementation_of(case: CaseFile, root: Path, spec: Spec | None) -> Implemen
         outlines = [Outline(rows_of(one), one.origin.line, one.id) for one in case.variants]
         if not unfinished:
             findings += unused_parameters(case, spec)
+            findings += dict.fromkeys(unusable_values(case, spec, root))
     id_, title = (case.capability.get(key, "") for key in ("id", "title"))
     return Implementation(tuple(outlines), tuple(findings), unfinished, id_, title)

@@ -25,6 +25,8 @@ _TEXT_COLUMN = re.compile(rb"[0-9a-f ]{0,60}  [^\r\n]{1,18}(?![^\r\n])")  # of a
 
 
 class Masker:
+    """Finds some secrets. It is false if there are none."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         texts = {text for secret in secrets if (text := secret.strip())}
         raw = {_bytes(text) for text in texts}
@@ -44,7 +46,7 @@ class Masker:
         return bool(self._patterns)
 
     def spans(self, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:
-        """Where secrets lie, in order and apart.
+        """Find where secrets lie, in order and apart.
 
         Data that was cut from a stream may end in a secret's `head` or begin with its `tail`.
         These give the fewest bytes that count as one.
@@ -60,17 +62,20 @@ class Masker:
                 found.append((len(data) - size, len(data)))
             if tail and (size := _overlap(form, data, tail)):
                 found.append((0, size))
-        return _joined(found)
+        return joined(found)
 
     def text(self, text: str) -> str:
         if not self._patterns:
             return text
         data = _bytes(text)
-        if not (spans := _joined(self._written(data))):
+        if not (spans := joined(self._written(data))):
             return text
         edges = [0, *(edge for span in spans for edge in span), len(data)]
         kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
         return MASK.encode().join(kept).decode(errors="replace")
+
+    def holds_secret(self, text: str) -> bool:
+        return bool(self._patterns and self._written(_bytes(text)))
 
     def _written(self, data: bytes) -> list[Span]:
         whole = (span for pattern in self._patterns for span in _every(pattern, data))
@@ -104,11 +109,11 @@ class _Pieces:
         size = self._size
         runs = self._candidates.finditer(data)
         starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))
-        return _joined([(at, at + size) for at in starts if data[at : at + size] in self._all])
+        return joined([(at, at + size) for at in starts if data[at : at + size] in self._all])
 
 
 def starred(data: bytes, spans: Iterable[Span]) -> bytes:
-    """The same number of bytes, so that offsets into them still hold."""
+    """Put a star in place of each byte of the spans, so that offsets still hold."""
     masked = bytearray(data)
     for start, stop in spans:
         masked[start:stop] = b"*" * (stop - start)
@@ -116,7 +121,7 @@ def starred(data: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def within(spans: Iterable[Span], start: int, stop: int) -> tuple[Span, ...]:
-    """The parts of spans that lie in a range, counted from its start."""
+    """Give the parts of spans that lie in a range, counted from its start."""
     clipped = ((max(a, start) - start, min(b, stop) - start) for a, b in spans)
     return tuple((a, b) for a, b in clipped if a < b)
 
@@ -173,11 +178,12 @@ def _overlap(first: bytes, second: bytes, least: int) -> int:
     return 0
 
 
-def _joined(spans: list[Span]) -> tuple[Span, ...]:
-    joined: list[Span] = []
+def joined(spans: list[Span]) -> tuple[Span, ...]:
+    """Sort spans, and merge those that touch."""
+    merged: list[Span] = []
     for start, stop in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(stop, merged[-1][1])
         else:
-            joined.append((start, stop))
-    return tuple(joined)
+            merged.append((start, stop))
+    return tuple(merged)

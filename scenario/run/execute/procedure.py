@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, NoReturn, TypedDict, TypeVar, Unpack
 
-from scenario.run.execute.rendering import Action, Check, names_of, render_step, unjudged
 from scenario.run.execute.reply import Reply
 from scenario.run.execute.session import Session
-from scenario.run.execute.sources import needs_bench
-from scenario.run.execute.tracker import Tracker, Unfinished
-from scenario.run.model import Instruction
+from scenario.run.execute.sources import Answer, needs_bench
+from scenario.run.execute.tracker import Ended, Tracker
+from scenario.run.model import NOT_IMPLEMENTED
 from scenario.spec.model import collapse
-from scenario.steps.commands import check_keys
-from scenario.steps.expect.values import Hex, Integer, as_text
-from scenario.steps.model import Assertion
+from scenario.steps.expect.matchers import matcher_named
+from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import Unusable, names_in
 from scenario.steps.targets import ANY, Target
 
@@ -39,7 +37,7 @@ class Exchange(TypedDict, total=False):
     timeout_ms: int
 
 
-class Line(Exchange, total=False):
+class PortSettings(Exchange, total=False):
     """A serial port's settings, and its defaults for `serial_write`."""
 
     baudrate: int
@@ -60,98 +58,86 @@ class Procedure:
         self._session, self._tracker = session, tracker
 
     def step(self, text: str) -> AbstractContextManager[None]:
-        """The markdown step with this text. Nest them as the markdown does."""
+        """Begin the markdown step with this text. Nest them as the markdown does."""
         return self._tracker.step(collapse(text))
 
     def cleanup(self) -> AbstractContextManager[None]:
-        """For a `finally` block. What goes wrong in it is an error, never a product's failure."""
-        return self._tracker.cleanup()
+        """Begin cleanup, in a `finally` block. A fault in it is never the product's."""
+        return self._tracker.of_kind("cleanup")
 
     def shell(self, script: str, *, timeout_ms: int | None = None) -> Reply:
         """Run a script with `sh -e`. Its placeholders are filled in as data, never as code."""
-        arguments = {"command": "shell", "script": script, "timeout_ms": timeout_ms}
-        instruction = Instruction(0, (), _fields(arguments))
-        binding = self._session.binding
-        binding.require(names_of(instruction))
-        step, fields, variables, _ = render_step(
-            instruction, binding.values, binding.without(binding.secrets)
-        )
-        return self._command("shell", step.script, step.options, fields, variables)
+        return self._command("shell", {"script": script, "timeout_ms": timeout_ms}, literal=False)
 
     def get_system_info(self) -> Reply:
-        return self._literally("get_system_info", {})
+        """Describe the bench's host, in `.json`."""
+        return self.command("get_system_info")
 
     def get_serial_ports(self) -> Reply:
-        return self._literally("get_serial_ports", {})
+        """List the bench's serial ports, in `.json`."""
+        return self.command("get_serial_ports")
 
-    def open_serial(self, port: str | None = None, **settings: Unpack[Line]) -> Reply:
+    def open_serial(self, port: str | None = None, **settings: Unpack[PortSettings]) -> Reply:
         """Open a port, by default the parameter SERIAL_PORT."""
-        return self._literally("open_serial", {"script": port, **settings})
+        return self.command("open_serial", port, **settings)
 
     def serial_write(
         self, script: str | bytes, *, port: str | None = None, **options: Unpack[Exchange]
     ) -> Reply:
         """Write bytes, or a string in the `encoding`, and read one reply."""
-        return self._literally("serial_write", {"script": script, "port": port, **options})
+        return self.command("serial_write", script, port=port, **options)
 
     def close_serial(self, port: str | None = None) -> Reply:
         """Close a port, by default all."""
-        return self._literally("close_serial", {"script": port})
+        return self.command("close_serial", port)
+
+    def command(self, name: str, script: object = None, /, **keys: object) -> Reply:
+        """Run any command, such as a plugin's, with the keys that it has in a case file."""
+        keys = {"script": script, **keys}
+        self._refuse_placeholders(keys["script"])
+        return self._command(name, keys, literal=True)
 
     def expect(
         self, extractor: str, matcher: str, expected: Value | Sequence[Value], *, pattern: str = ""
     ) -> None:
         """Judge the latest reply, and raise AssertionError if it is not as expected."""
-        wanted: str | tuple[str, ...]
-        if matcher in ("between", "one_of") and isinstance(expected, list | tuple | set):
-            wanted = tuple(self._expected(item, extractor) for item in expected)
-        else:
-            wanted = self._expected(expected, extractor)
-        assertion, step = Assertion(0, extractor, matcher, wanted, pattern), self._tracker.here()
-        self._session.expect_more(step, Check(assertion, unjudged(assertion, step.source)))
+        wanted = self._expected(matcher, expected)
+        assertion = Assertion(0, extractor, matcher, wanted, pattern, self._tracker.source())
+        self._session.expect(assertion, self._tracker.kind)
 
     def todo(self) -> NoReturn:
-        """The stub's marker: a variant that holds it is skipped."""
-        raise Unfinished
+        """Mark a stub: a variant that holds this is skipped."""
+        raise Ended(NOT_IMPLEMENTED)
 
-    def _expected(self, value: object, extractor: str) -> str:
-        self._refuse_placeholders(value)
-        return _as_written(value, extractor)
+    def perform(self, action: Action) -> Answer | None:
+        """Carry out an action. Every command of either language goes through here."""
+        return self._session.perform(action, self._tracker.kind)
+
+    def _command(self, name: str, keys: Mapping[str, object], literal: bool) -> Reply:
+        self._tracker.settle()
+        fields = {"command": name, **{key: v for key, v in keys.items() if v is not None}}
+        ordinal, source = self._session.ledger.count + 1, self._tracker.source()
+        answer = self.perform(Action(ordinal, fields, source=source, literal=literal))
+        assert answer is not None
+        return Reply(answer, self._session)
+
+    def _expected(self, matcher: str, expected: object) -> object:
+        """Make a tuple of the values for a matcher that takes several. Any other list is JSON."""
+        if isinstance(expected, list | tuple | set):
+            expected = (list if matcher_named(matcher).takes == 1 else tuple)(expected)
+        for item in expected if isinstance(expected, tuple) else (expected,):
+            self._refuse_placeholders(item)
+        return expected
 
     def _refuse_placeholders(self, text: object) -> None:
-        """Whoever knows case files would take it for filled in, and the step would test nothing."""
+        """Refuse `$NAME` where it would be taken for filled in, and the step would test nothing."""
         binding = self._session.binding
         for name in names_in(text) if isinstance(text, str) else ():
             if name in binding.values or name in binding.unset:
-                raise self._session.refusal(
+                raise self._session.ledger.refusal(
                     f'only t.shell fills in placeholders: write t.params["{name}"] for ${name}, '
                     "or give bytes for that very text"
                 )
-
-    def _literally(self, command: str, arguments: Mapping[str, object]) -> Reply:
-        self._refuse_placeholders(arguments.get("script"))
-        fields = _fields(arguments)
-        check_keys(command, fields)
-        options = {key: str(text) for key, text in fields.items()}
-        return self._command(command, options.pop("script", ""), options, fields)
-
-    def _command(
-        self,
-        command: str,
-        script: str,
-        options: Mapping[str, str],
-        fields: Mapping[str, str],
-        variables: Mapping[str, str] = {},
-    ) -> Reply:
-        """`script` and `options` are for the record, `fields` and `variables` for the bench."""
-        self._tracker.settle()
-        record = self._tracker.here(command, script, options)
-        try:
-            return Reply(self._session.perform(Action(record, fields, variables)), self._session)
-        except KeyboardInterrupt as interrupt:
-            self._tracker.noted = interrupt
-            self._session.stop(interrupt)
-            raise
 
 
 class _NoValue(Unusable, KeyError):
@@ -166,7 +152,9 @@ class _Params(Mapping[str, str]):
         if name not in self._binding.values:
             raise _NoValue(self._binding.why_absent(name))
         if name in self._binding.made_up:
-            raise self._session.refusal(needs_bench(f"the procedure reads the secret {name}"))
+            raise self._session.ledger.refusal(
+                needs_bench(f"the procedure reads the secret {name}")
+            )
         return self._binding.values[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -174,23 +162,3 @@ class _Params(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._binding.values)
-
-
-def _fields(arguments: Mapping[str, object]) -> dict[str, str]:
-    return {key: _text(value) for key, value in arguments.items() if value is not None}
-
-
-def _text(value: object) -> str:
-    return Hex(value.hex()) if isinstance(value, bytes | bytearray) else as_text(value)
-
-
-def _as_written(value: object, extractor: str) -> str:
-    """As a case file would write it. On hex, 0x90 is the byte and not the digits 144."""
-    on_hex = extractor.strip().startswith("reply.hex")
-    if isinstance(value, bytes | bytearray):
-        return f"0x{value.hex()}" if on_hex and value else value.decode(errors="surrogateescape")
-    if on_hex and isinstance(value, int):
-        if value < 0:
-            raise Unusable("hex is never negative: give the bytes, such as 0xff for -1")
-        return Integer(f"0x{value.to_bytes((value.bit_length() + 7) // 8 or 1).hex()}")
-    return as_text(value)

@@ -4,12 +4,15 @@ import json
 from typing import Any
 
 from scenario.results.record import Capture
+from scenario.run.execute.judging import kept_for
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import Answer, needs_bench
+from scenario.steps.expect.paths import extract, parse_extractor
+from scenario.steps.expect.values import Missing
 
 
 class Reply:
-    """Reading output that is not all there, cut short or masked in a stored run, is an error."""
+    """What a command answered. Reading output that is cut short or masked is an error."""
 
     def __init__(self, answer: Answer, session: Session) -> None:
         self._answer, self._session = answer, session
@@ -50,13 +53,25 @@ class Reply:
 
     @property
     def exit_code(self) -> int | None:
-        """Once this is read, it is for the procedure to judge."""
+        """The script's status. Once it is read, it is for the procedure to judge."""
         self._session.excuse_exit_code(self._answer)
         return self._answer.raw.exit_code
 
     @property
     def elapsed_ms(self) -> float:
         return self._answer.raw.elapsed_ms
+
+    def read(self, extractor: str, *, pattern: str = "") -> Any:
+        """Give the value that an extractor reads, such as a plugin's. A missing one fails."""
+        path = parse_extractor(extractor, pattern)
+        if path.field == "exit_code":
+            self._session.excuse_exit_code(self._answer)
+        elif path.extractor.source:
+            self._whole(b"", kept_for(path, self._answer))
+        value = extract(path, self._answer.raw).value
+        if isinstance(value, Missing):
+            raise AssertionError(f"{extractor} is not there: {value.reason}")
+        return value
 
     def _whole(self, data: bytes, kept: Capture) -> bytes:
         if kept.truncated:
@@ -65,4 +80,4 @@ class Reply:
             reason = "the procedure reads a reply that holds a masked secret"
         else:
             return data
-        raise self._session.refusal(needs_bench(reason) if self._answer.replayed else reason)
+        raise self._session.ledger.refusal(needs_bench(reason) if self._answer.replayed else reason)

@@ -1,131 +1,150 @@
-"""Where a Python procedure is, in its markdown and in its source, and what it raised there."""
+"""Where a procedure is, in its markdown and in its source, and what it raised there."""
 
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from types import FrameType
 
-from scenario.results.record import Position, StepRecord
-from scenario.run.execute.session import INTERRUPTED, Session, StepErred, StepFailed
-from scenario.run.model import Checklist, Outline
-from scenario.spec.model import StepPath
+from scenario.results.record import Location
+from scenario.run.execute.ledger import INTERRUPTED, StepErred, StepFailed
+from scenario.run.execute.session import Session
+from scenario.run.model import Ending, Program, position
+from scenario.steps.model import Action, SourceLine
 from scenario.steps.placeholders import Unusable
 
 
-class Unfinished(BaseException):
-    """`t.todo()` was reached."""
+class Ended(BaseException):
+    """The procedure has said how its case ends, and is to go no further."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
 
 
 class Tracker:
-    def __init__(self, session: Session, outline: Outline, files: Mapping[str, str]) -> None:
-        self._session = session
-        self._files = files  # the procedure's own, as Python names them and as records do
-        self._checklist = Checklist(outline)
-        self._path: StepPath = ()
-        self._described = Position()
-        self._kind = "action"
-        self.noted: BaseException | None = None  # the latest exception that has its step
+    """The blocks that a procedure is in. An exception that leaves one is recorded there, once."""
+
+    def __init__(self, session: Session, body: Program | Sequence[Action]) -> None:
+        self.session, self._ledger = session, session.ledger
+        self.kind = "action"
         self.raised_in_threads: list[BaseException] = []  # and not yet recorded
+        self._files: dict[str, str] = {}  # the procedure's, as Python names them and as records do
+        if isinstance(body, Program):
+            self._files = {str(path): position(body.root, path, 0).path for path in body.sources}
+        self._noted: BaseException | None = None  # the latest exception that has its step
         self._acts = 0
 
     def acted(self) -> None:
+        """Note that a statement inside a step runs."""
         self._acts += 1
 
     def asserted(self) -> None:
-        if self._path:
-            self._session.verified = True
+        """Note that an `assert` runs."""
+        self._ledger.verified |= bool(self._ledger.place[0])
 
-    def here(
-        self, command: str = "", script: str = "", options: Mapping[str, str] = {}
-    ) -> StepRecord:
-        """The next step's record, not yet run."""
-        frame = sys._getframe()
-        while frame.f_back and frame.f_code.co_filename not in self._files:
-            frame = frame.f_back
-        source = Position(self._files.get(frame.f_code.co_filename, ""), frame.f_lineno)
-        return StepRecord(
-            self._session.count + 1,
-            "not_run",
-            self._path,
-            self._kind,
-            command,
-            script,
-            options,
-            source=source,
-            described=self._described,
-        )
+    def source(self) -> SourceLine:
+        """Give the line of the procedure that is running."""
+        for frame in self._frames():
+            return self._files[frame.f_code.co_filename], frame.f_lineno
+        return "", 0
 
     @contextmanager
     def step(self, text: str) -> Iterator[None]:
+        """Be in a markdown step. If nothing else is recorded there, the step itself is."""
         self.settle()
-        outer, count, acts = (self._path, self._described), self._session.count, self._acts
-        self._described = self._checklist.enter((*self._path, text))
-        # Only a text that the markdown lacks can have been made from a secret.
-        self._path += (text if self._described.path else self._session.masker.text(text),)
+        ledger = self._ledger
+        outer, count, acts = ledger.place, ledger.count, self._acts
+        ledger.enter((*outer[0], text), lambda: tuple(f.f_lasti for f in self._frames()))
         try:
-            yield
-            self.settle()
-            if self._session.count == count:
-                step = self.here()
-                self._session.record(step._replace(outcome="passed") if self._acts > acts else step)
-        except BaseException as error:
-            self.note(error)
-            raise
+            with self.noting():
+                yield
+                self.settle()
+            if ledger.count == count:
+                step = ledger.blank(self.kind, Location(*self.source()))
+                ledger.record(step._replace(outcome="passed") if self._acts > acts else step)
         finally:
-            self._path, self._described = outer
+            ledger.place = outer
 
     @contextmanager
-    def cleanup(self) -> Iterator[None]:
-        if pending := sys.exception():
-            self.note(pending)
-        self._settle_quietly()
-        outer, self._kind = self._kind, "cleanup"
+    def of_kind(self, kind: str) -> Iterator[None]:
+        """Be in a block whose actions are all of one kind."""
+        if kind == "cleanup":
+            if pending := sys.exception():
+                self.note(pending)
+            self._settle_quietly()
+        else:
+            self.settle()
+        outer, self.kind = self.kind, kind
+        try:
+            with self.noting():
+                yield
+                self.session.settle()
+        finally:
+            self.kind = outer
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
         try:
             yield
-            self._session.settle()
         except BaseException as error:
             self.note(error)
             raise
-        finally:
-            self._kind = outer
+
+    @contextmanager
+    def to_the_end(self) -> Iterator[None]:
+        """Be in the whole procedure. Nothing gets past this: `sys.exit(0)` is no pass either."""
+        with suppress(BaseException), self.noting():
+            yield
+        self._settle_quietly()
+        self._note_threads()
+        self._ledger.close()
 
     def settle(self) -> None:
         """Raise what ought to end the procedure here, unless it is already on its way out."""
         if sys.exception():
             self._settle_quietly()
-            return
-        self._session.settle()
-        self._note_threads()
-        if self._session.abort and self._kind != "cleanup":
-            raise self._session.abort
+        else:
+            self.session.settle()
+            self._note_threads()
+        kind = "cleanup" if sys.exception() else self.kind
+        if self._ledger.abort and not self._ledger.allows(kind):
+            raise self._ledger.abort
 
     def note(self, error: BaseException) -> None:
-        """Record an exception of the procedure's own as a step, once."""
-        if isinstance(error, KeyboardInterrupt):
-            self._session.stop(error)
-        if error is self.noted or isinstance(error, StepFailed | StepErred | Unfinished):
+        """Record an exception of the procedure's own as a step."""
+        ledger = self._ledger
+        if (
+            error is self._noted
+            or error is ledger.abort
+            or isinstance(error, StepFailed | StepErred)
+        ):
             return
-        self.noted = error
+        self._noted = error
         self._settle_quietly()
-        step, line = self.here()._replace(source=Position()), ""
+        if isinstance(error, Ended):
+            ledger.trouble = ledger.trouble or error.ending
+            return
+        source, line = Location(), ""
         for frame in traceback.extract_tb(error.__traceback__):
             if frame.filename in self._files:
-                source = Position(self._files[frame.filename], frame.lineno or 0)
-                step, line = step._replace(source=source), frame.line or ""
+                source = Location(self._files[frame.filename], frame.lineno or 0)
+                line = frame.line or ""
+        if isinstance(error, KeyboardInterrupt):
+            ledger.stop(error)
+        step = ledger.blank(self.kind, source)
         if isinstance(error, AssertionError):
             step = step._replace(outcome="failed", reason=str(error) or line or "an assert failed")
         else:
             step = step._replace(outcome="error", reason=_wording(error))
-        self._session.record(step._replace(reason=self._session.masker.text(step.reason)))
+        ledger.record(step)
 
-    def end(self) -> None:
-        """Record the markdown's steps that were never entered."""
-        self._settle_quietly()
-        self._note_threads()
-        for place, path in self._checklist.left():
-            self._session.record(
-                StepRecord(self._session.count + 1, "not_run", path, described=place)
-            )
+    def _frames(self) -> Iterator[FrameType]:
+        """Yield the procedure's own frames, from the innermost."""
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            if frame.f_code.co_filename in self._files:
+                yield frame
+            frame = frame.f_back
 
     def _note_threads(self) -> None:
         while self.raised_in_threads:
@@ -133,7 +152,7 @@ class Tracker:
 
     def _settle_quietly(self) -> None:
         with suppress(StepFailed, StepErred):
-            self._session.settle()
+            self.session.settle()
 
 
 def _wording(error: BaseException) -> str:

@@ -1,1 +1,1 @@
-"""From the suite and what was asked for to units of work."""
+"""From the suite and what was asked for to cases."""

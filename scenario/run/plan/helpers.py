@@ -1,12 +1,9 @@
 """The modules under the root that a Python procedure imports."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from scenario.core.files import read_bytes
-from scenario.core.findings import Refusal
-from scenario.run.model import Import, Program
+from scenario.run.model import Import
 from scenario.run.python.importing import file_of, locate, module_in
 
 
@@ -25,12 +22,3 @@ def helpers_of(
                     found.add(file)
                     waiting.append(file)
     return sorted(found - {path})
-
-
-def is_current(program: Program) -> bool:
-    """Whether its imports still lead to the same files, with the same contents."""
-    helpers = helpers_of(program.path, program.root, lambda file: program.imports.get(file, ()))
-    with suppress(Refusal):
-        now = {file: read_bytes(file) for file in helpers}
-        return now == {file: data for file, data in program.sources.items() if file != program.path}
-    return False

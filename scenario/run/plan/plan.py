@@ -1,15 +1,14 @@
-"""From what was asked for to the units of a run."""
+"""From what was asked for to the cases of a run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.results.record import Result
-from scenario.run.execute.job import Unit
-from scenario.run.model import RunnableTest, target_text
-from scenario.run.plan.definitions import definitions
+from scenario.run.model import Case, RunnableTest, target_text
 from scenario.run.plan.planner import Planner, open_project
 from scenario.run.plan.targets import winning_targets
+from scenario.run.plan.tests import runnable_tests
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target, parse_target
 from scenario.suite.cache import Cache
@@ -31,7 +30,7 @@ class Request(NamedTuple):
 
 
 class Plan(NamedTuple):
-    units: list[Unit]
+    cases: list[Case]
     project: str
     pinned: Mapping[str, str]  # with secrets masked
 
@@ -46,7 +45,7 @@ def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
 def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Plan:
     project = open_project(suite, request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
-    everything = definitions(suite, request.references, cache)
+    everything = runnable_tests(suite, request.references, cache)
     chosen = _selected(everything, request)
     unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets))
@@ -54,24 +53,24 @@ def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Pla
         targets = _no_target(chosen)
     targets_of = (lambda _: targets) if targets else winning_targets(chosen)
     planner = Planner(suite, everything, project, request.pinned)
-    units = [
-        unit
+    cases = [
+        case
         for one in chosen
         for target in targets_of(one)
-        for unit in _inactive(one, target, project.name) or planner.units(one, target)
+        for case in _inactive(one, target, project.name) or planner.cases(one, target)
     ]
-    numbered = [unit._replace(position=position) for position, unit in enumerate(units)]
+    numbered = [case._replace(position=position) for position, case in enumerate(cases)]
     return Plan(
         numbered, project.name, planner.masked(request.pinned, planner.secret_pins | unused)
     )
 
 
-def _inactive(one: RunnableTest, target: Target, project: str) -> list[Unit]:
+def _inactive(one: RunnableTest, target: Target, project: str) -> list[Case]:
     """A test that is not active is in a plan only because it was named, and must not vanish."""
     if (status := one.capability.status) == "active":
         return []
     planned = Result(one.capability, target_text(target), project=project)
-    return [Unit(planned.ended("skipped", f"its status is {status}; only active ones run"))]
+    return [Case(planned.ended("skipped", f"its status is {status}; only active ones run"))]
 
 
 def _having(

@@ -1,4 +1,4 @@
-"""One test on one target as units of work: resolve the variant, and expand the matrix."""
+"""One test on one target as cases: resolve the variant, and expand the matrix."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,9 +7,17 @@ from contextlib import suppress
 from scenario.core.findings import Refusal
 from scenario.languages.yaml.sniff import project_files
 from scenario.results.record import Result
-from scenario.run.execute.job import Job, Secrets, Unit, bench_parameters
 from scenario.run.execute.masking import MASK, Masker
-from scenario.run.model import NOT_IMPLEMENTED, RunnableTest, RunnableVariant, target_text
+from scenario.run.model import (
+    NOT_IMPLEMENTED,
+    Case,
+    Job,
+    RunnableTest,
+    RunnableVariant,
+    Secrets,
+    target_text,
+)
+from scenario.run.plan.readying import bench_parameters
 from scenario.steps.binding import combinations, secret_names
 from scenario.steps.model import Parameters, Project, Secret
 from scenario.steps.placeholders import Unusable
@@ -34,19 +42,19 @@ def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
 
 
 def variant_for(
-    definition: RunnableTest, target: Target, planned: Result
+    test: RunnableTest, target: Target, planned: Result
 ) -> tuple[RunnableVariant | None, Result]:
     """The variant to run with the result as planned, or else no variant and a final result."""
-    if definition.error:
-        return None, planned.ended("error", definition.error)
+    if test.error:
+        return None, planned.ended("error", test.error)
     try:
-        variant = resolve(definition.fitting(target), target)
+        variant = resolve(test.fitting(target), target)
     except Tie as tie:
         return None, planned.ended("error", str(tie))
     if variant:
         planned = planned._replace(variant=variant.id, source=variant.source)
-    elif definition.variants:
-        served = ", ".join(str(other.target) for other in definition.variants[:8])
+    elif test.variants:
+        served = ", ".join(str(other.target) for other in test.variants[:8])
         reason = f"no variant for {target}; there are variants for {served}"
         return None, planned.ended("skipped", reason)
     if variant is None or variant.unfinished:
@@ -55,7 +63,7 @@ def variant_for(
 
 
 class Planner:
-    """Makes units that know every secret in sight, since any script may print the environment."""
+    """Makes cases that know every secret in sight, since any script may print the environment."""
 
     def __init__(
         self,
@@ -78,37 +86,37 @@ class Planner:
         self._secrets = Secrets(environment, frozenset(values))
         self._masker = Masker(values)
 
-    def units(self, definition: RunnableTest, target: Target) -> Iterator[Unit]:
+    def cases(self, test: RunnableTest, target: Target) -> Iterator[Case]:
         """Their positions in the plan are still to be given."""
-        planned = Result(definition.capability, target_text(target), project=self._project.name)
-        variant, planned = variant_for(definition, target, planned)
+        planned = Result(test.capability, target_text(target), project=self._project.name)
+        variant, planned = variant_for(test, target, planned)
         if variant is None:
-            yield Unit(planned)
+            yield Case(planned)
             return
         # A value that the variant itself gives is the only one that it works with.
-        matrix = {k: v for k, v in definition.matrix.items() if k not in variant.parameters}
+        matrix = {k: v for k, v in test.matrix.items() if k not in variant.parameters}
         try:
             rows = combinations(matrix, self._pinned)
         except Unusable as error:
-            yield Unit(planned.ended("error", str(error)))
+            yield Case(planned.ended("error", str(error)))
             return
         for row in rows:
-            job = self.job(definition, variant, target, row)
-            yield Unit(planned._replace(combination=self.masked(row, job.hidden)), job)
+            job = self.job(test, variant, target, row)
+            yield Case(planned._replace(combination=self.masked(row, job.hidden)), job)
 
     def job(
         self,
-        definition: RunnableTest,
+        test: RunnableTest,
         variant: RunnableVariant,
         target: Target,
         row: Mapping[str, str],
     ) -> Job:
-        below = {**definition.defaults, **self._project.parameters}
+        below = {**test.defaults, **self._project.parameters}
         above = {**row, **variant.parameters, **self._pinned}
-        hidden = definition.secrets | self._always_hidden
-        defaulted = definition.defaults.keys() - self._project.parameters.keys() - row.keys()
+        hidden = test.secrets | self._always_hidden
+        defaulted = test.defaults.keys() - self._project.parameters.keys() - row.keys()
         own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
-        return Job(variant, target, definition.outline, below, above, hidden, self._secrets, own)
+        return Job(variant, target, below, above, hidden, self._secrets, own)
 
     def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
         return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}

@@ -1,9 +1,6 @@
 """A Python procedure with the modules that it imports from under the root, as a run is planned."""
 
 import ast
-import marshal
-import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -16,20 +13,18 @@ from scenario.languages.python.syntax import blocks, parse, too_deep
 from scenario.languages.python.variants import Module
 from scenario.run.model import Import, Program, position
 from scenario.run.plan.helpers import helpers_of
-from scenario.run.python.compiling import compiled
 
 
 class _Facts(NamedTuple):
     listing: str
     imports: list[Import]
     names: frozenset[str] | None
-    bytecode: bytes
 
 
 def read_program(
     path: Path, data: bytes, module: Module, root: Path
 ) -> tuple[Program, frozenset[str] | None]:
-    """The program, and the names of the parameters that it could use; None for any."""
+    """Read a program, with the names of the parameters that it could use; None for any."""
     sources, facts = {path: data}, {path: _facts(module.tree, module.names, path)}
 
     def imports_of(file: Path) -> list[Import]:
@@ -42,9 +37,7 @@ def read_program(
     listing = "\n".join(f"# {position(root, f, 0)}\n{facts[f].listing}" for f in files)
     named = [fact.names for fact in facts.values()]
     names = None if None in named else frozenset().union(*filter(None, named))
-    bytecode = {(file, sys.version): facts[file].bytecode for file in files}
-    imports = {file: facts[file].imports for file in files}
-    return Program(path, root, sources, listing, bytecode, imports), names
+    return Program(path, root, sources, listing), names
 
 
 @lru_cache(maxsize=64)
@@ -61,16 +54,7 @@ def _facts(tree: ast.Module, names: frozenset[str] | None, path: Path) -> _Facts
         listing = ast.unparse(tree)
     except RecursionError as error:
         raise too_deep(path) from error
-    return _Facts(listing, list(_imports(tree.body)), names, _bytecode(tree, path))
-
-
-def _bytecode(tree: ast.Module, path: Path) -> bytes:
-    """Empty if the compiler has anything to say, which it then does when the case runs."""
-    try:
-        with warnings.catch_warnings(action="error"):
-            return marshal.dumps(compiled(tree, path))
-    except (SyntaxError, ValueError, RecursionError):
-        return b""
+    return _Facts(listing, list(_imports(tree.body)), names)
 
 
 def _imports(block: Sequence[ast.stmt]) -> Iterator[Import]:

@@ -9,11 +9,8 @@ from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.languages import RUNNABLE
 from scenario.languages.interface import Implementation
 from scenario.languages.interface import Outline as Steps
-from scenario.results.record import Capability, Position
-from scenario.run.execute.rendering import names_of
+from scenario.results.record import Capability
 from scenario.run.model import (
-    Checklist,
-    Instruction,
     Outline,
     RunnableTest,
     RunnableVariant,
@@ -22,24 +19,25 @@ from scenario.run.model import (
 )
 from scenario.run.plan.reasons import told
 from scenario.spec.model import Row, Spec, StepPath
+from scenario.steps.actions import names_of
 from scenario.steps.binding import secret_names
-from scenario.steps.model import STATUSES, CaseStep, Parameters
+from scenario.steps.model import STATUSES, Parameters
 from scenario.suite.catalog import Test
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
 
 def define(suite: Suite, test: Test, faults: list[Finding]) -> RunnableTest:
-    """The faults are those of the test's markdown."""
+    """Read a test. The faults are those of its markdown."""
     return _Reader(suite, test, [*faults]).definition()
 
 
 class _Reader:
-    """Each language's modules are imported when a test first needs them."""
+    """Reads one test, importing each language's modules when it first needs them."""
 
     def __init__(self, suite: Suite, test: Test, faults: list[Finding]) -> None:
         self._suite, self._test, self._findings = suite, test, faults
-        self._root, self._scenario = suite.root, test.spec
+        self._root, self._spec = suite.root, test.spec
         self._readable = not faults
         self._fields: dict[str, Any] = {}  # the capability's
         self._outline: Outline = ()
@@ -47,8 +45,8 @@ class _Reader:
         self._defaults: Parameters = {}
 
     def definition(self) -> RunnableTest:
-        if self._scenario:
-            self._read_markdown(self._scenario)
+        if self._spec:
+            self._read_markdown(self._spec)
         path = next((path for path in self._test.files if path.suffix in RUNNABLE), None)
         variants: tuple[RunnableVariant, ...] = ()
         try:
@@ -56,7 +54,7 @@ class _Reader:
                 variants = tuple(self._python(path) if path.suffix == ".py" else self._case(path))
         except Refusal as refusal:
             self._findings += refusal.findings
-            self._readable &= self._scenario is not None
+            self._readable &= self._spec is not None
         capability = self._capability()
         return RunnableTest(
             capability,
@@ -64,7 +62,6 @@ class _Reader:
             self._defaults,
             self._matrix,
             secret_names((self._defaults, *(variant.parameters for variant in variants))),
-            self._outline,
             told(self._root, [f for f in self._findings if f.severity == "error"]),
             self._readable,
             by_target={variant.target: place for place, variant in enumerate(variants)},
@@ -87,7 +84,7 @@ class _Reader:
             self._matrix[name] = together
 
     def _capability(self) -> Capability:
-        reference, spec = self._test.reference, self._scenario
+        reference, spec = self._test.reference, self._spec
         fields = {"id": reference, "title": reference, **self._fields}
         status = fields.pop("status", "").lower()
         place = (spec.path, spec.line) if spec else (self._test.files[0], 1)
@@ -105,11 +102,12 @@ class _Reader:
         from scenario.run.plan.programs import read_program
 
         data = read_bytes(path)
-        described = tuple(p.name for p in self._scenario.parameters) if self._scenario else ()
+        described = tuple(p.name for p in self._spec.parameters) if self._spec else ()
         module = read_module(data, path, self._suite.settings.protocols, described)
         self._findings += module.findings
         program, names = read_program(path, data, module, self._root)
         for variant in module.variants:
+            drift, outline = self._against_markdown(variant.rows, path)
             yield RunnableVariant(
                 variant.id,
                 variant.target,
@@ -118,7 +116,8 @@ class _Reader:
                 needs=described + variant.parameters,
                 names=None if names is None else names.union(described),
                 unfinished=variant.unfinished,
-                drift=self._step_drift(variant.rows, path),
+                drift=drift,
+                outline=outline,
             )
 
     def _case(self, path: Path) -> Iterator[RunnableVariant]:
@@ -126,7 +125,7 @@ class _Reader:
         from scenario.languages.yaml.outline import rows_of
         from scenario.languages.yaml.reading import load
 
-        case = load(source_of(self._suite, path), self._scenario)
+        case = load(source_of(self._suite, path), self._spec)
         self._findings += case.findings
         self._readable &= case.legible
         self._fields = {**case.capability, **self._fields}
@@ -134,12 +133,11 @@ class _Reader:
         for name, values in case.matrix.items():
             self._vary(name, values)
         drift = ""
-        if self._scenario and "capability-drift" not in self._suite.settings.ignore:
-            drift = told(
-                self._root, [*capability_drift(case, self._scenario, self._test.reference)]
-            )
+        if self._spec and "capability-drift" not in self._suite.settings.ignore:
+            drift = told(self._root, [*capability_drift(case, self._spec, self._test.reference)])
         for variant in () if case.findings else case.variants:
-            body = tuple(self._instructions(variant.steps))
+            body = tuple(action._replace(origins=()) for action in variant.steps)
+            step_drift, outline = self._against_markdown(rows_of(variant), path)
             needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
             yield RunnableVariant(
                 variant.id,
@@ -150,28 +148,29 @@ class _Reader:
                 frozenset(needs),
                 variant.parameters,
                 variant.unfinished,
-                drift or self._step_drift(rows_of(variant), path),
+                drift or step_drift,
+                outline,
             )
 
-    def _instructions(self, steps: Iterable[CaseStep]) -> Iterator[Instruction]:
-        checklist, root = Checklist(self._outline), self._root
-        path, described = StepPath(), Position()
-        for step in steps:
-            if step.step:
-                path, described = step.step, checklist.enter(step.step)
-            assertions = tuple(  # the position replaces the place, whose path is slow to pickle
-                (a._replace(place=None), position(root, *a.place))
-                for a in step.assertions
-                if a.place
-            )
-            source = position(root, step.origins[0].path, step.origins[0].line)
-            yield Instruction(step.ordinal, path, step.fields, assertions, source, described)
+    def _against_markdown(self, rows: tuple[Row, ...], path: Path) -> tuple[str, Outline]:
+        """Give the first difference that `check` would report, and the steps to carry out.
 
-    def _step_drift(self, rows: tuple[Row, ...], path: Path) -> str:
-        """The first difference that `check` would report."""
-        if self._scenario is None:
-            return ""
-        from scenario.checking.compare import drift_of
+        Where the texts differ only in ways that do not count, those are as the code words them.
+        """
+        shape = [(path[-1], len(path)) for path, _ in self._outline]
+        if self._spec is None or [row[:2] for row in rows] == shape:
+            return "", self._outline
+        from scenario.checking.compare import drift_of, wanted_rows
+        from scenario.checking.readings import align_as_read
 
         found = drift_of(self._test, path, Implementation((Steps(rows),)))
-        return told(self._root, [f for f in found if f.rule not in self._suite.settings.ignore][:1])
+        if drift := [one for one in found if one.rule not in self._suite.settings.ignore]:
+            return told(self._root, drift[:1]), self._outline
+        pairs = align_as_read(wanted_rows(self._spec, path), rows)
+        lines = {pair.found[:3]: pair.wanted.line for pair in pairs if pair.found and pair.wanted}
+        outline, above = [], StepPath()
+        for row in rows:
+            above = (*above[: row.depth - 1], row.text)
+            if row[:3] in lines:
+                outline.append((above, position(self._root, self._spec.path, lines[row[:3]])))
+        return "", tuple(outline)

@@ -19,11 +19,11 @@ def winning_targets(
     general = {wider for target in named for wider in target.fitted_by() - {target}}
     shared = sorted(t for t in named if ANY not in t[:2] or t not in general) or [Target()]
 
-    def of(definition: RunnableTest) -> list[Target]:
-        losers = {variant.target for variant in definition.variants}
+    def of(test: RunnableTest) -> list[Target]:
+        losers = {variant.target for variant in test.variants}
         for target in shared:
             with suppress(Tie):
-                if winner := resolve(definition.fitting(target), target):
+                if winner := resolve(test.fitting(target), target):
                     losers.discard(winner.target)
         return [*shared, *sorted(losers)]
 

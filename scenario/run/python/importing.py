@@ -6,7 +6,6 @@ from one case to the next, and what runs is exactly what was hashed.
 
 import ast
 import builtins
-import marshal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from importlib.util import find_spec
 from io import BufferedRandom, BufferedWriter, TextIOWrapper
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, cast
+from typing import Any
 
 from scenario.run.model import Program, position
 from scenario.run.python.compiling import compiled
@@ -94,8 +93,6 @@ class Importer:
         return self.modules[path]
 
     def _code(self, file: Path) -> CodeType:
-        if bytecode := self._program.bytecode.get((file, sys.version)):
-            return cast(CodeType, marshal.loads(bytecode))
         if file not in self._program.sources and file.exists():
             raise Unusable(unhashed(file, self._program.root))
         return compiled(ast.parse(self._program.sources.get(file, b""), file), file)

@@ -1,1 +1,1 @@
-"""Choosing benches, and spreading the units of a run over them."""
+"""Choosing benches, and spreading the cases of a run over them."""

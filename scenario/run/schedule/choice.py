@@ -11,8 +11,8 @@ from scenario.bench.driver import Driver
 from scenario.bench.local import LocalDriver
 from scenario.bench.waiting import Checkpoint
 from scenario.core.findings import WrongCall, suggestion
-from scenario.run.execute.job import bench_parameters
 from scenario.run.model import target_of
+from scenario.run.plan.readying import bench_parameters
 from scenario.steps.targets import ANY, Target, parse_target
 from scenario.suite.settings import Settings
 

@@ -115,7 +115,7 @@ class Station(ExitStack):
             else:
                 self._queue.record_step(case.position, event)
 
-        driver = _CaseDriver(connection)
+        driver = _Driver(connection)
         self._shift.perform(case, self._bench, driver, emit)
         connection.end_case()
         if connection.lost:
@@ -125,7 +125,7 @@ class Station(ExitStack):
                 self._queue.stand_back(f"its {name} cannot be opened")
 
 
-class _CaseDriver:
+class _Driver:
     """The bench as one case sees it."""
 
     def __init__(self, connection: Driver) -> None:

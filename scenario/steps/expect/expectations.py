@@ -1,27 +1,21 @@
-"""An extractor and a matcher put together."""
+"""An extractor and a matcher put together: what they can judge, and their verdict on a reply."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
-from scenario.steps.expect.extractors import (
-    NUMBER_FIELDS,
-    Extracted,
-    Extractor,
-    extract,
-    parse_extractor,
-)
-from scenario.steps.expect.matchers import Expected, MatchResult, holds_if_longer, match
-from scenario.steps.expect.values import (
-    MAX_NUMBER_LENGTH,
-    Hex,
-    Integer,
-    Missing,
-    as_text,
-    hex_digits,
-)
+from scenario.steps.expect.extractors import Span
+from scenario.steps.expect.matchers import MatchResult, fragment, match, matcher_named
+from scenario.steps.expect.paths import Extracted, ValuePath, extract, parse_extractor
+from scenario.steps.expect.values import MAX_NUMBER_LENGTH, Hex, Missing, as_text
 from scenario.steps.model import Assertion
 from scenario.steps.placeholders import Unusable
+
+if TYPE_CHECKING:
+    from scenario.steps.actions import Reading
+
+CUT = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
 
 
 class Judgement(NamedTuple):
@@ -30,73 +24,97 @@ class Judgement(NamedTuple):
     erred: bool = False  # the verdict says nothing about the product
 
 
+def check_fit(path: ValuePath, latest: "Reading | None") -> None:
+    """Raise Unusable unless the reply to the latest command has the value that a path reads."""
+    if latest is None or latest.command is None:
+        raise Unusable("there is no reply to judge", "extractor")
+    own, extractor = latest.command.reply_fields, path.extractor
+    if path.field not in own and not (extractor.general and (own or not extractor.source)):
+        known = ", ".join((*own, "elapsed_ms"))
+        message = f"the reply of {latest.name} has no {path.field}; it has {known}"
+        raise Unusable(message, "extractor")
+
+
 def check_assertion(assertion: Assertion) -> None:
-    """Raise Unusable if a rendered assertion could judge no reply, or would pass them all."""
-    extractor = parse_extractor(assertion.extractor, assertion.pattern)
-    sample: object = ""
-    if extractor.field == "hex":
-        sample = Hex("0" if extractor.pattern or extractor.splits_a_byte else "00")
-    elif extractor.field in NUMBER_FIELDS and not extractor.pattern:
-        sample = 0
-    match(sample, assertion.matcher, assertion.expected)
-    if extractor.field == "hex" and _cannot_fail(extractor, assertion.matcher, assertion.expected):
+    """Raise Unusable if a filled assertion could judge no reply, or would pass them all."""
+    path = parse_extractor(assertion.extractor, assertion.pattern)
+    sample = path.extractor.sample
+    if path.on_hex:
+        sample = Hex("0" if path.pattern or path.splits_a_byte else "00")
+    elif path.pattern or sample is None:
+        sample = ""
+    try:
+        match(sample, assertion.matcher, assertion.expected)
+    except Unusable:
+        raise
+    except Exception:  # a plugin's matcher may well choke on the sample
+        return
+    if path.on_hex and _cannot_fail(path, sample, assertion.matcher, assertion.expected):
         raise Unusable(
-            f"this cannot fail, as the value has {extractor.width or 'an odd number of'} hex "
+            f"this cannot fail, as the value has {path.width or 'an odd number of'} hex "
             "digit(s); positions count digits, two to a byte, so the fifth byte is [8:10]",
             "extractor",
         )
 
 
-def _cannot_fail(extractor: Extractor, matcher: str, expected: Expected) -> bool:
-    width = extractor.width
+def _cannot_fail(path: ValuePath, sample: object, matcher: str, expected: object) -> bool:
+    width = path.width
     if matcher in ("less_than", "at_most", "between"):
         extremes = (Hex(digit * min(width or 0, MAX_NUMBER_LENGTH)) for digit in "0f")
         return all(match(value, matcher, expected).passed for value in extremes)
     if matcher not in ("not_equals", "not_contains"):
         return False
-    digits = hex_digits(str(expected)) or ""
+    digits = fragment(sample, expected)
     if matcher == "not_contains":
         return width is not None and len(digits) > width
-    if isinstance(expected, Integer):
+    if isinstance(expected, int):
         return width is not None and len(digits.lstrip("0")) > width
-    return len(digits) != width if width else extractor.splits_a_byte and len(digits) % 2 == 0
+    return len(digits) != width if width else path.splits_a_byte and len(digits) % 2 == 0
 
 
 def judge(assertion: Assertion, reply: RawReply) -> Judgement:
-    extractor = parse_extractor(assertion.extractor, assertion.pattern)
-    found = extract(extractor, reply)
+    """Hold a reply against an assertion that `check_assertion` has passed."""
+    path = parse_extractor(assertion.extractor, assertion.pattern)
+    found = Extracted(Missing(""))
     try:
+        found = extract(path, reply)
         verdict = match(found.value, assertion.matcher, assertion.expected)
-    except Unusable as error:
-        return Judgement(found, MatchResult(False, str(error)), erred=True)
-    cut = reply.stderr_truncated if extractor.field == "stderr" else reply.truncated
-    if cut and not _survives_cut(found, assertion):
-        reason = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
-        return Judgement(found, MatchResult(False, reason), erred=True)
+    except Exception as error:
+        reason = error if isinstance(error, Unusable) else f"{assertion.matcher} raised {error!r}"
+        return Judgement(found, MatchResult(False, str(reason)), erred=True)
+    if is_cut(path, reply) and not _is_final(found, assertion):
+        return Judgement(found, MatchResult(False, CUT), erred=True)
     return Judgement(found, verdict)
 
 
-def _survives_cut(found: Extracted, assertion: Assertion) -> bool:
+def is_cut(path: ValuePath, reply: RawReply) -> bool:
+    """Whether only the start is there of what a path reads from."""
+    return reply.stderr_truncated if path.extractor.source == "stderr" else reply.truncated
+
+
+def _is_final(found: Extracted, assertion: Assertion) -> bool:
+    """Whether the verdict would be the same, had the output gone on."""
     if found.if_longer == "longer":
-        return holds_if_longer(found.value, assertion.matcher, assertion.expected)
+        with suppress(Unusable):
+            return matcher_named(assertion.matcher).is_final(found.value, assertion.expected)
     return found.if_longer == "same"
 
 
-def depends_on(hidden: Sequence[tuple[int, int]], assertion: Assertion, reply: RawReply) -> bool:
+def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) -> bool:
     """Whether the verdict might be another, had the starred bytes of a stored reply been known."""
-    extractor = parse_extractor(assertion.extractor, assertion.pattern)
-    if not hidden or extractor.field in NUMBER_FIELDS:
+    path = parse_extractor(assertion.extractor, assertion.pattern)
+    if not hidden or path.extractor.source in ("size", ""):
         return False
-    if extractor.field == "json":
-        parts = list(extractor.parts)
+    if path.field == "json":
+        parts = list(path.parts)
         while parts and not isinstance(parts[-1], str):
             parts.pop()
-        holder = extract(Extractor("json", tuple(parts), None), reply).value
+        holder = extract(path._replace(parts=tuple(parts), pattern=None), reply).value
         return isinstance(holder, Missing) or "*" in as_text(holder)
-    if extractor.field == "hex":
-        span = extract(extractor._replace(pattern=None), reply).span
+    if path.field == "hex":
+        span = extract(path._replace(pattern=None), reply).span
         if span is None or not any(a < span[1] and span[0] < b for a, b in hidden):
             return False
     known = hidden[0][0]
     start = RawReply(data=reply.data[:known], stderr=reply.stderr[:known])
-    return not _survives_cut(extract(extractor, start), assertion)
+    return not _is_final(extract(path, start), assertion)

@@ -5,6 +5,8 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+from scenario.steps.placeholders import Unusable
+
 _HEX_GROUP = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?|([-+]?0[xX][\da-fA-F]+)", re.ASCII)
 MAX_NUMBER_LENGTH = 2048
@@ -14,10 +16,6 @@ class Hex(str):
     """Lower-case hex digits."""
 
 
-class Integer(str):
-    """An expected value that Python gave as a number, so its leading zeros are not known."""
-
-
 class Missing(NamedTuple):
     """A value that is not there. The reason quotes nothing from the reply."""
 
@@ -25,7 +23,7 @@ class Missing(NamedTuple):
 
 
 def hex_digits(text: str) -> str | None:
-    """The digits of `0x90 00` or `90:00`. Where there are several groups, each is whole bytes."""
+    """Give the digits of `0x90 00` or `90:00`. Of several groups, each must be whole bytes."""
     groups = text.replace(":", " ").split()
     digits = [match[1] for group in groups if (match := _HEX_GROUP.fullmatch(group))]
     if len(digits) < len(groups) or (len(digits) > 1 and any(len(d) % 2 for d in digits)):
@@ -33,7 +31,12 @@ def hex_digits(text: str) -> str | None:
     return "".join(digits).lower()
 
 
-def number(text: str) -> Decimal | None:
+def number(value: object) -> Decimal | None:
+    """Give the number that a value is or spells, if any."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        exact = Decimal(value if isinstance(value, int) else repr(float(value)))
+        return exact if exact.is_finite() else None
+    text = f"0x{value}" if isinstance(value, Hex) else as_text(value)
     match = _NUMBER.fullmatch(text.strip()) if len(text) < MAX_NUMBER_LENGTH else None
     if match is None:
         return None
@@ -45,4 +48,15 @@ def without_line_end(text: str) -> str:
 
 
 def as_text(value: object) -> str:
+    """Give text as it is, bytes as UTF-8 and anything else as JSON."""
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="surrogateescape")
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def regex(text: str, key: str, on_hex: bool) -> re.Pattern[str]:
+    """Compile the regular expression that a key holds. Hex matches in either letter case."""
+    try:
+        return re.compile(text, re.IGNORECASE if on_hex else 0)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Unusable(f"{key} is no regular expression: {error}", key) from error

@@ -7,6 +7,7 @@ import pytest
 from scenario.core.findings import WrongCall
 from scenario.languages.yaml.loading.describe import as_data
 from scenario.languages.yaml.loading.loader import load_case
+from scenario.languages.yaml.model import origin_of
 from scenario.languages.yaml.sniff import is_case_file
 from scenario.steps.model import Secret
 from scenario.steps.targets import Target, Tie, parse_target, resolve
@@ -79,7 +80,7 @@ def test_extends_merges_steps_by_ordinal_and_assertions_by_index():
     ]
     assert base.steps[1].assertions[0].extractor == "reply.hex[0:2]"
     assert [origin.line for origin in acme.steps[1].origins] == [28, 15]
-    assert acme.steps[1].origin_of("script").place("script").line == 17
+    assert origin_of(acme.steps[1], "script").place("script").line == 17
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from scenario.bench.driver import RawReply
 from scenario.steps.expect.expectations import check_assertion
-from scenario.steps.expect.extractors import extract, parse_extractor
-from scenario.steps.expect.values import Integer, Missing
+from scenario.steps.expect.paths import extract, parse_extractor
+from scenario.steps.expect.values import Missing
 from scenario.steps.model import Assertion
 from scenario.steps.near_misses import near_misses
 from scenario.steps.placeholders import Unusable
@@ -96,14 +96,14 @@ def test_a_matrix_that_no_placeholder_uses(found):
         ("[1:]", "not_equals", "0x00", True),
         ("[0:2]", "not_equals", "0x6a82", True),
         ("[0:4]", "not_equals", "6a", True),
-        ("[0:2]", "not_equals", Integer("0x0100"), True),
+        ("[0:2]", "not_equals", 0x0100, True),
         ("[-2:]", "not_contains", "0x6a82", True),
         ("[4:5]", "less_than", "0x10", True),
         ("[0:2]", "between", ("0x00", "0xff"), True),
         ("[4]", "equals", "0x00", False),
         ("[0:2]", "equals", "0x6a82", False),
         ("[4]", "not_equals", "0", False),
-        ("[4]", "not_equals", Integer("0x00"), False),
+        ("[4]", "not_equals", 0x00, False),
         ("[2:]", "not_equals", "0x6a82", False),
         ("[-4:]", "not_contains", "6a 82", False),
         ("[0:2]", "less_than", "0xff", False),

@@ -5,7 +5,7 @@ import pytest
 
 from scenario import open_suite
 from scenario.run.model import Program
-from scenario.run.plan.definitions import definitions
+from scenario.run.plan.tests import runnable_tests
 from scenario.suite.cache import Cache
 from tests.support.disturbing import disturb
 from tests.support.writing import case, markdown, procedure, shell
@@ -39,7 +39,7 @@ def defined(use_cache):
     suite = open_suite(Path())
     return [
         (one._replace(variants=()), [comparable(variant) for variant in one.variants])
-        for one in definitions(suite, cache=Cache(suite) if use_cache else None)
+        for one in runnable_tests(suite, cache=Cache(suite) if use_cache else None)
     ]
 
 

@@ -3,12 +3,14 @@
 from typing import Any
 
 from scenario.core.findings import WrongCall
-from scenario.steps.model import Assertion, CaseFile, CaseStep, Parameters, Secret, Variant
+from scenario.languages.yaml.model import CaseFile, Variant, origin_of
+from scenario.steps.keys import switch
+from scenario.steps.model import Action, Assertion, Parameters, Secret
 from scenario.steps.targets import Target, resolve
 
 
 def as_data(case: CaseFile, target: Target | None = None) -> dict[str, Any]:
-    """With a target, `variants` holds only the one that serves it."""
+    """Give a case file as JSON: with a target, only the variant that serves it."""
     variants = case.variants
     if target is not None:
         if (variant := resolve(variants, target)) is None:
@@ -32,10 +34,10 @@ def _variant(variant: Variant) -> dict[str, Any]:
     }
 
 
-def _step(step: CaseStep) -> dict[str, Any]:
+def _step(step: Action) -> dict[str, Any]:
     data = {
         "step": step.step[0] if len(step.step) == 1 else list(step.step),
-        "todo": step.todo,
+        "todo": (todo := origin_of(step, "todo").entry("todo")) and switch(todo[1].value),
     }
     return {
         "ordinal": step.ordinal,

@@ -8,7 +8,8 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode
 
 from scenario.core.files import decode
-from scenario.core.findings import Finding, Place, Refusal
+from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Position
 
 MAX_DEPTH = 32
 MAX_ALIASED = 300_000  # values that aliases may add to a file
@@ -29,10 +30,15 @@ class Origin(NamedTuple):
     def entry(self, key: object) -> tuple[Node, Node] | None:
         return next(((k, v) for k, v in self.node.value if k.value == key), None)
 
-    def place(self, key: object = None) -> Place:
-        """Where a key is written, or failing that the mapping."""
-        entry = None if key is None else self.entry(key)
-        return Place(self.path, line_of(entry[0] if entry else self.node))
+    def place(self, key: object = None) -> Position:
+        """Give the range of a key with its value, or failing that the mapping's first line."""
+        if not (entry := None if key is None else self.entry(key)):
+            return Position(self.path, self.line)
+        start = entry[0].start_mark
+        # An alias stands for a value that is written elsewhere, and a block may be long.
+        is_near = type(entry[1]) is ScalarNode and entry[1].start_mark.index > start.index
+        end = entry[is_near].end_mark
+        return Position(self.path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
 
 
 class Table(dict[str, Any]):
@@ -57,7 +63,7 @@ class Table(dict[str, Any]):
         return [Finding("case-file", message, self.origin.path, line_of(node)) for node in blank]
 
     def finding(self, message: str, key: object = None) -> Finding:
-        return Finding("case-file", message, *self.origin.place(key))
+        return Finding.at(self.origin.place(key), "case-file", message)
 
 
 def line_of(node: Node) -> int:

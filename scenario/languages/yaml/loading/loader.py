@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding, Refusal, suggestion
+from scenario.languages.yaml.loading.actions import ActionReader
 from scenario.languages.yaml.loading.document import Table, read_table
 from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.languages.yaml.loading.parameters import read_matrix, read_parameters
-from scenario.languages.yaml.loading.schema import prune
-from scenario.languages.yaml.loading.steps import StepReader
+from scenario.languages.yaml.loading.pruning import prune
+from scenario.languages.yaml.model import CaseFile, Variant
 from scenario.spec.requirements import requirement_ids
-from scenario.steps.model import STATUSES, CaseFile, Variant
+from scenario.steps.model import STATUSES
 from scenario.steps.suites import is_ambiguous, suite_names
 from scenario.steps.targets import Target, identity
 
@@ -25,7 +26,7 @@ _TEXTS = ("id", "title", "description", "category", "priority", "status", "accep
 def load_case(
     data: bytes, path: Path, root: Path, protocols: Sequence[str] = (), described: bool = False
 ) -> CaseFile:
-    """Never raises. A `described` test takes its id and title from the markdown."""
+    """Read a case file, with its faults as findings. A `described` one needs no id or title."""
     findings: list[Finding] = []
     try:
         table = read_table(data, path, findings)
@@ -52,7 +53,8 @@ def check_shared_steps(folder: Path, root: Path) -> list[Finding]:
     merger = Merger(root, findings)
     for table in merger.shared_in(folder).values():
         for layers in merger.steps([table], None).values():
-            StepReader(merger, findings).check_shared(layers)
+            # What a shared step leaves out, its users may give. What it gives must be right.
+            ActionReader(root, merger, findings).actions({0: layers._replace(faulty=True)})
     return list(dict.fromkeys(findings))
 
 
@@ -92,7 +94,7 @@ class _Variants:
     def __init__(self, root: Path, protocols: Sequence[str], findings: list[Finding]) -> None:
         self._protocols, self._findings = protocols, findings
         self._merger = Merger(root, findings)
-        self._reader = StepReader(self._merger, findings)
+        self._reader = ActionReader(root, self._merger, findings)
         self._by_id: dict[str, Table] = {}
         self._resolved: dict[int, _Resolved | None] = {}  # by the id() of the table
         self._hint = cache(partial(suggestion, known=self._by_id))
@@ -144,7 +146,7 @@ class _Variants:
         self._step_count += len(merged)
         if self._step_count > MAX_STEPS:
             message = f"the variants have more than {MAX_STEPS:,} steps between them"
-            raise Refusal(Finding("limit", message, *table.origin.place()))
+            raise Refusal(Finding.at(table.origin.place(), "limit", message))
         if sound and not merged and not any(step.faulty for step in table.get("steps", [])):
             self._report(table, "the variant has no steps", "steps")
         parameters = read_parameters(table, self._findings)
@@ -152,9 +154,10 @@ class _Variants:
             table.get("id") or str(target),
             target,
             {**parent.variant.parameters, **parameters} if parent else parameters,
-            self._reader.steps(merged),
+            self._reader.actions(merged),
             name or "",
             table.origin,
+            any(map(self._reader.is_todo, merged.values())),
         )
         return _Resolved(variant, merged, sound)
 

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.languages.yaml.loading.document import Origin, Table, read_table
-from scenario.languages.yaml.loading.schema import prune
+from scenario.languages.yaml.loading.pruning import prune
 from scenario.languages.yaml.sniff import SHARED_STEPS, sharing_folders
-from scenario.steps.commands import read_field
-from scenario.steps.placeholders import Unusable
+from scenario.steps.keys import switch
 
 MAX_USE_DEPTH = 20
 
@@ -57,9 +56,9 @@ class Merger:
 
     def switch(self, layers: Layers, key: str) -> bool:
         try:
-            return key in layers.fields and read_field(key, layers.fields[key])
-        except Unusable as error:
-            self._findings.append(layers.finding(str(error), key))
+            return key in layers.fields and switch(layers.fields[key])
+        except ValueError as error:
+            self._findings.append(layers.finding(f"{key} {error}", key))
             return False
 
     def _step(self, base: Layers, table: Table, extends: bool, using: tuple[str, ...]) -> Layers:

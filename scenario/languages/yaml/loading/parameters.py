@@ -7,7 +7,7 @@ from pathlib import Path
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
 from scenario.languages.yaml.loading.document import Table, read_table
-from scenario.languages.yaml.loading.schema import prune
+from scenario.languages.yaml.loading.pruning import prune
 from scenario.languages.yaml.sniff import PROJECTS, YAML_SUFFIXES, project_files
 from scenario.steps.model import Parameters, Project, Secret
 from scenario.steps.placeholders import NAME

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from scenario.core.findings import Finding
+from scenario.core.workers import for_each
 from scenario.languages import RUNNABLE
 from scenario.results.record import Capability
 from scenario.run.model import RunnableTest, position
-from scenario.run.plan.keeping import define_all
+from scenario.run.plan.reading import define
 from scenario.run.plan.reasons import told
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
 
 
-def definitions(
+def runnable_tests(
     suite: Suite, references: Sequence[str] = (), cache: Cache | None = None
 ) -> list[RunnableTest]:
-    """Every test that the references name, whatever its status, but for those only in C."""
+    """Read every test that the references name, whatever its status, but those only in C."""
     chosen = picks(suite, references, cache)
     tests, findings = catalog_of_picks(chosen, cache)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)
@@ -30,7 +31,7 @@ def definitions(
         for test in tests
         if not test.files or any(path.suffix in RUNNABLE for path in test.files)
     ]
-    found = define_all(suite, runnable, cache)
+    found = for_each(lambda described: define(suite, *described), runnable, len(runnable))
     named = {reference for pick in chosen for reference in pick.named}
     found = [one._replace(named=one.capability.reference in named) for one in found]
     known = {key for test in tests for key in (test.reference, test.directory)}
@@ -39,7 +40,7 @@ def definitions(
 
 
 def _lost(suite: Suite, faults: Mapping[str | Path, list[Finding]]) -> Iterator[RunnableTest]:
-    """Markdown too broken to give its tests must not make a run smaller without a word."""
+    """Yield an error for markdown too broken to give its tests, lest a run shrink unnoticed."""
     for key, findings in faults.items():
         first = findings[0]
         if any(path.suffix in RUNNABLE for path in first.path.parent.iterdir()):
@@ -51,11 +52,11 @@ def _lost(suite: Suite, faults: Mapping[str | Path, list[Finding]]) -> Iterator[
 
 def _with_unique_ids(found: list[RunnableTest]) -> list[RunnableTest]:
     by_id = defaultdict(list)
-    for definition in found:
-        by_id[definition.capability.id].append(definition.capability)
-    for at, definition in enumerate(found):
-        if len(namesakes := by_id[definition.capability.id]) > 1:
+    for test in found:
+        by_id[test.capability.id].append(test.capability)
+    for at, test in enumerate(found):
+        if len(namesakes := by_id[test.capability.id]) > 1:
             places = " and ".join(str(capability.source) for capability in namesakes[:3])
-            error = f"{places} have the same id, {definition.capability.id}"
-            found[at] = definition._replace(error=definition.error or error)
+            error = f"{places} have the same id, {test.capability.id}"
+            found[at] = test._replace(error=test.error or error)
     return found

@@ -1,0 +1,44 @@
+"""Ticking off the markdown's steps as a case comes to them."""
+
+from collections.abc import Callable, Hashable, Iterator
+
+from scenario.results.record import Location, StepRecord
+from scenario.run.model import Outline
+from scenario.spec.model import StepPath
+
+
+class Checklist:
+    """The steps of one outline. The same words may stand in it several times."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._places: dict[StepPath, list[Location]] = {}
+        self._above: dict[Location, list[Location]] = {}  # each step, after those that hold it
+        chain: list[Location] = []
+        for path, place in outline:
+            self._places.setdefault(path, []).append(place)
+            self._above[place] = chain = [*chain[: len(path) - 1], place]
+        self._entries: dict[StepPath, dict[Hashable, int]] = {}
+        self._met: set[Location] = set()  # there is a record of it, or of a step under it
+        self._done: set[Location] = set()  # and something was done there
+
+    def enter(self, path: StepPath, site: Callable[[], Hashable] = object) -> Location:
+        """Find a step in the markdown. `site` tells a second turn of a loop from a second step."""
+        places = self._places.get(path, [Location()])
+        if len(places) == 1:
+            return places[0]
+        entries = self._entries.setdefault(path, {})
+        return places[min(entries.setdefault(site(), len(entries)), len(places) - 1)]
+
+    def tick(self, step: StepRecord) -> None:
+        if step.described not in self._done:
+            chain = self._above.get(step.described, ())
+            self._met.update(chain)
+            if step.outcome != "not_run":
+                self._done.update(chain)
+
+    def never_met(self) -> Iterator[tuple[StepPath, Location]]:
+        return ((path, place) for path, place in self._outline if place not in self._met)
+
+    def left_out(self) -> list[StepPath]:
+        return [path for path, place in self._outline if place not in self._done]

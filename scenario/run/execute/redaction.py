@@ -1,0 +1,67 @@
+"""Making a record fit to leave its case: every secret in it is masked, whichever field has it."""
+
+from os.path import commonprefix
+from typing import Any, TypeVar
+
+from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
+from scenario.run.execute.masking import Masker, joined, starred
+
+Leaving = TypeVar("Leaving", StepRecord, Result)
+
+MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
+
+# Our own words and the suite's. Stars in them would break the record, and spell out the secret.
+_NEVER_SECRET = frozenset(
+    {
+        *("outcome", "cause", "role", "kind", "command", "matcher", "source", "described"),
+        *("capability", "target", "variant", "project", "bench", "procedure_hash"),
+        *("secrets", "from_bench", "from_case", "overridden"),
+    }
+)
+_UNDECODED = {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
+
+
+def redacted(record: Leaving, masker: Masker) -> Leaving:
+    """Mask a record, and only then shorten its values, lest a cut leave half of a secret."""
+    safe: Leaving = _masked(record, masker) if masker else record
+    if isinstance(safe, Result):
+        return safe
+    if masker and safe.described.path:  # the words are the markdown's
+        safe = safe._replace(step=record.step)
+    if all(_is_plain(one.actual or "") for one in safe.expectations):
+        return safe
+    return safe._replace(expectations=tuple(map(_shortened, safe.expectations)))
+
+
+def _masked(value: Any, masker: Masker) -> Any:
+    if isinstance(value, str):
+        return masker.text(value)
+    if isinstance(value, bytes):
+        return starred(value, masker.spans(value))
+    if isinstance(value, Capture):  # whose spans may come from the stream that it was cut from
+        spans = joined([*value.masked, *masker.spans(value.data)])
+        return value._replace(data=starred(value.data, spans), masked=spans) if spans else value
+    if isinstance(value, Record):
+        fields = ((name, item) for name, item in value._asdict().items() if item)
+        return value._replace(
+            **{k: _masked(v, masker) for k, v in fields if k not in _NEVER_SECRET}
+        )
+    if isinstance(value, dict):
+        return {key: _masked(item, masker) for key, item in value.items()}
+    return tuple(_masked(item, masker) for item in value) if isinstance(value, tuple) else value
+
+
+def _is_plain(actual: str) -> bool:
+    return len(actual) <= MAX_ACTUAL and actual.isascii()
+
+
+def _shortened(judged: Expectation) -> Expectation:
+    """Keep the start of a long value, or the part where it leaves what was expected."""
+    if (actual := judged.actual) is None:
+        return judged
+    same = 0 if judged.passed else len(commonprefix([actual, judged.expected]))  # noqa: RUF071
+    start = same - MAX_ACTUAL // 2 if same > MAX_ACTUAL - 100 and len(actual) > MAX_ACTUAL else 0
+    shown = actual[start : start + MAX_ACTUAL].translate(_UNDECODED)
+    shown = "..." * bool(start) + shown.encode(errors="backslashreplace").decode()
+    cut = f"... ({len(actual):,} characters)" * (len(actual) > MAX_ACTUAL)
+    return judged._replace(actual=shown + cut)

@@ -1,0 +1,52 @@
+"""The text that a case's hash covers. Secrets and the bench's parameters are there by name only."""
+
+import json
+from collections.abc import Iterator
+from hashlib import sha256
+
+from scenario.run.model import Job, Program
+from scenario.steps.actions import filled, word_of
+from scenario.steps.binding import Binding
+from scenario.steps.model import Action
+from scenario.steps.placeholders import PORT_PARAMETERS
+
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def listing(job: Job, binding: Binding) -> str:
+    """Write out what a case does. Raises Unusable if a parameter is missing."""
+    variant = job.variant
+    binding.require(variant.needs)
+    values = binding.without(binding.secrets | binding.from_bench)
+    lines = [f"{name} = {value!r}" for name, value in own_port(job, binding).items()]
+    if isinstance(variant.body, Program):
+        named = sorted(values if variant.names is None else variant.names & values.keys())
+        lines += [f"variant {variant.id}", *(f"{name} = {values[name]!r}" for name in named)]
+        lines.append(variant.body.listing)
+    else:
+        lines += (line for action in variant.body for line in _lines(filled(action, values)))
+    return "\n".join([*lines, ""])
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def own_port(job: Job, binding: Binding) -> dict[str, str]:
+    """Give the port and the baud rate where the case file sets them: no step need name them."""
+    own = (job.from_case & binding.values.keys()) - binding.from_bench - binding.secrets
+    names = (name for name in PORT_PARAMETERS if name in own and job.variant.could_use(name))
+    return {name: binding.values[name] for name in names}
+
+
+def _lines(action: Action) -> Iterator[str]:
+    command = word_of(action, "command")
+    yield f"{action.ordinal}. {word_of(action, 'kind') or 'action'} {command}"
+    for key, value in sorted(action.fields.items()):
+        if (command, key) == ("shell", "script"):
+            yield from (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
+        elif key not in ("kind", "command"):
+            yield f"   {key}: {_quoted(value)}"
+    for _, extractor, matcher, expected, pattern, _ in action.assertions:
+        narrowed = f"{extractor} ~ {_quoted(pattern)}" if pattern else extractor
+        yield f"   expect {narrowed} {matcher} {_quoted(expected)}"
