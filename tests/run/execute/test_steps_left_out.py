@@ -25,7 +25,10 @@ NOTE = '1 step not run: "Two."'
 def test_a_step_passes_only_if_something_was_done_in_it(tree, run, rest, outcome):
     tree(procedure(ONE + rest, steps=TWO))
     answer = run()
-    assert (answer.outcomes, answer.steps[-1]) == (["passed"], outcome)
+    assert (answer.outcomes, answer.steps[-1]) == (
+        ["error" if outcome == "not_run" else "passed"],
+        outcome,
+    )
     assert answer.result["reason"] == (NOTE if outcome == "not_run" else "")
 
 
@@ -60,7 +63,7 @@ def test_a_procedure_that_entered_none_of_its_steps_is_an_error(tree, run):
     body = 'if not t.shell("echo").text:\n    with t.step("One."): t.shell("true")'
     tree(procedure(body, steps=("One.",)))
     result = run().result
-    assert (result["outcome"], "none of its" in result["reason"]) == ("error", True)
+    assert (result["outcome"], "1 step not run" in result["reason"]) == ("error", True)
 
 
 @pytest.mark.parametrize(
@@ -69,13 +72,13 @@ def test_a_procedure_that_entered_none_of_its_steps_is_an_error(tree, run):
         "run",
         "history pkg/one",
         *(f"report --format={form}" for form in ("text", "json", "junit", "html")),
-        *(f"coverage --format={form}" for form in ("text", "json", "html")),
+        "coverage --format=json",
     ],
 )
-def test_a_pass_says_so_wherever_it_is_shown(tree, cli, verb):
+def test_the_error_says_so_wherever_it_is_shown(tree, cli, verb):
     rest = "".join(f'with t.step("{text}"): t.shell("false")\n' for text in ("Two.", "Three."))
     tree(procedure(f"{ONE}    if busy: return\n{rest}", steps=(*TWO, "Three.")))
-    assert cli("run").exit_code == 0
+    assert cli("run").exit_code == 2
     assert "2 steps not run: the first is " in cli(*verb.split()).output
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from scenario import open_suite
-from scenario.run.model import Program
 from scenario.run.plan.tests import runnable_tests
 from scenario.suite.cache import Cache
 from tests.support.disturbing import disturb
@@ -37,15 +36,7 @@ VERSIONS = {
 def defined(use_cache):
     """Less the bytecode, as marshal does not always write equal code alike."""
     suite = open_suite(Path())
-    return [
-        (one._replace(variants=()), [comparable(variant) for variant in one.variants])
-        for one in runnable_tests(suite, cache=Cache(suite) if use_cache else None)
-    ]
-
-
-def comparable(variant):
-    body = variant.body
-    return variant._replace(body=body._replace(bytecode={}) if isinstance(body, Program) else body)
+    return runnable_tests(suite, cache=Cache(suite) if use_cache else None)
 
 
 @pytest.mark.parametrize("seed", range(4))
