@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.languages.step_code import OutlineCode
 from scenario.spec.model import Row, Spec, StepPath
 
 ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
@@ -101,6 +102,13 @@ class Language(ABC):
     def step_literal(self, path: StepPath) -> str:
         """Write the last step of a path, already spelt, as it stands after `step_opening`."""
         return path[-1]
+
+    def code_of(
+        self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
+    ) -> list[OutlineCode]:
+        """Give the code of each outline that `read` found, step by step, for `diff` to compare."""
+        whole = source.data.decode("latin-1")
+        return [OutlineCode([""] * len(outline.rows), whole) for outline in outlines]
 
     def entry_line(self, source: Source) -> int:
         """Find the line at which a test that needs markdown begins, or 0 if the file is none."""

@@ -42,5 +42,6 @@ CHECK = Formats(
     github="github:as_annotations",
     junit="checks:as_junit",
 )
+DIFF = Formats(text="diff:as_text", json="diff:as_json", markdown="diff:as_markdown")
 LISTING = Formats(text="listing:as_text", json="listing:as_json")
 TEST = Formats(text="listing:test_as_text", json="listing:test_as_json")

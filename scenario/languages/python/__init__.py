@@ -6,6 +6,7 @@ from typing import Any
 from scenario.core.findings import WrongCall
 from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
 from scenario.languages.python.variants import read_module
+from scenario.languages.step_code import OutlineCode
 from scenario.languages.unused import declared_in, unused
 from scenario.spec.model import Spec, StepPath
 from scenario.steps.targets import parse_target, resolve
@@ -29,6 +30,13 @@ class Python(Language):
         from scenario.languages.python.stubs import procedure_stub
 
         return procedure_stub(request)
+
+    def code_of(
+        self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
+    ) -> list[OutlineCode]:
+        from scenario.languages.python.step_code import code_of_steps
+
+        return code_of_steps(source, outlines)
 
     def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.python.editing import rewritten

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from scenario.core.findings import Refusal, has_errors
-from scenario.languages.interface import Implementation, Language, Source, StepEdit, Stub
+from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
+from scenario.languages.step_code import OutlineCode
 from scenario.spec.model import Spec, StepPath
 
 
@@ -20,6 +21,13 @@ class Yaml(Language):
         from scenario.languages.yaml.stubs import case_stub
 
         return case_stub(request)
+
+    def code_of(
+        self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
+    ) -> list[OutlineCode]:
+        from scenario.languages.yaml.step_code import code_of_steps
+
+        return code_of_steps(self.details(source, spec, ""), outlines) if outlines else []
 
     def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.yaml.editing import rewritten

@@ -1,0 +1,60 @@
+"""The statements under each step of a Python procedure."""
+
+import ast
+from collections.abc import Sequence
+
+from scenario.languages.interface import Outline, Source
+from scenario.languages.python.syntax import parse, step_call, string, too_deep
+from scenario.languages.step_code import Fragment, Helpers, OutlineCode
+
+
+def code_of_steps(source: Source, outlines: Sequence[Outline]) -> list[OutlineCode]:
+    cutter = _StepCutter()
+    try:
+        module = cutter.visit(parse(source.data, source.path))
+        definitions: dict[str, list[ast.stmt]] = {}
+        for statement in module.body:
+            for name in _defined_by(statement):
+                definitions.setdefault(name, []).append(statement)
+        helpers = Helpers({name: _fragment(body) for name, body in definitions.items()})
+        codes = {line: helpers.joined_to(_fragment(body)) for line, body in cutter.bodies.items()}
+    except RecursionError as error:
+        raise too_deep(source.path) from error
+    steps = ([codes.get(row.line, "") for row in outline.rows] for outline in outlines)
+    return [OutlineCode(own, "".join(own)) for own in steps]
+
+
+class _StepCutter(ast.NodeTransformer):
+    """Takes each step's block out of the tree, and with it whatever does nothing."""
+
+    def __init__(self) -> None:
+        self.bodies: dict[int, list[ast.stmt]] = {}  # by the line of the step
+
+    def visit_With(self, node: ast.With) -> ast.With | None:
+        self.generic_visit(node)
+        calls = list(filter(None, map(step_call, node.items)))
+        if not calls:
+            return node
+        node.items = [item for item in node.items if not step_call(item)]
+        self.bodies[calls[-1].lineno] = [node] if node.items else node.body
+        return None
+
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        is_todo = getattr(getattr(node.value, "func", None), "attr", "") == "todo"
+        return None if is_todo or string(node.value) is not None else node
+
+    def visit_Pass(self, node: ast.Pass) -> None:
+        return None
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return {statement.name}
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _fragment(statements: list[ast.stmt]) -> Fragment:
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    names = frozenset(node.id for node in nodes if isinstance(node, ast.Name))
+    return Fragment("".join(map(ast.dump, statements)), names)

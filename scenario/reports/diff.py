@@ -1,0 +1,115 @@
+"""What changed in the spec: as text, as JSON, and as markdown for a pull request."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from scenario.core.characters import hidden_difference
+from scenario.reports.findings import printable, shown
+from scenario.spec.differences import ChangedTest, Difference, Flag, SuiteDiff
+
+_SIGNS = {"added": "+", "removed": "-", "moved": "~", "changed": "~"}
+_FLAGGED = {
+    "words": "its words changed, and its code did not",
+    "code": "its code changed, and its words did not",
+}
+
+
+def as_text(diff: SuiteDiff) -> str:
+    lines = []
+    for test in diff.tests:
+        lines.append(f"{test.kind} {_references(test)}: {test.summary}")
+        lines += (f"  {line}" for line in _differences(test))
+        for flag in test.flags:
+            lines.append(f"  ! {_step(flag)}: {_FLAGGED[flag.changed]} ({_place(flag)})")
+            lines += [f"      {flag.text}"] * (flag.changed == "code" and bool(flag.step))
+        lines.append("")
+    return "\n".join(map(printable, [*lines, _tally(diff, diff.base)]))
+
+
+def as_json(diff: SuiteDiff) -> str:
+    tests = [
+        {
+            "test": test.reference,
+            "change": test.kind,
+            "moved_from": test.moved_from or None,
+            "summary": test.summary,
+            "differences": [
+                {"part": part, "change": kind, "name": name, "before": before, "after": after}
+                for part, kind, name, before, after in test.differences
+            ],
+            "flags": [flag._asdict() | {"path": shown(flag.path)} for flag in test.flags],
+        }
+        for test in diff.tests
+    ]
+    return json.dumps({"base": diff.base, "commit": diff.commit, "tests": tests}, indent=2)
+
+
+def as_markdown(diff: SuiteDiff) -> str:
+    """Every text of the suite is in a code span or a fence, so none is markup or a mention."""
+    parts = ["## Changes to the spec", _tally(diff, _span(diff.base)) + "."]
+    review = [
+        f"- [ ] {_span(test.reference)}, {_step(flag)}: **{_FLAGGED[flag.changed]}.** "
+        f"{_span(flag.text)} ({_span(_place(flag))})"
+        for test in diff.tests
+        for flag in test.flags
+    ]
+    if review:
+        parts += ["### To review", "\n".join(review)]
+    for test in diff.tests:
+        if test.differences or test.kind != "changed":
+            parts += [f"### {test.kind.capitalize()} {_span(_references(test))}"]
+            parts += [_span(test.summary)] if test.summary else []
+        if lines := "\n".join(map(printable, _differences(test))):
+            fence = _fence(lines, 3)
+            parts.append(f"{fence}diff\n{lines}\n{fence}")
+    return "\n\n".join(parts)
+
+
+def _references(test: ChangedTest) -> str:
+    return f"{test.moved_from} -> {test.reference}" if test.moved_from else test.reference
+
+
+def _differences(test: ChangedTest) -> Iterator[str]:
+    return (line for difference in test.differences for line in _lines(difference))
+
+
+def _lines(difference: Difference) -> Iterator[str]:
+    part, kind, name, before, after = difference
+    subject = f"{part} {name}".rstrip()
+    if kind == "changed":
+        yield f"- {subject}: {before}"
+        yield f"+ {subject}: {after}{hidden_difference(before, after)}"
+    elif kind == "moved":
+        yield f"~ {subject}, which was {before}: {after}"
+    else:
+        yield f"{_SIGNS[kind]} {subject}" + (f": {before or after}" if before or after else "")
+
+
+def _step(flag: Flag) -> str:
+    return f"step {flag.step}" if flag.step else "the test"
+
+
+def _place(flag: Flag) -> str:
+    variants = f", in {', '.join(flag.variants)}" if set(flag.variants) - {"*"} else ""
+    return f"{shown(flag.path)}:{flag.line}{variants}"
+
+
+def _tally(diff: SuiteDiff, base: str) -> str:
+    kinds = Counter(test.kind for test in diff.tests)
+    if not kinds:
+        return f"No test has changed since {base}"
+    counts = ", ".join(f"{kinds[kind]} {kind}" for kind in _SIGNS if kind in kinds)
+    flags = sum(len(test.flags) for test in diff.tests)
+    review = f"; {flags} step{'s' * (flags != 1)} to review" if flags else ""
+    return f"Tests since {base}: {counts}{review}"
+
+
+def _span(text: str) -> str:
+    fence, padding = _fence(text, 1), " " * ("`" in text)
+    return f"{fence}{padding}{printable(text)}{padding}{fence}" if text else ""
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
