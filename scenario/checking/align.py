@@ -37,7 +37,7 @@ def _common_length(left: Sequence[Row], right: Sequence[Row]) -> int:
 def _one_move(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Match], list[Match]] | None:
     """Two runs that changed places. The one that moved is a step with its sub-steps, or shorter."""
     texts, others, size = [row.text for row in left], [row.text for row in right], len(left)
-    if size != len(right) or texts == others or Counter(texts) != Counter(others):
+    if texts == others or Counter(texts) != Counter(others):
         return None
 
     def cost(run: list[Match]) -> tuple[int, int]:
@@ -87,7 +87,7 @@ def _unique_matches(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Mat
         if row.text in places and counts[0][row.text] == 1
     ]
     order = [m for _, m in unique]
-    blocks = SequenceMatcher(None, order, sorted(order), autojunk=False).get_matching_blocks()
+    blocks = SequenceMatcher(None, order, sorted(order)).get_matching_blocks()
     anchors = [match for start, _, size in blocks for match in unique[start : start + size]]
     return anchors, sorted(set(unique) - set(anchors))
 
