@@ -68,7 +68,8 @@ class Screen:
             if start > at:
                 self._words(at, start)
             if self.raw[start] != _ESC:
-                self._line_end(start, self.raw[stop - 1] == _LF)
+                was_cut = start and self.raw[start - 1 : stop] == b"\r\n"
+                self._line_end(start - 1 if was_cut else start, self.raw[stop - 1] == _LF)
             at = stop
         if end > at:
             self._words(at, end)

@@ -291,3 +291,47 @@ def test_a_simulator_that_dies_says_why(driver):
     with pytest.raises(BenchError, match="its command ended with status 3") as lost:
         driver.execute(SerialWrite(b""))
     assert lost.value.arrived.data == b"no firmware\n"
+
+
+def test_kept_ports_and_processes_outlive_cases_until_they_are_released(driver, attach):
+    outer, child = attach(echo), int(driver.execute(Shell("sleep 300 & echo $!")).data)
+    driver.keep()
+    inner = attach(echo)
+    driver.keep()
+    own = attach(echo)
+    driver.execute(CloseSerial())
+    assert not driver.end_case().disturbed
+    assert driver.execute(SerialWrite(b"a\n", inner.port, until=LINE)).data == b"a\n"
+    driver.release()
+    for closed in (own, inner):
+        with pytest.raises(BenchError, match="is not open"):
+            driver.execute(SerialWrite(b"b\n", closed.port))
+    assert not driver.begin_case().disturbed
+    driver.execute(CloseSerial(outer.port))
+    assert (driver.end_case().disturbed, is_gone(child)) == (True, False)
+    driver.release()
+    assert not driver.begin_case().disturbed
+    eventually(lambda: is_gone(child))
+
+
+def test_a_kept_port_that_vanishes_is_reported(driver, attach):
+    device = attach()
+    driver.keep()
+    device.unplug()
+    eventually(lambda: driver.begin_case().disturbed)
+    driver.release()
+
+
+def test_traffic_is_followed_as_it_happens_and_reported_once(driver, attach):
+    live = []
+    driver.follow(live.append)
+    attach(echo)
+    reply = driver.execute(SerialWrite(b"hi\n", until=LINE))
+    for passages in (live, reply.traffic):
+        assert [(each.sent, each.data) for each in passages] == [(True, b"hi\n"), (False, b"hi\n")]
+    assert driver.end_case().traffic == ()
+
+
+def test_opening_waits_for_a_port_that_is_missing(driver, device, tmp_path):
+    driver.execute(Shell(f"(sleep 0.2; ln -s {device().port} {tmp_path}/port) &"))
+    assert driver.execute(OpenSerial(f"{tmp_path}/port", wait_ms=60_000)).failure == ""

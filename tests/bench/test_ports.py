@@ -18,6 +18,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.local import LocalDriver
+from scenario.bench.ports import usb
 from scenario.bench.requests.open_serial import OpenSerial
 from scenario.bench.requests.serial_write import SerialWrite
 from scenario.bench.requests.shell import Shell
@@ -210,3 +211,47 @@ def test_ctrl_c_just_as_a_script_starts_leaves_no_process(monkeypatch):
             driver.execute(Shell("sleep 60"))
     signal.signal(signal.SIGINT, usual)
     assert is_gone(started[0].pid)
+
+
+LISTINGS = {
+    "Linux": [
+        ("/dev/ttyUSB0", 0x403, "A50285BI", "1-1", "usb:0403:6001:A50285BI"),
+        ("/dev/ttyUSB1", 0x403, "FT12", "1-2:1.0", "usb:0403:6001:FT12:0"),
+        ("/dev/ttyUSB2", 0x403, "FT12", "1-2:1.1", "usb:0403:6001:FT12:1"),
+        ("/dev/ttyUSB3", 0x1A86, None, "1-3.1", "usb:1a86:6001:@1-3.1"),
+        ("/dev/ttyUSB4", 0x1A86, None, "1-3.2", "usb:1a86:6001:@1-3.2"),
+        ("/dev/ttyUSB5", 0x10C4, "0001", "1-4", "usb:10c4:6001:@1-4"),
+        ("/dev/ttyUSB6", 0x10C4, "0001", "1-5", "usb:10c4:6001:@1-5"),
+        ("/dev/ttyUSB7", 0x303A, "F4:12:FA:10", "1-6:1.0", "usb:303a:6001:F4:12:FA:10"),
+        ("/dev/ttyUSB8", 0x67B, None, "1-7", "usb:067b:6001"),
+    ],
+    "Windows": [
+        ("COM3", 0x403, "A50285BIA", None, "usb:0403:6001:A50285BI"),
+        ("COM4", 0x403, "FT12A", None, "usb:0403:6001:FT12:0"),
+        ("COM5", 0x403, "FT12B", None, "usb:0403:6001:FT12:1"),
+        ("COM6", 0x483, "CDCA", "1-2:x.0", "usb:0483:6001:CDCA:0"),
+        ("COM7", 0x483, "CDCA", "1-2:x.2", "usb:0483:6001:CDCA:2"),
+        ("COM8", 0x1A86, "", None, None),
+        ("COM9", 0x1A86, "", None, None),
+    ],
+    "macOS": [
+        ("/dev/cu.usbmodem1421", 0x483, "CDCA", "20-2", "usb:0483:6001:CDCA:0"),
+        ("/dev/cu.usbmodem1423", 0x483, "CDCA", "20-2", "usb:0483:6001:CDCA:2"),
+        ("/dev/cu.usbserial-FT120", 0x403, "FT12", "20-1", "usb:0403:6001:FT12:0"),
+        ("/dev/cu.usbserial-FT121", 0x403, "FT12", "20-1", "usb:0403:6001:FT12:1"),
+    ],
+}
+
+
+@pytest.mark.parametrize("system", LISTINGS)
+def test_each_adapter_has_a_name_of_its_own_that_is_the_same_on_every_system(system, monkeypatch):
+    listed = []
+    for device, vid, number, location, _ in LISTINGS[system]:
+        listed.append(info := ListPortInfo(device))
+        info.vid, info.pid, info.serial_number, info.location = vid, 0x6001, number, location
+    monkeypatch.setattr(list_ports, "comports", lambda: listed[::-1])
+    names = {port["device"]: port["name"] for port in usb.describe_ports()}
+    assert names == {device: name for device, *_, name in LISTINGS[system]}
+    assert all(usb.find_device(name) == device for device, name in names.items() if name)
+    if system == "Windows":
+        assert usb.find_device("usb:0403:6001:FT12B") == "COM5"

@@ -31,7 +31,7 @@ class Alarm:
         screen = self._screen
         screen.add(chunk)
         if self._echo:
-            self._echo.follow(screen.text)
+            self._echo.follow(screen)
             if self._echo.decided:
                 self._pass_over_echo()
         if not self._echo:

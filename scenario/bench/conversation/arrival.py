@@ -151,7 +151,7 @@ class Arrival:
             settled = len(screen.raw) >= len(echo) or not echo.startswith(screen.raw)
             start = len(echo) if screen.raw.startswith(echo) else 0
         elif echo:
-            echo.follow(screen.text)
+            echo.follow(screen)
             settled = echo.decided
             if echo.found:
                 line_end = _ECHOS_LINE_END.match(screen.raw, screen.place(echo.end - 1))
@@ -179,7 +179,7 @@ class Arrival:
 
 
 def _is_certain(echo: Echo) -> bool:
-    return isinstance(echo, ConsoleEcho) and echo.certain
+    return isinstance(echo, ConsoleEcho) and echo.certain and not echo.found
 
 
 def _before_colours(raw: bytearray, start: int, prompt: int) -> int:

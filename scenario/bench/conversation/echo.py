@@ -2,9 +2,10 @@
 
 import re
 
-from scenario.bench.screen import characters, readable, size_of
+from scenario.bench.screen import Screen, characters, readable, size_of
 
 _UNSEEN = bytes(range(0x21)) + b"\x7f"  # terminals add and drop these as they wrap and redraw
+_NO_RETURN = re.compile(rb"[^\r]")
 _LONGEST_LEAD = 4096  # bytes of blank lines before an echo
 _WRAPS_FROM = 24  # a shorter line is not taken to have wrapped, unless the device surely echoes
 
@@ -26,6 +27,7 @@ class Echo:
             self._line_ends.add(len(self._typed))
         self._reached = 0  # how much of it has been repeated
         self._wraps = len(self._typed) >= _WRAPS_FROM
+        self._redraws = False  # the latest line will be drawn again
         if not self._typed and b"\n" not in typed and b"\r" not in typed:
             self.decided = True
 
@@ -33,12 +35,28 @@ class Echo:
     def found(self) -> bool:
         return self.end > self._start
 
-    def follow(self, text: bytearray) -> None:
+    def follow(self, screen: Screen) -> None:
+        text = screen.text
         while not self.decided and (stop := text.find(b"\n", self._at)) >= 0:
-            line, self._at = bytes(text[self._at : stop]), stop + 1
+            line = bytes(text[self._at : stop])
+            redraws = self._wraps and self._will_redraw(line, screen.raw, screen.place(stop))
+            if redraws is None:
+                break
+            self._redraws = redraws
+            self._at = stop + 1
             self._finished_line(line)
         if not self.decided:
             self._unfinished_line(bytes(text[self._at : self._at + 2**20]))
+
+    def _will_redraw(self, line: bytes, raw: bytearray, end: int) -> bool | None:
+        """Whether a line editor goes back here to draw some of the line again. None if unknown.
+
+        It does so with a bare CR: after a space at the margin, or to scroll.
+        """
+        if not (line.endswith(b" ") or line.startswith(b"<")):
+            return False
+        after_returns = _NO_RETURN.search(raw, end)
+        return after_returns[0] != b"\n" if after_returns else None
 
     def _finished_line(self, line: bytes) -> None:
         reached = self._reach(line)
@@ -57,19 +75,19 @@ class Echo:
     def _repeated(self, reached: int) -> None:
         if reached in self._line_ends and (reached > self._reached or reached == len(self._typed)):
             self.end = self._at
-        self._reached, self.decided = reached, reached == len(self._typed)
+        self._reached, self.decided = reached, reached == len(self._typed) and not self._redraws
 
     def _reach(self, line: bytes) -> int | None:
         """How much has been repeated with this line, or None if it is no part of the echo."""
         typed, reached, piece = self._typed, self._reached, line.translate(None, _UNSEEN)
         if typed.startswith(piece, reached):
             return reached + len(piece)
-        if not self._wraps or reached in self._line_ends:
+        if not self._wraps or (reached in self._line_ends and reached < len(typed)):
             return None
         if (at := typed.rfind(piece, 0, reached + len(piece))) >= 0:  # some of it drawn again
             return max(reached, at + len(piece))
-        if piece.startswith(b"<") and (at := typed.rfind(piece[1:])) >= 0:
-            return max(reached, at + len(piece) - 1) if piece[1:] else reached
+        if piece.startswith(b"<") and piece[1:9] in typed:  # a window on it, as it scrolls
+            return len(typed) if len(piece) > 8 and piece[-1] == typed[-1] else reached
         return None
 
 
@@ -82,10 +100,19 @@ class ConsoleEcho(Echo):
         self.certain, self._prompt = certain, prompt
         self._wraps |= certain
 
+    def _will_redraw(self, line: bytes, raw: bytearray, end: int) -> bool | None:
+        """Readline may also write the first character past the margin twice."""
+        twice, seen = b"\r%b\r\n" % line[-1:], raw[end : end + 4]
+        if len(self._typed) >= _WRAPS_FROM and twice.startswith(seen):
+            return seen == twice or None
+        return super()._will_redraw(line, raw, end)
+
     def _finished_line(self, line: bytes) -> None:
         reached = self._reach(line)
         if reached is not None and (reached == len(self._typed) or self._wraps):
             self._repeated(reached)
+        elif self.found:
+            self.decided = True
         elif self.certain:  # a log line may have cut into it
             rest, piece = self._typed[self._reached :], line.translate(None, _UNSEEN)
             same = [a == b for a, b in zip(rest, piece, strict=False)]
