@@ -271,13 +271,12 @@ def test_a_killed_run_keeps_its_finished_steps_and_is_not_green(tree, run, langu
     assert stored.result["procedure_hash"]
 
 
-def test_a_store_that_fails_in_mid_run_does_not_stop_the_cleanup(tree, run):
-    sabotage = "import sqlite3; sqlite3.connect('.scenario/results.db').execute('DROP TABLE steps')"
-    steps = shell(f'$PYTHON -c "{sabotage}"'), shell("touch later"), CLEANUP
-    root = tree({"a.yaml": case(*steps, parameters={"PYTHON": sys.executable})})
-    answer = run()
-    assert answer.status == 2
-    assert "results.db" in answer.output
+def test_a_store_that_fails_in_mid_run_does_not_stop_the_cleanup(tree):
+    root = tree({"a.yaml": case(shell("head -c 900000 /dev/zero"), shell("touch later"), CLEANUP)})
+    little_room = ["sh", "-c", 'ulimit -f 1000; exec "$@"', "sh", SCENARIO, "run"]
+    answer = subprocess.run(little_room, capture_output=True, text=True)
+    assert answer.returncode == 2
+    assert "results.db" in answer.stderr
     assert [(root / name).exists() for name in ("later", "cleaned")] == [False, True]
 
 
