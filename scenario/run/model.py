@@ -54,6 +54,7 @@ class RunnableVariant(NamedTuple):
     unfinished: bool = False
     drift: str = ""  # how it differs from the markdown
     outline: Outline = ()  # the steps that it must carry out, as it words them
+    marks: str = ""  # those of `sync` that are left in it, and keep it from running
 
     def could_use(self, name: str) -> bool:
         if self.names is None or name in self.names:

@@ -1,6 +1,8 @@
 """`sync` must not silence drift."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -171,3 +173,74 @@ def test_a_change_of_form(texts):
 )
 def test_a_change_of_meaning(texts):
     assert not means_the_same(*texts.split("|"))
+
+
+@pytest.mark.parametrize("name", ["pkg/foo.py", "pkg/foo.yaml"])
+@pytest.mark.parametrize("rule", EDITS)
+def test_a_marked_variant_neither_runs_nor_counts(sync, run, cli, name, rule):
+    sync(name, STEPS)
+    assert run().outcomes == ["passed"]
+    for trace in Path().glob("ran*"):
+        trace.unlink()
+    sync(name, EDITS[rule])
+    for answer in (run(verb="rejudge"), run()):
+        assert (answer.status, answer.outcomes) == (2, ["error"])
+        assert f": {rule}: " in answer.result["reason"]
+    assert json.loads(cli("coverage", "--format", "json").stdout)["percent"] == 0
+    assert list(Path().glob("ran*")) == []
+    review(name)
+    assert run().outcomes == ["skipped" if rule == "step-added" else "passed"]
+
+
+OWN_AND_SHARED = {
+    "pkg/foo.py": """from scenario import variant
+def shared(t):
+    with t.step("Old."):
+        t.shell("true")
+@variant(oem="a")
+def first(t):
+    shared(t)
+@variant(oem="b")
+def own(t):
+    with t.step("Old."):
+        t.shell("true")
+@variant(oem="c")
+def second(t):
+    shared(t)
+""",
+    "pkg/foo.yaml": """variants:
+- id: first
+  oem: a
+  steps:
+  - {step: Old., command: shell, script: "true"}
+- oem: b
+  steps:
+  - {step: Old., command: shell, script: "true"}
+- {oem: c, extends: first}
+""",
+}
+OWN_AND_SHARED["pkg/foo.yml"] = (
+    OWN_AND_SHARED["pkg/foo.yaml"]
+    .replace("steps:", "steps: &shared", 1)
+    .replace("extends: first", "steps: *shared")
+)
+
+
+@pytest.mark.parametrize("name", OWN_AND_SHARED)
+@pytest.mark.parametrize(
+    ("mark", "outcomes"), [(0, "passed error passed"), (1, "error passed error")]
+)
+def test_a_mark_stops_just_the_variants_that_use_its_step(sync, tree, run, name, mark, outcomes):
+    tree({name: OWN_AND_SHARED[name]})
+    line = sync(name, ["New."])[mark]["line"]
+    tree({name: reviewed(Path(name).read_bytes(), line)})
+    assert run(*(f"--target=CCC/apple/{oem}" for oem in "abc")).outcomes == outcomes.split()
+
+
+def test_a_marked_variant_does_not_run_under_pytest(sync):
+    sync("pkg/foo.py", EDITS["step-dropped"])
+    command = [sys.executable, "-m", "pytest", "--scenario", "-p", "no:xdist", "-q", "pkg"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, " passed" in done.stdout) == (1, False)
+    assert ": step-dropped: " in done.stdout
+    assert list(Path().glob("ran*")) == []

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, suggestion
+from scenario.languages.marks import marks_in, marks_of
 from scenario.languages.python.bodies import Body, Survey, arguments
 from scenario.languages.python.parameters import literal_scripts, needed_names, usable_names
 from scenario.languages.python.steps import Walk
@@ -22,6 +23,7 @@ class FunctionVariant(NamedTuple):
     rows: tuple[Row, ...]
     unfinished: bool  # it reaches `t.todo()`
     parameters: tuple[str, ...]  # those that it needs: t.params["X"], t.shell("$X")
+    marks: tuple[Finding, ...]  # those of `sync` in the functions that it reaches
 
 
 class Module(NamedTuple):
@@ -40,22 +42,27 @@ def read_module(
     """Raises a Refusal if the file is not Python. `declared` are the markdown's parameters."""
     tree = parse(data, path)
     try:
-        return _Reader(Survey(tree), path, protocols).module(tree, Ranges(data), declared)
+        return _Reader(Survey(tree), path, protocols, marks_in(data, path)).module(
+            tree, Ranges(data), declared
+        )
     except RecursionError as error:
         raise too_deep(path) from error
 
 
 class _Reader:
-    def __init__(self, survey: Survey, path: Path, protocols: Sequence[str]) -> None:
-        self.survey, self.path, self.protocols = survey, path, protocols
+    def __init__(
+        self, survey: Survey, path: Path, protocols: Sequence[str], marks: Sequence[Finding]
+    ) -> None:
+        self.survey, self.path, self.protocols, self.marks = survey, path, protocols, marks
         self.findings: list[Finding] = []
 
     def module(self, tree: ast.Module, ranges: Ranges, declared: Collection[str]) -> Module:
-        marked = {body: marks for body in self.survey.bodies if (marks := self._decorators(body))}
+        marked = {body: own for body in self.survey.bodies if (own := self._decorators(body))}
         if not marked:
             self._report("the file has no variant; put @variant() above its procedure", tree)
         procedures = self._procedure_names(marked)
         walk, top_level = Walk(self.path, ranges), set(tree.body)
+        parts = [(statement.lineno, 0) for statement in tree.body]
         variants: dict[Target, FunctionVariant] = {}
         for body, decorators in marked.items():
             function = body.node
@@ -69,13 +76,14 @@ class _Reader:
             elif self.survey.module.names[function.name] is not body:
                 self._report(f"the name {function.name} is given to something else later", function)
             needs = any(map(_has_marker, reached)), needed_names(reached, procedures)
+            marks = marks_of(self.marks, parts, (getattr(one.node, "lineno", 0) for one in reached))
             for decorator, target in self._targets(decorators):
                 if other := variants.get(target):
                     where = f"{other.id} on line {other.line}"
                     self._report(f"the target {target} already has a variant, {where}", decorator)
                 else:
                     variants[target] = FunctionVariant(
-                        function.name, target, function.lineno, rows, *needs
+                        function.name, target, function.lineno, rows, *needs, marks
                     )
         self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
         self._check_code(procedures, declared)

@@ -1,10 +1,15 @@
 """The paths that a variant's `step` keys give, as rows, and rows as paths."""
 
 from collections.abc import Iterator, Sequence
+from sys import maxsize
 from typing import NamedTuple
 
+from scenario.core.findings import Finding
 from scenario.core.position import Range
-from scenario.languages.yaml.model import Variant, origin_of
+from scenario.languages.marks import marks_of
+from scenario.languages.yaml.loading.document import line_of
+from scenario.languages.yaml.model import CaseFile, Variant, origin_of
+from scenario.languages.yaml.ordinals import lineage
 from scenario.spec.model import Row, StepPath
 from scenario.steps.model import Action
 
@@ -32,6 +37,16 @@ def rows_of(variant: Variant) -> tuple[Row, ...]:
                     rows.append(Row(text, depth, line, (), Naming(variant, step, implied), range_))
             before = path
     return tuple(rows)
+
+
+def variant_marks(marks: Sequence[Finding], case: CaseFile, variant: Variant) -> Sequence[Finding]:
+    """Pick the marks of `sync` that are in a variant, or in one from which it has any steps."""
+    nodes = (one.origin.node for one in case.variants)
+    # A block's keys stand to the right of its dash. Beside braces, no indent says "inside".
+    parts = [(line_of(n), maxsize if n.flow_style else n.start_mark.column - 1) for n in nodes]
+    origins = [one.origin for one in lineage(variant, case)]
+    origins += (origin for step in variant.steps for origin in step.origins)
+    return marks_of(marks, sorted(parts), (one.line for one in origins if one.path == case.path))
 
 
 def paths_of(rows: Sequence[Row]) -> Iterator[tuple[StepPath, bool]]:

@@ -53,6 +53,8 @@ def variant_for(
         return None, planned.ended("error", str(tie))
     if variant:
         planned = planned._replace(variant=variant.id, source=variant.source)
+        if variant.marks:
+            return None, planned.ended("error", variant.marks)
     elif test.variants:
         served = ", ".join(str(other.target) for other in test.variants[:8])
         reason = f"no variant for {target}; there are variants for {served}"

@@ -9,6 +9,7 @@ from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.languages import RUNNABLE
 from scenario.languages.interface import Implementation
 from scenario.languages.interface import Outline as Steps
+from scenario.languages.marks import marks_in
 from scenario.results.record import Capability
 from scenario.run.model import (
     Outline,
@@ -118,14 +119,16 @@ class _Reader:
                 unfinished=variant.unfinished,
                 drift=drift,
                 outline=outline,
+                marks=told(self._root, variant.marks),
             )
 
     def _case(self, path: Path) -> Iterator[RunnableVariant]:
         from scenario.languages.yaml.capability import capability_drift
-        from scenario.languages.yaml.outline import rows_of
+        from scenario.languages.yaml.outline import rows_of, variant_marks
         from scenario.languages.yaml.reading import load
 
-        case = load(source_of(self._suite, path), self._spec)
+        source = source_of(self._suite, path)
+        case, marks = load(source, self._spec), marks_in(source.data, path)
         self._findings += case.findings
         self._readable &= case.legible
         self._fields = {**case.capability, **self._fields}
@@ -150,6 +153,7 @@ class _Reader:
                 variant.unfinished,
                 drift or step_drift,
                 outline,
+                told(self._root, marks and variant_marks(marks, case, variant)),
             )
 
     def _against_markdown(self, rows: tuple[Row, ...], path: Path) -> tuple[str, Outline]:
