@@ -24,13 +24,17 @@ def noting() -> Iterator[Inputs]:
 
 
 def note(verb: str, subject: object, answer: bytes) -> None:
-    if _noted.get() is not None:
-        adopt({f"{verb} {subject}": sha256(answer).digest()})
+    if (noted := _noted.get()) is not None:
+        _enter(noted, f"{verb} {subject}", sha256(answer).digest())
 
 
 def adopt(inputs: Inputs) -> None:
     """Count inputs that were noted elsewhere, such as in another process."""
     if (noted := _noted.get()) is not None:
         for question, digest in inputs.items():
-            if noted.setdefault(question, digest) != digest:
-                noted[question] = b""  # it changed during the work, so no answer will do
+            _enter(noted, question, digest)
+
+
+def _enter(noted: Inputs, question: str, digest: bytes) -> None:
+    if noted.setdefault(question, digest) != digest:
+        noted[question] = b""  # it changed during the work, so no answer will do

@@ -13,7 +13,7 @@ from scenario.spec.model import Row, flatten
 from scenario.suite.catalog import Test
 
 
-class SuiteFile:
+class OpenFile:
     """A file of a suite, with the tests that it describes and the one that it implements."""
 
     def __init__(self, watch: Watch, real: str) -> None:
@@ -26,7 +26,7 @@ class SuiteFile:
 
 
 class Cursor:
-    def __init__(self, file: SuiteFile, position: Position, texts: Texts) -> None:
+    def __init__(self, file: OpenFile, position: Position, texts: Texts) -> None:
         self.file, self.position, self.texts = file, position, texts
         self.suite, self.line = file.suite, texts.line(position)
         self.in_code = file.implemented is not None

@@ -12,7 +12,7 @@ from scenario.checking.watch import Watch
 from scenario.core.findings import Refusal, WrongCall
 from scenario.core.position import Position
 from scenario.evidence.history import last_results
-from scenario.lsp.cursor import Cursor, SuiteFile
+from scenario.lsp.cursor import Cursor, OpenFile
 from scenario.lsp.texts import Texts
 from scenario.spec.model import Note, Row, flatten
 from scenario.suite.root import Suite
@@ -40,7 +40,7 @@ def _other_side(cursor: Cursor) -> Iterator[Position]:
         yield from [row.position(path) for row in found] or [Position(path, outline.line)]
 
 
-def outline(file: SuiteFile, texts: Texts) -> list[types.DocumentSymbol]:
+def outline(file: OpenFile, texts: Texts) -> list[types.DocumentSymbol]:
     """The tests of a markdown file, or the variants of an implementation, each with its steps."""
 
     def symbol(name: str, detail: str, line: int, rows: Iterable[Row]) -> types.DocumentSymbol:

@@ -16,8 +16,8 @@ from scenario import __version__
 from scenario.core.findings import Refusal, WrongCall
 from scenario.lsp import actions, navigation
 from scenario.lsp.completion import completions
-from scenario.lsp.cursor import Cursor, SuiteFile
-from scenario.lsp.session import Session
+from scenario.lsp.cursor import Cursor, OpenFile
+from scenario.lsp.suites import OpenSuites
 
 T = TypeVar("T")
 
@@ -25,20 +25,20 @@ _TOP = types.Position(0, 0)
 _REFUSALS = (Refusal, WrongCall, OSError)
 
 
-class Server(LanguageServer):
-    session: Session
+class SuiteServer(LanguageServer):
+    suites: OpenSuites
 
     def at(self, uri: str, position: types.Position, answer: Callable[[Cursor], T]) -> T | None:
         """Answer for a place in a file. A file that belongs to no suite has no answer."""
         real = os.path.realpath(to_fs_path(uri) or "")
-        with self.session.current() as texts, _refusals_as_errors():
-            for watch in self.session.watches.values():
-                if (file := SuiteFile(watch, real)).near:
+        with self.suites.current() as texts, _refusals_as_errors():
+            for watch in self.suites.watches.values():
+                if (file := OpenFile(watch, real)).near:
                     return answer(Cursor(file, texts.cursor(file.path, position), texts))
         return None
 
     def offers(self, cursor: Cursor) -> Iterator[actions.Offer]:
-        shown = self.session.shown.get(os.path.realpath(cursor.file.path), [])
+        shown = self.suites.shown.get(os.path.realpath(cursor.file.path), [])
         return actions.offers(cursor, (finding for finding, *_ in shown))
 
 
@@ -51,12 +51,12 @@ def _refusals_as_errors() -> Iterator[None]:
 
 
 # Whole texts, since pygls would take a form feed for a line end as it applied an edit.
-server = Server("scenario", __version__, types.TextDocumentSyncKind.Full)
+server = SuiteServer("scenario", __version__, types.TextDocumentSyncKind.Full)
 
 
 def serve(directory: Path | None) -> None:
     """Serve on standard input and output until the editor leaves."""
-    server.session = Session(server, directory)
+    server.suites = OpenSuites(server, directory)
     output = sys.stdout.buffer
     with redirect_stdout(sys.stderr):  # whatever a plugin prints is no message
         server.start_io(sys.stdin.buffer, output)
@@ -64,25 +64,25 @@ def serve(directory: Path | None) -> None:
 
 @server.feature(types.INITIALIZED)
 def _initialized(_: types.InitializedParams) -> None:
-    server.session.look_at_the_disk()
+    server.suites.look_at_the_disk()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _changed(params: types.DidChangeTextDocumentParams) -> None:
-    server.session.edited(params.text_document.uri)
+    server.suites.edited(params.text_document.uri)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _opened_saved_or_closed(params: Any) -> None:
-    server.session.edited(params.text_document.uri, rescan=True)
+    server.suites.edited(params.text_document.uri, rescan=True)
 
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def _changed_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
     for change in params.changes:
-        server.session.edited(change.uri, rescan=True)
+        server.suites.edited(change.uri, rescan=True)
 
 
 @server.feature(types.TEXT_DOCUMENT_DEFINITION)
@@ -98,8 +98,8 @@ def _outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymbol] |
 
 @server.feature(types.WORKSPACE_SYMBOL)
 def _search(params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
-    with server.session.current() as texts:
-        watches = server.session.watches.values()
+    with server.suites.current() as texts:
+        watches = server.suites.watches.values()
         return [one for watch in watches for one in navigation.search(watch, params.query, texts)]
 
 

@@ -27,7 +27,7 @@ _LOOK_EVERY = 1.0  # seconds between looks at the disk, and more where a look ta
 Shown = tuple[Finding, Position, Position | None]
 
 
-class Session:
+class OpenSuites:
     def __init__(self, server: LanguageServer, directory: Path | None) -> None:
         self._server, self._directory = server, directory
         self.watches: dict[Path, Watch] = {}  # by root, the innermost first
