@@ -75,11 +75,15 @@ def settings_in(directory: Path) -> Settings | None:
 def _parse(path: Path) -> dict[str, Any]:
     import tomllib
 
+    from scenario.core.characters import blame_odd_space
+
     try:
         return tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
-        raise Refusal(Finding("settings", str(error), path, int(line[1]) if line else 1)) from error
+        fault = Finding("settings", str(error), path, int(line[1]) if line else 1)
+        lines = read_text(path).split("\n")
+        raise Refusal(blame_odd_space(fault, lines, range(fault.line, fault.line + 1))) from error
     except Refusal as refusal:
         raise Refusal(refusal.findings[0]._replace(rule="settings")) from refusal
 

@@ -88,6 +88,7 @@ def read_parameters(
 def _read_values(items: list[Block], document: Document, report: Report) -> tuple[Value, ...]:
     values = []
     for item in items:
+        _check_run_ins(item, document, report, "parameter")
         if (named := _named(item, document)) and not named[2]:
             values.append(Value(*named[:2]))
         else:

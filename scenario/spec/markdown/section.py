@@ -87,6 +87,9 @@ class _Section:
             if heading := next((block for block in before if block.kind == "heading"), None):
                 self.report_cut(heading, lists[0])
             self.report_more_steps(after, lists[0])
+            for block in (*before, *after[:1]):
+                if found := run_in(block, lists[-1].children[-1], self.document):
+                    self.report("steps-list", *found)
         else:
             self.report_counting_on(label, after)
 
@@ -137,8 +140,6 @@ class _Section:
             labelled = is_caption(block)
             if not level:
                 report_swallowed(block, self.report)
-        if blocks and (found := run_in(blocks[0], self.items["steps"][-1], self.document)):
-            self.report("steps-list", *found)
 
     def report_lost_items(self, blocks: list[Block]) -> None:
         for block in blocks:

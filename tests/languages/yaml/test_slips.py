@@ -209,7 +209,7 @@ def test_an_escape_outside_double_quotes(found, script, matcher, expected, refus
         (
             "b.yaml",
             "id: b\ntitle:\u00a0B\nvariants: []",
-            "b.yaml:2: case-file: this line has a no-br",
+            "line 2 has a no-break or other unusual space",
         ),
     ],
 )

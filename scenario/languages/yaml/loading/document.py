@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import yaml
 from yaml import MappingNode, Node, ScalarNode
 
+from scenario.core.characters import ODD_SPACE, blame_odd_space
 from scenario.core.files import decode
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
@@ -14,7 +15,10 @@ from scenario.core.position import Position
 MAX_DEPTH = 32
 MAX_ALIASED = 300_000  # values that aliases may add to a file
 
-_ODD_SPACE = r"(^ *-?|:)[^\S\0-\x7f]"
+_BEFORE_A_SPACE = r"^[ -]*+|[:,{\[] *+|^[ -]*+\w++"  # where YAML needs a plain one
+_SUSPECT_LINES = 10  # YAML may notice a wrong indent only some lines later
+# What YAML makes of a key, an item or a single word when such a space stands beside it.
+_MISREAD = re.compile(rf"(?:-|[a-z_]++:)?{ODD_SPACE}|[\w.-]++{ODD_SPACE}++\Z")
 
 
 class Origin(NamedTuple):
@@ -76,13 +80,28 @@ def read_table(data: bytes, path: Path, findings: list[Finding]) -> Table:
     try:
         node = _Composer(text, path).get_single_node()
     except yaml.YAMLError as error:
-        raise Refusal(_syntax_finding(error, text, path)) from error
+        fault = _syntax_finding(error, text, path)
+        suspects = range(fault.line, fault.line - _SUSPECT_LINES, -1)
+        raise Refusal(
+            blame_odd_space(fault, text.split("\n"), suspects, _BEFORE_A_SPACE)
+        ) from error
+    if node and not text.isascii() and re.search(ODD_SPACE, text):
+        _refuse_odd_spaces(text, path)
     if not isinstance(node, MappingNode):
         message = "the file must hold keys and their values"
         message += ", not a list" * isinstance(node, yaml.SequenceNode)
         raise Refusal(Finding("case-file", message, path, line_of(node) if node else 1))
     table: Table = _Reader(text, path, findings).plain(node, 1)
     return table
+
+
+def _refuse_odd_spaces(text: str, path: Path) -> None:
+    """Refuse a bare text that is one only because of a space that YAML takes for a letter."""
+    for token in yaml.scan(text, yaml.CBaseLoader):
+        if isinstance(token, yaml.ScalarToken) and token.plain and _MISREAD.match(token.value):
+            line = token.start_mark.line + 1
+            fault = Finding("case-file", "this is not read as it looks", path, line)
+            raise Refusal(blame_odd_space(fault, text.split("\n"), range(line, line + 1)))
 
 
 def _too_deep(path: Path, node: Node) -> NoReturn:
@@ -171,11 +190,8 @@ def _syntax_finding(error: yaml.YAMLError, text: str, path: Path) -> Finding:
         mark = error.context_mark
     message = f"{error.problem} {context}".strip()
     culprit = text[mark.index : mark.index + 1]
-    written = text[mark.index - mark.column :].partition("\n")[0]
     if "single document" in context:
         message = "a second YAML document starts here; give it a file of its own"
-    elif re.search(_ODD_SPACE, written):
-        message = "this line has a no-break or other unusual space where YAML needs a plain one"
     elif culprit == "*":
         message = 'a bare * starts a YAML alias; put the value in quotes, as in "*"'
     elif culprit == "\t" or "tab character" in message:
