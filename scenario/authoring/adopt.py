@@ -2,33 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.checking.compare import drifted_pairs, wanted_rows
-from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.workers import for_each
-from scenario.languages import NAME_BY_SUFFIX
-from scenario.languages.c import read_code
-from scenario.languages.c.definitions import main_of
-from scenario.languages.c.describe import described
-from scenario.languages.c.lexer import lex
+from scenario.languages import NAME_BY_SUFFIX, language_of
 from scenario.languages.interface import Outline
 from scenario.spec.markdown.document import parse_page
 from scenario.spec.markdown.writer import package_heading, test_section
 from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder
+from scenario.suite.implementations import source_of
+from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.te import manifests
 
 
-class Section(NamedTuple):
+class ImportedTest(NamedTuple):
+    """One test's section of package.md."""
+
+    path: Path
     text: str
     group: str  # doxygen's
 
@@ -42,7 +42,7 @@ class Adoption(NamedTuple):
 
 
 def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
-    """Nothing is written yet."""
+    """Plan the import of the C tests that no markdown describes. Nothing is written yet."""
     chosen = [
         pick for pick in picks(suite, references, undescribed=True) if pick.folder.ending(".c")
     ]
@@ -50,35 +50,46 @@ def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
     return for_each_folder(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
 
 
-def section_of(data: bytes, path: Path, templates: Path | None) -> Section:
-    """A C test's markdown, which is proven to pass `check`."""
-    code = lex(data, path)
-    if main_of(code) is None:
-        raise _left_out("it has no main(), so it is no test", path)
-    (outline,), findings, *_ = read_code(code, None)
-    if findings:
-        raise Refusal(findings[0])
-    if not outline.rows:
-        raise _left_out("it has no steps, as macros or as a -# list", path)
+def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
+    """Write a C test's markdown, and prove that it reads back as it was meant and passes `check`.
+
+    With `own_group` the markdown names the test's doxygen group, which is not the package's.
+    """
+    described, outline = language_of(path.suffix).describe(source_of(suite, path))
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
-    full, group = described(code, outline.rows)
-    # Whatever in an odd header will not survive as markdown, the steps may.
-    steps = nest(row._replace(notes=()) for row in flatten(full.steps))
-    remark = Note("Part of the header could not be written as markdown; see the C file.")
-    plain = full._replace(objective=f"Run {path.stem}.", type="", notes=(remark,), steps=steps)
-    for spec in (full, plain._replace(objective=full.objective), plain):
-        if _passes(text := test_section(spec, templates), outline, path):
-            return Section(text, group)
+    for spec in _ways_to_write(described if own_group else described._replace(group="")):
+        if _reads_back(text := test_section(spec, suite.settings.templates), spec, outline):
+            return ImportedTest(path, text, described.group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
 
 
-def _passes(text: str, outline: Outline, path: Path) -> bool:
-    page = parse_page(text, path, 2)
+def _ways_to_write(spec: Spec) -> Iterator[Spec]:
+    """Give the spec, and then forms of it that quote what markdown might take for structure."""
+    yield spec
+    steps = nest(row._replace(notes=_quoted(row.notes)) for row in flatten(spec.steps))
+    yield (spec := spec._replace(notes=_quoted(spec.notes), steps=steps))
+    notes = _quoted((Note(spec.objective), *spec.notes))
+    yield spec._replace(objective=f"Run {spec.name}.", notes=notes)
+
+
+def _quoted(notes: tuple[Note, ...]) -> tuple[Note, ...]:
+    return (Note("\n".join(note.text for note in notes), "verbatim"),) if notes else ()
+
+
+def _reads_back(text: str, spec: Spec, outline: Outline) -> bool:
+    page = parse_page(text, spec.path, 2)
     if has_errors(page.findings) or page.strays or len(page.tests) != 1:
         return False
     test = page.tests[0]
-    return isinstance(test, Spec) and not drifted_pairs(wanted_rows(test, path), outline)
+    return (
+        isinstance(test, Spec)
+        # A suite's own template may leave these out, but no note may pass for one of them.
+        and test.type in (spec.type, "")
+        and test.group in (spec.group, "")
+        and len(test.parameters) <= len(spec.parameters)
+        and not drifted_pairs(wanted_rows(test, spec.path), outline)
+    )
 
 
 def _left_out(reason: str, path: Path) -> Refusal:
@@ -86,50 +97,55 @@ def _left_out(reason: str, path: Path) -> Refusal:
 
 
 def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder) -> Adoption:
-    folder = folder.afresh()
-    tests, faults = catalog_of(folder)
-    known = {test.reference for test in tests if test.spec}
+    described, faults = catalog_of(folder)
+    known = {test.reference for test in described if test.spec}
     references = {name: folder.reference_of(name[:-2]) for name in folder.ending(".c")}
     wanted = named.get(folder.reference, set(references.values())) - known
     names = [name for name, reference in references.items() if reference in wanted]
     outcomes = for_each(partial(_adopt_file, suite, folder, faults), names, len(names))
     left_out = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
-    sections = [outcome for outcome in outcomes if isinstance(outcome, Section)]
-    if not sections:
+    tests = [outcome for outcome in outcomes if isinstance(outcome, ImportedTest)]
+    if not tests:
         return Adoption(None, 0, left_out)
 
-    name = folder.path.name
     before = folder.read("package.md") if "package.md" in folder.names else None
-    group = Counter(section.group for section in sections).most_common(1)[0][0]
-    summary = manifests.summary(folder) or name.replace("_", " ").capitalize()
-    heading = package_heading(
-        name, summary, "" if group == name else group, suite.settings.templates
+    groups = Counter(test.group for test in tests if test.group)
+    usual = max(groups, key=groups.__getitem__, default=folder.path.name)
+    group = Package(folder).group if before else usual
+    start = before or _heading(suite, folder, group).encode(errors="replace")
+    sections = (
+        test.text if test.group in (group, "") else imported(suite, test.path, own_group=True).text
+        for test in tests
     )
-    if not parse_page(heading, folder.path, 2).title.startswith(f"{name}: "):
+    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{section}" for section in sections)
+    added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()
+    return Adoption(Change(folder.path / "package.md", before, start + added), len(tests), left_out)
+
+
+def _heading(suite: Suite, folder: Folder, group: str) -> str:
+    name = folder.path.name
+    summary = manifests.summary(folder) or name.replace("_", " ").capitalize()
+    text = package_heading(name, summary, "" if group == name else group, suite.settings.templates)
+    if not parse_page(text, folder.path, 2).title.startswith(f"{name}: "):
         message = f"package.md.j2 must open with # {name}: summary"
         raise Refusal(Finding("template", message, folder.path / "package.md"))
-    start = before or heading.encode(errors="replace")
-    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{section.text}" for section in sections)
-    added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()
-    return Adoption(
-        Change(folder.path / "package.md", before, start + added), len(sections), left_out
-    )
+    return text
 
 
 def _adopt_file(
     suite: Suite, folder: Folder, faults: list[Finding], name: str
-) -> Section | Finding:
+) -> ImportedTest | Finding:
     path, reference = folder.path / name, folder.reference_of(name[:-2])
     try:
-        _refuse_if_claimed(
-            folder, path, [fault for fault in faults if fault.test in ("", reference)]
-        )
-        return section_of(read_bytes(path), path, suite.settings.templates)
+        own_faults = [fault for fault in faults if fault.test in ("", reference)]
+        _refuse_if_claimed(folder, path, own_faults)
+        return imported(suite, path)
     except Refusal as refusal:
         return refusal.findings[0]._replace(path=path)
 
 
 def _refuse_if_claimed(folder: Folder, path: Path, faults: list[Finding]) -> None:
+    """Refuse a file that some faulty markdown may describe, or that another file would join."""
     for fault in faults:
         empty = fault.rule == "package-heading" and not folder.read("package.md")
         if fault.severity == "error" and not empty:

@@ -128,7 +128,7 @@ def rewritten(
         source = source._replace(data=language.rewrite(source, spec, variant, edits))
         after = language.read(source, spec)
         outlines = (one for one in after.outlines if one.variant == variant)
-        orders = [rows for one in outlines for rows in (one.rows, one.other_order)]
+        orders = [rows for one in outlines for rows in one.readings]
         wanted = [pair.wanted[:2] for pair in pairs if pair.wanted]
         if wanted in ([row[:2] for row in rows] for rows in orders) and not _faults(after):
             return source, after

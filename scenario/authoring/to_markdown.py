@@ -66,7 +66,7 @@ class _Draft:
         for path, implementation in self.implementations.items():
             for outline in implementation.outlines:
                 if pairs := drifted_pairs(wanted_rows(self.spec, path), outline):
-                    orders = (outline.rows, outline.other_order)
+                    orders = outline.readings
                     places = {id(row): n for rows in orders for n, row in enumerate(rows)}
                     return self._in_code_order(pairs, places, path)
         return []

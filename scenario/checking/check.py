@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scenario.checking.shared_files import concerns
 from scenario.checking.survey import Survey, survey
 from scenario.core.files import in_memory
-from scenario.core.findings import Finding, WrongCall, has_errors
+from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
 from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
@@ -45,20 +45,21 @@ def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: boo
         from scenario.checking.strict import undescribed
 
         found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
-    report = report_of(suite, found)
+    report = report_of(suite, found, strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
     return report
 
 
-def report_of(suite: Suite, found: Survey) -> Report:
+def report_of(suite: Suite, found: Survey, strict: bool = False) -> Report:
     """Add what takes the whole suite to see, and apply the settings."""
     tests, faults, findings, shared = found
     told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
     untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
     ours = (fault for fault in untold if concerns(fault, suite.root, tests))
     findings = [*faults, *findings, *ours, *_repeated_ids(suite, tests)]
-    return Report(sorted(_as_set(suite.settings, findings), key=lambda f: (f.path, f.line)), tests)
+    findings = list(_as_set(suite.settings, findings, STRICT_RULES if strict else ()))
+    return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
 
 
 def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
@@ -69,10 +70,13 @@ def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
     return Report(faults, tests)
 
 
-def _as_set(settings: Settings, findings: list[Finding]) -> Iterator[Finding]:
+def _as_set(
+    settings: Settings, findings: list[Finding], also_errors: Sequence[str] = ()
+) -> Iterator[Finding]:
+    errors = {*settings.errors, *also_errors}
     for finding in findings:
         if finding.rule not in settings.ignore:
-            yield finding._replace(severity="error") if finding.rule in settings.errors else finding
+            yield finding._replace(severity="error") if finding.rule in errors else finding
 
 
 def described_at(suite: Suite, test: CheckedTest) -> Position:

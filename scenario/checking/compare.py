@@ -10,7 +10,7 @@ from scenario.core.position import Position
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.spec.model import Pair, Row, Spec, flatten
-from scenario.spec.wording import Written, same_text
+from scenario.spec.wording import Spell, Written, same_text
 from scenario.suite.catalog import Test
 
 
@@ -26,16 +26,49 @@ def wanted_rows(spec: Spec, path: Path) -> list[Row]:
 
 
 def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
-    """The alignment with whichever of its orders is nearer; nothing if one of them matches."""
-    orders = [outline.rows, *([outline.other_order] if outline.other_order else [])]
-    shape = [row[:2] for row in wanted]
-    if any([row[:2] for row in rows] == shape for rows in orders):
+    """Align the steps with the nearest of an outline's readings. Gives nothing if one matches."""
+    if any(_plainly_same(wanted, rows, outline.unspell) for rows in outline.readings):
         return []
     from scenario.checking.readings import align_as_read  # which most checks never need
 
-    alignments = (align_as_read(wanted, rows) for rows in orders)
+    alignments = (align_as_read(wanted, rows, outline.unspell) for rows in outline.readings)
     nearest = min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
     return nearest if any(map(rule_of, nearest)) else []
+
+
+def _plainly_same(wanted: list[Row], found: tuple[Row, ...], unspell: Spell) -> bool:
+    """Whether each step is just as `generate` or `import` would write it from the other side."""
+    return len(wanted) == len(found) and all(
+        own.depth == other.depth
+        and (own.text == other.text or written(own).markdown == unspell(other.text))
+        for own, other in zip(wanted, found, strict=True)
+    )
+
+
+def written(row: Row) -> Written:
+    """Give a wanted row's text as the markdown has it."""
+    return row.origin if isinstance(row.origin, Written) else Written(row.text, str)
+
+
+def left_out(test: Test, path: Path, implementation: Implementation) -> Iterator[Finding]:
+    """Warn of markdown that matches only a part of the steps, such as a C file's macros."""
+    for outline in implementation.outlines:
+        if test.spec and any(len(rows) < len(outline.rows) for rows in outline.other_readings):
+            listed, total = len(list(flatten(test.spec.steps))), len(outline.rows)
+            if listed < total and not test.spec.broken:
+                message = (
+                    f"this leaves out {total - listed} of the {total} steps of {path.name}, which "
+                    "are comments; `scenario sync --to-markdown` adds them"
+                )
+                heading = Position(test.spec.path, test.spec.line)
+                yield Finding.at(
+                    heading,
+                    "steps-left-out",
+                    message,
+                    severity="warning",
+                    related=Position(path),
+                    test=test.reference,
+                )
 
 
 def rule_of(pair: Pair) -> str:

@@ -36,5 +36,5 @@ def counterparts(suite: Suite, test: Test) -> Iterator[Counterpart]:
 def _pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
     if pairs := drifted_pairs(wanted, outline):
         return pairs
-    in_order = not drifted_pairs(wanted, outline._replace(other_order=()))
-    return [*map(Pair, wanted, outline.rows if in_order else outline.other_order)]
+    alone = (outline._replace(rows=rows, other_readings=()) for rows in outline.readings)
+    return [*map(Pair, wanted, next(one for one in alone if not drifted_pairs(wanted, one)).rows)]

@@ -49,7 +49,11 @@ BLOCKING_RULES = (
     "case-file",
     "procedure",
 )
+# Where more of the spec than its steps differs. These warnings are errors under --strict.
+STRICT_RULES = ("parameter-unlisted", "parameter-values", "source-missing", "condition-note")
 WARNING_RULES = (
+    *STRICT_RULES,
+    "steps-left-out",
     "deep-nesting",
     "renamed",
     "leftover",

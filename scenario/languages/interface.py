@@ -1,11 +1,11 @@
 """What a language gives so that generate, check and sync can serve it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scenario.core.findings import Finding
+from scenario.core.findings import Finding, Refusal
 from scenario.languages.step_code import OutlineCode
 from scenario.spec.model import Row, Spec, StepPath
 
@@ -27,9 +27,21 @@ class Outline(NamedTuple):
     rows: tuple[Row, ...]
     line: int = 1
     variant: str = ""
-    other_order: tuple[Row, ...] = ()  # the same rows in a second order that passes as well
-    from_comment: bool = False  # read from the older doxygen list
+    other_readings: tuple[tuple[Row, ...], ...] = ()  # another order, or a part, that passes too
+    from_comment: bool = False  # read from the older doxygen list, with no macro
     marks: tuple[Finding, ...] = ()  # those of `sync` that keep this variant from running
+    unspell: Callable[[str], str] = str  # gives the markdown for a row's text
+
+    @property
+    def readings(self) -> tuple[tuple[Row, ...], ...]:
+        return self.rows, *self.other_readings
+
+
+class LoggedStep(NamedTuple):
+    """A step that a test writes into the log of the framework that runs it."""
+
+    row: Row
+    certain: bool  # every run that passes logs it
 
 
 class Implementation(NamedTuple):
@@ -96,7 +108,7 @@ class Language(ABC):
         return text
 
     def unspell(self, text: str, spec: Spec) -> str:
-        """Give the markdown for a step's text, which `spell` turns back into that text."""
+        """Give the markdown for a step's text, which `check` takes for the same words."""
         return text
 
     def step_literal(self, path: StepPath) -> str:
@@ -109,6 +121,14 @@ class Language(ABC):
         """Give the code of each outline that `read` found, step by step, for `diff` to compare."""
         whole = source.data.decode("latin-1")
         return [OutlineCode([""] * len(outline.rows), whole) for outline in outlines]
+
+    def describe(self, source: Source) -> tuple[Spec, Outline]:
+        """Make a spec from an existing test, and give the steps that it must agree with."""
+        raise Refusal(Finding("undescribed", "only C tests can be imported", source.path))
+
+    def logged_steps(self, source: Source) -> list[LoggedStep]:
+        """List the steps that TE can log when it runs the file."""
+        return []
 
     def entry_line(self, source: Source) -> int:
         """Find the line at which a test that needs markdown begins, or 0 if the file is none."""

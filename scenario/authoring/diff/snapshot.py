@@ -83,7 +83,7 @@ def _read_test(suite: Suite, test: Test, faults: list[Finding]) -> Snapshot:
 
 def _way(spec: Spec, path: Path, outline: Outline, code: OutlineCode, unfinished: bool) -> Way:
     by_row = {id(row): text for row, text in zip(outline.rows, code.steps, strict=True)}
-    pairs = align_as_read(wanted_rows(spec, path), outline.rows)
+    pairs = align_as_read(wanted_rows(spec, path), outline.rows, outline.unspell)
     rows = [pair.found for pair in pairs if pair.wanted]
     return Way(
         path,

@@ -10,11 +10,9 @@ from scenario.cli.common import Verb, suite_option
 @suite_option
 def command(file: Path, directory: Path | None) -> None:
     """Print the markdown that `import` would write for one C test."""
-    from scenario.authoring.adopt import section_of
-    from scenario.core.files import read_bytes
+    from scenario.authoring.adopt import imported
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":
         raise click.BadParameter("this must be a .c file", param_hint="FILE")
-    text, _ = section_of(read_bytes(file), file, open_suite(directory).settings.templates)
-    click.echo(text.encode(), nl=False)
+    click.echo(imported(open_suite(directory), file).text.encode(), nl=False)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from scenario.languages.c.lexer import Code, closing
@@ -12,7 +12,8 @@ _NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+\(|[()]")
 _VARIABLE = re.compile(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
 _LINKAGE = re.compile(rb'extern\s*" "\s*\Z')
 _WORD = re.compile(rb"\w+")
-_OLD_STYLE_MAIN = re.compile(rb"\bmain\s*\(\s*\w+\s*,\s*\w+\s*\)\s*\w")
+# Before C89 a function named its parameters in brackets and declared them after those.
+_OLD_STYLE_HEAD = re.compile(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\s*+\w")
 
 # The way from main() to a place: each body that it passes through, and the offset in it.
 Trail = tuple[tuple["Definition", int], ...]
@@ -27,57 +28,94 @@ class Definition(NamedTuple):
     is_function: bool = False
     macro_text: bytes = b""
 
+    def text(self, code: Code) -> bytes:
+        return self.macro_text or code.masked[self.start : self.end]
+
 
 def definitions_in(code: Code) -> list[Definition]:
+    """List a file's functions and initialized variables, in file order."""
     masked, found, head_start, offset = code.masked, [], 0, 0
     while stop := _END_OF_HEAD.search(masked, offset):
-        head = masked[head_start : stop.start()]
-        if _LINKAGE.search(head.rstrip()[-20:]):  # what its braces hold is still at the top level
+        head = masked[head_start : stop.start()].strip()
+        if _LINKAGE.search(head[-20:]):  # what its braces hold is still at the top level
             head_start = offset = stop.end()
             continue
         offset = stop.end() if stop[0] == b";" else closing(masked, stop.start())
-        if b"=" in head and (variable := _VARIABLE.search(head)):
-            found.append(Definition(variable[1], head_start + variable.end(), offset))
+        if b"=" in head and (variable := _VARIABLE.search(masked, head_start, stop.start())):
+            found.append(Definition(variable[1], variable.end(), offset))
         elif stop[0] == b"{":
-            found.append(Definition(_function_name(head), stop.start(), offset, True))
-        elif len(head) < 200 and _OLD_STYLE_MAIN.search(head):
-            continue  # its parameters' declarations belong to the head
+            since = found[-1].end if found else 0
+            name = _function_name(head) if head else _old_style_name(masked[since:head_start])
+            found.append(Definition(name, stop.start(), offset, True))
         head_start = offset
     return found
 
 
+def main_among(definitions: list[Definition]) -> Definition | None:
+    return next((found for found in definitions if found.name == b"main"), None)
+
+
 def main_of(code: Code) -> Definition | None:
-    return next((found for found in definitions_in(code) if found.name == b"main"), None)
+    return main_among(definitions_in(code))
+
+
+def macros_in(code: Code) -> Iterator[Definition]:
+    for offset, text in code.defines:
+        if name := _WORD.search(text):
+            yield Definition(name[0], offset, offset + len(text), macro_text=text)
 
 
 def _function_name(head: bytes) -> bytes:
-    """The last name called at the outermost level: macros may stand before it."""
+    """Find the last name that is called at the outermost level: macros may stand before it."""
     name, depth = b"", 0
-    for token in _NAME_OR_BRACKET.finditer(head.lstrip()):
-        if depth == 0 and token[1] and not token[1].startswith(b"__attr"):
+    for token in _NAME_OR_BRACKET.finditer(head):
+        if depth == 0 and token[1] and not token[1].startswith((b"__attr", b"__P")):
             name = token[1]
         depth += -1 if token[0] == b")" else 1
     return name
 
 
-def reach(code: Code, definitions: list[Definition], offsets: list[int]) -> dict[int, Trail]:
-    """The sorted offsets that main() reaches, in that order. Any mention of a name leads there."""
+def _old_style_name(declarations: bytes) -> bytes:
+    return next(reversed(_OLD_STYLE_HEAD.findall(declarations)), b"")
+
+
+def mentions(name: bytes, text: bytes, start: int = 0, end: int | None = None) -> Iterator[int]:
+    """Give the offsets at which a name stands as a whole word."""
+    while (start := text.find(name, start, end)) >= 0:
+        before, start = start, start + len(name)
+        if not _WORD.search(text[before - 1 : before] + text[start : start + 1]):
+            yield before
+
+
+def reach(
+    code: Code,
+    definitions: list[Definition],
+    offsets: list[int],
+    is_dead: Callable[[Definition, int], bool],
+) -> dict[int, Trail]:
+    """Find which of some sorted offsets main() reaches, in that order, and by which way.
+
+    Any mention of a name leads to its body, unless the mention is in dead code.
+    """
     mains = [definition for definition in definitions if definition.name == b"main"]
     if len(mains) == 1 and all(mains[0].start < offset < mains[0].end for offset in offsets):
-        return {offset: ((mains[0], offset),) for offset in offsets}
+        return {at: ((mains[0], at),) for at in offsets if not is_dead(mains[0], at)}
 
     unvisited: dict[bytes, list[Definition]] = {}
-    for definition in (*definitions, *_macros(code)):
+    for definition in (*definitions, *macros_in(code)):
         unvisited.setdefault(definition.name, []).append(definition)
 
     def places(name: bytes, trail: Trail) -> Iterator[tuple[bytes, Trail]]:
         for body in unvisited.pop(name, ()):
-            own = set(offsets[bisect_left(offsets, body.start) : bisect_left(offsets, body.end)])
-            for word in _WORD.finditer(body.macro_text or code.masked[body.start : body.end]):
-                if (offset := body.start + word.start()) in own:
-                    yield b"", (*trail, (body, offset))
-                elif word[0] in unvisited:
-                    yield word[0], (*trail, (body, offset))
+            own = offsets[bisect_left(offsets, body.start) : bisect_left(offsets, body.end)]
+            stops = [(offset, b"") for offset in own]
+            words = _WORD.finditer(body.text(code))
+            stops += [
+                (body.start + word.start(), word[0]) for word in words if word[0] in unvisited
+            ]
+            for offset, word in sorted(stops):
+                if not is_dead(body, offset):
+                    yield word, (*trail, (body, offset))
 
     reached, stack = {}, [places(b"main", ())]
     while stack:
@@ -88,9 +126,3 @@ def reach(code: Code, definitions: list[Definition], offsets: list[int]) -> dict
         else:
             reached[place[1][-1][1]] = place[1]
     return reached
-
-
-def _macros(code: Code) -> Iterator[Definition]:
-    for offset, text in code.defines:
-        if name := _WORD.search(text):
-            yield Definition(name[0], offset, offset + len(text), macro_text=text)

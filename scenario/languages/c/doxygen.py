@@ -1,188 +1,167 @@
-"""A test's doxygen header as sections, and the lists in them."""
+"""The layout of a doxygen comment: its lines, and the paragraphs, lists and code in them."""
 
 import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, count
 from typing import NamedTuple
 
-from scenario.languages.c.lexer import Code
-from scenario.spec.model import Note, Row, collapse
+from scenario.languages.c.lexer import Code, Span
+from scenario.spec.model import Note, collapse
 
-_COMMAND = re.compile(
-    r"\s*[@\\](addtogroup|attention|authors?|brief|copyright|date|defgroup|deprecated|details"
-    r"|endpage|file|ingroup|note|objective|page|par|param|post|pre|reference|remarks?|requirement"
-    r"|result|returns?|retval|run_name|sa|see|todo|type|warning|[{}])(?!\w)(?:\[[\w, ]*\])?"
+# Commands that open a paragraph of their own, wherever they stand.
+BLOCK_COMMANDS = frozenset(
+    re.findall(
+        r"\S+",
+        """addtogroup attention author authors brief bug copyright date defgroup deprecated details
+        endpage file grouporder ingroup note objective page par param post pre reference remark
+        remarks requirement result return returns retval run_name sa see short sideeffect since
+        todo type warning { }""",
+    )
 )
-_OF_A_TEST = re.compile(rb"[@\\](?:page|defgroup|objective|par\s+(?i:scenario|test seq))")
-_MARGIN = re.compile(rb"\s*/\*[*!]*|[ \t]*\*+(?!/)|")
-_ITEM = re.compile(r"(\s*)(-#|[-+*](?=\s)|\d{1,2}\.(?=\s))\s*")
-_STEP = re.compile(r"^\s*-#")
-_AFTERWORD = re.compile(r"(?i)expect|result|pass|criteri|note|remark|param")
-_CODE = re.compile(r"\s*[@\\](code|verbatim|table|htmlonly)\b")
-_SCENARIO_TITLE = re.compile(r"(?i)\s*(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
+LIST_MARKER = r"(?:-\#|[-+*](?=\s)|\d{1,2}\.(?=\s)|[@\\](?:li|arg)(?=\s)|<li>)"
+
+_MARGIN = re.compile(r"^[ \t]*(?:\*+(?!/)|//[/!]+|/\*[*!]+)|\A */\*", re.MULTILINE)
+_LINE_OPENING = re.compile(
+    rf"""\s*+(?: (?P<marker>{LIST_MARKER})\s*
+             | (?P<block>[@\\](?:code|verbatim|htmlonly|table_start)\b|<(?:pre|table)\b|```|~~~)
+             | (?P<row>\|.*\|$)
+             | [@\\](?P<command>\w+|[{{}}])
+             | (?P<nothing>\.?$) )?""",
+    re.VERBOSE,
+)
+_CODE_MARKS = re.compile(
+    r"[@\\](?:end)?(?:code(?:\{[.\w]*\})?|verbatim|htmlonly)(?!\w)|^ *(?:```|~~~).*", re.MULTILINE
+)
 
 
-class Line(NamedTuple):
+class CommentLine(NamedTuple):
     text: str  # with spaces for the comment's margin, so that columns hold
     number: int
     start: int
     end: int
 
 
-class Section(NamedTuple):
-    command: str
-    lines: list[Line]  # the first is what follows the command
+class DocComment:
+    """A block comment, or a run of `///` lines, with spaces in place of its margins."""
 
-    @property
-    def is_scenario(self) -> bool:
-        return self.command == "par" and _SCENARIO_TITLE.match(self.lines[0].text) is not None
+    def __init__(self, code: Code, span: Span) -> None:
+        self.code = code
+        self.span = span
+        self._source = code.data[slice(*span)].removesuffix(b"*/").rstrip(b"*")
+        indent = code.data[code.data.rfind(b"\n", 0, span[0]) + 1 : span[0]]
+        text = b"\n".join(self._source.splitlines()).decode(errors="replace")
+        text = " " * (len(indent.expandtabs()) if indent.isspace() else 0) + text
+        if (
+            text.startswith("/** ")
+            and text.count("\n") == text.count("\n *")
+            and "\n **" not in text
+        ):
+            text = "   " + text[3:].replace("\n *", "\n  ")  # the usual layout, done far quicker
+        else:
+            text = _MARGIN.sub(lambda margin: re.sub(r"\S", " ", margin[0]), text)
+        self.text = text.expandtabs()
+
+    @cached_property
+    def lines(self) -> list[CommentLine]:
+        raw = self._source.splitlines(keepends=True)
+        starts = list(accumulate(map(len, raw), initial=self.span[0]))
+        ends = [start + len(line.rstrip()) for start, line in zip(starts, raw, strict=False)]
+        texts = map(str.rstrip, self.text.split("\n"))
+        return list(map(CommentLine, texts, count(self.code.line_at(self.span[0])), starts, ends))
 
 
-@dataclass
-class Item:
-    """A paragraph, a piece of code, or a list item with the blocks under it."""
+@dataclass(slots=True)
+class ListItem:
+    """A list item with the blocks under it. With no marker it is a paragraph, code or a table."""
 
-    lines: list[Line]
+    lines: list[CommentLine]
     marker: str = ""
     column: int = -1
     text_column: int = 0
     verbatim: bool = False
-    children: list["Item"] = field(default_factory=list)
+    children: list["ListItem"] = field(default_factory=list)
 
     @property
     def text(self) -> str:
-        first, *rest = (line.text for line in self.lines)
+        first, *rest = [line.text for line in self.lines]
         return collapse(" ".join([first[self.text_column :], *rest]))
 
     def as_note(self) -> Note:
         if not self.verbatim:
             return Note(self.text)
-        inner = [line.text for line in self.lines if not re.match(r"\s*[@\\]\w+\s*$", line.text)]
-        return Note(textwrap.dedent("\n".join(inner)).strip("\n"), "verbatim")
+        inner = _CODE_MARKS.sub("", "\n".join(line.text for line in self.lines))
+        return Note(textwrap.dedent(inner).strip("\n").rstrip(), "verbatim")
 
 
-def header_of(code: Code) -> list[Section]:
-    """The sections of the comments that describe the test, or else of the file's first one."""
-    docs = [span for span in code.comments() if code.data[span[0] : span[0] + 2] == b"/*"]
-    ours = [span for span in docs if _OF_A_TEST.search(code.data, *span)]
-    code_starts = len(code.masked) - len(code.masked.lstrip())
-    sections: list[Section] = []
-    for span in ours or [s for s in docs if s[0] < code_starts and b"-#" in code.data[slice(*s)]]:
-        sections.append(Section("", []))
-        lines = list(_lines(code, *span))
-        margin = min((_column(line) for line in lines[1:] if _COMMAND.match(line.text)), default=3)
-        for line in lines:
-            command, column = _COMMAND.match(line.text), _column(line)
-            outermost = column <= margin + 1 or line.start == span[0]
-            # An indented @note in a scenario is about one of its steps.
-            if command and (outermost or sections[-1].command not in ("", "par")):
-                sections.append(Section(command[1], []))
-                line = line._replace(text=" " * command.end() + line.text[command.end() :])
-            elif line.text and outermost and _is_over(sections[-1], line):
-                sections.append(Section("", []))
-            sections[-1].lines.append(line)
-    return sections
-
-
-def _is_over(section: Section, line: Line) -> bool:
-    """A command's text ends where a paragraph, or a step, begins at the margin."""
-    if section.command in ("", "par") or not any(own.text.strip() for own in section.lines):
-        return False
-    if section.command == "param":  # whose values may follow a blank line, but are no steps
-        is_value = _ITEM.match(line.text) and not _STEP.search(line.text)
-        return not section.lines[-1].text and not is_value
-    if _STEP.search(line.text):
-        return not any(_ITEM.match(own.text) for own in reversed(section.lines))
-    return not section.lines[-1].text
-
-
-def _column(line: Line) -> int:
-    return len(line.text) - len(line.text.lstrip())
-
-
-def _lines(code: Code, offset: int, end: int) -> Iterator[Line]:
-    comment = code.data[offset:end].removesuffix(b"*/").rstrip(b"*")
-    for number, raw in enumerate(comment.splitlines(keepends=True), code.line_at(offset)):
-        content = raw.rstrip()
-        margin = _MARGIN.match(content)
-        spaced = (
-            content if not margin else re.sub(rb"\S", b" ", margin[0]) + content[margin.end() :]
-        )
-        text = spaced.decode(errors="replace").expandtabs().rstrip()
-        yield Line(text, number, offset, offset + len(content))
-        offset += len(raw)
-
-
-def items_of(lines: list[Line]) -> list[Item]:
-    """Indentation nests the items. A line that is no item runs on from the line above."""
-    top = Item([])
-    stack, running = [top], None
-    remaining = iter(lines)
-    for line in remaining:
-        marker, code = _ITEM.match(line.text), _CODE.match(line.text)
-        if marker and running and marker[2][0].isdigit() and not _counts(marker, running):
-            marker = None
-        if line.text.strip() in ("", "."):
-            running = None
-        elif running and not (marker or code or _COMMAND.match(line.text)):
-            running.lines.append(line)
+def items_of(lines: list[CommentLine]) -> list[ListItem]:
+    """Nest lines by their indentation. A line that opens nothing runs on from the line above."""
+    top = ListItem([])
+    stack = [top]
+    above: ListItem | None = None  # what the line above is part of, unless that line is blank
+    remaining = lines[::-1]
+    while remaining:
+        line = remaining.pop()
+        opening = _LINE_OPENING.match(line.text)
+        assert opening is not None
+        kind = _kind(opening, above)
+        if kind == "nothing":
+            above = None
+        elif above and kind == ("row" if above.verbatim else "text") and _runs_on(above):
+            above.lines.append(line)
         else:
-            column = _column(line)
-            # One space more than the item above is a slip of the hand, not a sub-list.
-            while not code and stack[-1] is not top and stack[-1].column + bool(marker) >= column:
-                stack.pop()
-            item = Item([line], marker[2] if marker else "", column, marker.end() if marker else 0)
+            column = len(line.text) - len(line.text.lstrip())
+            item = ListItem([line], column=column, verbatim=kind in ("block", "row"))
+            # Code, and the words right after it, belong to the item above wherever they start.
+            if kind == "marker" or not (item.verbatim or (above and above.verbatim)):
+                # One space more than the item above is a slip of the hand, not a sub-list.
+                while stack[-1] is not top and stack[-1].column + (kind == "marker") >= column:
+                    stack.pop()
             stack[-1].children.append(item)
-            if marker:
+            if kind == "marker":
+                item.marker, item.text_column = opening["marker"], opening.end()
                 stack.append(item)
-            running = None if code else item
-            item.verbatim = code is not None
-            while code and f"end{code[1]}" not in item.lines[-1].text:
-                if (following := next(remaining, None)) is None:
-                    break
-                item.lines.append(following)
+            elif kind == "block":
+                item.lines += _rest_of_block(opening, remaining)
+            above = item
     return top.children
 
 
-def _counts(marker: re.Match[str], above: Item) -> bool:
-    """A number that opens a line is an item only in a numbered list; else a sentence wrapped."""
-    return marker[2] == "1." or above.marker[:1].isdigit()
+def _kind(opening: re.Match[str], above: ListItem | None) -> str:
+    """Tell what a line opens: marker, block, row, command or nothing, or else it is text."""
+    kind = opening.lastgroup or "text"
+    if kind == "command" and opening[kind] not in BLOCK_COMMANDS:
+        return "text"
+    if kind == "marker" and opening[kind][0].isdigit() and above and not above.verbatim:
+        # A number is an item only in a numbered list. Elsewhere a sentence has wrapped before it.
+        return kind if opening[kind] == "1." or above.marker[:1].isdigit() else "text"
+    return kind
 
 
-def scenario_sections(sections: list[Section]) -> list[Section]:
-    """Where the older form of a scenario is: free text and `@par`s, from `@par Scenario` on."""
-    first = next((n for n, section in enumerate(sections) if section.is_scenario), 0)
-    chosen = [
-        section
-        for section in sections[first:]
-        if not section.command
-        or (section.command == "par" and not _AFTERWORD.search(section.lines[0].text))
-    ]
-    return [part for part in chosen if any(_STEP.search(line.text) for line in part.lines)]
+def _runs_on(item: ListItem) -> bool:
+    return not item.verbatim or item.lines[0].text.lstrip().startswith("|")
 
 
-def _body(section: Section) -> list[Line]:
-    """A section's lines less any title, after a blank one that ends whatever ran before."""
-    first, *rest = section.lines
-    return [first._replace(text=""), *(rest if section.command else section.lines)]
+def _rest_of_block(opening: re.Match[str], remaining: list[CommentLine]) -> Iterator[CommentLine]:
+    """Take the lines of some code or of a table, up to the one that closes it."""
+    mark, name = opening["block"][0], opening["block"][1:]
+    closing = {"<": f"</{name}", "`": "```", "~": "~~~"}.get(mark) or f"end{name}"
+    closing = "table_end" if name == "table_start" else closing
+    text = opening.string[opening.end() :]
+    while closing not in text and remaining:
+        text = remaining[-1].text
+        if "table" in name and text.lstrip().startswith("-#"):
+            break  # the table was left open, which must not hide the steps after it
+        yield remaining.pop()
 
 
-def walk_items(items: list[Item]) -> Iterator[tuple[Item, int]]:
-    pending = [(item, 1) for item in reversed(items)]
+def walk_items(items: list[ListItem], depth: int = 1) -> Iterator[tuple[ListItem, int]]:
+    """Give the list items among some blocks and under them, in order, each with its depth."""
+    pending = [(item, depth) for item in reversed(items)]
     while pending:
         item, depth = pending.pop()
         if item.marker:
             yield item, depth
-            pending += ((child, depth + 1) for child in reversed(item.children))
-
-
-def comment_rows(sections: list[Section]) -> tuple[Row, ...]:
-    rows: list[Row] = []
-    lines = [line for section in scenario_sections(sections) for line in _body(section)]
-    for item, depth in walk_items(items_of(lines)):
-        if item.text:
-            notes = tuple(child.as_note() for child in item.children if not child.marker)
-            depth = min(depth, rows[-1].depth + 1 if rows else 1)
-            rows.append(Row(item.text, depth, item.lines[0].number, notes, item))
-    return tuple(rows)
+            pending += [(child, depth + 1) for child in reversed(item.children)]

@@ -1,62 +1,101 @@
-"""Warnings about the parameters of a C test."""
+"""The parameters that a C test fetches and documents, held against those of the markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position
+from scenario.languages.c.definitions import mentions
+from scenario.languages.c.header import Header
 from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.literals import text_of
 from scenario.languages.c.spelling import spell
+from scenario.languages.c.unspelling import unspell
 from scenario.spec.model import Parameter, Spec
+from scenario.spec.wording import rendered
 
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
-_WORD_CHARACTER = re.compile(rb"\w")
+# Other getters, such as TEST_GET_PCO, take an object of the environment, which is no parameter.
+_GETTER = re.compile(
+    rb"""TEST_(?: \w*PARAM | GET_(?: NDN_\w+ | PARAMS_VECTOR | BUFF_SIZE | PERF_BENCH | IOCTL_REQ
+                    | POLL_EVT | SOCKOPT | SOCKLEVEL | SIGNUM | DOMAIN | PROTOCOL | BOOL_\w+
+                    | \w*(?:FUNC|FUNCTION|TYPE|METHOD|MODE|FLAGS|STATE|SCOPE|FAMILY|HOW|MUXER) ) )
+        \s*\(\s*([A-Za-z_]\w*)\s*[,)]""",
+    re.VERBOSE,
+)
+_BY_NAME = re.compile(rb'test_(?:get|find)_\w*param\w*\s*\(\s*argc\s*,\s*argv\s*,\s*(" *")\s*[,)]')
+_HANDED_ON = re.compile(rb"argc\s*,\s*&?argv\b")
+_MAIN = re.compile(rb"\bmain\s*\(\s*\Z")
 # A macro of the suite's own, such as GET_COMMON_PARAMS, whose text is in some header.
 _FETCHES_SEVERAL = re.compile(rb"\b(?=[A-Z_]*(?:GET|PREAMBLE))[A-Z_]+\s*(?:\(\s*\)\s*)?;")
 _ARGUMENT = re.compile(rb",[^,]*")
 _DOC = re.compile(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 
 
-def parameter_warnings(code: Code, spec: Spec) -> Iterator[Finding]:
-    docs = documenting_calls(code)
+def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Finding]:
+    """Report a parameter that only one side has, or that TEST_PARAM_DOC describes otherwise."""
+    docs, offsets = documenting_calls(code), fetched(code)
     for parameter in spec.parameters:
-        name, declared = parameter.name, Position(spec.path, parameter.line)
-        if doc := docs.get(name):
-            with suppress(ValueError):
-                found = " ".join(documented_lines(code, doc))
-                wanted = " ".join(documentation(parameter, spec))
-                if _letters(found) not in (_letters(wanted), _letters(parameter.description)):
-                    message = f'TEST_PARAM_DOC of {name} says "{found}", the markdown "{wanted}"'
-                    line = code.line_at(doc)
-                    yield Finding(
-                        "parameter-doc", message, code.path, line, "warning", "", declared
-                    )
-        elif name != ENVIRONMENT and name.isidentifier() and not _may_use(name.encode(), code):
+        name = parameter.name
+        if name in docs:
+            yield from _other_documentation(code, docs[name], parameter, spec)
+        elif name not in offsets and name != ENVIRONMENT and not _may_use(name, code):
             message = f"{code.path.name} never mentions the parameter {name}"
+            listed_at = Position(spec.path, parameter.line)
             yield Finding.at(
-                declared,
+                listed_at,
                 "parameter-unused",
                 message,
                 severity="warning",
                 related=Position(code.path),
             )
+    # One that the header has and the markdown lacks is that header's drift.
+    listed = {p.name for p in spec.parameters} | {p.name for p in header.parameters}
+    for name in unlisted(offsets, listed):
+        names = ", ".join(parameter.name for parameter in spec.parameters) or "none"
+        message = f"the parameter {name} is fetched here, but {spec.path.name} lists {names}"
+        fetch = Position(code.path, code.line_at(offsets[name]))
+        yield Finding.at(
+            fetch,
+            "parameter-unlisted",
+            message,
+            severity="warning",
+            related=Position(spec.path, spec.line),
+        )
+
+
+def fetched(code: Code) -> dict[str, int]:
+    """Find the parameters that a file fetches by name, each with the offset of a fetch."""
+    found = {getter[1].decode(): getter.start() for getter in _GETTER.finditer(code.masked)}
+    for call in _BY_NAME.finditer(code.masked):
+        with suppress(ValueError):
+            found.setdefault(text_of(code, *call.span(1)), call.start())
+    return found
+
+
+def unlisted(names: Collection[str], listed: Collection[str]) -> list[str]:
+    """Pick the names that are not listed, by themselves or in a family such as `csap_*`."""
+    families = [name for name in listed if "*" in name]
+    missing = (name for name in names if name and name not in listed and name != ENVIRONMENT)
+    return [name for name in missing if not any(fnmatchcase(name, some) for some in families)]
 
 
 def documenting_calls(code: Code) -> dict[str, int]:
-    """The opening bracket of each parameter's TEST_PARAM_DOC."""
+    """Find the opening bracket of each parameter's TEST_PARAM_DOC."""
     return {doc[2].decode(): doc.start(1) for doc in _DOC.finditer(code.masked)}
 
 
 def documented_lines(code: Code, bracket: int) -> list[str]:
+    """Read the texts of a TEST_PARAM_DOC. Raises ValueError unless they are UTF-8."""
     arguments = _ARGUMENT.finditer(code.masked, bracket, closing(code.masked, bracket))
     return [text_of(code, *argument.span()) for argument in arguments]
 
 
 def documentation(parameter: Parameter, spec: Spec) -> list[str]:
-    """The description, then a line for each value."""
+    """Spell a parameter's description, and then a line for each value."""
     lines = [spell(parameter.description, spec)]
     for value in parameter.values:
         comment = f": {spell(value.comment, spec)}" if value.comment else ""
@@ -64,16 +103,48 @@ def documentation(parameter: Parameter, spec: Spec) -> list[str]:
     return lines
 
 
+def _other_documentation(
+    code: Code, bracket: int, parameter: Parameter, spec: Spec
+) -> Iterator[Finding]:
+    with suppress(ValueError):
+        found = " ".join(documented_lines(code, bracket))
+        wanted = " ".join(documentation(parameter, spec))
+        if found != wanted and _letters(found) not in map(
+            _letters, (wanted, parameter.description)
+        ):
+            message = f'TEST_PARAM_DOC of {parameter.name} says "{found}", the markdown "{wanted}"'
+            call = Position(code.path, code.line_at(bracket))
+            yield Finding.at(
+                call,
+                "parameter-doc",
+                message,
+                severity="warning",
+                related=Position(spec.path, parameter.line),
+            )
+
+
 def _letters(text: str) -> str:
-    return re.sub(r"@[pc] |\W", "", text)
+    return re.sub(r"\W", "", rendered(unspell(text)))
 
 
-def _may_use(name: bytes, code: Code) -> bool:
-    for text in (code.masked, *(text for _, text in code.defines)):
-        start = text.find(name)
-        while start >= 0:
-            end = start + len(name)
-            if not _WORD_CHARACTER.search(text[start - 1 : start] + text[end : end + 1]):
-                return True
-            start = text.find(name, end)
-    return b'"%s"' % name in code.data or _FETCHES_SEVERAL.search(code.masked) is not None
+def _may_use(name: str, code: Code) -> bool:
+    """Whether the code names a parameter, or leaves it to something that we cannot read."""
+    word = name.encode()
+    texts = (code.masked, *(text for _, text in code.defines))
+    return (
+        not name.isidentifier()
+        or any(any(mentions(word, text)) for text in texts)
+        or b'"%s"' % word in code.data
+        or _FETCHES_SEVERAL.search(code.masked) is not None
+        or any(map(_hands_on_arguments, texts))
+    )
+
+
+def _hands_on_arguments(text: bytes) -> bool:
+    """Whether some call gets `argc, argv`, other than to fetch one parameter that it names."""
+    named = [call.span() for call in _BY_NAME.finditer(text)]
+    return any(
+        not _MAIN.search(text, max(use.start() - 40, 0), use.start())
+        and not any(start < use.start() < end for start, end in named)
+        for use in _HANDED_ON.finditer(text)
+    )

@@ -1,7 +1,8 @@
 """Just enough of C's statements to tell what a step is under, and where a new one may go."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
@@ -13,10 +14,15 @@ _LABEL = re.compile(rb"(?:case\b[^:;{}]*|\w+\s*):")
 _BARE_HEAD = re.compile(rb"(?:do|else)\b")
 _ELSE = re.compile(rb"\s*else\b")
 _PUNCTUATION = re.compile(rb"[;({}]")
+_SIMPLE_RUN = re.compile(
+    rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;)*+"
+)
 _KEYWORDS = (b"if", b"for", b"while", b"switch")
 
 
 class Statement(NamedTuple):
+    """A statement and those inside it, as offsets in the file."""
+
     kind: str  # block, label, simple, or the word that governs its children: if, for, do...
     start: int
     end: int
@@ -28,54 +34,78 @@ class Statement(NamedTuple):
         return self.children[index] if index >= 0 and offset < self.children[index].end else None
 
     def path_to(self, offset: int) -> list["Statement"]:
+        """List this statement and those inside it that hold an offset, the innermost last."""
         path = [self]
         while child := path[-1].child_at(offset):
             path.append(child)
         return path
 
 
-def body_at(code: Code, brace: int) -> Statement:
+def body_at(code: Code, brace: int, places: Sequence[int] | None = None) -> Statement:
+    """Parse a function's body.
+
+    Given the sorted offsets of some `places`, it parses only as much as the paths to those need,
+    which is many times quicker.
+    """
     try:
-        return _statement(code.masked, brace)
+        return _Parser(code.masked, places).statement(brace)
     except RecursionError as error:
         message = "this function's statements are nested too deep"
         raise Refusal(Finding("limit", message, code.path, code.line_at(brace))) from error
 
 
-def _skip_space(masked: bytes, offset: int) -> int:
+def skip_space(masked: bytes, offset: int) -> int:
     space = _SPACE.match(masked, offset)
     return space.end() if space else offset
 
 
-def _statement(masked: bytes, offset: int) -> Statement:
-    start = _skip_space(masked, offset)
-    if masked.startswith(b"{", start):
-        children, offset = [], _skip_space(masked, start + 1)
+class _Parser(NamedTuple):
+    masked: bytes
+    places: Sequence[int] | None
+
+    def statement(self, offset: int) -> Statement:
+        masked = self.masked
+        start = skip_space(masked, offset)
+        if masked.startswith(b"{", start):
+            return self.block(start)
+        if label := _LABEL.match(masked, start):
+            return Statement("label", start, label.end())
+        if bare := _BARE_HEAD.match(masked, start):
+            body = self.statement(bare.end())
+            end = _simple_end(masked, body.end) if bare[0] == b"do" else body.end
+            return Statement(bare[0].decode(), start, end, (body,), bare.end())
+        if head := _HEAD.match(masked, start):
+            head_end = closing(masked, head.end() - 1)
+            after = skip_space(masked, head_end)
+            following = masked[after : after + 1]
+            # A macro with no semicolon after it may be a loop.
+            if head[1] in _KEYWORDS or following == b"{" or following.isalpha():
+                branches = [self.statement(after)]
+                if head[1] == b"if" and (otherwise := _ELSE.match(masked, branches[0].end)):
+                    branches.append(self.statement(otherwise.end()))
+                return Statement(head[1].decode(), start, branches[-1].end, (*branches,), head_end)
+        return Statement("simple", start, _simple_end(masked, start))
+
+    def block(self, start: int) -> Statement:
+        masked, children = self.masked, list[Statement]()
+        end = len(masked) if self.places is None else closing(masked, start)
+        offset = skip_space(masked, start + 1)
         while offset < len(masked) and not masked.startswith(b"}", offset):
-            children.append(_statement(masked, offset))
-            offset = _skip_space(masked, children[-1].end)
+            run = None
+            if self.places is not None:
+                index = bisect_left(self.places, offset)
+                if index == len(self.places) or self.places[index] >= end:
+                    return Statement("block", start, end, tuple(children))
+                run = self.simple_run(offset, self.places[index])
+            children.append(run or self.statement(offset))
+            offset = skip_space(masked, children[-1].end)
         return Statement("block", start, offset + 1, tuple(children))
-    if label := _LABEL.match(masked, start):
-        return Statement("label", start, label.end())
-    if bare := _BARE_HEAD.match(masked, start):
-        body = _statement(masked, bare.end())
-        end = _simple_end(masked, body.end) if bare[0] == b"do" else body.end
-        return Statement(bare[0].decode(), start, end, (body,), bare.end())
-    if head := _HEAD.match(masked, start):
-        head_end = closing(masked, head.end() - 1)
-        following = _next(masked, head_end)
-        # A macro with no semicolon after it may be a loop.
-        if head[1] in _KEYWORDS or following == b"{" or following.isalpha():
-            branches = [_statement(masked, head_end)]
-            if head[1] == b"if" and (otherwise := _ELSE.match(masked, branches[0].end)):
-                branches.append(_statement(masked, otherwise.end()))
-            return Statement(head[1].decode(), start, branches[-1].end, tuple(branches), head_end)
-    return Statement("simple", start, _simple_end(masked, start))
 
-
-def _next(masked: bytes, offset: int) -> bytes:
-    start = _skip_space(masked, offset)
-    return masked[start : start + 1]
+    def simple_run(self, start: int, limit: int) -> Statement | None:
+        """Take all the simple statements that follow, up to a limit, as one."""
+        run = _SIMPLE_RUN.match(self.masked, start, limit)
+        whole = run and run[0] and run[0].count(b"(") == run[0].count(b")")
+        return Statement("simple", *run.span()) if run and whole else None
 
 
 def _simple_end(masked: bytes, offset: int) -> int:

@@ -1,37 +1,26 @@
-"""The step macros of a C file, as rows."""
+"""The steps of a C test as rows: those that its header lists, then its macros and comments."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.core.position import Position, Range, Ruler
-from scenario.languages.c.definitions import Trail, definitions_in, reach
-from scenario.languages.c.lexer import Code, Span
-from scenario.languages.c.literals import text_of
+from scenario.core.position import Ruler
+from scenario.languages.c.comment_steps import step_comments, steps_in
+from scenario.languages.c.definitions import Definition, Trail, main_among, reach
+from scenario.languages.c.doxygen import ListItem
+from scenario.languages.c.flow import Flow
+from scenario.languages.c.header import Header, listed_steps
+from scenario.languages.c.lexer import Code, Span, span_at
+from scenario.languages.c.macros import INFO, POP, Call, calls_in, level_after
+from scenario.languages.c.unspelling import unspell
 from scenario.languages.interface import Outline
-from scenario.spec.model import Row, collapse
+from scenario.spec.model import Row
 
-STEP, SUBSTEP = "TEST_STEP", "TEST_SUBSTEP"
-PUSH, NEXT, POP, RESET = "TEST_STEP_PUSH", "TEST_STEP_NEXT", "TEST_STEP_POP", "TEST_STEP_RESET"
-
-# The look behind follows the literal start, which lets the search skip ahead quickly.
-_MACRO = rb"(TEST_S(?<!\wTEST_S)(?:UBSTEP|TEP(?:_PUSH|_NEXT|_POP|_RESET)?))\b"
-_CALL = re.compile(_MACRO + rb'\s*+(?:\(\s*+((?:" *+"(?:\s*+" *+")*+)?)\s*+([,)])?)?')
+Stop = tuple[Call | Span, Trail]  # a macro or a comment, and the way to it
 
 
-class Call(NamedTuple):
-    macro: str
-    text: str  # empty for a call that only moves the level
-    line: int
-    start: int
-    literals: Span
-    has_arguments: bool
-    range: Range
-
-
-class Origin(NamedTuple):
-    """Where a row is, with the textless calls between it and its neighbours."""
+class MacroOrigin(NamedTuple):
+    """Where a step's macro is, with the textless calls between it and its neighbours."""
 
     call: Call
     trail: Trail
@@ -39,90 +28,109 @@ class Origin(NamedTuple):
     after: list[Call]
 
 
-def outline_of(code: Code, findings: list[Finding]) -> Outline | None:
-    """None for a file with no step macro at all."""
-    calls = {call.start: call for call in _calls(code, findings)}
-    findings += _steps_in_macros(code)
-    if not calls and not findings:
-        return None
+class CommentOrigin(NamedTuple):
+    """Where a step is in a comment. The trail is empty if the comment is in no function."""
+
+    item: ListItem
+    comment: Span
+    trail: Trail
+
+
+def trail_of(row: Row) -> Trail:
+    return row.origin.trail if isinstance(row.origin, MacroOrigin | CommentOrigin) else ()
+
+
+def outline_of(
+    code: Code, header: Header, definitions: list[Definition], findings: list[Finding]
+) -> Outline:
+    """Read a file's steps. What keeps one from being read or reached joins `findings`."""
+    marks: dict[int, Call | Span] = {call.start: call for call in calls_in(code, findings)}
+    has_macros = any(isinstance(mark, Call) and mark.text for mark in marks.values())
+    listed = list(_item_rows(code, listed_steps(header)))
+    own = {section.comment.span for section in header.sections}
+    comments = [span for span in step_comments(code, definitions) if span not in own]
+    main = main_among(definitions)
+    line = listed[0].line if listed else code.line_at(main.start if main else 0)
+    if not marks and not comments:
+        return Outline(_nested(listed), line, from_comment=bool(listed), unspell=unspell)
     if code.masked.count(b"{") != code.masked.count(b"}"):
         message = "the braces do not balance, so it is not certain which function holds a step"
         findings.append(Finding("unreadable", message, code.path))
-    definitions = definitions_in(code)
-    trails = reach(code, definitions, list(calls))
-    for call in calls.values():
-        if call.text and call.start not in trails:
-            message = f'main() never reaches the step "{call.text}"'
-            findings.append(Finding.at(Position(code.path, *call.range), "step-unreached", message))
+    if comments:
+        marks = dict(sorted({**marks, **{span[0]: span for span in comments}}.items()))
 
-    line = code.line_at(next((d.start for d in definitions if d.name == b"main"), 0))
-    rows = _rows((calls[start], trail) for start, trail in trails.items())
-    if list(trails) == list(calls):
-        return Outline(rows, line)
-    file_order = _rows((call, trails.get(start, ())[-1:]) for start, call in calls.items())
-    return Outline(rows, line, other_order=file_order)
+    trails = _trails(code, definitions, marks)
+    unreached = ((mark, ()) for offset, mark in marks.items() if offset not in trails)
+    for row in _rows(code, unreached):
+        message = f'main() never reaches the step "{row.text}"'
+        findings.append(Finding.at(row.position(code.path), "step-unreached", message))
 
-
-def level_after(macro: str, level: int) -> int:
-    if macro == STEP:
-        return 1
-    if macro == SUBSTEP:
-        return 2
-    return {PUSH: level + 1, NEXT: level, POP: max(level - 1, 0), RESET: 0}[macro]
-
-
-def plain_macro(level: int, depth: int) -> tuple[int, str]:
-    """How many pops, and then which macro, lead from a level to a step of some depth."""
-    pops = max(level - max(depth, 2), 0)
-    return pops, {1: STEP, 2: SUBSTEP}.get(depth) or (NEXT if level >= depth else PUSH)
+    orders = [[(marks[offset], trail) for offset, trail in trails.items()]]
+    if list(trails) != list(marks):
+        orders.append([(mark, trails.get(offset, ())[-1:]) for offset, mark in marks.items()])
+    readings = [_nested([*listed, *_rows(code, stops)]) for stops in orders]
+    if has_macros and (listed or comments):
+        macros = ([stop for stop in stops if isinstance(stop[0], Call)] for stops in orders)
+        readings += (_nested(_rows(code, stops)) for stops in macros)
+    elif listed and comments:
+        readings.append(_nested(listed))
+    from_list = bool(listed) and not has_macros
+    return Outline(readings[0], line, "", tuple(readings[1:]), from_list, unspell=unspell)
 
 
-def _rows(calls: Iterable[tuple[Call, Trail]]) -> tuple[Row, ...]:
-    rows, level, depth = [], 0, 0
+def _trails(
+    code: Code, definitions: list[Definition], marks: dict[int, Call | Span]
+) -> dict[int, Trail]:
+    """Order the marks that main() reaches. Comments in no function come before or after those."""
+    bodies = [(found.start, found.end) for found in definitions]
+    comments = (offset for offset, mark in marks.items() if not isinstance(mark, Call))
+    loose = dict.fromkeys((at for at in comments if not span_at(bodies, at)), ())
+    inside = [offset for offset in marks if offset not in loose]
+    trails = reach(code, definitions, inside, Flow(code, definitions).is_dead)
+    main = main_among(definitions)
+    return {**{at: () for at in loose if main and at < main.start}, **trails, **loose}
+
+
+def _rows(code: Code, stops: Iterable[Stop]) -> Iterator[Row]:
+    """Give a row for each step, with the level at which TE has it as its depth."""
+    level = 0
     textless: list[Call] = []
-    for call, trail in calls:
-        level = level_after(call.macro, level)
-        if not call.text:
-            textless.append(call)
-            continue
-        level = depth = min(level, depth + 1) or 1
-        origin = Origin(call, trail, textless, textless := [])
-        rows.append(Row(call.text, depth, call.line, (), origin, call.range))
-    return tuple(rows)
-
-
-def _calls(code: Code, findings: list[Finding]) -> Iterator[Call]:
     ruler = Ruler(code.data)
-    for match in _CALL.finditer(code.masked):
-        start, macro = match.start(), match[1].decode()
-        where = ruler.range(
-            start, match.end() if match[3] == b")" else max(match.end(1), match.end(2))
-        )
-        try:
-            text = text_of(code, *match.span(2)) if match[3] else None
-            problem = "is not all string literals, so it cannot be compared; use %s and arguments"
-        except ValueError:
-            text, problem = None, "is not UTF-8, as the markdown is; save the file as UTF-8"
-        if text is None:
-            message = f"the text of this step {problem}"
-            findings.append(Finding.at(Position(code.path, *where), "step-unreadable", message))
-            text = collapse(
-                code.data[start : start + 60].partition(b";")[0].decode(errors="replace")
-            )
-        elif "%" in text:
-            if match[3] == b")" and "%" in text.replace("%%", ""):
-                message = (
-                    "this step has a % conversion and no argument for it; write a percent as %%"
-                )
-                findings.append(Finding.at(Position(code.path, *where), "step-format", message))
-            text = text.replace("%%", "%")
-        yield Call(macro, text, where.line, start, match.span(2), match[3] == b",", where)
+    for mark, trail in stops:
+        if not isinstance(mark, Call):
+            for row in _item_rows(code, steps_in(code, mark), ruler):
+                assert isinstance(row.origin, ListItem)
+                yield row._replace(origin=CommentOrigin(row.origin, mark, trail))
+            continue
+        before, level = level, level_after(mark.macro, level)
+        if mark.text:
+            origin = MacroOrigin(mark, trail, textless, textless := [])
+            depth = before if mark.macro == POP else level
+            yield Row(mark.text, depth or 1, mark.line, (), origin, mark.range)
+        elif not mark.macro.endswith(INFO):
+            textless.append(mark)
 
 
-def _steps_in_macros(code: Code) -> Iterator[Finding]:
-    for offset, text in code.defines:
-        if (match := _CALL.search(text)) and text[: match.start()].strip():
-            message = "a step in a #define cannot be placed in the scenario; move it to a function"
-            yield Finding(
-                "step-unreadable", message, code.path, code.line_at(offset + match.start())
-            )
+def _item_rows(
+    code: Code, items: Iterable[tuple[ListItem, int]], ruler: Ruler | None = None
+) -> Iterator[Row]:
+    ruler = ruler or Ruler(code.data)
+    for item, depth in items:
+        text = item.text
+        if text[:1] not in "\\@" or unspell(text):  # else it is empty, or only a line break
+            notes = tuple([child.as_note() for child in item.children if not child.marker])
+            first = item.lines[0]
+            start = code.data.find(item.marker.encode(), first.start, first.end)
+            where = ruler.range(max(start, first.start), item.lines[-1].end)
+            yield Row(text, depth, first.number, notes, item, where)
+
+
+def _nested(rows: Iterable[Row]) -> tuple[Row, ...]:
+    """Turn levels into depths: a step is under the nearest one before it of a lower level."""
+    nested, above = [], list[int]()
+    for row in rows:
+        while above and above[-1] >= row.depth:
+            above.pop()
+        above.append(row.depth)
+        nested.append(row if row.depth == len(above) else row._replace(depth=len(above)))
+    return tuple(nested)

@@ -1,34 +1,116 @@
-"""The text of a C step as markdown that is spelt the same again."""
+"""Text in doxygen's markup as markdown that reads the same."""
 
 import re
+from html import unescape
 
-from scenario.languages.c.spelling import spell, spell_token
-from scenario.spec.model import Spec
+# What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
+_WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
+              | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
+                (?:(?<=_)\*)?
+              | [^\s@\\(]+?(?=[,;.]?(?:\s|$)) )"""
+_MARK = re.compile(
+    rf"""(?=[@\\<`*])(?:
+        [@\\](?:(?<!\w.)|(?<=@)(?=[bcp]\ ))(?:
+            (?P<style>[abcep]|em)\ (?P<word>{_WORD})
+          | (?:ref|subpage)\ (?P<target>\w(?:[\w.:/-]*\w)?(?:\(\))?)(?:\ "(?P<label>[^"]*)")?
+          | link\ \S+\ (?P<link>[^@\\]*?)\ ?[@\\]endlink
+          | (?:code|verbatim|f\$)\ ?(?P<code>[^@]+?)\ ?[@\\](?:endcode|endverbatim|f\$)
+          | (?P<unseen>(?:anchor\ \S+|grouporder\{{\w*\}}|(?:end)?(?:htmlonly|internal)\b
+                         |(?:table|row|entry)_(?:start|end)\b|[abcep](?=$|\ [@(])
+                         |[{{}}](?!\S)))
+          | [a-z_]+\{{(?P<argument>[^{{}}]+)\}}
+          | (?P<title>note|warning|attention|remarks?|todo|sa|see)\b:? )
+      | (?P<gap>[@\\](?<![^\s.,;:].)n(?!\S)|<br\ ?/?>|</?(?:[uo]l|li)>)
+      | <(?P<tag>b|strong|i|em|tt|code|pre)>\ ?(?P<inner>[^<]+?)\ ?</(?P=tag)>
+      | <a\ href="(?P<address>[^"\s()]+)">(?P<anchor>[^<\[\]]+)</a>
+      | (?P<markdown>`[^`']+`
+          | (?<![\w*])(?P<stars>\*\*?)\w[\w ,()-]*(?<!\ )(?P=stars)(?![\w*])) )""",
+    re.VERBOSE,
+)
+_EMPHASIS = {"b": "**", "strong": "**", "a": "*", "e": "*", "em": "*", "i": "*"}
+TITLES = {
+    "post": "Postconditions",
+    "pre": "Preconditions",
+    "sa": "See also",
+    "se": "Side effect",
+    "see": "See also",
+    "sideeffect": "Side effects",
+    "todo": "To do",
+}
+_SPECIAL = re.compile(r"[@\\<`*_&~\]]")
+# Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
+_MARKUP = re.compile(
+    r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|\\[^\w\s]|`|~~|\]\(|\[\^"
+)
+_ENTITY = re.compile(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
+_PLAIN_WORD = re.compile(r"(?<!\S)([(\"']*)(\S+?)(?=[.,;:)\"']*(?!\S))")
+_OPENS_BLOCK = re.compile(
+    r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])"
+)
 
-_REFERENCE_OR_WORD = re.compile(r"(?<![^\s(\[/\"'])@[pc] (-?\w+(?:[.-]\w+)*)|[^\s(\[/\"']+")
-# Words that markdown would render as a tag, emphasis, an entity or an escape, or not at all.
-_MARKUP = re.compile(r"<[A-Za-z/!?]|\*\w|\w\*|(?<!\w)_+[^\W_]\w*_(?!\w)|&\w+;|\\[^\w\s]|`")
-_OPENS_BLOCK = re.compile(r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[[^\]]*\][:(]")
+
+def unspell(text: str) -> str:
+    """Turn doxygen's commands into markdown's own marks, and quote what markdown would hide."""
+    if _SPECIAL.search(text):
+        plain = _quoted if _MARKUP.search(text) else str
+        pieces, offset = list[str](), 0
+        for mark in _MARK.finditer(text):
+            pieces += plain(text[offset : mark.start()]), _markdown(mark)
+            offset = mark.end()
+        pieces.append(plain(text[offset:]))
+        text = " ".join("".join(pieces).split())
+    if _OPENS_BLOCK.match(text):
+        first, space, rest = text.partition(" ")
+        return code_span(first) + space + rest
+    return text
 
 
-def unspell(text: str, spec: Spec) -> str:
-    """A token goes into backticks only if that spells the same text again."""
+def marked_words(text: str) -> dict[str, str]:
+    """Map the markdown for each marked word of a text to the way that the text has it."""
+    return {markdown: mark[0] for mark in _MARK.finditer(text) if (markdown := _markdown(mark))}
 
-    def quoted(match: re.Match[str]) -> str:
-        if match[1]:
-            return f"`{match[1]}`" if spell_token(match[1], spec) == match[0] else match[0]
-        word = match[0].rstrip(".,;:)")
-        if not _MARKUP.search(word) or spell_token(word, spec) != word:
-            return match[0]
-        return code_span(word) + match[0][len(word) :]
 
-    markdown = _REFERENCE_OR_WORD.sub(quoted, text)
-    if _OPENS_BLOCK.match(markdown):
-        first, space, rest = markdown.partition(" ")
-        markdown = code_span(first) + space + rest
-    return markdown if spell(markdown, spec) == text else code_span(text)
+def _markdown(mark: re.Match[str]) -> str:
+    kind = mark.lastgroup
+    if kind in ("word", "inner"):
+        word, stars = decoded(mark[kind]), _EMPHASIS.get(mark["style"] or mark["tag"])
+        plain = stars and "*" not in word and not _MARKUP.search(word)
+        return f"{stars}{word}{stars}" if plain else code_span(word)
+    if kind in ("target", "code", "argument"):
+        return code_span(decoded(mark[kind]))
+    if kind in ("label", "link"):
+        return _quoted(mark[kind])
+    if kind == "title":
+        return f"{title_of(mark[kind])}:"
+    if kind == "anchor":
+        return f"[{_quoted(mark[kind])}]({mark['address']})"
+    return {"markdown": mark[0], "gap": " "}.get(kind or "", "")
+
+
+def title_of(command: str) -> str:
+    """Give the words that stand for a command, such as `Preconditions` for `pre`."""
+    return TITLES.get(command) or command.replace("_", " ").capitalize()
+
+
+def decoded(text: str) -> str:
+    """Replace entities and doxygen's escapes with their characters."""
+    return _ENTITY.sub(lambda found: found[1] or unescape(found[0]), text)
+
+
+def _quoted(text: str) -> str:
+    """Put the words that markdown would not show as they are into code spans."""
+
+    def word(found: re.Match[str]) -> str:
+        if not _MARKUP.search(found[2]):
+            return found[0]
+        return found[1] + code_span(found[2])
+
+    text = decoded(text)
+    return _PLAIN_WORD.sub(word, text) if _MARKUP.search(text) else text
 
 
 def code_span(text: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+    if "`" not in text:
+        return f"`{text}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"

@@ -1,4 +1,4 @@
-"""A scenario as markdown. Its texts are markdown already; the templates lay them out."""
+"""A spec as markdown. Its texts are markdown already; the templates lay them out."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,17 @@ from scenario.core.wrapping import wrap
 from scenario.spec.model import Note, Spec, Step
 
 WIDTH = 80
-_BULLET = re.compile(r" *- ")
+_MARKER = re.compile(r" *(?:- |\d+\. )?")
+_TABLE = re.compile(r"\|.*\|\n\|(?: --- \|)+(?:\n\|.*\|)*")
 
 
 def package_heading(name: str, summary: str, group: str, templates: Path | None) -> str:
+    """Write the top of a package.md."""
     return render("package.md.j2", templates, name=name, summary=summary, group=group)
 
 
 def test_section(spec: Spec, templates: Path | None) -> str:
+    """Write one test's part of a package.md."""
     return render(
         "test.md.j2",
         templates,
@@ -37,15 +40,19 @@ def _step_lines(steps: tuple[Step, ...], indent: str) -> Iterator[str]:
 
 
 def _note_lines(notes: tuple[Note, ...], indent: str) -> Iterator[str]:
+    """Lay notes out as blocks. One that opens with a marker is an item of a list."""
     in_list = False
     for number, note in enumerate(notes):
-        bullet = _BULLET.match(note.text) if note.kind != "verbatim" else None
-        if number and not (bullet and in_list):
+        start = _MARKER.match(note.text) if note.kind != "verbatim" else None
+        marker = start[0] if start else ""
+        if number and not (marker.strip() and in_list):
             yield ""
-        in_list = bullet is not None
-        if note.kind == "verbatim":
+        in_list = bool(marker.strip())
+        if start:
+            yield from wrap(note.text[len(marker) :], WIDTH, indent + marker)
+            continue
+        lines = note.text.split("\n")
+        if not _TABLE.fullmatch(note.text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", note.text))])
-            yield from (line and indent + line for line in (fence, *note.text.split("\n"), fence))
-        else:
-            marker = bullet[0] if bullet else ""
-            yield from wrap(note.text.removeprefix(marker), WIDTH, indent + marker)
+            lines = [fence, *lines, fence]
+        yield from (line and indent + line for line in lines)

@@ -42,7 +42,7 @@ STEPS = {
             f'{A} TEST_STEP_PUSH("b"); TEST_STEP_PUSH("c"); TEST_STEP_NEXT("d"); TEST_STEP_POP("");'
             'TEST_STEP_NEXT("e"); TEST_STEP_POP("f"); TEST_STEP_RESET(); TEST_STEP_PUSH("g");'
         ),
-        "1a 2b 3c 3d 2e 1f 1g",
+        "1a 2b 3c 3d 2e 2f 1g",
     ),
     "no steps": (main(f'TEST_STEP_PUSH_INFO("b"); TEST_STEP(" "); MY_TEST_STEP("b"); {A}'), "1a"),
     "at most one deeper": (
@@ -66,7 +66,7 @@ STEPS = {
     "an old-style main": (f"main(c, v) int c; char **v; {{ {A} }}", "1a"),
     "Windows line ends and a BOM": ("\xef\xbb\xbf#if 0\r\n{\r\n#endif\r\n" + main(A), "1a"),
     "old Mac line ends": (main(f"// x\r{A}\r#if 0\r{B}\r#endif"), "1a"),
-    "macros before a list": ("/** @page p\n * -# b\n */" + main(A), "1a"),
+    "a list before macros": ("/** @page p\n * -# b\n */" + main(A), "1b 1a"),
     "a list after a commented macro": ("/** @page p\n * -# b\n */" + main(f"/* {A} */"), "1b"),
 }
 FAULTS = {

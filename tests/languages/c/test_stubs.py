@@ -81,12 +81,11 @@ def test_the_author_is_gits_or_else_the_user(tree, cli, need, monkeypatch):
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tree, cli, monkeypatch):
-    def disk_is_full(path, data):
-        path.write_text("half")
+    def disk_is_full(draft, target):
         raise OSError(28, "No space left on device")
 
     tree({"pkg/package.md": markdown([(1, "Open.")]), "pkg/foo.c": "precious"})
-    monkeypatch.setattr(Path, "write_bytes", disk_is_full)
+    monkeypatch.setattr(Path, "replace", disk_is_full)
     result = cli("generate", "pkg/foo", "--force")
     assert (result.exit_code, "No space left" in result.output) == (2, True)
     assert Path("pkg/foo.c").read_text() == "precious"

@@ -9,7 +9,7 @@ from scenario.languages.c.editing.header_list import rewritten_list
 from scenario.languages.c.editing.macros import rewritten_macros
 from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.lexer import Code, closing, lex
-from scenario.languages.c.steps import Origin
+from scenario.languages.c.steps import MacroOrigin
 from scenario.languages.interface import StepEdit
 from scenario.languages.marks import GUARD, GUARD_LINE, marks_in
 from scenario.spec.model import Spec
@@ -18,7 +18,7 @@ _STEP_CALL = re.compile(rb"\bTEST_(?:SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
 
 
 def rewritten(code: Code, spec: Spec, edits: Sequence[StepEdit]) -> bytes:
-    in_header = any(edit.found and not isinstance(edit.found.origin, Origin) for edit in edits)
+    in_header = any(edit.found and not isinstance(edit.found.origin, MacroOrigin) for edit in edits)
     data = rewritten_list(code, edits) if in_header else rewritten_macros(code, spec, edits)
     after = lex(data, code.path)
     if _all_but_steps(after) != _all_but_steps(code):

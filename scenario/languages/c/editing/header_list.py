@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import cast
 
-from scenario.languages.c.doxygen import Item, Line
+from scenario.languages.c.doxygen import CommentLine, ListItem
 from scenario.languages.c.editing.patch import Patch, one_line_comment
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import COLUMNS, comment, wrapped
@@ -16,13 +16,13 @@ _MARGIN = re.compile(rb"[ \t]*\*?(?!/)")
 
 def rewritten_list(code: Code, edits: Sequence[StepEdit]) -> bytes:
     patch = Patch(code)
-    items = [cast(Item, edit.found.origin) for edit in edits if edit.found]
+    items = [cast(ListItem, edit.found.origin) for edit in edits if edit.found]
     margin = _margin(code, items[0].lines[0])
     columns: list[int] = []  # of the items that enclose the next one, and of its elder sibling
     marks: list[str] = []
     end = None  # of the last item met
     for wanted, found, reworded in edits:
-        item = cast(Item, found.origin) if found else None
+        item = cast(ListItem, found.origin) if found else None
         if wanted:
             column = _column(columns, wanted.depth, item, items[0].column)
             columns[wanted.depth - 1 :] = [column]
@@ -58,12 +58,12 @@ def rewritten_list(code: Code, edits: Sequence[StepEdit]) -> bytes:
     return patch.applied()
 
 
-def _margin(code: Code, line: Line) -> str:
+def _margin(code: Code, line: CommentLine) -> str:
     found = _MARGIN.match(code.data, line.start)
     return found[0].decode().expandtabs().rstrip() if found else ""
 
 
-def _column(columns: list[int], depth: int, item: Item | None, top: int) -> int:
+def _column(columns: list[int], depth: int, item: ListItem | None, top: int) -> int:
     """An item stays where it is, if it reads as the right depth there."""
     parent = columns[depth - 2] if depth > 1 else -2
     sibling = columns[depth - 1] if len(columns) >= depth else None

@@ -10,7 +10,8 @@ from scenario.languages.c.editing.patch import Patch, one_line_comment
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.editing.stack import Stack
 from scenario.languages.c.lexer import Code, closing
-from scenario.languages.c.steps import NEXT, POP, Call, Origin
+from scenario.languages.c.macros import NEXT, POP, Call
+from scenario.languages.c.steps import MacroOrigin
 from scenario.languages.c.stubs.body import step_lines
 from scenario.languages.c.writing import literals
 from scenario.languages.interface import StepEdit
@@ -35,8 +36,8 @@ def rewritten_macros(code: Code, spec: Spec, edits: Sequence[StepEdit]) -> bytes
     return editor.patch.applied()
 
 
-def _origin(row: Row) -> Origin:
-    return cast(Origin, row.origin)
+def _origin(row: Row) -> MacroOrigin:
+    return cast(MacroOrigin, row.origin)
 
 
 class _Editor:

@@ -1,6 +1,6 @@
 """Which macro each step needs, and how many pops go before it, as a file is reshaped."""
 
-from scenario.languages.c.steps import NEXT, POP, PUSH, STEP, SUBSTEP, level_after, plain_macro
+from scenario.languages.c.macros import NEXT, POP, PUSH, STEP, SUBSTEP, level_after, plain_macro
 
 _ABOVE = {PUSH: -1, NEXT: 0, POP: 1}  # where the level must stand, from the step's own depth
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.templating import render
+from scenario.languages.c.macros import POP, plain_macro
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell, spell_note
-from scenario.languages.c.steps import POP, plain_macro
 from scenario.languages.c.stubs.getters import fetches_of
 from scenario.languages.c.stubs.habits import Fetch
 from scenario.languages.c.stubs.header import escaped, paragraphs

@@ -40,10 +40,10 @@ def fetches_of(spec: Spec, style: Style) -> list[Choice]:
 
 
 def _environment(spec: Spec, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
-    """What nearly every neighbour takes from the environment, and what the steps name with @p."""
+    """What nearly every neighbour takes from the environment, and what the steps name."""
     counts = Counter(name for habits in around.nearest for name in habits.fetches)
     usual = [name for name, count in counts.items() if count >= max(3, 0.9 * len(around.nearest))]
-    named = re.findall(r"@p (\w+)", " ".join(row.text for row in flatten(spec.steps)))
+    named = re.findall(r"(?:@p |`)(\w+)", " ".join(row.text for row in flatten(spec.steps)))
     for name in dict.fromkeys(usual + named):
         lessons = [] if name in names else around.namesakes(name, names)
         if lessons := [x for x in lessons if _FROM_ENVIRONMENT.fullmatch(x.fetch.getter)]:

@@ -1,0 +1,167 @@
+"""The conditions that steps are under, as notes, and whether such a note is still true."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from scenario.core.findings import Finding
+from scenario.core.position import Position
+from scenario.languages.c.definitions import Definition, Trail
+from scenario.languages.c.lexer import Code, closing
+from scenario.languages.c.spelling import reads_the_same
+from scenario.languages.c.statements import Statement, body_at, skip_space
+from scenario.languages.c.steps import trail_of
+from scenario.languages.c.unspelling import code_span
+from scenario.languages.interface import Outline
+from scenario.spec.model import Spec, collapse, flatten
+
+_SPAN = r"(?:`[^`]+`|`` .+? ``)"
+_CASE = rf"(?:{_SPAN}|anything(?: else)?)"
+_PHRASE = re.compile(
+    rf"(?i:only if|unless|in the loop|under) {_SPAN}|(?i:when) {_SPAN} is {_CASE}(?: or {_CASE})*"
+)
+_SENTENCE = re.compile(rf"(?:{_PHRASE.pattern})(?:, (?:{_PHRASE.pattern}))*\.")
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|/\*.*?\*/|//[^\n]*', re.DOTALL)
+_ONCE = re.compile(r"while ?\( ?(?:0|FALSE|false) ?\)")
+_LOOP = re.compile(r"(?i)^for$|^while$|for_?each")
+_IF = re.compile(rb"\bif\s*\(")
+_LEAVES = re.compile(rb"\s*(?:\{[^{}]*?)?\b(?:TEST_SUCCESS|return|goto|continue|break)\b")
+
+
+def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:
+    """Give, for the step at the end of each trail, a phrase for each condition that it is under."""
+    places: dict[Definition, set[int]] = {}
+    for trail in trails:
+        for body, offset in trail:
+            places.setdefault(body, set()).add(offset)
+    phrases: dict[int, list[str]] = {}
+    for body, offsets in places.items():
+        if body.is_function and (nested := dict(_nested(code.masked, body, sorted(offsets)))):
+            tree = body_at(code, body.start, sorted(nested.values()))
+            phrases |= {at: [*_phrases(code, tree.path_to(to), to)] for at, to in nested.items()}
+    return [[phrase for _, at in trail for phrase in phrases.get(at, ())] for trail in trails]
+
+
+def sentence_of(phrases: list[str]) -> str:
+    sentence = ", ".join(phrases)
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _nested(masked: bytes, body: Definition, offsets: list[int]) -> Iterator[tuple[int, int]]:
+    """Pick the places that may be under something, each with the place to look at for it."""
+    depth, counted, last = 0, body.start, b"{"
+    for offset in offsets:
+        passed = masked[counted:offset]
+        depth += passed.count(b"{") - passed.count(b"}")
+        counted, last = offset, passed.rstrip()[-1:] or last
+        if last not in b";{}:":  # a comment here is about the bare branch that follows it
+            yield offset, skip_space(masked, offset)
+        elif depth > 1:
+            yield offset, offset
+
+
+def _phrases(code: Code, path: list[Statement], offset: int) -> Iterator[str]:
+    for parent, child in pairwise(path):
+        if parent.kind in ("block", "else"):
+            continue
+        head = _source(code, parent.start, parent.head_end)
+        test = head.partition("(")[2][:-1].strip()
+        if parent.kind == "if":
+            yield f"{'only if' if child is parent.children[0] else 'unless'} {code_span(test)}"
+        elif parent.kind == "switch":
+            yield f"when {code_span(test)} is {_cases(code, child, offset)}"
+        elif parent.kind == "do":
+            if not _ONCE.fullmatch(tail := _source(code, child.end, parent.end).rstrip(";")):
+                yield f"in the loop {code_span(f'do ... {tail}')}"
+        elif _LOOP.search(parent.kind):
+            yield f"in the loop {code_span(head)}"
+        elif child.kind == "block":
+            yield f"under {code_span(head)}"
+
+
+def _cases(code: Code, block: Statement, offset: int) -> str:
+    """Name the run of labels that stands nearest above a place in a switch."""
+    labels: list[str] = []
+    fresh = True
+    for statement in block.children:
+        if statement.end > offset:
+            break
+        if statement.kind == "label":
+            value = _source(code, statement.start, statement.end - 1).removeprefix("case").strip()
+            labels = [] if fresh else labels
+            labels.append("anything else" if value == "default" else code_span(value))
+        fresh = statement.kind != "label"
+    return " or ".join(labels) or "anything"
+
+
+def _source(code: Code, start: int, end: int) -> str:
+    text = code.data[start:end].decode(errors="replace")
+    return collapse(_STRING_OR_COMMENT.sub(r"\1", text) if "/" in text else text)
+
+
+def stale_notes(code: Code, spec: Spec, outline: Outline) -> Iterator[Finding]:
+    """Report the markdown's notes that name a condition which their step is no longer under."""
+    rows = list(flatten(spec.steps))
+    same_length = (reading for reading in outline.readings if len(reading) == len(rows))
+    noted = [
+        (wanted.text, note, found)
+        for wanted, found in zip(rows, next(same_length, ()), strict=False)
+        for note in wanted.notes
+        if note.kind == "prose" and _SENTENCE.fullmatch(note.text) and trail_of(found)
+    ]
+    actual = conditions_of(code, [trail_of(found) for *_, found in noted])
+    for (step, note, found), phrases in zip(noted, actual, strict=True):
+        if f", {', '.join(phrases)}.".endswith(f", {note.text[0].lower()}{note.text[1:]}"):
+            continue  # just as import wrote it
+        facts = {fact for p in (*phrases, *_implied(code, trail_of(found))) for fact in _facts(p)}
+        true = all(facts.issuperset(_facts(claim)) for claim in _PHRASE.findall(note.text))
+        if not true and reads_the_same(step, found.text, spec):  # else the step itself has drifted
+            now = f'"{sentence_of(phrases)}"' if phrases else "the step under no condition"
+            message = f'this note says "{note.text}", but {code.path.name} has {now}'
+            written_at = Position(spec.path, note.line)
+            yield Finding.at(
+                written_at,
+                "condition-note",
+                message,
+                severity="warning",
+                related=found.position(code.path),
+            )
+
+
+def _implied(code: Code, trail: Trail) -> Iterator[str]:
+    """Give the conditions that people also write notes of: an `if` right after the step, and one
+    before it that leaves."""
+    masked, (body, offset) = code.masked, trail[-1]
+    is_macro = masked.startswith(b"TEST_", offset)
+    following = skip_space(masked, masked.find(b";", offset) + 1 if is_macro else offset)
+    for head in _IF.finditer(masked, body.start, body.end):
+        end = closing(masked, head.end() - 1)
+        test = code_span(_source(code, head.end(), end - 1))
+        if head.start() == following:
+            yield f"only if {test}"
+        elif end < offset and _LEAVES.match(masked, end, offset):
+            yield f"unless {test}"
+
+
+def _facts(phrase: str) -> set[tuple[bool, str]]:
+    """Break a phrase into what it says is true or false, whatever its spelling."""
+    words, _, rest = phrase.partition(" `")
+    text = re.sub(r"[\s`]", "", rest)
+    if words.lower() not in ("only if", "unless"):
+        return {(True, words.lower() + text)}
+    holds = words.lower() == "only if"
+    parts = text.split("&&" if holds else "||")
+    if ("||" if holds else "&&") in text or "?" in text or "!(" in text:
+        parts = [text]
+    return {_fact(holds, part) for part in parts}
+
+
+def _fact(holds: bool, test: str) -> tuple[bool, str]:
+    test = re.sub(r"[()]", "", test) if "!(" not in test else test
+    if plain := re.fullmatch(r"(!?)([\w.>-]+)(?:([=!])=(?:(TRUE|true)|FALSE|false|0|NULL))?", test):
+        negated, name, comparison, truth = plain.groups()
+        inverted = bool(comparison) and (comparison == "=") != bool(truth)
+        return holds ^ bool(negated) ^ inverted, name
+    if sides := re.fullmatch(r"(\w+)!=(\w+)", test):
+        return not holds, f"{sides[1]}=={sides[2]}"
+    return holds, test

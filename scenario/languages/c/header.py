@@ -1,0 +1,243 @@
+"""A test's doxygen header: its sections, the fields that they fill, and its list of steps."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from scenario.languages.c.doxygen import (
+    BLOCK_COMMANDS,
+    LIST_MARKER,
+    CommentLine,
+    DocComment,
+    ListItem,
+    items_of,
+    walk_items,
+)
+from scenario.languages.c.header_values import described_values
+from scenario.languages.c.lexer import Code, Span
+from scenario.spec.model import Value, collapse
+
+_OF_A_TEST = re.compile(rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b")
+_SLASHES = re.compile(rb"[ \t]*//[/!][^\n]*\n?")
+_WITHIN_TEXT = (
+    r"(?:[abcenp]|anchor|arg|code|em|end(?!page)\w+|(?:entry|row|table)_\w+|f|htmlonly|li|link|ref"
+    r"|subpage|verbatim)\b"
+)
+_COMMAND = re.compile(rf"\n( *+)[@\\](?!{_WITHIN_TEXT})([a-z_]+\b|[{{}}])(?:\[[\w, ]*\])?")
+_ITEM = re.compile(rf"^ *{LIST_MARKER}", re.MULTILINE)
+_STEP = re.compile(r"^ *-#", re.MULTILINE)
+_NOT_ONE_PARAGRAPH = re.compile(r"(?:\A|\n) *+(?:[-+*.|<`~\d\n]|[@\\]\w\w)")
+_AFTERWORD = re.compile(r"(?i)expect|result|pass|criteri|note|remark|param")
+_SCENARIO_TITLE = re.compile(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
+_NAMES = re.compile(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
+
+
+class HeaderSection(NamedTuple):
+    """A command and its text, or free text, which has no command."""
+
+    command: str
+    text: str  # all that follows the command, with its line breaks
+    comment: DocComment
+    offset: int  # of that text in the comment's
+
+    @property
+    def lines(self) -> list[CommentLine]:
+        """Its lines, the first with spaces in place of the command."""
+        first = self.comment.text.count("\n", 0, self.offset)
+        line, *rest = self.comment.lines[first : first + self.text.count("\n") + 1]
+        column = self.offset - self.comment.text.rfind("\n", 0, self.offset) - 1
+        return [line._replace(text=(" " * column + line.text[column:]).rstrip()), *rest]
+
+    @property
+    def title(self) -> str:
+        return self.text.partition("\n")[0].strip() if self.command == "par" else ""
+
+    @property
+    def is_scenario(self) -> bool:
+        return self.command == "par" and _SCENARIO_TITLE.match(self.text) is not None
+
+    def one_paragraph(self) -> str | None:
+        """Give the text at once where it is plainly one paragraph, as most are."""
+        text = self.text.strip()
+        return None if _NOT_ONE_PARAGRAPH.search(text) else collapse(text)
+
+    def opening(self) -> str:
+        """Give the paragraph that the section opens with."""
+        if (text := self.one_paragraph()) is not None:
+            return text
+        items = items_of(self.lines)
+        return items[0].text if items and not (items[0].marker or items[0].verbatim) else ""
+
+
+class Field(NamedTuple):
+    """One thing that a header says, in doxygen's markup."""
+
+    text: str
+    section: HeaderSection
+
+    @property
+    def item(self) -> ListItem:
+        return items_of(self.section.lines)[0]
+
+
+class HeaderParameter(NamedTuple):
+    name: str
+    description: str
+    values: tuple[Value, ...]
+    sections: tuple[HeaderSection, ...]  # several, where a header repeats the name
+
+
+class Header(NamedTuple):
+    """What the comments at the top of a test say. A field that they lack is None."""
+
+    sections: list[HeaderSection]
+    page: Field | None  # doxygen's name for the test
+    summary: Field | None
+    objective: Field | None
+    type: Field | None
+    group: Field | None
+    parameters: tuple[HeaderParameter, ...]
+
+
+def header_of(code: Code) -> Header:
+    """Read the comments that describe the test."""
+    sections = [part for span in _spans(code) for part in _sections(DocComment(code, span))]
+    firsts = {section.command: section for section in reversed(sections)}
+
+    def field(section: HeaderSection | None, words: slice = slice(None)) -> Field | None:
+        text = section and " ".join(section.opening().split()[words])
+        return Field(text, section) if section and text else None
+
+    title = next((part for part in sections if part.command in ("page", "defgroup")), None)
+    return Header(
+        sections,
+        field(title, slice(1)),
+        field(title, slice(1, None)),
+        field(firsts.get("objective")),
+        field(firsts.get("type")),
+        field(firsts.get("ingroup"), slice(1)),
+        _parameters(sections),
+    )
+
+
+def _spans(code: Code) -> list[Span]:
+    """Find the comments with a test's commands, or else those above all code that have a list."""
+    spans = {}
+    for sign in (b"@", b"\\"):  # one search for both is several times slower
+        for command in _commands_after(sign).finditer(code.data):
+            if (span := code.comment_at(command.start())) and span not in spans:
+                spans[span] = _whole(code, span)
+    if not spans and b"-#" in code.data:
+        above = code.data[: len(code.masked) - len(code.masked.lstrip())]
+        found = {code.comment_at(item.start()) for item in re.finditer(b"-#", above)}
+        spans = {span: _whole(code, span) for span in found if span}
+    return sorted({span for span in spans.values() if span})
+
+
+@lru_cache
+def _commands_after(sign: bytes) -> re.Pattern[bytes]:
+    return re.compile(re.escape(sign) + _OF_A_TEST.pattern)
+
+
+def _whole(code: Code, span: Span) -> Span | None:
+    """Widen a `///` line to the run that it is part of. A plain `//` is no documentation."""
+    if code.data.startswith(b"/*", span[0]):
+        return span
+    start = end = code.data.rfind(b"\n", 0, span[0]) + 1
+    while line := _SLASHES.match(code.data, end):
+        end = line.end()
+    while start and _SLASHES.match(code.data, above := code.data.rfind(b"\n", 0, start - 1) + 1):
+        start = above
+    return (start, len(code.data[:end].rstrip())) if end > span[0] else None
+
+
+def _sections(comment: DocComment) -> Iterator[HeaderSection]:
+    text = f"\n{comment.text}\n"  # so an offset here is one more than in the comment's text
+    commands = list(_COMMAND.finditer(text))
+    known = [len(found[1]) for found in commands if found.start() and found[2] in BLOCK_COMMANDS]
+    margin = min(known, default=3) + 1
+    command, start = "", 1
+    for found in [*commands, None]:
+        end = found.start() if found else len(text) - 1
+        if command not in ("", "par") and (over := _end_of(command, text, start, end, margin)):
+            yield HeaderSection(command, text[start:over], comment, start - 1)
+            command, start = "", over + 1
+        # An indented @note in a scenario is about one of its steps.
+        inner = found and end and len(found[1]) > margin
+        if not (found and inner and (command in ("", "par") or found[2] not in BLOCK_COMMANDS)):
+            if command or text[start:end].strip():
+                yield HeaderSection(command, text[start:end], comment, start - 1)
+            command, start = (found[2], found.end()) if found else ("", 0)
+
+
+def _end_of(command: str, text: str, start: int, end: int, margin: int) -> int | None:
+    """Find where a paragraph, or a step, begins at the margin and so ends a command's text."""
+    for line in _lines_at(margin).finditer(text, start, end):
+        if not text[start : line.start()].strip():
+            continue
+        is_step, after_blank = text.startswith("-#", line.end()), line[1] is not None
+        if command == "param":  # whose values may follow a blank line, but are no steps
+            over = after_blank and (is_step or not _ITEM.match(text, line.start(2) + 1))
+        else:
+            over = not _ITEM.search(text, start, line.start()) if is_step else after_blank
+        if over:
+            return line.start(2)
+    return None
+
+
+@lru_cache
+def _lines_at(margin: int) -> re.Pattern[str]:
+    return re.compile(rf"(\n *+)?(\n) {{0,{margin}}}+(?=\S)")
+
+
+def _parameters(sections: list[HeaderSection]) -> tuple[HeaderParameter, ...]:
+    """Read each `@param`. Of a name that is repeated, all descriptions and values are kept."""
+    found: dict[str, HeaderParameter] = {}
+    for section in sections:
+        if section.command != "param":
+            continue
+        text, values = section.one_paragraph(), tuple[Value, ...]()
+        if text is None:
+            text, values = described_values(items_of(section.lines))
+        parts = _NAMES.match(text)
+        assert parts is not None
+        description = parts[2].removeprefix("- ")
+        for word in parts[1].split(","):
+            if name := word.strip(" :;").replace("`", ""):
+                new = HeaderParameter(name, description, values, (section,))
+                found[name] = merged(found[name], new) if name in found else new
+    return tuple(found.values())
+
+
+def merged(first: HeaderParameter, second: HeaderParameter) -> HeaderParameter:
+    """Join two descriptions of one parameter, and lose nothing of either."""
+    descriptions = [first.description, second.description]
+    if second.description in first.description or not first.description:
+        descriptions = [max(descriptions, key=len)]
+    values = tuple(dict.fromkeys(first.values + second.values))
+    return HeaderParameter(
+        first.name, " / ".join(descriptions), values, first.sections + second.sections
+    )
+
+
+def scenario_sections(header: Header) -> list[HeaderSection]:
+    """Find the sections that list steps: free text and `@par`s, from `@par Scenario` on."""
+    first = next((n for n, section in enumerate(header.sections) if section.is_scenario), 0)
+    return [
+        section
+        for section in header.sections[first:]
+        if section.command in ("", "par")
+        and (_ITEM if section.is_scenario else _STEP).search(section.text)
+        and not _AFTERWORD.search(section.title)
+    ]
+
+
+def listed_steps(header: Header) -> Iterator[tuple[ListItem, int]]:
+    """Give the steps that the header lists, each with its depth."""
+    lines: list[CommentLine] = []
+    for section in scenario_sections(header):
+        own = section.lines
+        # A blank line, in place of any title, ends whatever ran before.
+        lines += [own[0]._replace(text=""), *(own[1:] if section.command else own)]
+    return walk_items(items_of(lines))
