@@ -11,7 +11,13 @@ if TYPE_CHECKING:
     from scenario.reports.destination import Destination
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-_COLOURS = {"passed": "green", "failed": "red", "error": "magenta", "skipped": "yellow"}
+_COLOURS = {
+    "passed": "green",
+    "failed": "red",
+    "error": "magenta",
+    "skipped": "yellow",
+    "known": "cyan",
+}
 _LEADING_OUTCOME = re.compile(rf"(?m)^ {{0,2}}({'|'.join(_COLOURS)})(?=  )")
 
 db_option = click.option(

@@ -50,16 +50,16 @@ def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     for finding in findings:
         found.setdefault(finding.test or shown(finding.path), []).append(finding)
     pending = {test.reference for test in tests if not test.files}
-    packages: dict[str, list[junit.Case]] = {}
+    packages: dict[str, list[junit.JunitCase]] = {}
     for reference, own in found.items():
         package, _, name = reference.rpartition("/")
-        case = junit.Case(name, body="\n".join(map(as_line, own)))
+        case = junit.JunitCase(name, body="\n".join(map(as_line, own)))
         if error := next((finding for finding in own if finding.severity == "error"), None):
             case = case._replace(outcome="failed", message=f"{error.rule}: {explanation(error)}")
         elif reference in pending:
             case = case._replace(outcome="skipped", message="pending")
         packages.setdefault(package or ".", []).append(case)
-    suites = [junit.Suite(package, cases) for package, cases in packages.items()]
+    suites = [junit.JunitSuite(package, cases) for package, cases in packages.items()]
     return junit.as_junit("scenario check", suites).rstrip("\n")
 
 

@@ -1,62 +1,121 @@
-"""Coverage as text, JSON and HTML."""
+"""Coverage as text and JSON, by capability or by requirement.
+
+Each writer is also handed a way to read results, of which only the page makes use.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 
 from scenario.reports import wording
 from scenario.reports.findings import printable
-from scenario.reports.run_json import json_text
-from scenario.results.coverage import Coverage, CoverageRow, percent, state_counts
+from scenario.reports.run_json import iso_time, json_text
+from scenario.results.coverage import (
+    STATES,
+    Coverage,
+    CoverageRow,
+    State,
+    by_requirement,
+    percent,
+    state_counts,
+)
+from scenario.results.record import Result, Run
+
+ResultReader = Callable[[int, int], tuple[Run, Result]]  # by the run, and the position in it
 
 
-def _summary(coverage: Coverage) -> str:
+def summary(coverage: Coverage) -> str:
     counts = state_counts(coverage.rows)
     return wording.counts_line({wording.spaced(state): n for state, n in counts.items()})
 
 
-def as_text(coverage: Coverage) -> str:
-    def states(row: CoverageRow) -> list[str]:
-        cells = (row.cells.get(target) for target in coverage.targets)
-        return [
-            wording.spaced(cell.state) + "*" * bool(cell.note) if cell else "" for cell in cells
-        ]
+def requirement_state(tests: Sequence[CoverageRow]) -> State:
+    """The worst state of a requirement's tests. It is verified if that is `passed`."""
+    states = (cell.state for row in tests for cell in row.cells.values())
+    return min(states, key=STATES.index, default="not_implemented")
 
+
+def as_text(coverage: Coverage, *_: object) -> str:
     head = ["capability", "covered", *map(wording.target_name, coverage.targets)]
-    body = ([row.capability.id, f"{percent([row]):>6}%", *states(row)] for row in coverage.rows)
-    last = f"{percent(coverage.rows)}% covered: {_summary(coverage)}"
-    notes = [
-        printable(f"* {row.capability.id}, {wording.target_name(target)}: {cell.note}")
-        for row in coverage.rows
-        for target, cell in row.cells.items()
-        if cell.note
-    ]
-    return "\n".join([*wording.aligned([head, *body]), "", *notes, last, ""])
+    table = wording.aligned([head, *(_line(row, coverage) for row in coverage.rows)])
+    last = f"{percent(coverage.rows)}% covered: {summary(coverage)}"
+    return "\n".join([*table, "", *map(printable, _notes(coverage.rows)), last, ""])
 
 
-def as_json(coverage: Coverage) -> str:
-    capabilities = [
-        {
-            "capability": row.capability.id,
-            "title": row.capability.title,
-            "reference": row.capability.reference,
-            "percent": percent([row]),
-            "targets": {
-                target: cell._asdict() | {"evidence": [one._asdict() for one in cell.evidence]}
-                for target, cell in row.cells.items()
-            },
-        }
-        for row in coverage.rows
-    ]
+def as_json(coverage: Coverage, *_: object) -> str:
     totals = {"percent": percent(coverage.rows), "counts": state_counts(coverage.rows)}
-    return json_text({**totals, "targets": coverage.targets, "capabilities": capabilities})
+    capabilities = list(map(_facts, coverage.rows))
+    return json_text({**totals, **_setting(coverage), "capabilities": capabilities})
 
 
-def as_html(coverage: Coverage) -> str:
-    from scenario.core import templating
+def requirements_as_text(coverage: Coverage, *_: object) -> str:
+    lines = [
+        ["requirement", "", "capability", "covered", *map(wording.target_name, coverage.targets)]
+    ]
+    states = []
+    for name, rows in by_requirement(coverage).items():
+        states.append(requirement_state(rows))
+        head = [name, "verified" if states[-1] == "passed" else "not verified"]
+        untested = ["(only deprecated tests)", *[""] * (len(coverage.targets) + 1)]
+        for line in [_line(row, coverage) for row in rows] or [untested]:
+            lines.append([*head, *line])
+            head = ["", ""]
+    notes = _notes([row for row in coverage.rows if row.capability.requirements])
+    last = wording.verified_line(states)
+    return "\n".join([*wording.aligned(lines), "", *map(printable, notes), last, ""])
 
-    page = templating.render(
-        "reports/coverage.html.j2",
-        coverage=coverage,
-        counts=state_counts(coverage.rows),
-        summary=_summary(coverage),
-        percent=percent,
-        words=wording,
-    )
-    return wording.printable_lines(page)
+
+def requirements_as_json(coverage: Coverage, *_: object) -> str:
+    requirements = [
+        {
+            "requirement": name,
+            "verified": requirement_state(rows) == "passed",
+            "percent": percent(rows),
+            "capabilities": list(map(_facts, rows)),
+        }
+        for name, rows in by_requirement(coverage).items()
+    ]
+    return json_text({**_setting(coverage), "requirements": requirements})
+
+
+def _line(row: CoverageRow, coverage: Coverage) -> list[str]:
+    cells = (row.cells.get(target) for target in coverage.targets)
+    states = (wording.spaced(cell.state) + "*" * bool(cell.note) if cell else "" for cell in cells)
+    return [row.capability.id, f"{percent([row]):>6}%", *states]
+
+
+def _notes(rows: Sequence[CoverageRow]) -> Iterator[str]:
+    """Why cells are as they are, where the state alone does not say. Like reasons share a line."""
+    for row in rows:
+        targets: dict[tuple[str, str], list[str]] = {}
+        for target, cell in row.cells.items():
+            told = cell.note
+            if cell.reason and (cell.run or cell.state == "error"):
+                state = f"{wording.spaced(cell.state)} {wording.blamed_project(cell)}".rstrip()
+                run = f" in run {cell.run}" if cell.run else ""
+                told = f"{state}{run}: {wording.shortened(cell.reason)}"
+            if told:
+                targets.setdefault(("*" if cell.note else "-", told), []).append(target)
+        for (sign, told), names in targets.items():
+            where = ", ".join(map(wording.target_name, names))
+            yield f"{sign} {row.capability.id}, {where}: {told}"
+        if row.unreached:
+            yield f"* {row.capability.id}: {wording.unreached(row)}"
+
+
+def _setting(coverage: Coverage) -> dict[str, object]:
+    facts = {name: getattr(coverage, name) for name in ("project", "commit", "dirty", "targets")}
+    return {"at": iso_time(coverage.at), **facts}
+
+
+def _facts(row: CoverageRow) -> dict[str, object]:
+    return {
+        "capability": row.capability.id,
+        "title": row.capability.title,
+        "reference": row.capability.reference,
+        "requirements": row.capability.requirements,
+        "percent": percent([row]),
+        "targets": {
+            target: cell._asdict() | {"evidence": [one._asdict() for one in cell.evidence]}
+            for target, cell in row.cells.items()
+        },
+        "unreached": row.unreached,
+    }

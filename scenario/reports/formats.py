@@ -30,12 +30,17 @@ RUN = Formats(
     text="run_text:as_text",
     json="run_json:as_json",
     junit="run_junit:as_junit",
-    html="run_html:as_html",
+    html="pages.run:as_html",
 )
 DRY_RUN = Formats(text="run_text:as_rehearsal", json="run_json:as_json")
 RUNS = Formats(text="history:runs_as_text", json="history:runs_as_json")
 HISTORY = Formats(text="history:as_text", json="history:as_json")
-COVERAGE = Formats(text="coverage:as_text", json="coverage:as_json", html="coverage:as_html")
+COVERAGE = Formats(text="coverage:as_text", json="coverage:as_json", html="pages.coverage:as_html")
+REQUIREMENTS = Formats(
+    text="coverage:requirements_as_text",
+    json="coverage:requirements_as_json",
+    html="pages.coverage:requirements_as_html",
+)
 CHECK = Formats(
     text="checks:as_text",
     json="checks:as_json",

@@ -3,36 +3,58 @@
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from scenario.core.templating import render
 from scenario.reports.wording import printable_lines
-from scenario.results.record import Outcome
+
+_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped", "known": "skipped"}
 
 
-class Case(NamedTuple):
+class JunitCase(NamedTuple):
     name: str
-    outcome: Outcome = "passed"
+    outcome: str = "passed"
     message: str = ""
     body: str = ""
     seconds: float = 0
 
 
-class Suite(NamedTuple):
+class JunitSuite(NamedTuple):
     name: str
-    cases: Sequence[Case]
+    cases: Sequence[JunitCase]
+    properties: Sequence[tuple[str, str]] = ()
 
 
-def as_junit(name: str, suites: Sequence[Suite]) -> str:
-    every = [case for suite in suites for case in suite.cases]
-    xml = render("reports/junit.xml.j2", name=name, suites=suites, every=every, totals=_totals)
+def as_junit(name: str, suites: Sequence[JunitSuite]) -> str:
+    root = Element("testsuites", _totals(name, [case for suite in suites for case in suite.cases]))
+    del root.attrib["skipped"]  # Jenkins' schema has it only on a suite
+    root.extend(map(_element, suites))
+    indent(root)
+    xml = f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
     return printable_lines(xml)  # XML has no way at all to hold most control characters
 
 
-def _totals(cases: Sequence[Case]) -> dict[str, object]:
-    counts = Counter(case.outcome for case in cases)
+def _element(suite: JunitSuite) -> Element:
+    element = Element("testsuite", _totals(suite.name, suite.cases))
+    if suite.properties:
+        properties = SubElement(element, "properties")
+        properties.extend(Element("property", name=n, value=v) for n, v in suite.properties)
+    for case in suite.cases:
+        seconds = f"{case.seconds:.3f}"
+        own = SubElement(element, "testcase", classname=suite.name, name=case.name, time=seconds)
+        if case.outcome in _TAGS:
+            SubElement(own, _TAGS[case.outcome], message=case.message).text = case.body
+        elif case.body:
+            SubElement(own, "system-out").text = case.body
+    return element
+
+
+def _totals(name: str, cases: Sequence[JunitCase]) -> dict[str, str]:
+    counts = Counter(_TAGS.get(case.outcome) for case in cases)
     return {
-        "tests": len(cases),
-        "failures": counts["failed"],
-        "errors": counts["error"],
+        "name": name,
+        "tests": str(len(cases)),
+        "failures": str(counts["failure"]),
+        "errors": str(counts["error"]),
         "time": f"{sum(case.seconds for case in cases):.3f}",
+        "skipped": str(counts["skipped"]),
     }

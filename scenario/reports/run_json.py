@@ -1,79 +1,122 @@
 """A run as JSON: the record, with bytes spelt as the extractors name them."""
 
 import json
+from base64 import b64encode
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from scenario.reports import captures
-from scenario.results.record import Location, ReplyRecord, Result, Run, StepRecord
-from scenario.results.verdict import tally, verdict
+from scenario.results.record import (
+    Attachment,
+    Capture,
+    Location,
+    Record,
+    ReplyRecord,
+    Result,
+    Run,
+    StepRecord,
+    Traffic,
+)
+from scenario.results.verdict import flaky, tally, verdict
+
+# What a command may choose to show of its reply.
+_REPLY_KEYS: Mapping[str, Callable[[ReplyRecord], object]] = {
+    "text": lambda reply: captures.as_text(reply.output),
+    "stdout": lambda reply: captures.as_text(reply.output),
+    "hex": lambda reply: reply.output,
+    "length": lambda reply: len(reply.output.data),
+    "stderr": lambda reply: captures.as_text(reply.stderr),
+    "stderr_truncated": lambda reply: reply.stderr.truncated,
+}
 
 
 def as_json(run: Run) -> str:
-    facts = {**run_facts(run), "outcome": verdict(run), "counts": tally(run.results)}
-    return json_text({**facts, "results": [_whole(result) for result in run.results]})
+    return json_text(
+        {
+            **run_facts(run),
+            "outcome": verdict(run),
+            "counts": tally(run.results),
+            "flaky": [
+                {
+                    "capability": one.capability.id,
+                    "target": one.target,
+                    "combination": one.combination,
+                }
+                for one in flaky(run.results)
+            ],
+            "results": list(map(_whole, run.results)),
+            "setups": list(map(_whole, run.setups)),
+        }
+    )
 
 
 def json_text(data: object) -> str:
-    return json.dumps(data) + "\n"  # with an indent, Python's encoder is five times slower
+    """Plain data and records as one line. With an indent, Python's encoder is five times slower."""
+    return json.dumps(data, default=_plain) + "\n"
 
 
 def run_facts(run: Run) -> dict[str, Any]:
-    facts = run._asdict() | {"started": _time(run.started), "finished": _time(run.finished)}
-    facts["requested"] = run.requested._asdict()
-    facts["log"] = run.log and run.log._asdict()
+    """All of a run but its results."""
+    facts = run._asdict() | {"started": iso_time(run.started), "finished": iso_time(run.finished)}
     del facts["results"], facts["setups"]
     return {"run": facts.pop("id"), **facts}
 
 
 def result_facts(result: Result) -> dict[str, Any]:
     """All of a result but its steps."""
-    wording = result.capability._asdict() | {"source": _place(result.capability.source)}
-    facts = result._asdict() | {"started": _time(result.started), "source": _place(result.source)}
+    wording, facts = result.capability._asdict(), result._asdict()
     del facts["steps"]
-    return {**facts, "capability": wording.pop("id"), "definition": wording}
+    started = iso_time(result.started)
+    return {**facts, "started": started, "capability": wording.pop("id"), "definition": wording}
+
+
+def iso_time(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def _plain(record: Record) -> object:
+    match record:
+        case Location(path=""):
+            return None
+        case Capture():
+            return captures.as_hex(record)
+        case Traffic(data=data):
+            facts = record._asdict() | {"text": captures.as_text(data)}
+            return {"hex": facts.pop("data"), **facts}
+        case Attachment(name, data):
+            return {"name": name, "size": len(data), "base64": b64encode(data).decode()}
+    return record._asdict()
 
 
 def _whole(result: Result) -> dict[str, Any]:
-    return {**result_facts(result), "steps": [_step(step) for step in result.steps]}
+    return {**result_facts(result), "steps": list(map(_step, result.steps))}
 
 
 def _step(step: StepRecord) -> dict[str, Any]:
     return step._asdict() | {
         "step": step.step[-1] if step.step else None,
         "parents": step.step[:-1],
-        "request": captures.as_hex(step.request),
-        "reply": _reply(step.command, step.reply) if step.reply else None,
-        "expectations": [e._asdict() | {"source": _place(e.source)} for e in step.expectations],
-        "attachments": [{"name": a.name, "hex": a.data.hex()} for a in step.attachments],
-        "source": _place(step.source),
-        "described": _place(step.described),
+        "reply": step.reply and _reply(step.reply, captures.display_of(step).json_keys),
     }
 
 
-def _reply(command: str, reply: ReplyRecord) -> dict[str, Any]:
-    output, text = reply.output, captures.as_text(reply.output)
+def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
     facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
-    if command == "shell":
-        facts |= {"stdout": text, "stderr": captures.as_text(reply.stderr)}
-        facts |= {"exit_code": reply.exit_code, "stderr_truncated": reply.stderr.truncated}
-    elif command == "serial_write":
-        facts |= {"hex": captures.as_hex(output), "text": text, "length": len(output.data)}
-        facts |= {"before": captures.as_hex(reply.before), "after": captures.as_hex(reply.after)}
-        facts["lost"] = reply.lost
-    elif text:
-        facts["text"] = text
-        with suppress(ValueError):  # a masked number is no JSON any more
-            facts["json"] = json.loads(text)
-    return {**facts, "masked": output.masked, "truncated": output.truncated}
-
-
-def _place(position: Location) -> dict[str, Any] | None:
-    return position._asdict() if position.path else None
-
-
-def _time(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    for key in keys:
+        facts[key] = _REPLY_KEYS[key](reply) if key in _REPLY_KEYS else getattr(reply, key, None)
+    if not keys and reply.output.data:
+        facts["text"] = captures.as_text(reply.output)
+        with suppress(ValueError, RecursionError):  # a masked number is no JSON any more
+            facts["json"] = json.loads(facts["text"], parse_constant=str)
+    if not keys and reply.exit_code is not None:
+        facts["exit_code"] = reply.exit_code
+    return {
+        **reply.details,
+        **facts,
+        "masked": reply.output.masked,
+        "truncated": reply.output.truncated,
+    }

@@ -1,21 +1,22 @@
 """A run as plain text. Each line is made printable, so a device cannot drive the terminal."""
 
+import re
 from collections.abc import Iterator
 
-from scenario.reports import captures, wording
+from scenario.reports import captures, transcript, wording
 from scenario.reports.findings import printable
 from scenario.results.record import Result, Run, StepRecord
 from scenario.results.verdict import tally, verdict, worst
 
 
 def as_text(run: Run) -> str:
-    lines = [heading(run), ""]
-    for results in wording.by_capability(run.results):
+    lines = [heading(run), *(f"{name}: {value}" for name, value in wording.tested(run)), ""]
+    for results in wording.by_capability([*run.results, *run.setups]):
         capability = results[0].capability
         lines.append(f"{capability.id}: {capability.title}")
         for result in results:
             lines += [f"  {line}" for line in _lines(result, wording.case_name(result))]
-    return "".join(f"{printable(line)}\n" for line in [*lines, "", summary(run)])
+    return "".join(f"{printable(line)}\n" for line in [*lines, "", *_ending(run)])
 
 
 def as_rehearsal(run: Run) -> str:
@@ -37,32 +38,81 @@ def result_lines(result: Result) -> list[str]:
 
 
 def heading(run: Run) -> str:
-    facts = {"run": run.id, "project": run.project, "commit": wording.commit_name(run)}
+    facts = {
+        "run": run.id,
+        "from": run.log and run.log.name,
+        "project": run.project,
+        "commit": wording.commit_name(run),
+    }
     named = (f"{name} {value}" for name, value in facts.items() if value)
     return ", ".join([*named, wording.moment(run.started)])
 
 
 def summary(run: Run) -> str:
+    """What is said when a run ends: what it tested, any remarks, and a line with its counts."""
+    tested = wording.values_line(dict(wording.tested(run)))
+    return "\n".join(map(printable, [*[f"tested: {tested}"] * bool(tested), *_ending(run)]))
+
+
+def explanation(result: Result) -> Iterator[str]:
+    """Why a result is what it is: each step that went wrong, from its markdown to its bytes."""
+    headings = wording.headings_of(result.steps)
+    titled = [
+        (step, " > ".join(path) or step.command)
+        for step, (path, _) in zip(result.steps, headings, strict=True)
+    ]
+    faulty = [(step, title) for step, title in titled if step.outcome in ("failed", "error")]
+    if result.cause != "step" or not faulty:
+        yield from wording.reason_of(result).splitlines()
+    elif result.outcome == "known":
+        yield f"known as {result.known}"
+    if result.cause == "unfinished" and titled:
+        yield f"the last to finish was step {titled[-1][0].ordinal}: {titled[-1][1]}"
+    for step, title in faulty:
+        yield f"step {step.ordinal} {wording.step_outcome(step)}: {title}"
+        for label, text in _facts(step):
+            lines = (
+                re.split(r"\r*\n\r?", text.removesuffix("\n").removesuffix("\r")) if text else []
+            )
+            yield from (f"  {'' if n else label:<8} {line}" for n, line in enumerate(lines))
+    if result.outcome in ("failed", "error") and (end := transcript.end_of(result)):
+        yield from ("transcript:", *end)
+    yield from (f"verdict: {text}" for text in result.verdicts if text not in result.reason)
+    for step, title in titled:
+        if step.outcome == "waived" and step.reason not in result.reason:
+            yield f"step {step.ordinal} waived: {title} ({step.reason})"
+
+
+def findings_of(result: Result) -> Iterator[str]:
+    """What a result brought back, whatever its outcome: values, files and TE's artifacts."""
+    for step in result.steps:
+        for judged in step.expectations:
+            if judged.unit and judged.passed:
+                yield f"measured: {judged.extractor} = {judged.actual} {judged.unit}"
+        yield from (
+            f"captured: {name} = {wording.shortened(value)}"
+            for name, value in step.captured.items()
+        )
+        for file in step.attachments:
+            yield f"attached: {file.name} ({wording.counted(len(file.data), 'byte')})"
+    yield from (f"artifact: {text}" for text in result.artifacts)
+
+
+def spoilt_between_cases(run: Run) -> list[Result]:
+    """The teardowns and the like that went wrong. A setup that did is told by its cases."""
+    return [one for one in run.setups if one.role != "setup" and one.outcome in ("failed", "error")]
+
+
+def _ending(run: Run) -> list[str]:
     line = wording.counts_line(tally(run.results))
     if run.finished is not None:
         line += f" in {wording.duration((run.finished - run.started) * 1000)}"
     notes = wording.caveats(run)
     if verdict(run) != "passed" and worst(result.outcome for result in run.results) == "skipped":
         notes.append("none passed")
-    return f"run {run.id}: {'; '.join([line, *notes])}"
-
-
-def explanation(result: Result) -> Iterator[str]:
-    """Each step that went wrong, from the markdown that asked for it to the bytes."""
-    faulty = [step for step in result.steps if step.outcome in ("failed", "error")]
-    if result.cause != "step" or not faulty:
-        yield from result.reason.splitlines()
-    if result.cause == "unfinished" and result.steps:
-        last = result.steps[-1]
-        yield f"the last to finish was step {last.ordinal}: {_title(last)}"
-    for step in faulty:
-        yield f"step {step.ordinal} {step.outcome}: {_title(step)}"
-        yield from (f"  {label:<9}{text}" for label, text in _facts(step) if text)
+    if run.faults or spoilt_between_cases(run):
+        notes.append("something went wrong outside its cases")
+    return [*wording.remarks(run), f"run {run.id}: {'; '.join([line, *notes])}"]
 
 
 def _lines(result: Result, name: str) -> Iterator[str]:
@@ -72,27 +122,26 @@ def _lines(result: Result, name: str) -> Iterator[str]:
     if result.elapsed_ms:
         facts.append(f"({wording.duration(result.elapsed_ms)})")
     yield "  ".join(facts)
-    yield from (f"    {line}" for line in explanation(result))
+    yield from (f"    {line}" for line in (*explanation(result), *findings_of(result)))
 
 
 def _full_name(result: Result) -> str:
     return f"{result.capability.id}  {wording.case_name(result)}"
 
 
-def _title(step: StepRecord) -> str:
-    return " > ".join(step.step) or step.command
-
-
 def _facts(step: StepRecord) -> Iterator[tuple[str, str]]:
+    yield "reason", wording.further_reason(step)
     yield "at", ", ".join(str(place) for place in (step.source, step.described) if place.path)
     if step.script:
         yield "command", f"{step.command} {wording.shortened(step.script)}"
+    if step.attempts > 1:
+        yield "attempts", f"{step.attempts}"
     if reply := step.reply:
-        binary = captures.is_binary(step)
-        yield (
-            "stdout" if step.command == "shell" else "reply",
-            captures.as_line(reply.output, binary),
-        )
-        yield "stderr", captures.as_line(reply.stderr, False)
-    yield from (("check", wording.mismatch(e)) for e in step.expectations if not e.passed)
-    yield "reason", wording.further_reason(step)
+        display = captures.display_of(step)
+        binary = display.is_binary(step.options)
+        yield display.output_label, captures.as_line(reply.output, binary, step)
+        yield from ((name, wording.shortened(str(value))) for name, value in reply.details.items())
+        yield "stderr", captures.as_line(reply.stderr, False, step)
+    if not wording.step_timed_out(step):  # half a reply is no wrong value
+        unmet = (judged for judged in step.expectations if not judged.passed)
+        yield from (("check", printable(wording.mismatch(judged))) for judged in unmet)

@@ -11,7 +11,6 @@ from scenario.reports import captures, wording
 from scenario.results.record import Capture, Result, Traffic
 
 END_LINES = 20  # a failure shows this many
-_END_BYTES = 2**14
 _HEX_BYTES, _TEXT_BYTES = 24, 200  # in a line
 _TEXT_LINE = re.compile(rb"(?=[\s\S])([^\n]{0,%d}[\x80-\xbf]{0,3})\n?" % _TEXT_BYTES)
 
@@ -26,7 +25,7 @@ class TranscriptLine(NamedTuple):
 
 def transcript_of(result: Result) -> list[Traffic]:
     """All of a result's traffic, in order."""
-    return [each for part in (*result.steps, result) for each in part.transcript]
+    return [each for step in result.steps for each in step.transcript] + [*result.transcript]
 
 
 def lines_of(transcript: Iterable[Traffic]) -> Iterator[TranscriptLine]:
@@ -49,15 +48,15 @@ def plain(line: TranscriptLine, with_port: bool = False) -> str:
     return f"{line.at_ms / 1000:7.3f} {port}{'>' if line.sent else '<'} {line.text}"
 
 
-def end_of(result: Result) -> list[str]:
-    """The last lines of a result's transcript, for a failure's report."""
-    whole, end, room = transcript_of(result), [], _END_BYTES
+def end_of(result: Result, count: int = END_LINES) -> list[str]:
+    """The last lines of a result's transcript, after `...` if there were more."""
+    whole, end, room = transcript_of(result), [], 4 * _TEXT_BYTES * count
     while whole and room > 0:
         end.append(whole.pop())
         room -= len(end[-1].data.data) + 8
     several = len({each.port for each in end}) > 1
     lines = [plain(line, several) for line in lines_of(reversed(end))]
-    return ["    ...", *lines[-END_LINES:]] if whole or len(lines) > END_LINES else lines
+    return ["    ...", *lines[-count:]] if whole or len(lines) > count else lines
 
 
 def _hex_lines(run: Iterable[Traffic]) -> Iterator[tuple[float, str]]:

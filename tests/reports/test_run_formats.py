@@ -10,7 +10,7 @@ import xmlschema
 from scenario.reports import captures, wording
 from scenario.reports.formats import RUN
 from scenario.reports.run_text import result_lines
-from scenario.results.record import Capture, ReplyRecord
+from scenario.results.record import Capture, Expectation, ReplyRecord
 from scenario.results.store import open_store
 from tests.support import records as samples
 
@@ -20,6 +20,10 @@ NOT_GREEN = {
     "interrupted": samples.run(samples.result(), interrupted=True),
     "all skipped": samples.run(samples.result(outcome="skipped")),
     "empty": samples.run(),
+    "a fault outside its cases": samples.run(samples.result(), faults=("a reboot",)),
+    "a bad teardown": samples.run(
+        samples.result(), setups=(samples.result("rig", "failed", role="teardown"),)
+    ),
 }
 
 
@@ -75,6 +79,39 @@ def test_junit_keeps_failure_error_and_skip_apart():
     assert "expected 0x17, actual 00" in root.find(".//failure").text
 
 
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_format_shows_all_that_a_record_holds(form):
+    text = RUN.render(form, samples.eventful_run())
+    facts = ["5ca1ab1e", "boot.log", "12.5", "mA", "this board has no fan", "940 Mbps", "BUG-9"]
+    facts += ["stayed down", "flaky", "attempts", "data abort", "nightly-412", "2024.07"]
+    facts += ["the relay stuck", "rebooted between cases", *["REQ-17"] * (form != "text")]
+    assert [fact for fact in facts if fact not in text] == []
+
+
+def test_junit_skips_a_known_failure_and_names_requirements_and_repetitions():
+    root = junit(samples.eventful_run())
+    assert root.find(".//skipped").get("message") == "known as BUG-9: it is known"
+    assert {one.get("name"): one.get("value") for one in root[0].iter("property")} == {
+        "requirement": "REQ-17",
+        "build": "nightly-412",
+        "FIRMWARE": "2024.07",
+    }
+    names = [case.get("name") for case in root.iter("testcase")]
+    assert names[2:] == ["CCC/apple #1", "CCC/apple #2", "CCC/apple (teardown)", "run"]
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "shown"),
+    [
+        ("ERROR", "fine\n" * 99 + "an ERROR here\nfine", "actual ...an ERROR here... (513 char"),
+        ("a" * 500, "a" * 500 + "tail", "atail (504 characters)"),
+        ("0x" + "AB " * 300 + "01", "ab" * 300 + "02", "ab01 (602 characters), actual ...abab"),
+    ],
+)
+def test_of_a_long_value_the_part_that_matters_is_shown(expected, actual, shown):
+    assert shown in wording.mismatch(Expectation(0, "value", "is", expected, actual, False))
+
+
 @pytest.mark.parametrize("name", NOT_GREEN)
 def test_a_run_that_proved_nothing_is_green_in_no_format(name):
     run = NOT_GREEN[name]
@@ -82,7 +119,8 @@ def test_a_run_that_proved_nothing_is_green_in_no_format(name):
     assert json.loads(RUN.render("json", run))["outcome"] == "error"
     assert '<span class="badge error">error</span></h1>' in RUN.render("html", run)
     assert re.search(
-        r"unfinished|interrupted|none passed", RUN.render("text", run).splitlines()[-1]
+        "unfinished|interrupted|none passed|outside its cases",
+        RUN.render("text", run).splitlines()[-1],
     )
 
 
@@ -158,4 +196,4 @@ def test_the_verb_without_a_store_says_what_to_do(tree, cli):
     tree({"scenario.toml": ""})
     answer = cli("report")
     assert answer.exit_code == 2
-    assert "`scenario run` records them" in answer.stderr
+    assert "`scenario run` or `ingest` records them" in answer.stderr

@@ -1,6 +1,7 @@
 """Records for the tests of the store and of the reports."""
 
 from scenario.results.record import (
+    Attachment,
     Capability,
     Capture,
     Expectation,
@@ -9,6 +10,7 @@ from scenario.results.record import (
     Result,
     Run,
     StepRecord,
+    Traffic,
 )
 
 HOSTILE = '\x1b[31m\x00\x07\x9b\r]]></script><img src=x onerror="alert(1)">[bold]&amp;\udcff\uffff'
@@ -70,6 +72,36 @@ def run(*results, **fields):
 def mixed_run():
     outcomes = {"open": "passed", "close": "failed", "share": "error", "revoke": "skipped"}
     return run(*(result(*pair) for pair in outcomes.items()), result("open", target="ICCE/google"))
+
+
+def eventful_run():
+    """A run with all that a record can hold besides commands and their replies."""
+    current = Expectation(0, "current", "at_most", "20", "12.5", True, unit="mA")
+    steps = (
+        step(
+            1, captured={"NONCE": "5ca1ab1e"}, attachments=(Attachment("boot.log", b"\xff booted"),)
+        ),
+        StepRecord(2, "passed", ("Measure.",), expectations=(current,)),
+        StepRecord(3, "waived", ("Check the fan.",), reason="this board has no fan"),
+    )
+    heard = (Traffic("loop://", False, 1500, Capture(b"\x1b[31mdata abort\r\n")),)
+    traced = result(steps=steps, artifacts=("rate is 940 Mbps",))
+    setup = result("rig", role="setup", captured={"FIRMWARE": "2024.07"})
+    return run(
+        traced._replace(capability=traced.capability._replace(requirements=("REQ-17",))),
+        result("close", "known", known="BUG-9", steps=(), verdicts=("the link stayed down",)),
+        result("share", repetition=1),
+        result(
+            "share",
+            "failed",
+            repetition=2,
+            steps=(step(1, "failed", attempts=7),),
+            transcript=heard,
+        ),
+        labels={"build": "nightly-412"},
+        setups=(setup, result("rig", "error", role="teardown", reason="the relay stuck")),
+        faults=("the device rebooted between cases",),
+    )
 
 
 def hostile_run():

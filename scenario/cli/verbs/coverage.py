@@ -11,13 +11,20 @@ from scenario.cli.common import (
     target_option,
 )
 from scenario.cli.stored import db_option, deliver, destination, output_option
-from scenario.reports.formats import COVERAGE
+from scenario.core.findings import WrongCall
+from scenario.reports.formats import COVERAGE, REQUIREMENTS
 
 
 @click.command("coverage", cls=BenchVerb)
 @references_argument
 @target_option("Count this target. By default all that the suite names.")
 @project_option("Count only this project's runs.")
+@click.option(
+    "--by",
+    type=click.Choice(["capability", "requirement"]),
+    default="capability",
+    help="What a row is. By default a capability.",
+)
 @format_option(*COVERAGE)
 @output_option
 @db_option
@@ -26,6 +33,7 @@ def command(
     references: tuple[str, ...],
     targets: tuple[str, ...],
     project: str,
+    by: str,
     form: str,
     output: Path | None,
     db: Path | None,
@@ -33,10 +41,15 @@ def command(
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
     from scenario.evidence.coverage import coverage
+    from scenario.evidence.proofs import proofs
     from scenario.run.plan.plan import Request
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     request = Request(references, targets=targets, project=project)
-    report = COVERAGE.stream(form, coverage(suite, request, db))
-    deliver(report, form, destination(output, suite.root, db))
+    covered = coverage(suite, request, db)
+    if by == "requirement" and not covered.requirements:
+        raise WrongCall("no test names a requirement; add a line such as Requirements: REQ-17")
+    formats = REQUIREMENTS if by == "requirement" else COVERAGE
+    with proofs(suite.root, db) as read:
+        deliver(formats.stream(form, covered, read), form, destination(output, suite.root, db))

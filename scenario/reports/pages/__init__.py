@@ -1,0 +1,1 @@
+"""Results as HTML: the page of a run, that of coverage, and the parts that the site shares."""

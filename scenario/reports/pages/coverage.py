@@ -1,0 +1,147 @@
+"""Coverage as one page that holds its evidence, and the parts of it that the site shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from urllib.parse import quote
+
+from scenario import __version__
+from scenario.reports import wording
+from scenario.reports.coverage import ResultReader, requirement_state, summary
+from scenario.reports.pages import markdown
+from scenario.reports.pages.cards import Card
+from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
+from scenario.reports.pages.page import Heading, page_of
+from scenario.results.coverage import (
+    STATES,
+    Coverage,
+    CoverageRow,
+    by_requirement,
+    percent,
+    state_counts,
+)
+
+MEANINGS = {
+    "passed": "The last attempt passed, and nothing was edited since. Only this counts as covered.",
+    "failed": "The product failed in the last attempt.",
+    "flaky": "It both passed and failed within the last run.",
+    "error": "The last attempt gave no answer, or the test cannot run as it is written.",
+    "known": "It failed in the last attempt, as it is known to.",
+    "stale": "The last attempt says nothing of the test as it is written today.",
+    "skipped": "The last attempt was skipped.",
+    "never_run": "The test could run on the target, but never has.",
+    "not_implemented": "The test is pending, or still a stub.",
+    "no_variant": "No variant fits the target.",
+}
+
+
+def as_html(coverage: Coverage, read: ResultReader) -> Iterator[str]:
+    cards = _numbered_cards(coverage, read)
+    rows = [row_of(row, cards[id(row)]) for row in coverage.rows]
+    grid = Grid("Capability", columns_of(coverage.rows), [GridGroup(rows)], has_share=True)
+    return _page(_heading(coverage), grid, list(cards.values()))
+
+
+def requirements_as_html(coverage: Coverage, read: ResultReader) -> Iterator[str]:
+    traced = coverage._replace(rows=tuple(r for r in coverage.rows if r.capability.requirements))
+    cards, tests = _numbered_cards(traced, read), by_requirement(coverage)
+    groups = [
+        group_of(name, rows, [row_of(row, cards[id(row)]) for row in rows])
+        for name, rows in tests.items()
+    ]
+    headline = wording.verified_line([group.state for group in groups])
+    heading = _heading(traced)._replace(
+        title=headline, headline=headline, grid_title="Requirements by target"
+    )
+    grid = Grid("Requirement", columns_of(traced.rows), groups, has_share=True)
+    return _page(heading, grid, list(cards.values()))
+
+
+def cards_of(row: CoverageRow, read: ResultReader, prefix: str = "e") -> list[Card]:
+    """A card for each piece of evidence in a row; on each target the worst comes first."""
+    cards: list[Card] = []
+    for target, cell in row.cells.items():
+        for evidence in cell.evidence:
+            story = None
+            if evidence.run is not None and evidence.position is not None:
+                story = partial(read, evidence.run, evidence.position)
+            origin = {"run": evidence.run, "project": evidence.project}
+            cards.append(
+                Card(
+                    f"{prefix}{len(cards)}",
+                    evidence.state,
+                    row.capability,
+                    wording.target_name(target),
+                    wording.name_on(target, evidence.combination),
+                    evidence.reason,
+                    ", ".join(f"{name} {value}" for name, value in origin.items() if value),
+                    story=story,
+                )
+            )
+    return cards
+
+
+def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
+    """A row of the grid. `page` has its cards, if this one does not."""
+    cells: dict[str, GridCell] = {}
+    start = 0
+    for target, cell in row.cells.items():
+        own = cards[start : (start := start + len(cell.evidence))]
+        note = wording.blamed_project(cell) or (cell.reason if own[0].story else "") or cell.note
+        cells[wording.target_name(target)] = cell_of(
+            own, own[0], markdown.without_marks(note), page
+        )
+    title, unreached = row.capability.title, markdown.plain(wording.unreached(row))
+    share = f"{percent([row])}%"
+    return GridRow(markdown.inline(title), row.capability.id, cells, page, share, unreached)
+
+
+def group_of(requirement: str, tests: Sequence[CoverageRow], rows: Sequence[GridRow]) -> GridGroup:
+    state = requirement_state(tests)
+    verdict = "verified" if state == "passed" else "not verified"
+    return GridGroup(rows, requirement, anchor_of(requirement), state, verdict)
+
+
+def anchor_of(requirement: str) -> str:
+    return "req-" + quote(requirement, safe="", errors="replace")
+
+
+def columns_of(rows: Sequence[CoverageRow]) -> list[str]:
+    return list(map(wording.target_name, sorted({target for row in rows for target in row.cells})))
+
+
+def meanings_of(rows: Sequence[CoverageRow]) -> Mapping[str, str]:
+    """What the states that are found in these rows mean."""
+    found = {one.state for row in rows for cell in row.cells.values() for one in cell.evidence}
+    return {state: meaning for state, meaning in MEANINGS.items() if state in found}
+
+
+def _numbered_cards(coverage: Coverage, read: ResultReader) -> dict[int, list[Card]]:
+    return {id(row): cards_of(row, read, f"c{n}-") for n, row in enumerate(coverage.rows)}
+
+
+def _heading(coverage: Coverage) -> Heading:
+    share = percent(coverage.rows)
+    facts = [
+        ("Project", coverage.project or "all"),
+        ("Date", wording.moment(coverage.at)),
+        ("Commit", wording.commit_name(coverage)),
+    ]
+    return Heading(
+        f"Coverage: {share}%",
+        f"{share}% covered",
+        f"{summary(coverage)}, counting each test once on each target",
+        state_counts(coverage.rows),
+        facts,
+        __version__,
+        meanings=meanings_of(coverage.rows),
+    )
+
+
+def _page(heading: Heading, grid: Grid, rows: Sequence[Sequence[Card]]) -> Iterator[str]:
+    order: Sequence[str] = STATES
+    cards = sorted((card for row in rows for card in row), key=lambda c: order.index(c.state))
+    sections = {
+        "What is not covered, and why": [card for card in cards if card.state != "passed"],
+        "What passed": [card for card in cards if card.state == "passed"],
+    }
+    return page_of(heading, grid, sections)
