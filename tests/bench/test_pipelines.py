@@ -5,6 +5,8 @@ import subprocess
 import pytest
 import yaml
 
+from scenario.bench.local import LocalDriver
+from scenario.bench.requests.shell import Shell
 from scenario.bench.shell.pipelines import FOLDER_VARIABLE, WatchedScript
 from scenario.bench.shell.tree import Unreadable
 
@@ -131,6 +133,7 @@ def test_a_pipeline_in_a_script_that_cannot_be_read_is_refused():
     [
         ("yes | head -1; exit 1", 0, ""),
         ("cat /no/such/log | grep -q ERROR", 1, "cat exited with 1 in a pipeline"),
+        ("no_such_flasher | cat", 2, "no_such_flasher exited with 127"),
         ("false | true", 1, "write { cmd || true; }"),
         ("echo 'a | b", 2, "the statuses in its pipelines cannot be told"),
     ],
@@ -142,6 +145,13 @@ def test_a_lost_status_fails_a_step_whatever_it_expects(script, status, said, tr
     tree({"scenario.toml": "", "t.yaml": yaml.dump(case)})
     answer = cli("run")
     assert (answer.exit_code, said in answer.output) == (status, True)
+    assert "timed out" not in answer.output
+    assert cli("rejudge").exit_code == status
+
+
+def test_a_script_that_holds_a_secret_is_watched_too(each_shell):
+    with LocalDriver() as bench:
+        assert bench.execute(Shell("false | cat", private=True)).exit_code == 1
 
 
 SHAPES = [

@@ -22,6 +22,7 @@ class Shell(Request, frozen=True):
     script: str
     variables: Mapping[str, str] = {}
     timeout_ms: int = DEFAULT_TIMEOUT_MS
+    private: bool = False  # the script holds a secret, so it stays off the command line
 
     def perform(self, bench: "LocalDriver") -> RawReply:
         if "|" in self.script:
@@ -49,6 +50,8 @@ class Shell(Request, frozen=True):
         return replace(reply, failure=failure, exit_code=lost.status)
 
     def _run(self, bench: "LocalDriver", script: str, variables: Mapping[str, str]) -> RawReply:
+        if self.private:
+            script, variables = 'eval "$SCENARIO_SCRIPT"', {**variables, "SCENARIO_SCRIPT": script}
         reply = bench.processes.run(script, variables, bench.deadline(self.timeout_ms))
         if reply.exit_code is None:
             return replace(reply, failure=f"the script did not end within {self.timeout_ms} ms")

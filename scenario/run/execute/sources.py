@@ -53,15 +53,11 @@ class Live:
             raise
         if call.stream is not None:
             return Answer(raw, self._serial_record(raw, call.stream))
-        cut = bool(raw.failure)
+        cut = bool(raw.failure) and raw.exit_code is None
         output = self._capture(raw.data, raw.truncated, cut)
         stderr = self._capture(raw.stderr, raw.stderr_truncated, cut)
-        return Answer(
-            raw,
-            ReplyRecord(
-                output, raw.elapsed_ms, stderr, raw.exit_code, timed_out=cut, details=raw.details
-            ),
-        )
+        record = ReplyRecord(output, raw.elapsed_ms, stderr, raw.exit_code, details=raw.details)
+        return Answer(raw, record._replace(timed_out=cut, failure="" if cut else raw.failure))
 
     def _capture(self, data: bytes, truncated: bool, timed_out: bool) -> Capture:
         head = SHORTEST_END if truncated or timed_out else 0
@@ -114,7 +110,7 @@ class Replay:
             reply.elapsed_ms,
             reply.output.data,
             reply.output.truncated,
-            (stored.reason or "timed out") if reply.timed_out else "",
+            (stored.reason or "timed out") if reply.timed_out else reply.failure,
             reply.exit_code,
             reply.stderr.data,
             reply.stderr.truncated,

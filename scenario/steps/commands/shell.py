@@ -19,9 +19,8 @@ def _prepare(given: Given, context: Context) -> Call:
         raise Unusable("the script is empty", "script")
     if isinstance(script, FilledScript):
         script, variables = script.runnable()
-    if context.holds_secret(script):  # Python may have written one into the script's own text
-        script, variables = 'eval "$SCENARIO_SCRIPT"', {**variables, "SCENARIO_SCRIPT": script}
-    return Call((Shell(**{**given, "script": script}, variables=variables),))
+    private = context.holds_secret(script)  # Python may have written one into the script's own text
+    return Call((Shell(**{**given, "script": script}, variables=variables, private=private),))
 
 
 COMMAND = Command(
