@@ -1,18 +1,20 @@
 """Today's capabilities and targets, held against the last attempts in the store."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from scenario.core.findings import WrongCall
+from scenario.evidence.c_tests import CTest
 from scenario.evidence.cases import CaseEvidence
+from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.languages.yaml.sniff import project_files
 from scenario.results.commit import commit_of
-from scenario.results.coverage import Cell, Coverage, CoverageRow
+from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
 from scenario.results.store import open_store, store_path
-from scenario.run.model import RunnableTest
+from scenario.run.model import RunnableTest, target_of, target_text
 from scenario.run.plan.plan import Request
 from scenario.run.plan.planner import open_project
 from scenario.run.plan.targets import winning_targets
@@ -25,10 +27,11 @@ from scenario.suite.root import Suite
 
 
 def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
-    found = runnable_tests(suite, request.references, Cache(suite))
+    """Gives the state of each selected test on each target."""
+    found = runnable_tests(suite, request.references, Cache(suite), with_c=True)
     counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
-        raise WrongCall("nothing to cover: no case file, Python procedure or pending test is there")
+        raise WrongCall("nothing to cover: there is no test that is described and not deprecated")
     given = [parse_target(text, suite.settings.protocols) for text in request.targets]
     project = open_project(suite, request.project)
     others = () if project.name else project_files(suite.root)
@@ -37,15 +40,43 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
     targets_of = (lambda _: asked) if asked else winning_targets(counted, _named(suite, projects))
     with _reading(suite, db) as reader:
         cases = CaseEvidence(suite, found, reader, {one.name: one for one in projects})
-        rows = tuple(_row(cases, one, targets_of(one), untargeted_too=not asked) for one in counted)
+        in_te = asked or [*map(target_of, ingested_targets(reader))] or [Target()]
+
+        def row(test: RunnableTest) -> CoverageRow:
+            iterations = {}
+            if test.in_c and not test.error:
+                in_c, names = CTest(suite, test.in_c, test.capability), [p.name for p in projects]
+                iterations = {
+                    str(target): IterationEvidence(in_c, reader, target_text(target), names)
+                    for target in in_te
+                }
+            own = {}
+            if test.variants or not iterations:
+                own = _of_cases(cases, test, targets_of(test), untargeted_too=not asked)
+            return _row(test, own, iterations)
+
+        rows = tuple(map(row, counted))
     return Coverage(
         tuple(sorted({target for row in rows for target in row.cells})),
         rows,
         project.name,
         *commit_of(suite.root),
         time.time(),
-        tuple({name: None for one in found for name in one.capability.requirements}),
+        _requirements(found),
     )
+
+
+def requirement_coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
+    """Covers the requirements of the selected tests. Each rests on all the tests that name it."""
+    whole = coverage(suite, request._replace(references=()), db)
+    if not request.references:
+        return whole
+    selected = runnable_tests(suite, request.references, Cache(suite), with_c=True)
+    return whole._replace(requirements=_requirements(selected))
+
+
+def _requirements(tests: Iterable[RunnableTest]) -> tuple[str, ...]:
+    return tuple({name: None for test in tests for name in test.capability.requirements})
 
 
 @contextmanager
@@ -64,11 +95,29 @@ def _named(suite: Suite, projects: Iterable[Project]) -> list[Target]:
     return [target for targets in lists for target in targets]
 
 
-def _row(
+def _of_cases(
     cases: CaseEvidence, test: RunnableTest, targets: Sequence[Target], untargeted_too: bool
-) -> CoverageRow:
+) -> dict[str, list[Evidence]]:
     """A run with no target says nothing of any one target, so it gets a cell of its own."""
-    cells = {str(target): Cell.of(cases.of(test, target)) for target in targets}
-    if untargeted_too and ANY not in cells and (cell := Cell.of(cases.of(test, Target()))).run:
-        cells[ANY] = cell
-    return CoverageRow(test.capability, cells)
+    evidence = {str(target): [*cases.of(test, target)] for target in targets}
+    if untargeted_too and ANY not in evidence:
+        untargeted = [*cases.of(test, Target())]
+        if any(one.run for one in untargeted):
+            evidence[ANY] = untargeted
+    return evidence
+
+
+def _row(
+    test: RunnableTest,
+    of_cases: Mapping[str, list[Evidence]],
+    of_c: Mapping[str, IterationEvidence],
+) -> CoverageRow:
+    """Of a test in two languages, the C counts on the targets where TE has run it."""
+    evidence = dict(of_cases)
+    tried = {target: one for target, one in of_c.items() if any(e.run for e in one.evidence)}
+    for target, iterations in (tried if of_cases else of_c).items():
+        others = (one for one in of_cases.get(target, ()) if one.state != "no_variant")
+        evidence[target] = [*others, *iterations.evidence]
+    lists = [one.unreached for one in tried.values() if one.unreached is not None] or [()]
+    unreached = tuple(text for text in lists[0] if all(text in other for other in lists[1:]))
+    return CoverageRow(test.capability, {t: Cell.of(e) for t, e in evidence.items()}, unreached)

@@ -18,6 +18,10 @@ class Summary(NamedTuple):
     run: Run  # without its results, and with only the setups that did not pass
     counts: dict[Outcome, int]
 
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for outcome, count in self.counts.items() if count]
+
 
 class HistoryEntry(NamedTuple):
     run: Run  # without its results
@@ -29,10 +33,10 @@ class HistoryEntry(NamedTuple):
 def latest_runs(store: Store, limit: int) -> list[Summary]:
     with store.reading() as reader:
         ids = reader.sql.execute("SELECT id FROM runs ORDER BY id DESC LIMIT ?", (limit,))
-        return [_summary(reader, run_id) for (run_id,) in ids][::-1]
+        return [summary_of(reader, run_id) for (run_id,) in ids][::-1]
 
 
-def _summary(reader: Reader, run_id: int) -> Summary:
+def summary_of(reader: Reader, run_id: int) -> Summary:
     query = "SELECT outcome, count(*) FROM results WHERE run_id = ? AND role = 'case' GROUP BY 1"
     counts = dict.fromkeys(OUTCOMES, 0) | dict(reader.sql.execute(query, (run_id,)))
     setups = reader.results("run_id = ? AND role != 'case' AND outcome != 'passed'", (run_id,))

@@ -55,4 +55,9 @@ def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def exit_status(run: Run) -> int:
-    return 130 if run.interrupted else {"passed": 0, "failed": 1, "error": 2}[verdict(run)]
+    return exit_status_of(run, (result.outcome for result in run.results))
+
+
+def exit_status_of(run: Run, outcomes: Iterable[Outcome]) -> int:
+    statuses = {"passed": 0, "failed": 1, "error": 2}
+    return 130 if run.interrupted else statuses[verdict_of(run, outcomes)]

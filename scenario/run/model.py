@@ -16,6 +16,7 @@ from scenario.steps.binding import Binding, bind
 from scenario.steps.model import Action, Parameters, Secret
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target
+from scenario.suite.catalog import Test
 
 Outline = tuple[tuple[StepPath, Location], ...]  # the markdown's steps, in order
 Import = tuple[str, int, tuple[str, ...]]  # the name, the level and the members
@@ -76,6 +77,7 @@ class RunnableTest(NamedTuple):
     readable: bool = True  # if not, it may have suites or requirements that are not known
     named: bool = False  # it was asked for by itself, and not as one of a package
     by_target: Mapping[Target, int] = {}  # each variant's place among them
+    in_c: Test | None = None  # set if it has a C file, which only TE runs
 
     @property
     def layers(self) -> list[Parameters]:

@@ -16,8 +16,8 @@ from tests.support.samples import markdown, run_c
 
 REPOSITORY = Path(__file__).parents[2]
 VERBS = """
-    agent benches check coverage generate history import init list lsp rejudge report run
-    schema show
+    agent benches check coverage generate history import ingest init list lsp rejudge report
+    run schema show
 """
 
 

@@ -283,10 +283,10 @@ def test_the_columns_leave_no_variant_out(tree, states):
     assert [target for _, target in states("--target", "cot/x")] == ["COT/x"]
 
 
-def test_deprecated_and_c_tests_are_left_out(tree, states):
+def test_a_deprecated_test_is_left_out_and_a_c_test_is_not(tree, states):
     old = CASE.replace("tc.greet", "tc.old") + "status: deprecated\n"
     tree({"old.yaml": old, "keys/package.md": PACKAGE, "keys/wave.c": ""})
-    assert list(states()) == [("tc.greet", "CCC/apple")]
+    assert list(states()) == [("tc.greet", "CCC/apple"), ("keys/wave", "*")]
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ class _Reader:
             told(self._root, [f for f in self._findings if f.severity == "error"]),
             self._readable,
             by_target={variant.target: place for place, variant in enumerate(variants)},
+            in_c=self._test if any(path.suffix == ".c" for path in self._test.files) else None,
         )
 
     def _read_markdown(self, spec: Spec) -> None:

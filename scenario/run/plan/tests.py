@@ -1,7 +1,7 @@
 """The selected tests as the runner needs them, each with whatever keeps it from running."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from scenario.core.findings import Finding
@@ -17,9 +17,13 @@ from scenario.suite.selection import catalog_of_picks, picks
 
 
 def runnable_tests(
-    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None
+    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None, with_c: bool = False
 ) -> list[RunnableTest]:
-    """Read every test that the references name, whatever its status, but those only in C."""
+    """Read every test that the references name, whatever its status.
+
+    Those that are only in C are left out, unless `with_c` asks for them.
+    """
+    suffixes = {*RUNNABLE, ".c"} if with_c else RUNNABLE
     chosen = picks(suite, references, cache)
     tests, findings = catalog_of_picks(chosen, cache)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)
@@ -29,21 +33,23 @@ def runnable_tests(
     runnable = [
         (test, [*faults.get(test.reference, ()), *faults.get(test.directory, ())])
         for test in tests
-        if not test.files or any(path.suffix in RUNNABLE for path in test.files)
+        if not test.files or any(path.suffix in suffixes for path in test.files)
     ]
     found = for_each(lambda described: define(suite, *described), runnable, len(runnable))
     named = {reference for pick in chosen for reference in pick.named}
     found = [one._replace(named=one.capability.reference in named) for one in found]
     known = {key for test in tests for key in (test.reference, test.directory)}
-    found += _lost(suite, {key: faults[key] for key in faults if key not in known})
+    found += _lost(suite, {key: faults[key] for key in faults if key not in known}, suffixes)
     return _with_unique_ids(found)
 
 
-def _lost(suite: Suite, faults: Mapping[str | Path, list[Finding]]) -> Iterator[RunnableTest]:
+def _lost(
+    suite: Suite, faults: Mapping[str | Path, list[Finding]], suffixes: Container[str]
+) -> Iterator[RunnableTest]:
     """Yield an error for markdown too broken to give its tests, lest a run shrink unnoticed."""
     for key, findings in faults.items():
         first = findings[0]
-        if any(path.suffix in RUNNABLE for path in first.path.parent.iterdir()):
+        if any(path.suffix in suffixes for path in first.path.parent.iterdir()):
             source = position(suite.root, first.path, first.line)
             name = key if isinstance(key, str) else source.path
             capability = Capability(name, name, name, source=source)

@@ -1,0 +1,67 @@
+"""Laying the steps that TE logged on those of the markdown."""
+
+import fnmatch
+import glob
+import re
+from collections.abc import Sequence
+
+from scenario.checking.align import align
+from scenario.checking.readings import align_as_read
+from scenario.languages.interface import LoggedStep
+from scenario.spec.model import Row, collapse
+from scenario.spec.wording import Spell
+from scenario.te.iteration import unescaped
+
+_CONVERSION = re.compile(r"%[-+#0-9.*]*(?:hh?|ll?|[jztL])?(?:T[fm]|[cdefgiopsruxEGX])")
+
+
+class StepMap:
+    """The markdown's steps of one C test, by their index, as its log would have them."""
+
+    def __init__(
+        self, wanted: Sequence[Row], in_code: Sequence[LoggedStep], unspell: Spell = str
+    ) -> None:
+        pairs = align_as_read(wanted, [step.row for step in in_code], unspell)
+        self._rows = [pair.wanted for pair in pairs if pair.wanted]
+        partners = [pair.found for pair in pairs if pair.wanted]
+        certain = {id(step.row) for step in in_code if step.certain}
+        # Those that the C can log, and those that it logs in every run that passes.
+        self.loggable = {
+            at for at, row in enumerate(partners) if row and row.text == self._rows[at].text
+        }
+        self.certain = {at for at in self.loggable if id(partners[at]) in certain}
+        self._first = {row.text: at for at, row in reversed(list(enumerate(self._rows)))}
+        with_values = sorted(filter(_CONVERSION.search, self._first), key=len, reverse=True)
+        self._formats = [(_pattern(text), text) for text in with_values]
+
+    def lay(self, logged: Sequence[str]) -> list[int | None]:
+        """Gives for each logged text the index of its step, or None if the markdown lacks it."""
+        texts = [text if text in self._first else self._as_written(text) for text in logged]
+        if len(self._first) == len(self._rows):  # each text says by itself which step it is
+            return [self._first.get(text) for text in texts]
+        wanted = [Row(row.text, 1, at) for at, row in enumerate(self._rows)]
+        pairs = align(wanted, [Row(text, 1, at) for at, text in enumerate(texts)])
+        paired = {
+            found.line: row.line
+            for row, found, moved in pairs
+            if row and found and row.text == found.text and not moved
+        }
+        latest, indices = dict(self._first), []
+        for at, text in enumerate(texts):  # one that is left over came round again in a loop
+            if at in paired:
+                latest[text] = paired[at]
+            indices.append(latest.get(text))
+        return indices
+
+    def _as_written(self, logged: str) -> str:
+        """Takes the values out of a text again, for the `%` conversions that they filled."""
+        text = collapse(unescaped(logged))
+        if text in self._first:
+            return text
+        return next((written for pattern, written in self._formats if pattern.match(text)), text)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """Builds it as a glob, whose translation never backtracks far."""
+    pieces = (glob.escape(piece.strip()) for piece in _CONVERSION.split(text))
+    return re.compile(fnmatch.translate("*".join(pieces)))

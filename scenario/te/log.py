@@ -1,0 +1,107 @@
+"""TE's XML log, read as a stream of iterations."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+
+from scenario.te.iteration import REMARKS_OF_TRC, TAGS_USER, Iteration, text_of, time_of
+from scenario.te.log_file import CutOff
+
+_MAX_DEPTH = 200  # of elements; each package or session takes two
+
+
+class LogReader:
+    """Gives each iteration as it ends. The attributes are final once all have been taken.
+
+    The parser builds a tree, of which all that is complete is read and dropped after each piece.
+    """
+
+    def __init__(self) -> None:
+        self.digest = sha256()
+        self.started: float | None = None
+        self.finished: float | None = None
+        self.tags: dict[str, str] = {}  # TRC's, with their values
+        self.faults: dict[str, None] = {}  # of packages and sessions, each once
+        self.cut = ""  # why the log is not whole
+        self._iteration: Iteration | None = None
+        self._told = {*REMARKS_OF_TRC}  # a package repeats the remarks on what is in it
+
+    def read(self, pieces: Iterable[bytes]) -> Iterator[Iteration]:
+        builder = TreeBuilder()
+        top, parser = builder.start("top", {}), XMLParser(target=builder)
+        try:
+            for piece in pieces:
+                self.digest.update(piece)
+                parser.feed(piece)
+                yield from self._take(top, (), complete=False)
+            parser.close()
+        except (ParseError, CutOff) as error:
+            self.cut = f"the log is cut off or damaged: {error}"
+            builder.start("cut", {})  # it lands in the innermost open element, after all complete
+        yield from self._take(top, (), complete=not self.cut)
+        if self._iteration and self._iteration.has_meta:
+            self._iteration.status, self._iteration.error = "INCOMPLETE", "the log ends within it"
+            yield self._iteration
+
+    def _take(
+        self, parent: Element, packages: tuple[str, ...], complete: bool, depth: int = 0
+    ) -> Iterator[Iteration]:
+        """Reads the children of an element. Unless it is complete, its last one may not be."""
+        if depth > _MAX_DEPTH:
+            self.cut = "the log is damaged: its elements are nested too deep"
+            parent.clear()
+        unfinished = None if complete or not len(parent) else parent[-1]
+        for child in parent:
+            done = child is not unfinished
+            if child.tag == "logs":
+                count = len(child) - (not done)
+                self._take_messages(child[:count])
+                del child[:count]
+            elif child.tag == "meta":
+                if done and self._iteration:
+                    self._iteration.take_meta(child)
+            elif child.tag == "test":
+                if not (self._iteration and self._iteration.element is child):
+                    self._iteration = Iteration(child, packages)
+                iteration = self._iteration
+                yield from self._take(child, packages, done, depth + 1)
+                if done:
+                    self._iteration = None
+                    iteration.started = iteration.started or self.finished
+                    self._told.add(iteration.error)
+                    yield iteration
+            else:
+                inner = (*packages, child.get("name", "")) if child.tag == "pkg" else packages
+                yield from self._take(child, inner, done, depth + 1)
+                if done and child.tag in ("pkg", "session"):
+                    self._end_of_group(child, "/".join(inner))
+        del parent[: len(parent) - (unfinished is not None)]
+
+    def _take_messages(self, messages: list[Element]) -> None:
+        if not messages:
+            return
+        self.started = self.started or time_of(messages[0])
+        self.finished = time_of(messages[-1]) or self.finished
+        if self._iteration:
+            messages = self._iteration.take_messages(messages)
+        for message in messages:
+            if message.get("user") == TAGS_USER:
+                self._take_tags(text_of(message))
+
+    def _take_tags(self, text: str) -> None:
+        """The dispatcher lists those of its command line, and the Tester gives all as JSON."""
+        if not text.startswith("{"):
+            self.tags.update(tag.partition(":")[::2] for tag in text.split())
+            return
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            for tag in json.loads(text)["tags"]:
+                self.tags[str(tag["name"])] = str(tag.get("value", ""))
+
+    def _end_of_group(self, group: Element, name: str) -> None:
+        if group.get("result") == "INCOMPLETE":
+            self.cut = self.cut or f"the Tester did not finish {name}"
+        elif (error := group.get("err", "")) not in self._told:
+            self._told.add(error)
+            self.faults[f"{name}: {error}"] = None

@@ -1,0 +1,135 @@
+"""What TE's results cover, as the suite stands today."""
+
+import re
+
+import pytest
+
+PING, MARKDOWN = "net/ping.c", "net/package.md"
+AWAIT = '        TEST_SUBSTEP("Await its echo.");\n'
+
+
+def test_the_states_of_c_tests(demo, cli):
+    def states():
+        rows = demo.ask("coverage")["capabilities"]
+        return {row["capability"]: row["targets"]["*"]["state"] for row in rows}
+
+    stubs = dict.fromkeys(("demo/deep", "demo/novals", "other/vals"), "not_implemented")
+    assert states() == stubs | {"demo/set_mtu": "never_run"}
+    demo.ingest()
+    failed = dict.fromkeys(("demo/novals", "other/vals"), "failed")
+    assert states() == stubs | failed | {"demo/set_mtu": "known"}
+
+
+def test_a_conditional_step_spoils_no_pass_and_is_named(endings, cli):
+    endings.ingest()
+    cell = endings.cell("net/ping")
+    assert (cell["state"], cell["run"]) == ("passed", 1)
+    assert 'no iteration reached "Check that it was padded."' in cell["note"]
+    assert "Check that it was padded." in cli("coverage").output
+
+
+def test_the_combinations_are_the_markdown_s(endings):
+    endings.ingest()
+    assert "size=9000" in endings.cell("net/ping")["note"]
+    endings.edit(MARKDOWN, "  - `64`\n", "  - `64`\n  - `128`\n")
+    cell = endings.cell("net/ping")
+    assert (cell["state"], cell["evidence"][0]["combination"]) == ("never_run", {"size": "128"})
+    endings.edit(MARKDOWN, "`128`", "`9000`")
+    assert endings.cell("net/ping")["state"] == "known"
+
+
+def test_a_huge_matrix_is_not_spelt_out(endings):
+    values = "".join(f"  - `{n}`\n" for n in range(10))
+    more = "".join(f"- `p{n}`: More\n{values}" for n in range(12))
+    endings.edit(MARKDOWN, "- `size`", more + "- `size`")
+    endings.ingest()
+    assert "0 of the markdown's 2,000,000,000,000" in endings.cell("net/ping")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("edits", "reason"),
+    [
+        (
+            [(PING, AWAIT, ""), (MARKDOWN, "   - Await its echo.\n", "")],
+            'it logged the step "Await its echo.", which the markdown lacks',
+        ),
+        (
+            [(PING, "    TEST_SUCCESS", '    TEST_STEP("Rest.");\n    TEST_SUCCESS'),
+             (MARKDOWN, "4. Wait.\n", "4. Wait.\n5. Rest.\n")],
+            'it did not log the step "Rest.", which the C always reaches',
+        ),
+        ([(PING, "    if (size == 0)\n", "")], 'did not log the step "Check that it was padded."'),
+        ([(PING, AWAIT, AWAIT + "/* TODO(scenario): implement this step. */\n")], "TODO(scenario)"),
+        ([(MARKDOWN, "4. Wait.\n", "4. Wait.\n5. Rest.\n")], "step-missing"),
+    ],
+)  # fmt: skip
+def test_a_pass_from_a_log_older_than_the_checkout_is_stale(endings, edits, reason):
+    for edit in edits:
+        endings.edit(*edit)
+    endings.ingest()
+    cell = endings.cell("net/ping")
+    assert cell["state"] == "stale"
+    assert reason in cell["reason"]
+
+
+def test_a_step_that_is_there_twice_must_be_logged_twice(endings):
+    last_wait = r'<msg [^>]*>Wait.</msg>\n(?=<msg [^>]*"Artifact")'
+    endings.ingest(text=re.sub(last_wait, "", endings.text))
+    assert 'did not log the step "Wait."' in endings.cell("net/ping")["reason"]
+
+
+def test_an_edit_of_the_c_is_stale_and_ingesting_again_does_not_mend_it(endings):
+    endings.ingest()
+    path = endings.root / PING
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert endings.cell("net/ping")["state"] == "passed"
+    endings.edit(PING, "round <= 3", "round <= 4")
+    endings.ingest()
+    cell = endings.cell("net/ping")
+    assert (cell["state"], cell["reason"]) == ("stale", "net/ping.c has changed since the ingest")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_run_that_te_began_last_counts(endings, order):
+    later = endings.text.replace('ts_val="17', 'ts_val="18')
+    later = later.replace('result="PASSED">', 'result="FAILED" err="Unexpected test result">')
+    for text in (endings.text, later)[::order]:
+        endings.ingest(text=text)
+    assert endings.cell("net/ping")["state"] == "failed"
+
+
+def test_a_pass_and_a_failure_of_one_iteration_are_flaky(endings):
+    endings.ingest(text=endings.text.replace('value="9000"', 'value="64"'))
+    assert endings.cell("net/ping")["state"] == "flaky"
+
+
+def test_each_ingested_target_is_a_column_and_covers_only_itself(endings):
+    endings.ingest("--target=CCC/apple")
+    endings.ingest("--target=CCC/google", text=endings.text.replace('"ping"', '"ping" x=""')[:4000])
+    (row,) = endings.ask("coverage", "net/ping")["capabilities"]
+    states = {target: cell["state"] for target, cell in row["targets"].items()}
+    assert states == {"CCC/apple": "passed", "CCC/google": "never_run"}
+    assert endings.cell("net/ping", "--target=COT/x")["state"] == "never_run"
+
+
+def test_a_project_counts_only_its_own_logs(endings, tree):
+    tree({f"projects/{name}.yaml": "name: P" for name in "ab"})
+    endings.ingest("--project=a")
+    states = [endings.cell("net/ping", f"--project={name}")["state"] for name in "ab"]
+    assert states == ["passed", "never_run"]
+
+
+def test_markdown_too_broken_to_give_its_tests_is_not_covered(endings, cli):
+    endings.ingest()
+    (endings.root / MARKDOWN).write_bytes(b"\xff")
+    assert endings.ask("coverage")["counts"]["error"] == 1
+
+
+def test_a_test_in_two_languages_is_one_row_with_the_evidence_of_both(endings, tree, cli):
+    steps = ("Begin.", "End as `how` says.", "Go on.")
+    actions = ", ".join(f"{{step: '{text}', command: shell, script: ':'}}" for text in steps)
+    tree({"net/ends.yaml": f"variants: [{{steps: [{actions}]}}]"})
+    assert cli("run", "net/ends").exit_code == 0
+    assert endings.cell("net/ends")["state"] == "passed"
+    endings.ingest()
+    assert endings.cell("net/ends")["state"] == "failed"
