@@ -45,6 +45,6 @@ class Destination:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             yield
         except BrokenPipeError:
-            raise
+            pass  # a reader that leaves early has seen enough
         except OSError as error:
             raise WrongCall(f"cannot write {self._path}: {error.strerror}") from error

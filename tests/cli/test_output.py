@@ -19,6 +19,7 @@ SUITE = {
 }
 CALLS = {
     "run a --junit run.xml": 0,
+    "run a --html /dev/stdout": 0,
     "check": 1,
     "show pkg/foo": 0,
     "import": 0,

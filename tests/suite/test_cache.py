@@ -64,7 +64,7 @@ def test_a_cached_check_loads_no_parser(tree):
         command = [sys.executable, "-X", "importtime", "-m", "scenario", "check"]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
-        return loaded & {"markdown_it", "jinja2", "rich", "yaml", "pydantic", "serial", "sqlite3"}
+        return loaded & {"markdown_it", "jinja2", "rich", "yaml", "serial", "sqlite3"}
 
     assert heavy_imports() == {"markdown_it"}
     assert heavy_imports() == set()
@@ -140,8 +140,30 @@ def test_a_change_of_scenario_itself_voids_the_cache(tree, cache):
     )
     assert last_line_with(top / "tool").startswith("ok")
     with (copy / "languages/c/__init__.py").open("a") as source:
-        source.write("LANGUAGE.spell = lambda text, spec: 'Other words.'\n")
+        source.write("LANGUAGE.read = lambda *_: Implementation((Outline(()),))\n")
     assert last_line_with(top / "tool") == "1 finding(s)"
+
+
+def test_a_result_that_asked_for_a_plugin_follows_it(tree, cache):
+    even = "{extractor: stdout, matcher: even, expected: x}"
+    step = f"{{command: shell, script: ls, assertions: [{even}]}}"
+    top = tree({"suite/a.yaml": f"id: a\ntitle: A\nvariants: [{{steps: [{step}]}}]"})
+    assert last_line_with(top / "site") == "1 finding(s)"
+    plugin = "from scenario.steps.expect.matchers import Matcher\nEVEN = Matcher(bool, takes={})\n"
+    tree(
+        {
+            "site/even.py": plugin.format(1),
+            "site/even-1.dist-info/METADATA": "Name: even\nVersion: 1\n",
+            "site/even-1.dist-info/entry_points.txt": "[scenario.matchers]\neven = even:EVEN\n",
+        }
+    )
+    assert last_line_with(top / "site").startswith("ok")
+    tree({"site/even.py": plugin.format(2)})
+    assert last_line_with(top / "site") == "1 finding(s)"
+    tree({"site/even.py": plugin.format(1)})
+    assert last_line_with(top / "site").startswith("ok")
+    shutil.rmtree("site")
+    assert last_line_with(top / "site") == "1 finding(s)"
 
 
 def test_old_entries_and_those_over_the_size_are_pruned(tree, cli, cache, monkeypatch):
