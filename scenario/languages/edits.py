@@ -1,9 +1,9 @@
 """What rewriting a file has in common across languages."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import AnyStr, NamedTuple
+from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
 
@@ -12,15 +12,6 @@ class Splice(NamedTuple):
     start: int
     end: int
     text: str
-
-
-def spliced(text: AnyStr, splices: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
-    """Splices at the same place go in in the order given."""
-    parts, position = [], 0
-    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
-        parts += [text[position:start], new]
-        position = max(position, end)
-    return text[:0].join(parts) + text[position:]
 
 
 def newline_of(text: str) -> str:

@@ -9,8 +9,9 @@ from itertools import accumulate
 from typing import cast
 
 from scenario.core.findings import Refusal
+from scenario.core.splices import spliced
 from scenario.languages.comments import WIDTH, comment
-from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
+from scenario.languages.edits import Splice, by_hand, with_last_line_ended
 from scenario.languages.interface import Source, StepEdit
 from scenario.languages.marks import REWORDED
 from scenario.languages.python.bodies import Body, Survey

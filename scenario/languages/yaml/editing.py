@@ -7,7 +7,8 @@ from itertools import takewhile
 from typing import NamedTuple, cast
 
 from scenario.core.files import decode
-from scenario.languages.edits import Splice, by_hand, spliced, with_last_line_ended
+from scenario.core.splices import spliced
+from scenario.languages.edits import Splice, by_hand, with_last_line_ended
 from scenario.languages.interface import Source, StepEdit
 from scenario.languages.marks import ADDED, DROPPED, REWORDED
 from scenario.languages.yaml.layout import Layout, holds_nothing_else

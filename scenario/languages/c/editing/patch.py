@@ -2,9 +2,9 @@
 
 import re
 
+from scenario.core.splices import spliced
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import harmless
-from scenario.languages.edits import spliced
 
 _REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
 

@@ -1,0 +1,113 @@
+"""A package.xml: the tests that TE's Tester runs from it, and the arguments that they get."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from scenario.spec.model import collapse
+from scenario.te.xml_file import UNKNOWN, XmlFile
+
+ENVIRONMENT = "env"  # the argument that says which hosts and networks a test needs
+
+_SERVICES = ("prologue", "epilogue", "keepalive", "exception")
+
+
+class ScriptRun(NamedTuple):
+    """One use of a test: a `<run>`, or a prologue or another service of a session."""
+
+    script: str  # a path from the package, which is mostly a bare name
+    element: Element
+    parts: tuple[Element, ...]  # that element, and then the templates that it builds on
+
+    @property
+    def is_service(self) -> bool:
+        return self.element.tag in _SERVICES
+
+    @property
+    def runs_another_program(self) -> bool:
+        return any(part.find("script/execute") is not None for part in self.parts)
+
+
+class LiteralValues(NamedTuple):
+    texts: list[str]
+    complete: bool  # no other value comes from a type, a variable or an entity
+
+
+class PackageXml(XmlFile):
+    """A package.xml, or a file that one includes."""
+
+    @property
+    def summary(self) -> str:
+        description = self.top.find("package/description")
+        return "" if description is None else collapse("".join(description.itertext()))
+
+    @property
+    def session(self) -> Element | None:
+        """The package's own session."""
+        return self.top.find("package/session")
+
+    @cached_property
+    def runs(self) -> list[ScriptRun]:
+        templates = {one.get("name"): one for one in self.top.iter("run-template")}
+        runs = []
+        for tag in ("run", *_SERVICES):
+            for element in self.top.iter(tag):
+                parts = [element]
+                while (base := templates.get(parts[-1].get("template", ""))) is not None:
+                    if base in parts:
+                        break
+                    parts.append(base)
+                names = (script.get("name") for part in parts for script in part.findall("script"))
+                holds_others = any(child.tag in ("session", "package") for child in element)
+                if not holds_others and (name := next(filter(None, names), None)):
+                    runs.append(ScriptRun(name, element, tuple(parts)))
+        return runs
+
+    def argument(self, run: ScriptRun, name: str) -> Element | None:
+        """Find what gives a run an argument: its own `<arg>`, a template's or its session's."""
+        own = (arg for part in run.parts for arg in part.findall("arg") if arg.get("name") == name)
+        if (found := next(own, None)) is not None:
+            return found
+        return declared_in([self.parents[run.element]]).get(name)
+
+    def variables_around(self, package: str | None = None) -> set[str]:
+        """Name the variables in reach where a sub-package is run, or else in the own session."""
+        uses = [one for one in self.top.iter("package") if one.get("name", "") == package]
+        own = [] if self.session is None else [self.session]
+        places = [self.above(use) for use in uses] or [own]
+        return set.intersection(*(set(declared_in(sessions)) for sessions in places))
+
+    @property
+    def references(self) -> set[str]:
+        """The variables that the runs of the own session take their environments from."""
+        values = self.top.findall(f"package/session/run/arg[@name='{ENVIRONMENT}']/value[@ref]")
+        named = {value.get("name") for value in self.top.iter("value")}
+        return {value.attrib["ref"] for value in values} - named
+
+
+def declared_in(sessions: Iterable[Element]) -> dict[str, Element]:
+    """Give the variables and arguments of some sessions, of which the first has the last word."""
+    found: dict[str, Element] = {}
+    for session in sessions:
+        if session.tag == "session":
+            found = {one.get("name", ""): one for one in _declarations(session)} | found
+    return found
+
+
+def _declarations(session: Element) -> Iterator[Element]:
+    for child in session:
+        if child.tag == "vars":
+            yield from _declarations(child)
+        elif child.tag in ("arg", "var"):
+            yield child
+
+
+def literal_values(argument: Element) -> LiteralValues:
+    """Read the values that an argument spells out."""
+    values = argument.findall("value")
+    plain = [value.text or "" for value in values if len(value) == 0 and value.text]
+    if (only := argument.get("value")) is not None:
+        return LiteralValues([] if UNKNOWN in only else [collapse(only)], UNKNOWN not in only)
+    texts = [collapse(text) for text in plain if UNKNOWN not in text]
+    return LiteralValues(texts, len(texts) == len(values) > 0)
