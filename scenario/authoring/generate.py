@@ -1,11 +1,11 @@
-"""Writing stubs."""
+"""Writing stubs, and registering those in C: `scenario generate`."""
 
 import getpass
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -24,53 +24,64 @@ from scenario.suite.folders import walk
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
+from scenario.te.manifests import run_from_elsewhere, switched_off
 
 
 class Options(NamedTuple):
+    """What the command line asks of `generate`."""
+
     language: str = ""
     author: str = ""
     copyright: str = ""
     overwrite: bool = False
+    register: bool = False
 
 
 class Generated(NamedTuple):
     stubs: list[tuple[Test, Change]]
     findings: list[Finding]
+    to_register: list[Test]  # C tests, both new and existing
 
 
 def generate(suite: Suite, references: Sequence[str], options: Options) -> Generated:
-    """The stubs of the named tests, and of the named packages' pending ones. Nothing is written."""
+    """Plan the stubs of the named tests, and of the named packages' pending ones."""
     chosen = picks(suite, references)
     named = {reference for pick in chosen for reference in pick.named}
     tests, findings = catalog_of_picks(chosen)
     faulty = {finding.test for finding in findings if finding.severity == "error"}
     unsound = {f.path.parent for f in findings if f.severity == "error" and not f.test}
-    maker, stubs = _Maker(suite, options), []
+    maker, generated = _Maker(suite, options), Generated([], findings, [])
     for test in tests:
-        wanted = test.reference in named or not test.files
-        if wanted and test.reference not in faulty and test.directory not in unsound:
+        if test.reference in faulty or test.directory in unsound:
+            continue
+        is_named = test.reference in named
+        if maker.only_registers(test, is_named):
+            generated.to_register.append(test)
+        elif is_named or not test.files:
             try:
-                stubs.append((test, maker.stub(test)))
+                generated.stubs.append((test, change := maker.stub(test)))
+                generated.to_register.extend([test] * (change.path.suffix == ".c"))
             except Refusal as refusal:
                 findings += (finding._replace(test=test.reference) for finding in refusal.findings)
-    return Generated(stubs, findings)
+    return generated if options.register else generated._replace(to_register=[])
 
 
-def write_stubs(
-    suite: Suite, stubs: list[tuple[Test, Change]], register: bool, findings: list[Finding]
-) -> Iterator[tuple[Path, Path | None]]:
-    """Each path as it is written, with its backup. What cannot be registered joins `findings`."""
-    c_tests: dict[Path, list[Spec]] = {}
-    for test, change in stubs:
+def write_stubs(suite: Suite, generated: Generated) -> Iterator[tuple[Path, Path | None]]:
+    """Write the files, and give each path with that of its backup.
+
+    What cannot be registered joins the findings.
+    """
+    for _, change in generated.stubs:
         backup = None if change.before is None else _keep_backup(change.path, change.before)
         write_all([change])
         yield change.path, backup
-        if register and test.spec and change.path.suffix == ".c":
-            c_tests.setdefault(test.directory, []).append(test.spec)
-    for directory, specs in c_tests.items():
+    by_directory: dict[Path, list[Spec]] = {}
+    for test in generated.to_register:
+        by_directory.setdefault(test.directory, []).extend(filter(None, [test.spec]))
+    for directory, specs in by_directory.items():
         for outcome in registrations(directory, specs, suite.settings.templates):
             if isinstance(outcome, Finding):
-                findings.append(outcome)
+                generated.findings.append(outcome)
             else:
                 write_all([outcome])
                 yield outcome.path, None
@@ -87,10 +98,30 @@ def _keep_backup(path: Path, data: bytes) -> Path:
 
 
 class _Maker:
+    """Makes the stubs of one run, and reads what they share only once."""
+
     def __init__(self, suite: Suite, options: Options) -> None:
         self.suite = suite
         self.options = options
+        self.switched_off = cache(switched_off)
         self.styles: dict[tuple[Path, str], Style] = {}
+
+    def only_registers(self, test: Test, is_named: bool) -> bool:
+        """Whether a test has its C already, perhaps from a run that was killed, and is to be added
+        to TE's files. Of a whole package, those that were left out on purpose are not."""
+        options = self.options
+        in_c = any(path.suffix == ".c" for path in test.files) and options.language in ("", "c")
+        if not (options.register and in_c):
+            return False
+        if is_named:
+            return not options.overwrite
+        return test.reference not in self.guests and test.name not in self.switched_off(
+            test.directory
+        )
+
+    @cached_property
+    def guests(self) -> set[str]:
+        return run_from_elsewhere(walk(self.suite.root))
 
     def stub(self, test: Test) -> Change:
         if test.spec is None:
@@ -109,7 +140,7 @@ class _Maker:
         return Change(path, read_bytes(path) if path in test.files else None, data)
 
     def path_of(self, test: Test, language: str) -> Path:
-        """Unless a language is asked for, an implemented test keeps the one that it has."""
+        """Choose the stub's file. Unless a language is asked for, a test keeps the one it has."""
         suffix = SUFFIX_BY_NAME[language or self.suite.settings.language]
         same = (path for path in test.files if language in ("", NAME_BY_SUFFIX[path.suffix]))
         path = next(same, test.directory / (test.name + suffix))

@@ -29,7 +29,7 @@ def new_suite(directory: Path, language: str) -> list[Change]:
         raise Refusal(Finding("exists", message, directory / _PACKAGE))
     changes = [Change(path, None, data) for path, data in planned.items()]
     with in_memory(planned):
-        stubs, _ = generate(Suite(directory, Settings()), [_PACKAGE], Options(language))
+        stubs, _, _ = generate(Suite(directory, Settings()), [_PACKAGE], Options(language))
     return changes + [stub for _, stub in stubs]
 
 

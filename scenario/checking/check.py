@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from scenario.checking.registration import confirmed
 from scenario.checking.shared_files import concerns
 from scenario.checking.survey import Survey, survey
 from scenario.core.files import in_memory
@@ -57,7 +58,7 @@ def report_of(suite: Suite, found: Survey, strict: bool = False) -> Report:
     told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
     untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
     ours = (fault for fault in untold if concerns(fault, suite.root, tests))
-    findings = [*faults, *findings, *ours, *_repeated_ids(suite, tests)]
+    findings = [*faults, *confirmed(suite, findings), *ours, *_repeated_ids(suite, tests)]
     findings = list(_as_set(suite.settings, findings, STRICT_RULES if strict else ()))
     return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
 

@@ -14,7 +14,6 @@ from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
-from scenario.te import manifests
 
 _ADVICE = re.compile(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
 
@@ -25,20 +24,6 @@ def leftovers(data: bytes, path: Path) -> Iterator[Finding]:
     for number, line in enumerate(data.splitlines() if ADVICE_MARK.encode() in data else (), 1):
         if _ADVICE.search(line):
             yield Finding("leftover", message, path, number, "warning")
-
-
-def unregistered(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
-    registers = {
-        "package.xml": manifests.scripts(folder) if "package.xml" in folder.names else None,
-        "meson.build": manifests.built(folder),
-    }
-    for register, names in registers.items():
-        for test in tests:
-            if names is not None and f"{test.name}.c" in folder.names and test.name not in names:
-                verb = "run" if register == "package.xml" else "built"
-                message = f"{test.name} is not in {register}, so it is never {verb}"
-                path = folder.path / register
-                yield Finding("unregistered", message, path, 1, "warning", test.reference)
 
 
 def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding]:

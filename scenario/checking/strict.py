@@ -18,7 +18,7 @@ def undescribed(
     suite: Suite, chosen: Sequence[Pick], tests: list[CheckedTest], faults: list[Finding]
 ) -> Iterator[Finding]:
     known = {test.reference for test in tests} | {fault.test for fault in faults}
-    known.update(name for folder in walk(suite.root) for name in services(folder))
+    known.update(services(walk(suite.root)))
     for pick in chosen:
         folder = pick.folder
         # A case file needs no markdown.

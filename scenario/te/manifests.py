@@ -1,25 +1,33 @@
-"""What TE's own files, package.xml and meson.build, say of a package."""
+"""What TE's own files, package.xml and meson.build, say of the packages of a suite."""
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
+from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
-from scenario.spec.model import collapse
+from scenario.te.meson import MESON_BUILD, MesonBuild
 
-_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_SCRIPT = re.compile(r"""<script\b[^<>]*?\bname\s*=\s*["']([^"'<>]*)""")
-_SERVICE = re.compile(
-    r"<(prologue|epilogue|keepalive|exception)\b[^<>]*(?<!/)>.*?(?:</\1|\Z)", re.S
-)
-_MESON_COMMENT = re.compile(r"('[^'\n]*')|#[^\n]*")
-TESTS_LIST = re.compile(r"(?m)^[ \t]*tests[ \t]*=[ \t]*\[([^\]]*)\]")
+if TYPE_CHECKING:
+    from scenario.te.package_xml import PackageXml
+
+PACKAGE_XML = "package.xml"
+
+_COMMENTED_OUT = {
+    PACKAGE_XML: (rb"(?s)<!--.*?(?:-->|\Z)", rb"""<script\s+name=["'](\w+)"""),
+    MESON_BUILD: (rb"(?m)^\s*#.*", rb"'(\w+)'"),
+}
+_SERVICE = re.compile(rb"<(?:prologue|epilogue|keepalive|exception)\b")
+_SCRIPT_ELSEWHERE = re.compile(rb"""<script\b[^<>]*?\bname\s*=\s*["'][^"'<>/]*/""")
 
 
-class Folder(Protocol):
+class PackageFiles(Protocol):
     """The files of a package."""
 
+    path: Path
     names: frozenset[str]
 
     def read(self, name: str) -> bytes: ...
@@ -27,43 +35,80 @@ class Folder(Protocol):
     def reference_of(self, name: str) -> str: ...
 
 
-def live_text(folder: Folder, name: str) -> str:
-    """A file with its comments blanked, so that offsets hold; empty if it is not there."""
-    if name in folder.names:
-        with suppress(Refusal):
-            text = folder.read(name).decode(errors="surrogateescape")
-            if name == "meson.build":
-                return _MESON_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
-            return _XML_COMMENT.sub(lambda found: " " * len(found[0]), text)
+def meson_build_of(folder: PackageFiles) -> MesonBuild | None:
+    if MESON_BUILD not in folder.names:
+        return None
+    return MesonBuild(folder.read(MESON_BUILD), folder.path / MESON_BUILD)
+
+
+def xml_files_of(folder: PackageFiles) -> list["PackageXml"]:
+    """Read package.xml, if there is one, and then the files beside it that it includes."""
+    if PACKAGE_XML not in folder.names:
+        return []
+    files = [_parsed(folder.path / PACKAGE_XML)]
+    for name in folder.ending(".xml"):
+        if name != PACKAGE_XML and name.encode(errors="replace") in files[0].data:
+            with suppress(Refusal):
+                files.append(_parsed(folder.path / name))
+    return files
+
+
+def summary(folder: PackageFiles) -> str:
+    """Give the package's description, or nothing if that cannot be read."""
+    with suppress(Refusal):
+        return next((xml.summary for xml in xml_files_of(folder)), "")
     return ""
 
 
-def scripts(folder: Folder) -> set[str]:
-    """The tests that package.xml runs, itself or through a file beside it that it includes."""
-    package = live_text(folder, "package.xml")
-    included = (live_text(folder, name) for name in folder.ending(".xml") if name in package)
-    return {name for text in (package, *included) for name in _SCRIPT.findall(text)}
+def services(folders: Iterable[PackageFiles]) -> set[str]:
+    """Give the references of the prologues, epilogues and other handlers of some packages."""
+    return {reference for reference, _, service in _scripts(folders, _SERVICE) if service}
 
 
-def services(folder: Folder) -> set[str]:
-    """The references of the prologues, epilogues and other handlers that package.xml names."""
-    sections = _SERVICE.finditer(live_text(folder, "package.xml"))
-    names = (name for section in sections for name in _SCRIPT.findall(section[0]))
-    return {posixpath.normpath(folder.reference_of(name)) for name in names}
+def run_from_elsewhere(folders: Iterable[PackageFiles]) -> set[str]:
+    """Give the references of the tests that another package runs, as `../name` or `sub/name`."""
+    scripts = _scripts(folders, _SCRIPT_ELSEWHERE)
+    return {reference for reference, name, _ in scripts if "/" in posixpath.normpath(name)}
 
 
-def built(folder: Folder) -> set[str] | None:
-    """The names in meson.build; None if it finds its tests in some way that cannot be read."""
-    text = live_text(folder, "meson.build")
-    lists = " ".join(re.findall(r"\[[^\]]*\]", text))
-    names = {*re.findall(r"'(\w+)'", lists), *re.findall(r"'(\w+)\.c'", text)}
-    lists_tests = TESTS_LIST.search(text) or any(f"{name}.c" in folder.names for name in names)
-    return names if lists_tests else None
+def switched_off(directory: Path) -> set[str]:
+    """Name the tests whose entry in a package's package.xml or meson.build is commented out."""
+    names: set[bytes] = set()
+    for file, (comment, entry) in _COMMENTED_OUT.items():
+        with suppress(Refusal):
+            comments = re.findall(comment, read_bytes(directory / file))
+            names.update(re.findall(entry, b" ".join(comments)))
+    return {name.decode() for name in names}
 
 
-def summary(folder: Folder) -> str:
-    from html import unescape
+def variables_of(xml: "PackageXml") -> set[str]:
+    """Name the variables that a run in a package's own session can refer to."""
+    # What other runs refer to exists, though perhaps in a file that is included from elsewhere.
+    names = xml.variables_around() | xml.references
+    inner = xml.path.absolute().parent
+    while inner.name and exists(path := inner.parent / PACKAGE_XML):
+        with suppress(Refusal):
+            names.update(_parsed(path).variables_around(inner.name))
+        inner = inner.parent
+    return names
 
-    head = live_text(folder, "package.xml").partition("<session")[0]
-    found = re.search(r"<description>([^<]*)", head)
-    return collapse(unescape(found[1])) if found else ""
+
+def _scripts(
+    folders: Iterable[PackageFiles], sign: re.Pattern[bytes]
+) -> Iterator[tuple[str, str, bool]]:
+    """Give each script's reference, its name and whether it is a service.
+
+    Only the packages whose package.xml shows the sign are parsed.
+    """
+    for folder in folders:
+        with suppress(Refusal):
+            if PACKAGE_XML in folder.names and sign.search(folder.read(PACKAGE_XML)):
+                for run in (run for xml in xml_files_of(folder) for run in xml.runs):
+                    reference = posixpath.normpath(folder.reference_of(run.script))
+                    yield reference, run.script, run.is_service
+
+
+def _parsed(path: Path) -> "PackageXml":
+    from scenario.te.package_xml import PackageXml  # a suite with no C needs no XML parser
+
+    return PackageXml(read_bytes(path), path)

@@ -21,7 +21,7 @@ from scenario.reports.findings import shown
 @click.option("--force", is_flag=True, help="Replace an existing file, and keep a backup of it.")
 @click.option("--author", default="", help="For the header. By default git's user.")
 @click.option("--copyright", "notice", metavar="LINE", default="", help="For the header.")
-@click.option("--register", is_flag=True, help="Add a C test to meson.build and package.xml.")
+@click.option("--register", is_flag=True, help="Add C tests to meson.build and package.xml.")
 @click.option("--stdout", is_flag=True, help="Print the stub and write nothing.")
 def command(
     references: tuple[str, ...],
@@ -45,20 +45,21 @@ def command(
         raise click.UsageError("--stdout writes nothing, so it cannot go with --register")
     suite = open_suite(directory)
     try:
-        stubs, findings = generate(
-            suite, references, Options(lang or "", author, notice, force or stdout)
-        )
+        options = Options(lang or "", author, notice, force or stdout, register)
+        stubs, findings, _ = generated = generate(suite, references, options)
     except UnknownName as unknown:  # the exit status that TE's script has for it
         click.echo(f"scenario: {unknown}", err=True)
         raise SystemExit(1) from unknown
+    written = False
     if stdout:
         click.echo(b"".join(change.after or b"" for _, change in stubs), nl=False)
     else:
-        for path, backup in write_stubs(suite, stubs, register, findings):
+        for path, backup in write_stubs(suite, generated):
+            written = True
             click.echo(shown(path))
             if backup:
                 click.echo(f"the old file is kept as {shown(backup)}", err=True)
     complain(findings)
-    if not stubs and not findings:
+    if not (stubs or findings or written):
         click.echo("nothing to generate: no test there is pending", err=True)
     raise SystemExit(1 if has_errors(findings) else 0)

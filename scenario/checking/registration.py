@@ -1,0 +1,151 @@
+"""A package's tests held against its package.xml and meson.build."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from scenario.core.files import entries
+from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Position
+from scenario.spec.model import Parameter
+from scenario.suite.catalog import Test
+from scenario.suite.folders import Folder, walk
+from scenario.suite.root import Suite
+from scenario.te import manifests
+from scenario.te.meson import MesonBuild
+
+if TYPE_CHECKING:
+    from scenario.te.package_xml import PackageXml, ScriptRun
+
+Runs = list[tuple["PackageXml", "ScriptRun"]]
+
+_SHOWN = 8  # how many values a message names
+
+
+def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
+    """Report C tests that the two files lack, tests that only they have, and other values."""
+    in_c = [test for test in tests if f"{test.name}.c" in folder.names]
+    meson = None
+    with suppress(Refusal):
+        meson = manifests.meson_build_of(folder)
+    if meson:
+        yield from _against_meson(folder, meson, in_c)
+    try:
+        files = manifests.xml_files_of(folder)
+    except Refusal as refusal:
+        fault = refusal.findings[0]
+        message = f"{fault.message}, so TE runs none of this package's tests"
+        yield fault._replace(rule="unregistered", message=message, severity="warning")
+        return
+    by_script: dict[str, Runs] = {}
+    for xml in files:
+        for run in xml.runs:
+            by_script.setdefault(posixpath.normpath(run.script), []).append((xml, run))
+    for test in in_c if files else ():
+        if test.name not in by_script:
+            message = f"{test.name} is not in package.xml, so it is never run"
+            yield Finding("unregistered", message, files[0].path, 1, "warning", test.reference)
+    for test in tests:
+        for parameter in test.spec.parameters if test.spec and test.name in by_script else ():
+            yield from _other_values(test, parameter, by_script[test.name])
+    yield from _scripts_with_no_source(folder, by_script, meson)
+
+
+def confirmed(suite: Suite, findings: list[Finding]) -> list[Finding]:
+    """Withdraw what one package.xml seemed to show of a test that another package runs."""
+
+    def is_doubtful(finding: Finding) -> bool:
+        in_xml = finding.rule == "unregistered" and finding.path.name == manifests.PACKAGE_XML
+        return in_xml or finding.rule == "parameter-values"
+
+    if not any(map(is_doubtful, findings)):
+        return findings
+    guests = manifests.run_from_elsewhere(walk(suite.root))
+    return [one for one in findings if not (one.test in guests and is_doubtful(one))]
+
+
+def _against_meson(folder: Folder, meson: MesonBuild, in_c: list[Test]) -> Iterator[Finding]:
+    built = meson.built(name[:-2] for name in folder.ending(".c"))
+    for test in in_c:
+        if built is not None and test.name not in built:
+            message = f"{test.name} is not in meson.build, so it is never built"
+            yield Finding("unregistered", message, meson.path, 1, "warning", test.reference)
+    sources = _sources(folder.names)
+    for name, offset in meson.tests.items():
+        if name not in sources and re.fullmatch(r"[\w-]+", name):
+            message = f"meson.build builds {name}, but there is no {name}.c"
+            line, reference = meson.line_at(offset), folder.reference_of(name)
+            yield Finding("source-missing", message, meson.path, line, "warning", reference)
+
+
+def _scripts_with_no_source(
+    folder: Folder, by_script: dict[str, Runs], meson: MesonBuild | None
+) -> Iterator[Finding]:
+    here = _sources(folder.names) | (meson.programs if meson else set())
+    for script, ((xml, run), *_) in by_script.items():
+        if script in here or run.runs_another_program or script.startswith("/") or "$" in script:
+            continue
+        directory, _slash, name = script.rpartition("/")
+        if not directory or name not in _sources(entries(folder.path / directory)[0]):
+            message = f"{xml.path.name} runs {script}, but there is no {script}.c"
+            line, reference = xml.line_of(run.element), folder.reference_of(script)
+            yield Finding("source-missing", message, xml.path, line, "warning", reference)
+
+
+def _sources(files: frozenset[str] | set[str]) -> set[str]:
+    """Name the programs that some files may be, or be made into. TE runs scripts too."""
+    others = (".md", ".dox", ".h", ".xml", ".orig", ".yaml", ".yml", ".o", "~")
+    return {part for name in files if not name.endswith(others) for part in (name, _stem(name))}
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _other_values(test: Test, parameter: Parameter, runs: Runs) -> Iterator[Finding]:
+    """Compare a parameter's listed values with those that its arguments spell out."""
+    if not parameter.values or not test.spec:
+        return
+    from scenario.te.package_xml import ENVIRONMENT, literal_values
+
+    arguments = [(xml, xml.argument(run, parameter.name)) for xml, run in runs]
+    given = [(xml, arg, literal_values(arg)) for xml, arg in arguments if arg is not None]
+    listed = {_meaning(value.text): value.text for value in parameter.values}
+    literal = {_meaning(text): text for *_, values in given for text in values.texts}
+    if not literal or parameter.name == ENVIRONMENT:  # which the markdown lists by other names
+        return
+    unlisted = [text for meaning, text in literal.items() if meaning not in listed]
+    unused = [text for meaning, text in listed.items() if meaning not in literal]
+    if not all(values.complete for *_, values in given):
+        unused = []
+    if unlisted or unused:
+        xml, argument, _ = next((g for g in given if {*g[2].texts} & {*unlisted}), given[0])
+        message = (
+            f"the markdown gives {parameter.name} the values {_some(listed, unused)}, "
+            f"and {xml.path.name} gives it {_some(literal, unlisted)}"
+        )
+        there = Position(xml.path, xml.line_of(argument))
+        where = test.spec.path, parameter.line
+        yield Finding("parameter-values", message, *where, "warning", test.reference, there)
+
+
+def _meaning(text: str) -> str | float:
+    """Reduce a value to what it means: `true` is `TRUE`, `0x10` is `16`, and `"a"` is `a`."""
+    text = text.strip("\"'").removesuffix("()")
+    if text[:1] in "+-.0123456789":
+        with suppress(ValueError):
+            return int(text, 0)
+        with suppress(ValueError):
+            return float(text)
+    return text.upper() if text.lower() in ("true", "false") else text
+
+
+def _some(values: dict[str | float, str], odd: list[str]) -> str:
+    """Name values. Of many, name those that the other side lacks first."""
+    texts = [*values.values()]
+    if len(texts) > _SHOWN:
+        texts = list(dict.fromkeys(odd + texts))
+    shown = ", ".join(text if len(text) <= 40 else f"{text[:37]}..." for text in texts[:_SHOWN])
+    return shown + (f" and {len(texts) - _SHOWN} more" if len(texts) > _SHOWN else "")
