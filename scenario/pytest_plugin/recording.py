@@ -19,11 +19,11 @@ from scenario.run.plan.plan import (
     make_plan,
     read_pins,
 )
-from scenario.run.recorder import Journal
+from scenario.run.recorder import Recorder
 from scenario.run.running import shifts_for
 from scenario.run.schedule.choice import choose_benches, refuse_unserved
 from scenario.run.schedule.progress import Progress
-from scenario.run.schedule.serving import Station
+from scenario.run.schedule.station import Station
 from scenario.run.schedule.work_queue import WorkQueue
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
@@ -61,7 +61,7 @@ class Recording:
         self._stations: list[Station] = []
         self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
         self._resources = ExitStack()
-        self._journal: Journal | None = None
+        self._recorder: Recorder | None = None
         self._waiting: dict[int, Case] = {}  # the open run's cases, by their place in `self.plan`
         self._latest: Result | None = None
 
@@ -72,11 +72,12 @@ class Recording:
         if case.job:
             self._queue.add([case])
             self._stations = self._stations or [
-                Station(shift, self._queue.view(shift.bench)) for shift in self._shifts
+                Station(*pair) for pair in zip(self._shifts, self._queue.desks, strict=True)
             ]
             with self._as_host():
                 for station in self._stations:
-                    station.work()
+                    while station.work_one():
+                        pass
             self._queue.abandon_the_rest()
         return self._latest
 
@@ -84,9 +85,9 @@ class Recording:
         """Store that pytest did not run a case."""
         if case.job:
             case, reason = self._take(case, chosen), self._shifts[0].masker.text(reason)
-            assert self._journal is not None
+            assert self._recorder is not None
             ended = case.planned.ended("skipped" if skipped else "error", reason)
-            self._journal.record(case, ended)
+            self._recorder.record(case.position, ended)
 
     def release(self) -> None:
         """Let go of the benches."""
@@ -102,14 +103,14 @@ class Recording:
             try:
                 self.release()
             finally:
-                if self._journal:
-                    self._journal.end(interrupted=any(case.job for case in self._waiting.values()))
-                self._journal = None
+                if self._recorder:
+                    self._recorder.end(interrupted=any(case.job for case in self._waiting.values()))
+                self._recorder = None
 
     def _take(self, case: Case, chosen: Iterable[Case]) -> Case:
         """The case with its position in the stored run."""
         if case.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
-            alone = self._shares_items or self._journal is not None
+            alone = self._shares_items or self._recorder is not None
             self._begin([case] if alone else chosen)
         return self._waiting.pop(case.position)
 
@@ -119,9 +120,9 @@ class Recording:
         self._waiting = {case.position: case._replace(position=at) for at, case in distinct}
         store = self._resources.enter_context(open_store(self._root, self._db))
         plan = self.plan._replace(cases=list(self._waiting.values()))
-        self._journal = Journal(store, self._root, plan, self._ended)
+        self._recorder = Recorder(store, self._root, plan, self._ended)
         benches = [shift.bench for shift in self._shifts]
-        self._queue = WorkQueue(benches, self._journal, Progress([], 0))
+        self._queue = WorkQueue(benches, self._recorder, Progress([], 0))
 
     @contextmanager
     def _as_host(self) -> Iterator[None]:

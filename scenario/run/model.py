@@ -141,6 +141,7 @@ class Job(NamedTuple):
     hidden: frozenset[str]  # the names of the secret parameters
     secrets: Secrets
     from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
+    setups: tuple["Setup", ...] = ()  # of its packages, the outermost first
 
     def __repr__(self) -> str:
         return f"Job({self.variant.id})"  # a layer may hold a secret
@@ -148,6 +149,15 @@ class Job(NamedTuple):
     def bind(self, bench: Parameters) -> Binding:
         """Give the parameters their values on a bench."""
         return bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
+
+
+class Setup(NamedTuple):
+    """A package's setup and its teardown on one target. Each is carried out as a case is."""
+
+    key: str  # the same for all the cases that it serves
+    opening: "Case"
+    closing: "Case | None"
+    gives: frozenset[str] | None  # the names of the values that it captures; None if not known
 
 
 class Case(NamedTuple):
@@ -160,6 +170,10 @@ class Case(NamedTuple):
     @property
     def target(self) -> str:
         return self.planned.target
+
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        return self.job.setups if self.job else ()
 
     def __str__(self) -> str:
         return f"{self.planned.capability.id} {self.target}"

@@ -1,6 +1,6 @@
 """Judging a stored run's replies again, by today's files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import sha256
 
@@ -10,13 +10,17 @@ from scenario.results.store import Store
 from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import MASK
 from scenario.run.execute.sources import Replay, needs_bench
-from scenario.run.model import Case, Job, RunnableTest, target_of
+from scenario.run.host.process import Host, HostDied
+from scenario.run.model import Case, Job, RunnableTest, StepEnded, target_of
 from scenario.run.plan.hashing import own_port
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.planner import Planner, open_project, variant_for
 from scenario.run.plan.readying import get_ready
 from scenario.run.plan.tests import runnable_tests
-from scenario.run.recorder import Journal
+from scenario.run.python.sealing import seal
+from scenario.run.recorder import Recorder
+from scenario.run.running import masker_for
+from scenario.run.schedule.threads import on_threads
 from scenario.steps.binding import Binding
 from scenario.steps.model import Project
 from scenario.suite.cache import Cache
@@ -40,15 +44,33 @@ def rejudge(
         test = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
         cases.append(_case(planner, test, old)._replace(position=position))
     plan = Plan(cases, stored.project, stored.pinned)
-    journal = Journal(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
+    recorder = Recorder(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
+    replays = [pair for pair in zip(cases, stored.results, strict=True) if pair[0].job]
+    host = Host(partial(_replay, replays), masker_for(cases), record_step=recorder.record_step)
     try:
-        for case, old in zip(cases, stored.results, strict=True):
-            if case.job:
-                ready = get_ready(case.job, case.planned, _stored_binding(case.job, old))
-                carry_out(ready, Replay(old.steps, ready.masker), partial(journal.record, case))
+        on_threads([partial(host.attend, recorder)], host.interrupt)
     except KeyboardInterrupt:
-        return journal.end(interrupted=True)
-    return journal.end()
+        return recorder.end(interrupted=True)
+    except HostDied as death:
+        recorder.fault(f"a procedure ended the judging: {death}")
+    return recorder.end()
+
+
+def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
+    """Carry out each case on the replies of its old result, in a process that can touch nothing."""
+    refused = seal()
+
+    def emit(position: int, event: StepEnded | Result) -> None:
+        if isinstance(event, StepEnded):
+            recorder.record_step(position, event)
+        else:  # a refusal counts even if the procedure has caught it
+            recorder.record(position, event.ended("error", refused[0]) if refused else event)
+
+    for case, old in replays:
+        assert case.job is not None
+        refused.clear()
+        ready = get_ready(case.job, case.planned, _stored_binding(case.job, old))
+        carry_out(ready, Replay(old.steps, ready.masker), partial(emit, case.position))
 
 
 def _project_today(suite: Suite, name: str) -> Project:

@@ -1,21 +1,24 @@
 """A whole run."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from scenario.bench.driver import Driver
+from scenario.results.history import last_durations
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.sources import Live
-from scenario.run.model import Case, Emit
+from scenario.run.model import Case, Emit, Program
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.readying import bench_parameters, get_ready
-from scenario.run.recorder import Journal
+from scenario.run.python.open_files import files_written
+from scenario.run.recorder import Recorder
 from scenario.run.schedule.choice import Bench, serving
 from scenario.run.schedule.dispatch import Remote, dispatch
-from scenario.run.schedule.serving import Shift
+from scenario.run.schedule.station import Shift
 
 
 def run_plan(
@@ -27,28 +30,39 @@ def run_plan(
     remote: Remote | None = None,
     keep_steps: bool = False,
 ) -> Run:
-    """Ctrl-C ends the run early, once the cleanup steps are done."""
-    journal = Journal(store, root, plan, announce, keep_steps=keep_steps)
+    """Carry out a plan, and give the stored run. Ctrl-C ends it once the cleanup is done."""
+    cases = [case for case in plan.cases if case.job]
+    shifts = shifts_for(cases, benches, root)
+    if len(shifts) > 1:  # so that no bench is left alone with a long case at the end
+        durations = last_durations(store, (case.planned for case in cases))
+        cases = [cases[at] for at in sorted(range(len(cases)), key=lambda at: -durations[at])]
+    recorder = Recorder(store, root, plan, announce, keep_steps=keep_steps)
     try:
-        cases = [case for case in plan.cases if case.job]
-        dispatch(cases, shifts_for(cases, benches, root), journal, remote)
+        dispatch(cases, shifts, recorder, remote)
     except KeyboardInterrupt:
-        return journal.end(interrupted=True)
-    return journal.end()
+        return recorder.end(interrupted=True)
+    return recorder.end()
 
 
 def shifts_for(cases: Sequence[Case], benches: Sequence[Bench], root: Path) -> list[Shift]:
-    """A shift for each bench that serves one of the cases."""
+    """Make a shift for each bench that serves one of the cases."""
+    masker, targets = masker_for(cases), {case.target for case in cases}
+    return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
+
+
+def masker_for(cases: Sequence[Case]) -> Masker:
+    """Make a masker for all the secrets that these cases may come to know."""
     secrets: set[str] = set()
     for job in filter(None, (case.job for case in cases)):
         given = (layer.get(name) for layer in (job.below, job.above) for name in job.hidden)
         secrets.update(job.secrets.values, (value for value in given if isinstance(value, str)))
-    masker, targets = Masker(secrets), {case.target for case in cases}
-    return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
+    return Masker(secrets)
 
 
-def perform(case: Case, bench: Bench, driver: Driver, emit: Emit) -> None:
+def perform(case: Case, bench: Bench, driver: Driver, emit: Emit) -> Result:
+    """Carry out one case on a bench."""
     assert case.job is not None
     binding = case.job.bind(bench_parameters(bench.parameters))
     ready = get_ready(case.job, case.planned._replace(bench=bench.name), binding)
-    carry_out(ready, Live(driver, ready.masker), emit)
+    with files_written() if isinstance(case.job.variant.body, Program) else nullcontext():
+        return carry_out(ready, Live(driver, ready.masker), emit)

@@ -1,6 +1,5 @@
 """The host's own side: it does its work, and calls on the process that started it."""
 
-import atexit
 import os
 import pickle
 import signal
@@ -13,6 +12,7 @@ from typing import Any, NoReturn
 from scenario.run.host.output import unbuffered
 from scenario.run.host.pipes import Proxy, Raised, own_end, send, take_over
 from scenario.run.host.signals import on_stop_signals
+from scenario.run.python.open_files import wind_up
 
 Work = Callable[[Any], object]  # it is handed a proxy for the desk that attends to it
 WORK, END = "<work>", "<end>"  # the first call, and the last, which carries the work's outcome
@@ -42,7 +42,7 @@ class Parent:
             except BaseException as error:
                 outcome = Raised(error)
             with self._turn:
-                atexit._run_exitfuncs()
+                wind_up()
                 send(self._calls, (END, outcome))
                 os._exit(0)
 

@@ -1,10 +1,11 @@
 """Compiling a procedure so that a step in which nothing happened can be told from one that held.
 
 An `assert` that holds leaves no trace, so it says when it runs, and each block inside a step says
-when it does something.
+when it does something. Each function says when an exception leaves it, as a pool may swallow that.
 """
 
 import ast
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -13,10 +14,13 @@ from scenario.languages.python.syntax import blocks, step_call
 
 # The functions that the compiled code calls.
 ACTED, ASSERTED = "__scenario_acted__", "__scenario_asserted__"
+ESCAPING = "__scenario_escaping__"
 
 
-def compiled(tree: ast.Module, file: Path) -> CodeType:
-    """The tree is changed."""
+@lru_cache(maxsize=64)
+def compiled(source: bytes, file: Path) -> CodeType:
+    """Compile a file, with those calls put in."""
+    tree = ast.parse(source, file)
     _mark(tree.body, in_step=False)
     # Under `python -O` a procedure's asserts would vanish, and it would pass.
     return compile(tree, file, "exec", dont_inherit=True, optimize=0)
@@ -29,6 +33,8 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
             opens = isinstance(node, ast.With) and any(map(step_call, node.items))
             for each in inner:
                 _mark(each, in_step or opens)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                _watch(node)
         elif in_step and first is None and _acts(node):
             first = at
     if first is not None:
@@ -36,6 +42,16 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
     for at, node in reversed(list(enumerate(block))):
         if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant):
             block.insert(at, _call(ASSERTED, node))
+
+
+def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    """Put a function's body, but for its docstring, into a `try` that tells and raises again."""
+    start = ast.get_docstring(function, clean=False) is not None
+    if body := function.body[start:]:
+        place: dict[str, Any] = {"lineno": body[0].lineno, "col_offset": 0}
+        tell = [_call(ESCAPING, body[0]), ast.Raise(**place)]
+        handler = ast.ExceptHandler(None, None, tell, **place)
+        function.body[start:] = [ast.Try(body, [handler], [], [], **place)]
 
 
 def _call(function: str, before: ast.stmt) -> ast.stmt:

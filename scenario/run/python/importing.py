@@ -4,13 +4,11 @@ They do not go through `sys.path`, so two packages may each have a `helpers.py`,
 from one case to the next, and what runs is exactly what was hashed.
 """
 
-import ast
 import builtins
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
-from io import BufferedRandom, BufferedWriter, TextIOWrapper
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -59,43 +57,62 @@ def file_of(module: Path) -> Path:
     return module if module.suffix == ".py" else module / "__init__.py"
 
 
-def unhashed(file: Path, root: Path) -> str:
-    return (
+@contextmanager
+def refusing_strays(root: Path) -> Iterator[None]:
+    """Raise Unusable if Python's own importer loads one of the suite's files in the block."""
+    known, strays = set(sys.modules), []
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - known:
+            spec = getattr(sys.modules.get(name), "__spec__", None)
+            if spec and spec.has_location and _is_of_suite(name, Path(spec.origin), root):
+                strays.append(Path(spec.origin).resolve())
+                del sys.modules[name]  # so that the next procedure to import it is found out too
+    if strays:
+        raise _unhashed(min(strays), root)
+
+
+def _is_of_suite(name: str, file: Path, root: Path) -> bool:
+    """Whether a module is under the root, and not in a virtual environment that lies there."""
+    if name.partition(".")[0] in ("scenario", *sys.stdlib_module_names):
+        return False
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return not installed and file.resolve().is_relative_to(root)
+
+
+def _unhashed(file: Path, root: Path) -> Unusable:
+    return Unusable(
         f"{position(root, file, 0)} was imported in a way that the hash cannot follow; "
         "use an import statement, by its path from the root, and leave sys.path alone"
     )
 
 
 class Importer:
-    """`hooks` are the functions that compiled code calls, by their names there."""
+    """Loads a program's modules. They share `builtins`, by which their code can be told."""
 
-    def __init__(self, program: Program, hooks: Mapping[str, Callable[[], None]]) -> None:
+    def __init__(self, program: Program) -> None:
         self._program = program
-        self._builtins = vars(builtins) | {"__import__": self._import, **hooks}
+        self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
         self.modules: dict[Path, ModuleType] = {}
 
     def close(self) -> None:
         for module in self.modules.values():
             sys.modules.pop(module.__name__, None)
-            # The garbage collector would close a file at the top level without flushing it.
-            for value in list(vars(module).values()):
-                if type(value) in (TextIOWrapper, BufferedWriter, BufferedRandom):
-                    with suppress(OSError, ValueError):
-                        value.flush()
 
     def load(self, path: Path) -> ModuleType:
         if path not in self.modules:
             name, file = f"{path.stem}_{id(self):x}_{len(self.modules)}", file_of(path)
             # Dataclasses and pickle look a class's module up in sys.modules.
             self.modules[path] = sys.modules[name] = module = ModuleType(name)
-            vars(module).update(__file__=str(file), __builtins__=self._builtins)
+            vars(module).update(__file__=str(file), __builtins__=self.builtins)
             exec(self._code(file), vars(module))
         return self.modules[path]
 
     def _code(self, file: Path) -> CodeType:
         if file not in self._program.sources and file.exists():
-            raise Unusable(unhashed(file, self._program.root))
-        return compiled(ast.parse(self._program.sources.get(file, b""), file), file)
+            raise _unhashed(file, self._program.root)
+        return compiled(self._program.sources.get(file, b""), file)
 
     def _import(
         self,

@@ -22,7 +22,9 @@ from scenario.bench.waiting import TICK
 from scenario.core.findings import WrongCall
 from scenario.run.host.pipes import answer
 from scenario.run.schedule.choice import Bench
-from scenario.run.schedule.serving import QueueView, Server, Shift
+from scenario.run.schedule.serving import Server
+from scenario.run.schedule.station import Shift
+from scenario.run.schedule.work_queue import Desk
 
 try:
     from distributed import Client, Security, rpc
@@ -123,7 +125,7 @@ class _RemoteServer:
         self._client, self._worker, self._shift = client, workers[shift.bench.name], shift
         self._inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
 
-    def serve(self, queue: QueueView) -> None:
+    def serve(self, desk: Desk) -> None:
         client, worker, channel = self._client, self._worker, f"scenario-{os.urandom(8).hex()}"
         job = partial(serve_on_worker, channel, __version__, self._shift)
 
@@ -137,14 +139,14 @@ class _RemoteServer:
         names = f"{channel}-calls", f"{channel}-answers"
         try:
             with link_over_queues(client, *names, self._inbox.put, check_worker) as link:
-                self._answer_calls(link, queue)
+                self._answer_calls(link, desk)
         except LinkLost as error:
-            queue.lose(f"lost the Dask worker {worker}: {error}")
+            desk.lose(f"lost the Dask worker {worker}: {error}")
 
     def interrupt(self) -> None:
         self._inbox.put({"interrupt": True})
 
-    def _answer_calls(self, worker: Link, queue: QueueView) -> None:
+    def _answer_calls(self, worker: Link, desk: Desk) -> None:
         begun = False
         while True:
             match self._inbox.get():
@@ -160,6 +162,6 @@ class _RemoteServer:
                 case {"end": _}:
                     return
                 case {"call": call}:
-                    worker.send({"answer": answer(queue, *call)})
+                    worker.send({"answer": answer(desk, *call)})
                 case {"interrupt": _} as interrupt:
                     worker.send(interrupt)

@@ -13,7 +13,9 @@ from distributed import Client, Queue, get_client, get_worker, secede
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.run.host.pipes import Proxy, Raised
-from scenario.run.schedule.serving import HostedServer, QueueView, Shift
+from scenario.run.schedule.serving import HostedServer
+from scenario.run.schedule.station import Shift
+from scenario.run.schedule.work_queue import Desk
 
 
 @contextmanager
@@ -94,7 +96,7 @@ def serve_on_worker(channel: str, version: str, shift: Shift) -> None:
     ) as controller.link:
         controller.ask({"begin": True})
         try:
-            server.serve(cast(QueueView, Proxy(lambda *call: controller.ask({"call": call}))))
+            server.serve(cast(Desk, Proxy(lambda *call: controller.ask({"call": call}))))
         except BaseException as error:
             fault = error
         controller.link.send({"end": fault})

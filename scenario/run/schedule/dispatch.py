@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
+from scenario.run.model import Case
+from scenario.run.recorder import Recorder
 from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.progress import open_progress
-from scenario.run.schedule.serving import HostedServer, Server, Shift
+from scenario.run.schedule.serving import HostedServer, Server
+from scenario.run.schedule.station import Shift
 from scenario.run.schedule.threads import on_threads
-from scenario.run.schedule.work_queue import AnyUnit, Journal, WorkQueue
+from scenario.run.schedule.work_queue import WorkQueue
 
 Remote = Callable[[Shift], Server]
 
@@ -25,17 +28,17 @@ def open_cluster(
 
 
 def dispatch(
-    cases: Sequence[AnyUnit],
+    cases: Sequence[Case],
     shifts: Sequence[Shift],
-    journal: Journal[AnyUnit],
+    recorder: Recorder,
     remote: Remote | None = None,
 ) -> None:
     """Return when every case is done or abandoned. Ctrl-C lets those under way clean up."""
     benches = [shift.bench for shift in shifts]
-    start = remote or partial(HostedServer, record_step=journal.record_step)
+    start = remote or partial(HostedServer, record_step=recorder.record_step)
     servers = [start(shift) for shift in shifts]
     with open_progress([bench.name for bench in benches], len(cases)) as progress:
-        queue = WorkQueue(benches, journal, progress)
+        queue = WorkQueue(benches, recorder, progress)
         queue.add(cases)
 
         def interrupt() -> None:
@@ -43,6 +46,6 @@ def dispatch(
             for server in servers:
                 server.interrupt()
 
-        jobs = [partial(s.serve, queue.view(b)) for s, b in zip(servers, benches, strict=True)]
+        jobs = [partial(s.serve, desk) for s, desk in zip(servers, queue.desks, strict=True)]
         on_threads(jobs, interrupt)
         queue.abandon_the_rest()

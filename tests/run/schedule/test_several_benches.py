@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -14,6 +15,7 @@ from scenario.bench.local import LocalDriver
 from scenario.run.schedule.threads import on_threads
 from tests.support.lab import after, finish, outcomes, unless
 from tests.support.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
+from tests.support.writing import ask, case
 
 COMPUTES = """
 import pathlib, time
@@ -268,3 +270,29 @@ def test_ctrl_c_ends_a_look_at_a_bench_that_does_not_answer(lab):
     peer = pid_in(lab.root / "pid")
     look.send_signal(signal.SIGINT)
     assert (finish(look)[0], is_gone(peer)) == (130, True)
+
+
+def test_the_longest_case_by_history_goes_first_on_several_benches(lab):
+    def slow(device, line):
+        time.sleep(1 if line == b"c2.1" else 0)
+        echo(device, line)
+
+    lab.cases(3)
+    held, _ = lab.bench("held"), lab.bench("free", slow)
+    with LocalDriver() as other:
+        other.lock(held, "the nightly run")
+        runs = [lab.run()[1] for _ in range(2)]
+    firsts = [min(results, key=lambda one: one["started"])["capability"] for results in runs]
+    assert firsts == ["c0", "c2"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"command": AGENT}], ids=["local", "agent"])
+def test_a_bench_is_given_up_after_three_silent_cases_in_a_row(lab, settings):
+    for name in "abcdefgh":
+        step = ask(name, timeout_ms=60_000 if name == "c" else 50)
+        (lab.root / f"{name}.yaml").write_text(case(step, id=name))
+    name = lab.bench("a", port="pty:read line; test $line != c || echo yes; sleep 99", **settings)
+    _, results, errors = lab.run()
+    assert outcomes(results) == [*["failed"] * 2, "passed", *["failed"] * 3, "error", "error"]
+    assert f"bench {name}: given up" in errors
+    assert "no byte received" in results[-1]["reason"]

@@ -1,0 +1,153 @@
+"""What a procedure does beside `t`: threads, files, logs and side effects."""
+
+import gzip
+import zipfile
+
+import pytest
+
+from tests.support.writing import case, procedure, shell
+
+TOP = """
+import asyncio, functools, threading, time
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
+def probe(door="open"):
+    "A docstring."
+    assert door == "locked", "it is open"
+def patient():
+    try:
+        probe()
+    except AssertionError:
+        pass
+async def task():
+    probe()
+async def forgets():
+    asyncio.create_task(task())
+    await asyncio.sleep(0.01)
+async def catches():
+    try:
+        await asyncio.create_task(task())
+    except AssertionError:
+        pass
+"""
+POOL = "with ThreadPoolExecutor() as pool:\n    "
+THREADS = {
+    "a pool's map": (POOL + "pool.map(probe, ['locked', 'open'])", "failed", "it is open"),
+    "through a lambda": (POOL + "pool.submit(lambda: [probe() for _ in 'a'])", "failed", "open"),
+    "a result that is read": (POOL + "pool.submit(probe).result()", "failed", "it is open"),
+    "one of its own": ("def bad(): {}[1]\n" + POOL + "pool.submit(bad)", "error", "KeyError"),
+    "multiprocessing": ("with ThreadPool(1) as p:\n    p.apply_async(probe).wait()", "failed", ""),
+    "a forgotten task": ("asyncio.run(forgets())", "failed", "it is open"),
+    "a task that is awaited": ("asyncio.run(catches())", "passed", ""),
+    "caught in the thread": (POOL + "pool.submit(patient)", "passed", ""),
+    "caught after result()": (
+        POOL + "try: pool.submit(probe).result()\n    except AssertionError: pass",
+        "passed",
+        "",
+    ),
+    "an idle pool": (
+        "global p\n(p := ThreadPoolExecutor()).submit(int).result()",
+        "passed",
+        "",
+    ),
+    "left running": (
+        "threading.Thread(target=lambda: time.sleep(600), name='dog').start()",
+        "error",
+        "its thread dog is still running",
+    ),
+    "a timer": ("threading.Timer(600, functools.partial(probe)).start()", "error", "still running"),
+    "the docstring": ("assert probe.__doc__ == 'A docstring.'", "passed", ""),
+}
+
+
+@pytest.mark.parametrize(("body", "outcome", "words"), THREADS.values(), ids=THREADS)
+def test_threads_and_tasks(tree, run, body, outcome, words):
+    tree(procedure(f"t.shell('true')\n{body}", TOP))
+    result = run().result
+    assert (result["outcome"], words in result["reason"]) == (outcome, True)
+
+
+def test_a_thread_that_is_left_running_is_gone_before_the_next_case(tree, run):
+    top = "import threading, time\ndef tick():\n    while True:\n        open('ticks', 'w')"
+    body = "t.shell('true')\nthreading.Thread(target=tick).start()"
+    later = case(shell("rm -f ticks; sleep 0.2; test ! -e ticks"))
+    tree(procedure(body, top) | {"z/z.yaml": later, "scenario.toml": ""})
+    assert run().outcomes == ["error", "passed"]
+
+
+FILES = """
+import atexit, colorsys, gzip, pathlib, zipfile
+class Log:
+    shared = open("class", "w")
+    def __init__(self):
+        self.file, self.me = pathlib.Path("object").open("w"), self
+        self.packed, self.archive = gzip.open("packed", "wt"), zipfile.ZipFile("archive", "w")
+log, files = Log(), {"a": open("dict", "w")}
+colorsys.kept = gzip.open("library", "wt")
+atexit.register(lambda: pathlib.Path("exit").write_text("kept"))
+"""
+
+
+@pytest.mark.parametrize("end", ["pass", "assert False"])
+def test_files_that_are_left_open_are_written_as_in_plain_python(tree, run, end):
+    body = f"""
+        local = open("local", "w")
+        for file in Log.shared, log.file, log.packed, files["a"], local, colorsys.kept:
+            file.write("kept")
+        log.archive.writestr("member", "kept")
+        t.shell("true")
+        {end}
+    """
+    root = tree(procedure(body, FILES) | {"z/z.yaml": case(shell("grep -q kept object"))})
+    tree({"scenario.toml": ""})
+    assert run().outcomes[1] == "passed"
+    texts = [(root / name).read_bytes() for name in ("class", "object", "dict", "local", "exit")]
+    texts += [gzip.decompress((root / name).read_bytes()) for name in ("packed", "library")]
+    assert {*texts, zipfile.Path(root / "archive", "member").read_bytes()} == {b"kept"}
+
+
+def test_every_part_of_a_log_record_is_masked(tree, run, monkeypatch):
+    monkeypatch.setenv("THE_TOKEN", "hunter-42")
+    body = """
+        log, token = logging.Logger("rig"), t.params["TOKEN"]
+        log.addHandler(handler := logging.FileHandler("log"))
+        handler.setFormatter(logging.Formatter("%(who)s %(message)s"))
+        try:
+            raise OSError("no such key") from KeyError(token)
+        except OSError:
+            log.exception("as %r", token, extra={"who": [token]})
+        t.shell("true")
+    """
+    root = tree(procedure(body, "import logging"))
+    tree({"projects/p.yaml": "parameters: {TOKEN: {env: THE_TOKEN}}"})
+    assert run("--project=p").outcomes == ["passed"]
+    text = (root / "log").read_text()
+    assert text.startswith("['***'] as '***'\nKeyError: '***'\n")
+    assert "OSError: no such key" in text
+
+
+DEEDS = {
+    "subprocess.run(['touch', 'trace'])": "starts a process",
+    "os.system('touch trace')": "starts a process",
+    "ctypes.CDLL(None).system(b'touch trace')": "calls a library in C",
+    "open('trace', 'a').close()": "writes trace",
+    "sqlite3.connect('trace').execute('create table a (b)')": "writes trace",
+    "os.mkfifo('trace')": "changes a file",
+    "os.symlink('x', 'trace')": "changes a file",
+    "with contextlib.suppress(Exception): open('trace', 'w')": "writes trace",
+    "threading.Thread(target=open, args=('trace', 'w')).start(); time.sleep(0.05)": "writes trace",
+    "socket.create_server(('127.0.0.1', 0)).close()": "uses the network",
+    "open('/dev/ptmx', 'rb').close()": "opens /dev/ptmx",
+    "print(open(__file__).read(), file=open(os.devnull, 'w')); asyncio.run(asyncio.sleep(0))": "",
+}
+
+
+@pytest.mark.parametrize(("deed", "words"), DEEDS.items())
+def test_judging_again_repeats_nothing_that_a_procedure_did(tree, run, deed, words):
+    top = "import asyncio, contextlib, ctypes, os, socket, sqlite3, subprocess, threading, time"
+    root = tree(procedure(f"t.shell('true')\n{deed}", top))
+    assert run().outcomes == ["passed"]
+    (root / "trace").unlink(missing_ok=True)
+    result = run(verb="rejudge").result
+    assert result["reason"] == (words and f"needs a bench: the procedure {words}")
+    assert "trace" not in [path.name for path in root.iterdir()]
