@@ -56,6 +56,7 @@ class RunnableVariant(NamedTuple):
     drift: str = ""  # how it differs from the markdown
     outline: Outline = ()  # the steps that it must carry out, as it words them
     marks: str = ""  # those of `sync` that are left in it, and keep it from running
+    known_failure: str = ""  # the key under which its failure is expected
 
     def could_use(self, name: str) -> bool:
         if self.names is None or name in self.names:
@@ -142,13 +143,17 @@ class Job(NamedTuple):
     secrets: Secrets
     from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
     setups: tuple["Setup", ...] = ()  # of its packages, the outermost first
+    pinned: frozenset[str] = frozenset()  # those that --param gives, other than a matrix's
 
     def __repr__(self) -> str:
         return f"Job({self.variant.id})"  # a layer may hold a secret
 
     def bind(self, bench: Parameters) -> Binding:
         """Give the parameters their values on a bench."""
-        return bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
+        binding = bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
+        written = {**self.below, **bench, **self.variant.parameters} if self.pinned else {}
+        changed = (n for n in self.pinned if written.get(n, self.above[n]) != self.above[n])
+        return binding._replace(overridden=frozenset(n for n in changed if type(written[n]) is str))
 
 
 class Setup(NamedTuple):

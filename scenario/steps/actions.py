@@ -1,24 +1,47 @@
 """Reading an action: filling in its placeholders, and then reading each key."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from scenario.core.findings import suggestion
 from scenario.core.tables import NotInTable
+from scenario.steps.capturing import CAPTURE, captured_by
 from scenario.steps.command import Command, Given
 from scenario.steps.commands import COMMANDS
-from scenario.steps.keys import Key, choice
+from scenario.steps.keys import SCALAR, Key, choice, table_of, text, whole_number
 from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import ByName, Unknown, Unusable, names_in, render
 from scenario.steps.shell import FilledScript, parse_script
 
-KINDS = ("action", "check", "cleanup")
+KINDS = ("action", "check", "setup", "precondition", "cleanup")
+
+
+def _retry(given: Mapping[str, object]) -> dict[str, int]:
+    try:
+        return {key: whole_number()(given.get(key)) for key in ("every_ms", "for_ms")}
+    except ValueError as error:
+        raise ValueError(f"has every_ms and for_ms, and each {error}") from None
+
+
+def _words(value: object) -> str:
+    if not text(value).strip():
+        raise ValueError("is blank")
+    return text(value)
+
 
 # The keys that an action may have whatever its command is.
 ACTION_KEYS = {
-    "kind": Key("Cleanup steps run even after a failure.", choice(*KINDS), KINDS),
+    "kind": Key("What it means if this step goes wrong.", choice(*KINDS), KINDS),
     "command": Key("What the bench does."),
+    "capture": CAPTURE,
+    "retry": Key(
+        "Repeats the command until its assertions hold.",
+        _retry,
+        shape=table_of("every_ms", "for_ms", every_ms=SCALAR, for_ms=SCALAR),
+    ),
+    "attach": Key("A file on the bench, to keep with the result.", _words),
+    "not_applicable": Key("Why this variant leaves the markdown step out.", _words),
 }
 
 Report = Callable[[Unusable], None]
@@ -50,16 +73,33 @@ def texts_of(action: Action) -> Iterator[tuple[str, str, bool]]:
     for key, value in action.fields.items():
         found: list[str] = []
         _each_text(value, found.append)
-        yield from ((key, text, _is_script(keys.get(key), text)) for text in found)
+        yield from ((key, one, _is_script(keys.get(key), one)) for one in found)
 
 
 def names_of(action: Action) -> Iterator[str]:
     """Yield the parameters that an action's placeholders name."""
     if not action.literal:
-        for _, text, is_script in texts_of(action):
-            yield from parse_script(text).names if is_script else names_in(text)
+        for _, written, is_script in texts_of(action):
+            yield from parse_script(written).names if is_script else names_in(written)
         for assertion in action.assertions:
             yield from names_in("\n".join(assertion.texts))
+
+
+def judged_names(action: Action) -> Iterator[str]:
+    """Yield the parameters that say what an action expects, and not only what it does."""
+    keys = ("capture", "until", "until_pattern", "fail_on")
+    fields = {key: value for key, value in action.fields.items() if key in keys}
+    return names_of(action._replace(fields=fields))
+
+
+def needs_of(actions: Iterable[Action]) -> tuple[str, ...]:
+    """List the parameters that some actions name, but for the values that they capture."""
+    needs: dict[str, None] = {}
+    captured: set[str] = set()
+    for action in actions:
+        needs |= {name: None for name in names_of(action) if name not in captured}
+        captured.update(captured_by(action))
+    return tuple(needs)
 
 
 def filled(action: Action, values: Mapping[str, str]) -> Action:
@@ -130,7 +170,7 @@ def lack_of(action: Action, reading: Reading) -> Unusable | None:
                 return Unusable(f"{reading.name} needs a {key}", "command")
     elif "command" not in action.fields:
         has_purpose = action.step or action.assertions or action.fields.keys() - {"kind"}
-        if action.fields.keys() - ACTION_KEYS.keys() or not has_purpose:
+        if action.fields.keys() - (ACTION_KEYS.keys() - {"retry"}) or not has_purpose:
             return Unusable("the step needs a command")
     return None
 

@@ -19,11 +19,21 @@ class Binding(NamedTuple):
     from_bench: frozenset[str] = frozenset()
     unset: Mapping[str, str] = {}  # secrets with no value, and the variables that should hold it
     made_up: frozenset[str] = frozenset()  # secrets whose values only stand in for the real ones
+    awaited: frozenset[str] = frozenset()  # the names that a step of the case captures
+    overridden: frozenset[str] = frozenset()  # --param has changed the value that a file gives
 
     @property
     def shown(self) -> Mapping[str, str]:
         """The values for a record, with each secret by name."""
         return self.without(self.secrets)
+
+    def with_values(self, values: Mapping[str, str], secrets: Iterable[str] = ()) -> "Binding":
+        return self._replace(
+            values={**self.values, **values},
+            secrets=self.secrets.difference(values).union(secrets),
+            made_up=self.made_up.difference(values),
+            overridden=self.overridden.difference(values),
+        )
 
     def without(self, hidden: Iterable[str]) -> Mapping[str, str]:
         """Give the values, with these parameters' names in place of theirs."""
@@ -35,6 +45,8 @@ class Binding(NamedTuple):
             raise Unusable("; ".join(map(self.why_absent, absent)))
 
     def why_absent(self, name: str) -> str:
+        if name in self.awaited:
+            return f"{name} has no value, as no step has captured it so far"
         if name in self.unset:
             return f"the secret {name} has no value: set {self.unset[name]} in the environment"
         spelt = f"${name}" if name.isupper() else f"${{{name}}}"

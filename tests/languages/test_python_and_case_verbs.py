@@ -59,5 +59,9 @@ def test_a_test_through_its_life(tree, cli, language, seed):
     assert cli("check").exit_code == 0
     implement(lambda: CODE[language].format("new"))
     after = result_of(cli)
-    assert after["outcome"] == "passed", after["reason"]
+    # A step whose sub-steps were all dropped is left with nothing in it.
+    is_emptied = any(
+        step["outcome"] == "not_run" and not step["command"] for step in after["steps"]
+    )
+    assert after["outcome"] == ("error" if is_emptied else "passed"), after["reason"]
     assert [text for text in outputs(after) if text != "new\n"] == outputs(before)

@@ -40,7 +40,7 @@ REQUESTS: PluginTable[type[Request]] = PluginTable(
     "request",
     "scenario.requests",
     Request,
-    _built_in("shell get_system_info get_serial_ports lock")
+    _built_in("shell get_system_info get_serial_ports read_file lock")
     | _built_in("open_serial serial_write serial_read console close_serial")
     | _built_in("begin_case end_case keep release", module="cases"),
 )

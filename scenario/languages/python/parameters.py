@@ -29,10 +29,24 @@ def needed_names(bodies: Iterable[Body], procedures: set[str]) -> tuple[str, ...
         for receiver, node, holder in body.uses:
             if node.attr == "params" and receiver in procedures and (name := _asked(holder)):
                 (needed if isinstance(holder, ast.Subscript) else optional).add(name)
-        for script, _ in literal_scripts(body, procedures):
+        for script, call in literal_scripts(body, procedures):
             with suppress(Unusable):  # running it says what is wrong
-                needed.update(parse_script(script).names)
+                needed.update(_without_values(parse_script(script).names, call))
     return tuple(sorted(needed - optional))
+
+
+def _without_values(names: list[str], call: ast.Call) -> list[str]:
+    """Leave out the placeholders that a call's `values` fill, or all if it is not written out."""
+    for keyword in call.keywords:
+        if keyword.arg in ("values", None):
+            keys = (
+                keyword.value.keys
+                if keyword.arg and isinstance(keyword.value, ast.Dict)
+                else [None]
+            )
+            given = [key and string(key) for key in keys]
+            return [] if None in given else [name for name in names if name not in given]
+    return names
 
 
 def literal_scripts(body: Body, procedures: set[str]) -> Iterator[tuple[str, ast.Call]]:

@@ -24,6 +24,7 @@ class FunctionVariant(NamedTuple):
     unfinished: bool  # it reaches `t.todo()`
     parameters: tuple[str, ...]  # those that it needs: t.params["X"], t.shell("$X")
     marks: tuple[Finding, ...]  # those of `sync` in the functions that it reaches
+    known_failure: str
 
 
 class Module(NamedTuple):
@@ -77,13 +78,13 @@ class _Reader:
                 self._report(f"the name {function.name} is given to something else later", function)
             needs = any(map(_has_marker, reached)), needed_names(reached, procedures)
             marks = marks_of(self.marks, parts, (getattr(one.node, "lineno", 0) for one in reached))
-            for decorator, target in self._targets(decorators):
+            for decorator, target, known in self._targets(decorators):
                 if other := variants.get(target):
                     where = f"{other.id} on line {other.line}"
                     self._report(f"the target {target} already has a variant, {where}", decorator)
                 else:
                     variants[target] = FunctionVariant(
-                        function.name, target, function.lineno, rows, *needs, marks
+                        function.name, target, function.lineno, rows, *needs, marks, known
                     )
         self.findings += walk.findings(self.survey.bodies if marked else (), procedures)
         self._check_code(procedures, declared)
@@ -130,10 +131,12 @@ class _Reader:
         if not positional or positional - len(given.defaults) > 1 or None in given.kw_defaults:
             self._report(f"write def {function.name}(t: Procedure), with one argument", function)
 
-    def _targets(self, decorators: list[ast.expr]) -> Iterator[tuple[ast.expr, Target]]:
+    def _targets(self, decorators: list[ast.expr]) -> Iterator[tuple[ast.expr, Target, str]]:
         for decorator in decorators:
             try:
-                yield decorator, identity(**_identity_fields(decorator), protocols=self.protocols)
+                fields = _identity_fields(decorator)
+                known = fields.pop("known_failure").strip()
+                yield decorator, identity(**fields, protocols=self.protocols), known
             except ValueError as error:
                 self._report(str(error), decorator)
 
@@ -146,7 +149,7 @@ def _identity_fields(decorator: ast.expr) -> dict[str, str]:
         raise ValueError("write @variant(), with the parentheses")
     if decorator.args or not all(keyword.arg for keyword in decorator.keywords):
         raise ValueError('name each part of the target, as in @variant(protocol="CCC")')
-    fields = dict.fromkeys(Target._fields, ANY)
+    fields = dict.fromkeys(Target._fields, ANY) | {"known_failure": ""}
     for keyword in decorator.keywords:
         name = str(keyword.arg)
         if name not in fields:

@@ -20,6 +20,7 @@ class Variant(NamedTuple):
     extends: str
     origin: Origin
     unfinished: bool = False  # one of its steps says `todo: true`
+    known_failure: str = ""
 
 
 class CaseFile(NamedTuple):

@@ -50,11 +50,13 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
             call(variant.body, variant.id, procedure, tracker)
         else:
             follow(variant.body, procedure, tracker)
-    result = result.ended(*ledger.ending(variant.drift))
+    result = result.ended(*ledger.ending(variant.drift, variant.known_failure))._replace(
+        known=variant.known_failure, overridden=session.overridden()
+    )
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
     result = result._replace(procedure="", elapsed_ms=milliseconds(start, time.perf_counter()))
-    emit(result := redacted(result, ready.masker))
+    emit(result := redacted(result, ledger.masker))
     if ledger.abort:
         raise ledger.abort
     return result

@@ -18,6 +18,7 @@ class Checklist:
         for path, place in outline:
             self._places.setdefault(path, []).append(place)
             self._above[place] = chain = [*chain[: len(path) - 1], place]
+        self._waived: set[Location] = set()
         self._entries: dict[StepPath, dict[Hashable, int]] = {}
         self._met: set[Location] = set()  # there is a record of it, or of a step under it
         self._done: set[Location] = set()  # and something was done there
@@ -31,6 +32,8 @@ class Checklist:
         return places[min(entries.setdefault(site(), len(entries)), len(places) - 1)]
 
     def tick(self, step: StepRecord) -> None:
+        if step.outcome == "waived":
+            self._waived.add(step.described)
         if step.described not in self._done:
             chain = self._above.get(step.described, ())
             self._met.update(chain)
@@ -41,4 +44,12 @@ class Checklist:
         return ((path, place) for path, place in self._outline if place not in self._met)
 
     def left_out(self) -> list[StepPath]:
-        return [path for path, place in self._outline if place not in self._done]
+        """List the steps under which nothing was done, and that nobody has waived."""
+        undone = ((path, place) for path, place in self._outline if place not in self._done)
+        return [path for path, place in undone if self._waived.isdisjoint(self._above[place])]
+
+    def is_all_waived(self) -> bool:
+        """Whether steps were waived, and none is left that says anything."""
+        outer = {place for chain in self._above.values() for place in chain[:-1]}
+        chains = (chain for place, chain in self._above.items() if place not in outer)
+        return bool(self._outline) and not any(map(self._waived.isdisjoint, chains))

@@ -3,7 +3,7 @@
 import json
 import re
 from array import array
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
@@ -28,16 +28,18 @@ class Masker:
     """Finds some secrets. It is false if there are none."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        texts = {text for secret in secrets if (text := secret.strip())}
+        self.secrets = texts = {text for secret in secrets if (text := secret.strip())}
         raw = {_bytes(text) for text in texts}
         self._digits = {digits for text in texts if (digits := hex_digits(text))}
         hexes = self._digits | {data.hex() for data in raw}
+        encoded = {form for data in raw for form in _in_base64(data)}
         spellings = raw | {form for text in texts for form in _escaped(text)}
         forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
+        forms += map(_with_any_wrapping, encoded)
         self._patterns = [re.compile(form, re.IGNORECASE) for form in forms]
         binary = {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
         self._plain = raw | binary | {f.encode() for text in hexes for f in (text, text.upper())}
-        self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *map(b64encode, raw)}), _PIECE)
+        self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *encoded}), _PIECE)
         self._words = {word.lower() for data in raw for word in _WORD.findall(data)}
         self._hex_pieces = _Pieces(map(str.encode, hexes), 2 * _PIECE)
         self.reach = 16 * max(map(len, raw), default=0)  # no spelling is longer
@@ -134,12 +136,11 @@ def _bytes(text: str) -> bytes:
 
 
 def _escaped(text: str) -> set[bytes]:
-    """As JSON, a URL, base64, a shell or Python's own messages would write it."""
+    """Spell a secret as JSON, a URL, a shell or Python's own messages would."""
     data = _bytes(text)
     in_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
     forms = in_json | {form.replace("/", "\\/") for form in in_json}
     forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
-    forms |= {b64encode(data).decode().rstrip("=")}
     forms |= {text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
     forms |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1]}
     if digits := hex_digits(text):
@@ -147,8 +148,23 @@ def _escaped(text: str) -> set[bytes]:
     return set(map(_bytes, forms))
 
 
+def _in_base64(data: bytes) -> Iterator[bytes]:
+    """Spell a secret as base64 has it: alone, and at each of the three places in a longer text."""
+    for encode in (b64encode, urlsafe_b64encode):
+        yield encode(data).rstrip(b"=")
+        for before in range(3):
+            # Only the characters that depend on no neighbour.
+            own = encode(bytes(before) + data)[-(-before * 8 // 6) : (before + len(data)) * 8 // 6]
+            if len(own) >= SHORTEST_END:
+                yield own
+
+
 def _with_any_line_ends(form: bytes) -> bytes:
     return rb"[\r\n]+".join(map(re.escape, re.split(rb"[\r\n]+", form)))
+
+
+def _with_any_wrapping(form: bytes) -> bytes:
+    return rb"(?:\r?\n[ \t]{0,8})?".join(re.escape(bytes([byte])) for byte in form)
 
 
 def _as_hex_text(digits: str) -> bytes:

@@ -2,25 +2,32 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from os import PathLike, fspath
 from typing import Literal, NoReturn, TypedDict, TypeVar, Unpack
 
+from scenario.results.record import Location
+from scenario.run.execute.judging import measured
+from scenario.run.execute.polling import poll
 from scenario.run.execute.reply import Reply
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import Answer, needs_bench
-from scenario.run.execute.tracker import Ended, Tracker
-from scenario.run.model import NOT_IMPLEMENTED
+from scenario.run.execute.tracker import Ended, Tracker, Waived
+from scenario.run.model import NOT_IMPLEMENTED, Ending
 from scenario.spec.model import collapse
 from scenario.steps.expect.matchers import matcher_named
+from scenario.steps.expect.values import as_text
 from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import Unusable, names_in
 from scenario.steps.targets import ANY, Target
 
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[["Procedure"], object])
 Value = str | bytes | bytearray | float | bool | None
 
 
 def variant(
-    *, protocol: str = ANY, device_type: str = ANY, oem: str = ANY
+    *, protocol: str = ANY, device_type: str = ANY, oem: str = ANY, known_failure: str = ""
 ) -> Callable[[Function], Function]:
     """Mark a function as the procedure for a target. The mark is read from the source."""
     return lambda function: function
@@ -65,9 +72,25 @@ class Procedure:
         """Begin cleanup, in a `finally` block. A fault in it is never the product's."""
         return self._tracker.of_kind("cleanup")
 
-    def shell(self, script: str, *, timeout_ms: int | None = None) -> Reply:
-        """Run a script with `sh -e`. Its placeholders are filled in as data, never as code."""
-        return self._command("shell", {"script": script, "timeout_ms": timeout_ms}, literal=False)
+    def setup(self) -> AbstractContextManager[None]:
+        """Begin to prepare the bench. What goes wrong in this block is an error, not a failure."""
+        return self._tracker.of_kind("setup")
+
+    def skip(self, reason: str) -> NoReturn:
+        """End the case as skipped, as a precondition is not met. `finally` blocks still run."""
+        raise Ended(Ending("skipped", reason))
+
+    def not_applicable(self, reason: str) -> None:
+        """Leave the step that this is in, which does not apply. The result shows the reason."""
+        self._tracker.settle()
+        self._tracker.waive(reason, self._tracker.source())
+        raise Waived
+
+    def shell(
+        self, script: str, *, values: Mapping[str, object] = {}, timeout_ms: int | None = None
+    ) -> Reply:
+        """Run a script with `sh -e`. Parameters and `values` fill its placeholders, as data."""
+        return self._filling("shell", script, values, timeout_ms=timeout_ms)
 
     def get_system_info(self) -> Reply:
         """Describe the bench's host, in `.json`."""
@@ -103,7 +126,51 @@ class Procedure:
         """Judge the latest reply, and raise AssertionError if it is not as expected."""
         wanted = self._expected(matcher, expected)
         assertion = Assertion(0, extractor, matcher, wanted, pattern, self._tracker.source())
+        self._tracker.judgements += 1
         self._session.expect(assertion, self._tracker.kind)
+
+    def measure(
+        self,
+        name: str,
+        value: Value,
+        matcher: str,
+        expected: Value | Sequence[Value],
+        *,
+        unit: str = "",
+    ) -> None:
+        """Judge a value that the procedure has worked out, and record it under a name."""
+        self._tracker.settle()
+        self._tracker.judgements += 1
+        ledger, source = self._session.ledger, self._tracker.source()
+        assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
+        ledger.verified = True
+        ledger.conclude(
+            measured(ledger.blank(self._tracker.kind, Location(*source)), assertion, value, unit)
+        )
+
+    def poll(self, attempt: Callable[[], T], *, every_ms: float, for_ms: float) -> T:
+        """Call a function until it holds or the time is up, and give what it returns.
+
+        It holds if it returns something true, or if it returns None and all that it judged held.
+        """
+
+        def judged_attempt() -> T:
+            before = self._tracker.judgements
+            result = attempt()
+            if not (result or (result is None and self._tracker.judgements > before)):
+                raise AssertionError(f"the function that is polled returned {result!r}")
+            self._session.ledger.verified = True
+            return result
+
+        self._tracker.settle()
+        return poll(self._tracker, judged_attempt, every_ms, for_ms)
+
+    def attach(self, path: str | PathLike[str]) -> None:
+        """Keep a file from the bench with the result."""
+        try:
+            self._tracker.settle()
+        finally:  # it is wanted most when the script before it has failed
+            self._act({"attach": fspath(path)}, literal=True)
 
     def todo(self) -> NoReturn:
         """Mark a stub: a variant that holds this is skipped."""
@@ -111,15 +178,37 @@ class Procedure:
 
     def perform(self, action: Action) -> Answer | None:
         """Carry out an action. Every command of either language goes through here."""
-        return self._session.perform(action, self._tracker.kind)
+        attempt = partial(self._session.perform, action, self._tracker.kind)
+        retry = self._session.retry_of(action)
+        return poll(self._tracker, attempt, **retry) if retry else attempt()
 
     def _command(self, name: str, keys: Mapping[str, object], literal: bool) -> Reply:
-        self._tracker.settle()
         fields = {"command": name, **{key: v for key, v in keys.items() if v is not None}}
-        ordinal, source = self._session.ledger.count + 1, self._tracker.source()
-        answer = self.perform(Action(ordinal, fields, source=source, literal=literal))
+        answer = self._act(fields, literal)
         assert answer is not None
         return Reply(answer, self._session)
+
+    def _filling(
+        self, name: str, script: str, values: Mapping[str, object], **keys: object
+    ) -> Reply:
+        """Run a command whose script has placeholders."""
+        session, usual = self._session, self._session.binding
+        names = set(names_in(script))
+        for unused in values.keys() - names:
+            raise session.ledger.refusal(
+                f"the script has no placeholder ${{{unused}}} for its value"
+            )
+        session.relied_on.update(names - values.keys())
+        session.binding = usual.with_values({key: as_text(v) for key, v in values.items()})
+        try:
+            return self._command(name, {"script": script, **keys}, literal=False)
+        finally:
+            session.binding = usual
+
+    def _act(self, fields: Mapping[str, object], literal: bool) -> Answer | None:
+        self._tracker.settle()
+        ordinal, source = self._session.ledger.count + 1, self._tracker.source()
+        return self.perform(Action(ordinal, fields, source=source, literal=literal))
 
     def _expected(self, matcher: str, expected: object) -> object:
         """Make a tuple of the values for a matcher that takes several. Any other list is JSON."""
@@ -155,6 +244,7 @@ class _Params(Mapping[str, str]):
             raise self._session.ledger.refusal(
                 needs_bench(f"the procedure reads the secret {name}")
             )
+        self._session.relied_on.add(name)
         return self._binding.values[name]
 
     def __iter__(self) -> Iterator[str]:

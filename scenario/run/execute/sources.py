@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.results.record import Capture, ReplyRecord, StepRecord
+from scenario.bench.requests.read_file import ReadFile
+from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord
 from scenario.run.execute.masking import SHORTEST_END, Masker, Span, within
 from scenario.run.execute.redaction import redacted
 from scenario.steps.command import Call
@@ -27,6 +28,16 @@ class PortLost(BenchError):
 
 
 class ReplySource(Protocol):
+    """A bench, or a stored run in its place."""
+
+    is_stored: bool
+
+    def fetch(self, path: str) -> Attachment:
+        """Get a file from the bench, or raise BenchError."""
+
+    def doubts(self, attempt: Sequence[StepRecord]) -> bool:
+        """Whether a failed attempt might not have been the last, had there been a bench."""
+
     def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
         """Get the reply to a call, or raise BenchError. A `troubled` case can no longer pass."""
 
@@ -37,6 +48,8 @@ def needs_bench(reason: str) -> str:
 
 class Live:
     """Gets replies from a bench."""
+
+    is_stored = False
 
     def __init__(self, driver: Driver, masker: Masker) -> None:
         self._driver, self._masker = driver, masker
@@ -58,6 +71,15 @@ class Live:
         stderr = self._capture(raw.stderr, raw.stderr_truncated, cut)
         record = ReplyRecord(output, raw.elapsed_ms, stderr, raw.exit_code, details=raw.details)
         return Answer(raw, record._replace(timed_out=cut, failure="" if cut else raw.failure))
+
+    def fetch(self, path: str) -> Attachment:
+        raw = self._driver.execute(ReadFile(path))
+        # No secret must be left cut in half.
+        size = len(raw.data) - self._masker.reach * raw.truncated
+        return Attachment(path, raw.data[:size], raw.truncated)
+
+    def doubts(self, attempt: Sequence[StepRecord]) -> bool:
+        return False
 
     def _capture(self, data: bytes, truncated: bool, timed_out: bool) -> Capture:
         head = SHORTEST_END if truncated or timed_out else 0
@@ -92,7 +114,11 @@ class Live:
 class Replay:
     """Gives a stored reply only to the command that it answered, after the same ones before it."""
 
+    is_stored = True
+
     def __init__(self, steps: Sequence[StepRecord], masker: Masker) -> None:
+        self._steps = steps
+        self._files = [file for step in steps for file in step.attachments]
         self._masker = masker
         self._left = [step for step in steps if step.command and step.outcome != "not_run"][::-1]
 
@@ -117,6 +143,23 @@ class Replay:
             details=reply.details,
         )
         return Answer(raw, reply, replayed=True)
+
+    def fetch(self, path: str) -> Attachment:
+        name = self._masker.text(path)
+        if not (file := next((file for file in self._files if file.name == name), None)):
+            raise BenchError(needs_bench(f"that run did not keep {path}"))
+        self._files.remove(file)
+        return file
+
+    def doubts(self, attempt: Sequence[StepRecord]) -> bool:
+        """Only the last attempt is stored, so a failure stands only if it is that very one."""
+        stored = {step.ordinal: _verdicts(step) for step in self._steps}
+        return any(stored.get(step.ordinal) != _verdicts(step) for step in attempt)
+
+
+def _verdicts(step: StepRecord) -> object:
+    judged = [(one.extractor, one.pattern, one.matcher, one.expected) for one in step.expectations]
+    return step.outcome, judged, step.reason
 
 
 def _cleans(step: StepRecord) -> bool:

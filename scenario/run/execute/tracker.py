@@ -21,6 +21,10 @@ class Ended(BaseException):
         self.ending = ending
 
 
+class Waived(BaseException):
+    """The step that the procedure is in does not apply, and is to be left."""
+
+
 class Tracker:
     """The blocks that a procedure is in. An exception that leaves one is recorded there, once."""
 
@@ -33,6 +37,7 @@ class Tracker:
             self._files = {str(path): position(body.root, path, 0).path for path in body.sources}
         self._noted: BaseException | None = None  # the latest exception that has its step
         self._acts = 0
+        self.judgements = 0  # how many asserts and expectations have run
 
     def acted(self) -> None:
         """Note that a statement inside a step runs."""
@@ -40,7 +45,15 @@ class Tracker:
 
     def asserted(self) -> None:
         """Note that an `assert` runs."""
+        self.judgements += 1
         self._ledger.verified |= bool(self._ledger.place[0])
+
+    def waive(self, reason: str, source: SourceLine, ordinal: int | None = None) -> None:
+        """Record that the markdown step under way does not apply."""
+        if not (self._ledger.place[0] and reason.strip()):
+            raise self._ledger.refusal("not_applicable belongs inside a step, with its reason")
+        step = self._ledger.blank(self.kind, Location(*source), ordinal)
+        self._ledger.record(step._replace(outcome="waived", reason=reason))
 
     def source(self) -> SourceLine:
         """Give the line of the procedure that is running."""
@@ -56,7 +69,7 @@ class Tracker:
         outer, count, acts = ledger.place, ledger.count, self._acts
         ledger.enter((*outer[0], text), lambda: tuple(f.f_lasti for f in self._frames()))
         try:
-            with self.noting():
+            with suppress(Waived), self.noting():
                 yield
                 self.settle()
             if ledger.count == count:
@@ -116,13 +129,13 @@ class Tracker:
         if (
             error is self._noted
             or error is ledger.abort
-            or isinstance(error, StepFailed | StepErred)
+            or isinstance(error, StepFailed | StepErred | Waived)
         ):
             return
         self._noted = error
         self._settle_quietly()
         if isinstance(error, Ended):
-            ledger.trouble = ledger.trouble or error.ending
+            ledger.end_as(error.ending)
             return
         source, line = Location(), ""
         for frame in traceback.extract_tb(error.__traceback__):

@@ -7,6 +7,7 @@ from hashlib import sha256
 from scenario.run.model import Job, Program
 from scenario.steps.actions import filled, word_of
 from scenario.steps.binding import Binding
+from scenario.steps.capturing import with_values
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
 
@@ -24,7 +25,10 @@ def listing(job: Job, binding: Binding) -> str:
         lines += [f"variant {variant.id}", *(f"{name} = {values[name]!r}" for name in named)]
         lines.append(variant.body.listing)
     else:
-        lines += (line for action in variant.body for line in _lines(filled(action, values)))
+        lines += [f"known failure {variant.known_failure}"] * bool(variant.known_failure)
+        lines += (
+            line for pair in with_values(variant.body, values) for line in _lines(filled(*pair))
+        )
     return "\n".join([*lines, ""])
 
 

@@ -118,7 +118,8 @@ class Planner:
         hidden = test.secrets | self._always_hidden
         defaulted = test.defaults.keys() - self._project.parameters.keys() - row.keys()
         own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
-        return Job(variant, target, below, above, hidden, self._secrets, own)
+        pinned = frozenset(self._pinned.keys() - (test.matrix.keys() - variant.parameters.keys()))
+        return Job(variant, target, below, above, hidden, self._secrets, own, pinned=pinned)
 
     def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
         return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}

@@ -20,7 +20,7 @@ from scenario.run.model import (
 )
 from scenario.run.plan.reasons import told
 from scenario.spec.model import Row, Spec, StepPath
-from scenario.steps.actions import names_of
+from scenario.steps.actions import needs_of
 from scenario.steps.binding import secret_names
 from scenario.steps.model import STATUSES, Parameters
 from scenario.suite.catalog import Test
@@ -121,6 +121,7 @@ class _Reader:
                 drift=drift,
                 outline=outline,
                 marks=told(self._root, variant.marks),
+                known_failure=variant.known_failure,
             )
 
     def _case(self, path: Path) -> Iterator[RunnableVariant]:
@@ -142,7 +143,7 @@ class _Reader:
         for variant in () if case.findings else case.variants:
             body = tuple(action._replace(origins=()) for action in variant.steps)
             step_drift, outline = self._against_markdown(rows_of(variant), path)
-            needs = tuple(dict.fromkeys(name for step in body for name in names_of(step)))
+            needs = needs_of(body)
             yield RunnableVariant(
                 variant.id,
                 variant.target,
@@ -155,6 +156,7 @@ class _Reader:
                 drift or step_drift,
                 outline,
                 told(self._root, marks and variant_marks(marks, case, variant)),
+                variant.known_failure,
             )
 
     def _against_markdown(self, rows: tuple[Row, ...], path: Path) -> tuple[str, Outline]:

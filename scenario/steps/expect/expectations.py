@@ -111,7 +111,7 @@ def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) ->
             parts.pop()
         holder = extract(path._replace(parts=tuple(parts), pattern=None), reply).value
         return isinstance(holder, Missing) or "*" in as_text(holder)
-    if path.field == "hex":
+    if path.field == "hex" and not any(isinstance(part, tuple) for part in path.parts):
         span = extract(path._replace(pattern=None), reply).span
         if span is None or not any(a < span[1] and span[0] < b for a, b in hidden):
             return False

@@ -7,14 +7,16 @@ from typing import NamedTuple
 from scenario.bench.driver import RawReply
 from scenario.core.tables import NotInTable
 from scenario.steps.expect.extractors import EXTRACTORS, Extractor
+from scenario.steps.expect.tlv import find_value, is_tag
 from scenario.steps.expect.values import Hex, Missing, as_text, regex, without_line_end
 from scenario.steps.placeholders import Unusable
 
 _INDEX = r"\s*(-?[0-9]{1,12})\s*"
 _PART = re.compile(
-    rf"""\.([\w-]+)|\["([^"]*)"\]|\['([^']*)'\]|\[{_INDEX}\]|\[(?:{_INDEX})?:(?:{_INDEX})?\]"""
+    rf"""\.tlv\[([^\]]*)\]|\.([\w-]+)|\["([^"]*)"\]|\['([^']*)'\]|\[{_INDEX}\]|\[(?:{_INDEX})?:(?:{_INDEX})?\]"""
 )
-Part = str | int | slice
+Tags = tuple[bytes, ...]  # of BER-TLV, the outermost first
+Part = str | int | slice | Tags
 
 
 class ValuePath(NamedTuple):
@@ -34,7 +36,9 @@ class ValuePath(NamedTuple):
         """How many characters or hex digits the value has, where the reply has no say in that."""
         width = None
         for part in self.parts:
-            if not isinstance(part, slice):
+            if isinstance(part, tuple):
+                width = None
+            elif not isinstance(part, slice):
                 width = 1
             elif width:
                 start, stop = _bounds(part, width) or (0, 0)
@@ -53,7 +57,7 @@ class ValuePath(NamedTuple):
                 from_the_end = (part.start < 0) + (part.stop is None or part.stop < 0)
                 odd = bool((sum(ends) + odd * from_the_end) % 2)
             else:
-                odd = True
+                odd = not isinstance(part, tuple)
         return odd and not self.pattern
 
 
@@ -78,6 +82,9 @@ def parse_extractor(path: str, pattern: str = "") -> ValuePath:
         if not (match := _PART.match(path, position)):
             message = f"the extractor needs .field, [index] or [start:end] at column {position + 1}"
             raise Unusable(message, "extractor")
+        if match[1] is not None and parts[:1] in ([], ["json"]):  # there it is a key like any other
+            match = _PART.match(path, position, position + len(".tlv"))
+            assert match is not None
         parts.append(_part(match))
         position = match.end()
     field, rest = str(parts[0]), tuple(parts[1:])
@@ -90,11 +97,15 @@ def parse_extractor(path: str, pattern: str = "") -> ValuePath:
     if isinstance(extractor.sample, str) and any(isinstance(part, str) for part in rest):
         raise Unusable(f"reply.{field} has no fields, as reply.json has", "extractor")
     on_hex = isinstance(extractor.sample, Hex)
+    if not on_hex and any(isinstance(part, tuple) for part in rest):
+        raise Unusable("tlv reads hex, as in reply.hex[:-4].tlv[7f49/86]", "extractor")
     return ValuePath(field, extractor, rest, regex(pattern, "pattern", on_hex) if pattern else None)
 
 
 def _part(match: re.Match[str]) -> Part:
-    *keys, index, start, stop = match.groups()
+    tags, *keys, index, start, stop = match.groups()
+    if tags is not None:
+        return _tags(tags)
     for key in keys:
         if key is not None:
             return str(key)
@@ -104,6 +115,16 @@ def _part(match: re.Match[str]) -> Part:
     if stop and part.stop <= part.start and not part.stop < 0 <= part.start:
         raise Unusable(f"the slice {match[0]} is always empty", "extractor")
     return part
+
+
+def _tags(text: str) -> Tags:
+    try:
+        tags = tuple(bytes.fromhex(tag.strip().removeprefix("0x")) for tag in text.split("/"))
+    except ValueError:
+        tags = (b"",)
+    if not all(map(is_tag, tags)):
+        raise Unusable("tlv needs whole tags in hex, as in .tlv[7f49/86]", "extractor")
+    return tags
 
 
 def extract(path: ValuePath, reply: RawReply) -> Extracted:
@@ -124,6 +145,7 @@ def _inside(value: object, path: ValuePath) -> object:
     if isinstance(value, Missing):
         return value
     for done, part in enumerate(path.parts):
+        assert not isinstance(part, tuple)
         if isinstance(part, str):
             if not isinstance(value, dict) or part not in value:
                 return Missing(f"there is no key {part}")
@@ -144,6 +166,14 @@ def _narrow(text: str, parts: tuple[Part, ...], pattern: re.Pattern[str] | None)
     start, stop, if_longer = 0, len(text), "longer"
     for part in parts:
         assert not isinstance(part, str)
+        if isinstance(part, tuple):
+            if_longer = "same" if if_longer == "same" else "other"
+            if (stop - start) % 2:
+                return Extracted(Missing("tlv is taken of half a byte"), None, if_longer)
+            if isinstance(found := find_value(bytes.fromhex(text[start:stop]), part), Missing):
+                return Extracted(found, None, if_longer)
+            start, stop = start + 2 * found[0], start + 2 * found[1]
+            continue
         ends = (part,) if isinstance(part, int) else (part.start, part.stop)
         if any(end is not None and end < 0 for end in ends):
             stop = start + len(without_line_end(text[start:stop]))

@@ -116,3 +116,17 @@ def test_a_dump_s_column_of_text_needs_no_bars():
 )
 def test_a_plain_word_is_not_masked_for_being_part_of_a_secret(secret, text, masked):
     assert Masker([secret]).text(text) == masked
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+@pytest.mark.parametrize("secret", ["s3cr3t", "s3cr3t->>>Zq81?xKp0vW"])
+def test_base64_hides_no_secret_at_any_alignment(encode, secret):
+    for before in range(60):
+        text = encode(b"u" * before + b":" + secret.encode() + b"@host")
+        masked = starred(text, Masker([secret]).spans(text))
+        masked = bytes(new for new, old in zip(masked, text, strict=True) if old != ord("\n"))
+        plain = base64.urlsafe_b64decode(masked.replace(b"*", b"A").translate(STANDARD))
+        assert not any(secret[at : at + 5].encode() in plain for at in range(len(secret) - 4))
+
+
+STANDARD = bytes.maketrans(b"+/", b"-_")

@@ -29,6 +29,7 @@ def _variant(variant: Variant) -> dict[str, Any]:
     return {
         "id": variant.id,
         **variant.target._asdict(),
+        **({"known_failure": variant.known_failure} if variant.known_failure else {}),
         "parameters": _parameters(variant.parameters),
         "steps": [_step(step) for step in variant.steps],
     }

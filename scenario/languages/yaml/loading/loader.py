@@ -149,6 +149,8 @@ class _Variants:
             raise Refusal(Finding.at(table.origin.place(), "limit", message))
         if sound and not merged and not any(step.faulty for step in table.get("steps", [])):
             self._report(table, "the variant has no steps", "steps")
+        if not table.get("known_failure", "key").strip():
+            self._report(table, "known_failure needs a key, such as a ticket's", "known_failure")
         parameters = read_parameters(table, self._findings)
         variant = Variant(
             table.get("id") or str(target),
@@ -158,6 +160,7 @@ class _Variants:
             name or "",
             table.origin,
             any(map(self._reader.is_todo, merged.values())),
+            table.get("known_failure", "").strip(),
         )
         return _Resolved(variant, merged, sound)
 

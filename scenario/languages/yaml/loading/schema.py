@@ -28,6 +28,7 @@ def file_shape(kind: str, plugins: bool = False) -> Shape:
         protocol=_text('The protocol family, or "*".', FAMILIES),
         device_type=_text('The kind of device, or "*".'),
         oem=_text('The manufacturer, or "*".'),
+        known_failure=_text("The key, such as a ticket's, under which it is expected to fail."),
         parameters=_PARAMETERS,
         steps=list_of(action),
     )
