@@ -7,7 +7,6 @@ from scenario.spec.wording import rendered
 # White space may come and go between these pieces: a number with its sign, a word with the
 # signs that make it a path or an option, an operator, and any other character.
 _PIECE = re.compile(r"[-+]?\d+(?:[.,]\d+)*|[-/.*]*+[^\W\d]+|[-/.*<>=!&|+]+|\S")
-_DOXYGEN = re.compile(r"(?<!\w)@[abcep] ")
 _FIRST_CAPITAL = re.compile(r"[*_\[]*[^\W\d_]+(?![\w(])")
 _FULL_STOP = re.compile(r"(?<=[^\s./\\])\.(?=[*_]*$)")
 
@@ -20,4 +19,4 @@ def means_the_same(old: str, new: str) -> bool:
 def _pieces(text: str) -> list[str]:
     if (first := _FIRST_CAPITAL.match(text)) and first[0].istitle():
         text = first[0].lower() + text[first.end() :]
-    return _PIECE.findall(rendered(_DOXYGEN.sub("", _FULL_STOP.sub("", text))))
+    return _PIECE.findall(rendered(_FULL_STOP.sub("", text)))

@@ -1,42 +1,48 @@
-"""The other way of `sync`: the markdown's steps from an implementation's."""
+"""The other way of `sync`: the markdown's steps and fields from those of an implementation."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from scenario.authoring.changes import Change
 from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.core.findings import Finding
 from scenario.languages import language_of
-from scenario.languages.interface import Implementation, Language
+from scenario.languages.interface import Language, Outline, Source
+from scenario.spec.field_changes import field_changes
 from scenario.spec.markdown.blocks import Document, parse_blocks
 from scenario.spec.markdown.document import page_of
 from scenario.spec.markdown.editing import DocumentEditor, LineEdit
+from scenario.spec.markdown.field_editing import field_edits
 from scenario.spec.markdown.step_editing import step_edit
 from scenario.spec.model import Pair, Row, Spec, flatten
+from scenario.spec.wording import same_text
 from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
-from scenario.suite.implementations import implementation_of
+from scenario.suite.implementations import source_of_test
 from scenario.suite.root import Suite
 
 
 def markdown_changes(
     suite: Suite, folder: Folder, tests: list[Test]
 ) -> tuple[list[Change], list[Finding]]:
+    """Plan the changes to a folder's markdown, and say which tests cannot have theirs."""
     by_document: dict[Path, list[_Draft]] = {}
     for test in tests:
-        read = {p: implementation_of(suite, test, p, folder.read(p.name)) for p in test.files}
-        draft = _Draft(test, read)
+        sources = [source_of_test(suite, test, path, folder.read(path.name)) for path in test.files]
+        draft = _Draft(test, sources, "header-drift" not in suite.settings.ignore)
         by_document.setdefault(draft.spec.path, []).append(draft)
 
     changes, findings = [], []
     for path, drafts in by_document.items():
         before = folder.read(path.relative_to(folder.path).as_posix())
         editor = DocumentEditor(before.decode(), path)
-        edits = {draft: draft.edit(editor) for draft in drafts}
-        names = list(_scenarios(editor.document))
+        edits = {draft: list(draft.edits(editor)) for draft in drafts}
+        names = list(_specs(editor.document))
         while edits:
-            text = editor.applied(list(edits.values()))
-            specs = _scenarios(parse_blocks(text.removeprefix("\ufeff"), path))
+            text = editor.applied(edit for own in edits.values() for edit in own)
+            specs = _specs(parse_blocks(text.removeprefix("\ufeff"), path))
             failed = [draft for draft in edits if not draft.came_out_as(specs)]
             if not failed and list(specs) == names:
                 changes.append(Change(path, before, text.encode()))
@@ -47,31 +53,41 @@ def markdown_changes(
     return changes, findings
 
 
-def _scenarios(document: Document) -> dict[str, Spec | None]:
-    """The tests of a document. One that is only linked from it has None."""
+def _specs(document: Document) -> dict[str, Spec | None]:
+    """Read the tests of a document. One that is only linked from it has None."""
     page = page_of(document, 2 if document.path.name == "package.md" else 1)
     return {test.name: test if isinstance(test, Spec) else None for test in page.tests}
 
 
 class _Draft:
-    """One test's new steps: pairs of a row as it shall be and the markdown's row that it was."""
+    """What becomes of one test's section."""
 
-    def __init__(self, test: Test, implementations: dict[Path, Implementation]) -> None:
+    def __init__(self, test: Test, sources: list[Source], headers: bool) -> None:
         assert test.spec is not None
-        self.test, self.spec, self.implementations = test, test.spec, implementations
+        self.test, self.spec, self.headers = test, test.spec, headers
+        self.sources = {source: language_of(source.path.suffix) for source in sources}
+        self.read = {one.path: language.read(one, None) for one, language in self.sources.items()}
+        self.fields = self._as_in_headers(self.spec)
         self.old = list(flatten(self.spec.steps))
-        self.pairs = self._new_pairs()
+        self.pairs = self._new_pairs()  # of a row as it shall be, and the row that it was
+
+    def _as_in_headers(self, spec: Spec) -> Spec:
+        for source, language in self.sources.items() if self.headers else ():
+            spec = language.as_in_header(source, spec)
+        return spec
 
     def _new_pairs(self) -> list[Pair]:
-        for path, implementation in self.implementations.items():
-            for outline in implementation.outlines:
-                if pairs := drifted_pairs(wanted_rows(self.spec, path), outline):
-                    orders = outline.readings
-                    places = {id(row): n for rows in orders for n, row in enumerate(rows)}
-                    return self._in_code_order(pairs, places, path)
+        for path, implementation in self.read.items():
+            for outline in map(_whole, implementation.outlines):
+                if pairs := drifted_pairs(wanted_rows(self.fields, path), outline):
+                    readings = outline.readings
+                    places = {id(row): n for rows in readings for n, row in enumerate(rows)}
+                    return self._in_code_order(pairs, places, language_of(path.suffix))
         return []
 
-    def _in_code_order(self, pairs: list[Pair], places: dict[int, int], path: Path) -> list[Pair]:
+    def _in_code_order(
+        self, pairs: list[Pair], places: dict[int, int], language: Language
+    ) -> list[Pair]:
         written = {row.line: row for row in self.old}
         ranked, place = [], -1
         for spelt, code, moved in pairs:
@@ -83,56 +99,48 @@ class _Draft:
             if old and spelt and spelt.text == code.text:
                 text = old.text
             else:
-                text = self._as_markdown(
-                    code.text, old.text if old else "", language_of(path.suffix)
-                )
+                text = self._as_markdown(code.text, old.text if old else "", language)
             ranked.append((places[id(code)], Pair(Row(text, code.depth, 0), old)))
         return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
 
     def _as_markdown(self, text: str, before: str, language: Language) -> str:
-        """Words that the step had before keep their backticks and emphasis."""
-        written = {language.spell(w, self.spec): w for w in re.findall(r"(?:`[^`]*`|\S)+", before)}
-        marked = [
-            re.escape(spelt)
-            for spelt, word in written.items()
-            if spelt and re.search("[`*_<]", word)
-        ]
+        """Give a step's text as markdown. Words that it had before keep their markup."""
+        spell = partial(language.spell, spec=self.fields)
+        unspell = partial(language.unspell, spec=self.fields)
+        written = {spell(word): word for word in re.findall(r"(?:`[^`]*`|\S)+", before)}
+        marked = [re.escape(own) for own in written if own and re.search("[`*_<]", written[own])]
         pieces = re.split(rf"(?<!\S)({'|'.join(marked)})(?!\S)", text) if marked else [text]
-        words = (
-            written[piece] if n % 2 else language.unspell(piece.strip(), self.spec)
-            for n, piece in enumerate(pieces)
-        )
-        merged = " ".join(filter(None, words))
-        return (
-            merged
-            if language.spell(merged, self.spec) == text
-            else language.unspell(text, self.spec)
-        )
+        words = (written[one] if n % 2 else unspell(one.strip()) for n, one in enumerate(pieces))
+        merged, plain = " ".join(filter(None, words)), unspell(text)
+        return merged if spell(merged) == text or same_text(merged, plain) else plain
 
-    def edit(self, editor: DocumentEditor) -> LineEdit:
-        return step_edit(editor, self.old, self.pairs)
+    def edits(self, editor: DocumentEditor) -> Iterator[LineEdit]:
+        yield from field_edits(editor, self.spec, self.fields)
+        if self.pairs:
+            yield step_edit(editor, self.old, self.pairs)
 
     def came_out_as(self, specs: dict[str, Spec | None]) -> bool:
+        """Whether the test, read from the new document, has no drift and all its notes."""
         new = specs.get(self.spec.name)
-        if new is None or new.broken:
+        if new is None or new.broken or any(field_changes(new, self._as_in_headers(new))):
             return False
-        test = self.test._replace(spec=new)
-        if any(drift_of(test, *implementation) for implementation in self.implementations.items()):
+        if any(drift_of(self.test._replace(spec=new), *read) for read in self.read.items()):
             return False
-        kept = [found.notes if found else () for wanted, found, _ in self.pairs if wanted]
-        notes = [row.notes for row in flatten(new.steps)]
-        return [[n[:2] for n in own] for own in (self.spec.notes, *kept)] == [
-            [n[:2] for n in own] for own in (new.notes, *notes)
-        ]
+        rows = [found for wanted, found, _ in self.pairs if wanted] or self.old
+        kept = [self.spec.notes, *(row.notes if row else () for row in rows)]
+        now = [new.notes, *(row.notes for row in flatten(new.steps))]
+        return [[n[:2] for n in own] for own in kept] == [[n[:2] for n in own] for own in now]
 
     def failure(self) -> Finding:
-        shapes = {
-            tuple(row[:2] for row in outline.rows)
-            for implementation in self.implementations.values()
-            for outline in implementation.outlines
-        }
-        cause = "its steps cannot be written here so that they read back the same, with their notes"
-        if len(shapes) > 1:
+        outlines = (outline for one in self.read.values() for outline in one.outlines)
+        cause = "its words cannot be written here so that they read back the same, with their notes"
+        if len({tuple(row[:2] for row in outline.rows) for outline in outlines}) > 1:
             cause = "its variants or files do not agree on the steps"
         message = f"{cause}; {self.test.name} is left unchanged"
         return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)
+
+
+def _whole(outline: Outline) -> Outline:
+    """Give an outline less the readings that leave out some of its steps."""
+    whole = (rows for rows in outline.other_readings if len(rows) == len(outline.rows))
+    return outline._replace(other_readings=tuple(whole))

@@ -50,7 +50,13 @@ BLOCKING_RULES = (
     "procedure",
 )
 # Where more of the spec than its steps differs. These warnings are errors under --strict.
-STRICT_RULES = ("parameter-unlisted", "parameter-values", "source-missing", "condition-note")
+STRICT_RULES = (
+    "header-drift",
+    "parameter-unlisted",
+    "parameter-values",
+    "source-missing",
+    "condition-note",
+)
 WARNING_RULES = (
     *STRICT_RULES,
     "steps-left-out",

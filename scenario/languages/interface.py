@@ -19,6 +19,8 @@ class Source(NamedTuple):
     data: bytes
     root: Path
     protocols: tuple[str, ...] = ()  # the families that the settings add
+    reference: str = ""  # of its test
+    group: str = ""  # doxygen's, for a test whose markdown names none
 
 
 class Outline(NamedTuple):
@@ -102,6 +104,14 @@ class Language(ABC):
         The edits cover the outline in order, and none is moved. Wanted texts are already spelt.
         The file has no error but drift, and the caller checks that the new one has neither.
         """
+
+    def rewrite_header(self, source: Source, spec: Spec) -> bytes:
+        """Give the file's header the markdown's fields, if `read` compares any."""
+        return source.data
+
+    def as_in_header(self, source: Source, spec: Spec) -> Spec:
+        """Give the spec with the header's words in each field for which `read` reports drift."""
+        return spec
 
     def spell(self, text: str, spec: Spec) -> str:
         """Give the text that a markdown step has in this language."""

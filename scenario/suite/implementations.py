@@ -14,7 +14,11 @@ def source_of(suite: Suite, path: Path, data: bytes | None = None) -> Source:
     return Source(path, data, suite.root, suite.settings.protocols)
 
 
+def source_of_test(suite: Suite, test: Test, path: Path, data: bytes | None = None) -> Source:
+    return source_of(suite, path, data)._replace(reference=test.reference, group=test.group)
+
+
 def implementation_of(
     suite: Suite, test: Test, path: Path, data: bytes | None = None
 ) -> Implementation:
-    return language_of(path.suffix).read(source_of(suite, path, data), test.spec)
+    return language_of(path.suffix).read(source_of_test(suite, test, path, data), test.spec)

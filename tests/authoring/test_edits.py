@@ -130,6 +130,39 @@ def test_sync_serves_the_older_list(seed, tree, cli):
     assert STEP_OR_COMMENT.sub("", Path("pkg/foo.c").read_text()) == STEP_OR_COMMENT.sub("", code)
 
 
+def in_any_form(rng, rows):
+    """A test with its first steps in the header, and the others as macros and comments."""
+    listed, forms = rng.choice([0, 0, rng.randint(0, len(rows))]), rng.choice(["c", "cb", "cbm"])
+    items = "".join(f" * {'   ' * (depth - 1)}-# {text}\n" for depth, text in rows[:listed])
+    body, opened = "", 0
+    for depth, text in rows[listed:]:
+        form, work = rng.choice(forms), f"    work({rng.getrandbits(32)});\n"
+        if form == "b" and opened and opened + 1 == depth:
+            body = body[: body.rindex("*/")] + f"\n     *    - {text} */\n{work}"
+        elif form == "m" and depth < 3:
+            body, opened = body + f'    TEST_{"SUB" * (depth - 1)}STEP("{text}");\n{work}', 0
+        else:
+            body, opened = body + f"    /*{'-' * depth} {text} */\n{work}", depth
+    header = f"/** @page foo Foo test\n * @par Scenario:\n{items} */\n"
+    return f"{header}int main(void)\n{{\n    TEST_START;\n{body}    TEST_END;\n}}\n"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_sync_serves_comments_and_mixed_forms(seed, tree, cli):
+    rng = random.Random(seed)
+    rows = random_rows(rng, new_text)
+    code = in_any_form(rng, rows)
+    tree({"pkg/foo.c": code, "pkg/package.md": markdown(rows)})
+    assert errors(cli) == []
+    rows = edited(rng, rows, rng.choices(["insert", "delete", "reword", "depth"], k=3))
+    tree({"pkg/package.md": markdown(rows)})
+    result = cli("sync")
+    assert result.exit_code == 0, result.output
+    assert {finding["rule"] for finding in errors(cli)} == review("pkg/foo.c")
+    assert errors(cli) == []
+    assert STEP_OR_COMMENT.sub("", Path("pkg/foo.c").read_text()) == STEP_OR_COMMENT.sub("", code)
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_sync_to_markdown_makes_check_pass_and_keeps_all_notes(seed, tree, cli):
     rng = random.Random(seed)

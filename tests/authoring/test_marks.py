@@ -135,7 +135,6 @@ def test_a_review_takes_out_the_mark_and_nothing_else(marked, line, left):
         "Wait 10ms.|Wait 10 ms.",
         "Send a,b ( twice ).|Send a, b (twice).",
         "open the port|Open the port.",
-        "Set mtu to AUTO.|Set @p mtu to @c AUTO.",
         "Call start() now.|Call `start()` **now**.",
         "wait for it|**Wait for it.**",
         "a link is up|A link is up",

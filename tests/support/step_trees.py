@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from scenario.authoring.sync import rewritten
-from scenario.languages.interface import Source, Stub, Style
+from scenario.authoring.to_code import rewritten
+from scenario.languages.interface import Outline, Source, Stub, Style
 from scenario.spec.model import Note, Pair, Parameter, Row, Spec, Step, Value, collapse
 
 WORDS = [
@@ -66,8 +66,8 @@ def source(data, name):
     return Source(Path(name), data if isinstance(data, bytes) else data.encode(), Path())
 
 
-def rewrite(text, name, described, variant, pairs, wording_only=False):
-    return rewritten(source(text, name), described, variant, pairs, wording_only)[0].data
+def rewrite(text, name, described, variant, pairs):
+    return rewritten(source(text, name), described, Outline((), variant=variant), pairs)[0].data
 
 
 def edited(rng, rows):

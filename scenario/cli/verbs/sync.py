@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import Verb, complain, diff_option, references_argument, suite_option
+from scenario.core.findings import has_errors
 from scenario.reports.findings import shown
 
 
@@ -23,7 +24,7 @@ def command(
     to_markdown: bool,
     wording_only: bool,
 ) -> None:
-    """Bring steps in line with their markdown, keeping all code.
+    """Bring steps and C headers in line with the markdown, keeping all code.
 
     Each step that is reworded, added or dropped gets a TODO(scenario) mark. Until you have seen
     to the code and deleted the mark, check fails and the test does not run.
@@ -54,4 +55,4 @@ def command(
         )
     elif not changes and not findings:
         click.echo("nothing to sync: code and markdown agree", err=True)
-    raise SystemExit(1 if findings else 0)
+    raise SystemExit(1 if has_errors(findings) else 0)

@@ -43,6 +43,8 @@ _MARKUP = re.compile(
     r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|\\[^\w\s]|`|~~|\]\(|\[\^"
 )
 _ENTITY = re.compile(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
+# The backslash that keeps /*, */ and ??/ from acting in a comment.
+_IN_A_COMMENT = re.compile(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
 _PLAIN_WORD = re.compile(r"(?<!\S)([(\"']*)(\S+?)(?=[.,;:)\"']*(?!\S))")
 _OPENS_BLOCK = re.compile(
     r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])"
@@ -52,6 +54,7 @@ _OPENS_BLOCK = re.compile(
 def unspell(text: str) -> str:
     """Turn doxygen's commands into markdown's own marks, and quote what markdown would hide."""
     if _SPECIAL.search(text):
+        text = _IN_A_COMMENT.sub("", text) if "\\" in text else text
         plain = _quoted if _MARKUP.search(text) else str
         pieces, offset = list[str](), 0
         for mark in _MARK.finditer(text):

@@ -4,7 +4,7 @@ import re
 
 from scenario.core.wrapping import wrap
 from scenario.languages.interface import ADVICE_MARK
-from scenario.spec.model import Note
+from scenario.spec.model import Note, collapse
 
 COLUMNS = 80
 
@@ -35,6 +35,16 @@ def harmless(line: str) -> str:
     """A line that neither ends nor nests a comment, and at which no compiler warns."""
     line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?/)", r"\\", line.expandtabs(4))
     return "".join(c if c.isprintable() else " " for c in line).rstrip()
+
+
+def escaped(text: str) -> str:
+    """Escape ampersands. TE copies the header into XML, and with a bare one it runs no test."""
+    return text.replace("&", "&amp;")
+
+
+def header_text(text: str) -> str:
+    """Give a text that is spelt as a header has it."""
+    return collapse(harmless(escaped(text)))
 
 
 def wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:

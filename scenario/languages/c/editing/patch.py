@@ -6,6 +6,7 @@ from scenario.core.splices import spliced
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import harmless
 
+_SPACE_AFTER = re.compile(rb"[^\S\n]*+\n?")
 _REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
 
 
@@ -38,13 +39,12 @@ class Patch:
 
     def put_lines(self, start: int, end: int, lines: list[str], indent: str) -> None:
         """Put whole lines in place of a span. What shares a line with it stays above or below."""
-        rest = _REST_OF_LINE.match(self.data, end)
-        if self.opens_line(start) and rest:
-            self.replace(self.line_start(start), rest.end(), [""])
-            self.insert_lines(rest.end(), lines, indent)
-        else:
-            above = [] if self.opens_line(start) else [""]
-            self.replace(start, end, [*above, *lines, *([] if rest else [" "])], indent)
+        line = self.line_start(start)
+        before, after = self.data[line:start].rstrip(), _SPACE_AFTER.match(self.data, end)
+        assert after is not None
+        indented = (text and indent + text for text in lines)
+        last = "" if after[0].endswith(b"\n") else indent
+        self.replace(line + len(before), after.end(), [*[""] * bool(before), *indented, last])
 
     def put_below(self, offset: int, lines: list[str], indent: str) -> None:
         """Put whole lines after a place in the code, and after any comment that ends its line."""

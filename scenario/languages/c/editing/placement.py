@@ -17,6 +17,8 @@ _END_OF_FLOW = re.compile(
 )
 _END_OF_BRANCH = re.compile(rb"(?:break|continue|return|goto|case|default|TEST_SUCCESS)\b")
 _NO_STATEMENT = re.compile(rb"\s*(?:\}|(?!return|goto|case)\w+[\s*]+\w)")
+# A mark is about the step above it, and the others are steps themselves.
+_NOT_ABOUT_THE_NEXT = re.compile(rb"/\*(?:-+\s|[\s*]*+(?:-#|%s))" % re.escape(TAG.encode()))
 _ELSE = re.compile(rb"#\s*el")
 _START = re.compile(rb"\bTEST_START\b")
 
@@ -31,22 +33,26 @@ class Places:
         self.comment_starts = {end: start for start, end in code.comments()}
 
     def statement_of(self, offset: int) -> tuple[Statement, Statement] | None:
-        """The statement that starts at an offset, and the one around that."""
+        """Find the statement that starts at an offset, and the one around that."""
         function = self._function_at(offset)
         path = self.body_at(function.start).path_to(offset) if function else []
         return (path[-1], path[-2]) if len(path) > 1 and path[-1].start == offset else None
 
-    def between(self, earlier: Trail, later: Trail, inner: bool = False) -> int | None:
-        """As late as can be, since the code after a step is that step's, yet under no condition
-        that only the later step is under. An `inner` step stays in the earlier step's block.
-        Either trail is empty at an end of the scenario."""
+    def between(self, earlier: Trail, later: Trail, inner: bool, logged: bool) -> int | None:
+        """Find the place for a new step. Either trail is empty at an end of the scenario.
+
+        It is as late as can be, since the code after a step is that step's, yet under no condition
+        that only the later step is under. An `inner` step stays in the earlier step's block, and
+        a `logged` one comes after TEST_START.
+        """
         forks = (fork for fork in zip_longest(earlier, later) if fork[0] != fork[1])
         behind, ahead = next(forks, (None, None))
         function: Definition | None = (ahead or behind or (main_of(self.code),))[0]
         if function is None:
             return None
         if not function.is_function:  # a table or a macro lists both helpers
-            return self.between((), later[-1:]) if later[-1:] and later[-1][0].is_function else None
+            in_helper = later and later[-1][0].is_function
+            return self.between((), later[-1:], False, logged) if in_helper else None
         after = behind[1] if behind and behind[0] == function else function.start
         block = self.body_at(function.start)
         limit = ahead[1] if ahead else block.end - 1
@@ -56,7 +62,7 @@ class Places:
         place = self._before(block, after, limit) if ahead else limit
         if function.name == b"main":
             place = _first_between(self.jumps_in(function.start), after, limit) or place
-            if place and _first_between(self.starts, place - 1, function.end):
+            if place and logged and _first_between(self.starts, place - 1, function.end):
                 return None
         return place
 
@@ -65,7 +71,7 @@ class Places:
         return self.functions[count - 1] if count else None
 
     def _jumps_in(self, brace: int) -> list[int]:
-        """Where the statements of main() begin that end the test or open its cleanup."""
+        """Find where the statements of main() begin that end the test or open its cleanup."""
         data, starts = self.code.data, (child.start for child in self.body_at(brace).children)
         return [
             at for at in starts if _END_OF_FLOW.match(data, at) and not GUARD_LINE.match(data, at)
@@ -76,22 +82,26 @@ class Places:
         for parent, child in pairwise(path):
             if parent.kind == "block" and child.start > after:
                 return child.start
+        if path[-1].kind == "block":  # the later step is a comment between two statements
+            return offset
         # The later step is the bare branch of an `if`; the earlier step's own block will do.
         end = self._end_of_branch(block, after)
         return end if end and end <= offset else None
 
     def _end_of_branch(self, body: Statement, offset: int) -> int | None:
-        """Where the inner block, or the case, that holds an offset ends or jumps away."""
+        """Find where the inner block, or the case, that holds an offset ends or jumps away."""
         path = body.path_to(offset)
-        if len(path) < 3 or path[-2].kind != "block":
+        path = path if path[-1].kind == "block" else path[:-1]  # a comment is in no statement
+        if len(path) < 2 or (block := path[-1]).kind != "block":
             return None
-        for child in path[-2].children[_index_of(path[-1], path[-2]) + 1 :]:
+        following = bisect_right(block.children, offset, key=lambda child: child.start)
+        for child in block.children[following:]:
             if _END_OF_BRANCH.match(self.code.masked, child.start):
                 return child.start
-        return path[-2].end - 1
+        return block.end - 1
 
     def outside_conditionals(self, spot: int, earlier: Trail) -> int:
-        """A place moved above any #if that it is under and the earlier step is not."""
+        """Move a place above any #if that it is under and the earlier step is not."""
         function = cast(Definition, self._function_at(spot))
         after = max((at for f, at in earlier if f == function), default=function.start)
         for start, end in self.code.conditionals:
@@ -114,7 +124,7 @@ class Places:
         )
 
     def above_comments(self, offset: int) -> int:
-        """The start of a statement's line, or of the comments that stand right above it."""
+        """Find the start of a statement's line, or of the comments that stand right above it."""
         start = self.patch.line_start(offset)
         while start:
             above = self.patch.line_start(start - 1)
@@ -122,7 +132,7 @@ class Places:
             comment = self.comment_starts.get(end, self.comment_starts.get(end + 1))
             if comment is None or not self.patch.opens_line(comment):
                 break
-            if TAG.encode() in self.code.data[comment:end]:  # that is about the step above
+            if _NOT_ABOUT_THE_NEXT.match(self.code.data, comment):
                 break
             start = self.patch.line_start(comment)
         return start

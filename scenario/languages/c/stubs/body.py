@@ -10,10 +10,10 @@ from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell, spell_note
 from scenario.languages.c.stubs.getters import fetches_of
 from scenario.languages.c.stubs.habits import Fetch
-from scenario.languages.c.stubs.header import escaped, paragraphs
+from scenario.languages.c.stubs.header import paragraphs
 from scenario.languages.c.stubs.neighbourhood import neighbourhood_of
 from scenario.languages.c.stubs.preamble import hooks_of, includes_of, licence_of
-from scenario.languages.c.writing import COLUMNS, call, comment, harmless, literals
+from scenario.languages.c.writing import COLUMNS, call, comment, escaped, harmless, literals
 from scenario.languages.interface import Stub
 from scenario.spec.model import Parameter, Row, Spec, flatten
 

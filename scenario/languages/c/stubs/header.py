@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import spell_note
-from scenario.languages.c.writing import COLUMNS, note_lines, wrapped
+from scenario.languages.c.writing import COLUMNS, escaped, note_lines, wrapped
 from scenario.spec.model import Note, Parameter, Spec
 
 _WIDTH = COLUMNS - len(" * ")
@@ -19,20 +19,16 @@ def paragraphs(spec: Spec, author: str, param_doc: bool) -> Iterator[list[str]]:
     yield from (paragraph("@note ", note) for note in spec.notes if note.kind != "advice")
     if spec.parameters and not param_doc:
         width = min(max(len(parameter.name) for parameter in spec.parameters), 24)
-        yield [line for p in spec.parameters for line in _parameter(p, spec, width)]
+        yield [line for p in spec.parameters for line in parameter_lines(p, spec, width + 2)]
     if spec.type:
         yield paragraph("@type ", Note(spec.type))
     yield wrapped(escaped(author), _WIDTH, "@author ")
 
 
-def _parameter(parameter: Parameter, spec: Spec, width: int) -> Iterator[str]:
+def parameter_lines(parameter: Parameter, spec: Spec, width: int) -> Iterator[str]:
+    """Write a `@param` whose description begins `width` columns after the start of its name."""
     description, *values = map(escaped, documentation(parameter, spec))
-    margin = " " * len(f"@param {'':{width}}  ")
-    yield from wrapped(description, _WIDTH, f"@param {parameter.name:{width}}  ", margin)
+    margin = " " * len(f"@param {'':{width}}")
+    yield from wrapped(description, _WIDTH, f"@param {parameter.name + ' ':{width}}", margin)
     for value in values:
-        yield from wrapped(value, _WIDTH, margin, margin + "  ")
-
-
-def escaped(text: str) -> str:
-    """TE copies the header into XML, and with a bare ampersand there its Tester runs nothing."""
-    return text.replace("&", "&amp;")
+        yield from wrapped(value.removeprefix("- "), _WIDTH, margin + "- ")
