@@ -86,6 +86,7 @@ class CheckItem(pytest.Item):
     def __init__(self, *, findings: list[Finding], **node: Any) -> None:
         super().__init__(**node)
         self._findings = findings
+        self.funcargs: dict[str, object] = {}  # some plugins take it that every item has them
         self.add_marker("scenario_check")
 
     def reportinfo(self) -> tuple[Path, int, str]:
