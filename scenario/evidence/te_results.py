@@ -54,7 +54,7 @@ def _outcome(iteration: Iteration) -> tuple[Outcome, str]:
         surprise = error and iteration.expectation and "TRC expected another result"
         return "passed", "; ".join(filter(None, (verdicts, surprise)))
     # With no TRC there is no remark either, so only its closing message shows that it agreed.
-    expected = iteration.expectation and not error
+    expected = not error and iteration.expectation
     return "known" if expected else "failed", verdicts or iteration.complaint or "TE says FAILED"
 
 

@@ -1,11 +1,13 @@
 """Storing a run that has already happened, of any size, whole or not at all."""
 
-import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
+import msgspec
+
+from scenario.results.encoding import encode_text
 from scenario.results.reading import Reader, Steps
 from scenario.results.record import Capability, Result, Run
 from scenario.results.rows import ResultRow, add_run, column, put_run, put_test_cases
@@ -18,12 +20,14 @@ _REMEMBERED = 200  # different tuples of steps
 class Intake:
     """Gathers results in a file, so that memory stays flat and other runs wait only at the end.
 
-    Results that come with the very same tuple of steps share its rows.
+    Results that come with the very same tuple of steps share its rows. A result's own fields
+    may hold no bytes.
     """
 
     def __init__(self, store: Store, spool: IO[bytes]) -> None:
         self._store, self._spool = store, spool
-        self._count = self._batches = 0
+        self._count = 0
+        self._sizes: list[int] = []  # of the batches in the file
         self._batch: list[ResultRow] = []
         self._capabilities: dict[str, Capability] = {}
         self._procedures: set[str] = set()
@@ -33,14 +37,13 @@ class Intake:
         self._capabilities[result.capability.id] = result.capability
         if len(self._steps) > _REMEMBERED:
             self._steps.clear()
-        _, first = self._steps.setdefault(id(result.steps), (result.steps, self._count))
-        if first != self._count:
-            result = result._replace(steps=())
+        _, first = self._steps.get(id(result.steps), ((), None))
+        if first is None:
+            self._steps[id(result.steps)] = result.steps, self._count
+        row = ResultRow.of(self._count, result, new=True, encode=encode_text, steps_of=first)
         if result.procedure_hash in self._procedures:
-            result = result._replace(procedure="")
+            row.procedure = ""
         self._procedures.add(result.procedure_hash)
-        row = ResultRow.of(self._count, result, new=True)
-        row.steps_of = None if first == self._count else first
         self._batch.append(row)
         self._count += 1
         if len(self._batch) == _BATCH:
@@ -53,18 +56,19 @@ class Intake:
         with self._store.database.transaction(writes=True) as sql:
             for (run_id,) in sql.execute("SELECT id FROM runs WHERE log_hash = ?", [run.log.hash]):
                 return run_id, False
+            sql.execute("PRAGMA cache_size = -32000")  # KiB, for the indexes
             run_id = add_run(sql, run)
             put_test_cases(sql, self._capabilities.values())
             self._spool.seek(0)
-            for _ in range(self._batches):
-                for row in pickle.load(self._spool):
+            for size in self._sizes:
+                for row in msgspec.msgpack.decode(self._spool.read(size), type=list[ResultRow]):
                     row.write(sql, run_id)
         return run_id, True
 
     def _put_by(self) -> None:
         with self._store.database.explained:
-            pickle.dump(self._batch, self._spool)
-        self._batch, self._batches = [], self._batches + 1
+            self._sizes.append(self._spool.write(msgspec.msgpack.encode(self._batch)))
+        self._batch = []
 
 
 @contextmanager

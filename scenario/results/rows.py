@@ -1,15 +1,13 @@
 """Records as the rows that hold them, ready to be written now or by way of the journal."""
 
-import json
 import sqlite3
 from collections.abc import Iterable
+from json.encoder import encode_basestring_ascii as quoted
 
 from msgspec import Struct
 
-from scenario.results.encoding import LONG, Contents, encode
+from scenario.results.encoding import LONG, Contents, Encode, encode
 from scenario.results.record import Capability, Result, Run, StepRecord
-
-_json_key = json.JSONEncoder(sort_keys=True).encode
 
 # A result is an attempt if it is a case's and began on a bench, which a rejudge does not.
 _ATTEMPTED = "{} AND (SELECT rejudges IS NULL FROM runs WHERE id = ?1)"
@@ -79,9 +77,24 @@ class ResultRow(Struct, array_like=True, tag="result"):
     steps_of: int | None = None
 
     @classmethod
-    def of(cls, position: int, result: Result, new: bool = False) -> "ResultRow":
-        contents = Contents()
-        row = cls(
+    def of(
+        cls,
+        position: int,
+        result: Result,
+        new: bool = False,
+        encode: Encode = encode,
+        steps_of: int | None = None,
+    ) -> "ResultRow":
+        """With `steps_of`, its steps are stored already, under that position."""
+        contents: Contents = {}
+        steps: list[StepRow] = []
+        identity: tuple[str, ...] = ()
+        if steps_of is None:
+            steps = [StepRow.of(position, number, step) for number, step in enumerate(result.steps)]
+        if new:
+            names = column(result.capability.reference), column(result.project), result.role
+            identity = case_key(result) + names
+        return cls(
             position,
             result.outcome,
             result.procedure_hash,
@@ -89,12 +102,10 @@ class ResultRow(Struct, array_like=True, tag="result"):
             encode(result._replace(procedure="", steps=()), contents),
             column(result.procedure),
             contents,
-            [StepRow.of(position, number, step) for number, step in enumerate(result.steps)],
+            steps,
+            identity,
+            steps_of,
         )
-        if new:
-            names = column(result.capability.reference), column(result.project), result.role
-            row.identity = case_key(result) + names
-        return row
 
     def write(self, sql: sqlite3.Connection, run_id: int) -> None:
         state = (run_id, self.position, self.outcome, self.procedure_hash, self.begun, self.record)
@@ -157,4 +168,6 @@ def column(text: str) -> str:
 
 def case_key(result: Result) -> tuple[str, str, str]:
     """Gives the columns that make results of different runs the same case."""
-    return column(result.capability.id), column(result.target), _json_key(result.combination)
+    # As json.dumps spells it with sorted keys, in a third of the time.
+    values = [f"{quoted(k)}: {quoted(v)}" for k, v in sorted(result.combination.items())]
+    return column(result.capability.id), column(result.target), f"{{{', '.join(values)}}}"

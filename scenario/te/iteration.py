@@ -1,7 +1,6 @@
 """One run of one test with one set of parameters, as TE's log tells it."""
 
 import re
-from collections import Counter
 from xml.etree.ElementTree import Element
 
 TAGS_USER = "TRC tags"
@@ -15,6 +14,8 @@ REMARKS_OF_TRC = (
 BEFORE, CLEANUP = -1, -2  # where a test can be, apart from the index of one of its steps
 
 _STEP_USERS = frozenset(("Step", "SubStep", "StepPush", "StepNext", "StepPop"))
+_JUMPS = "TAPI Jumps"
+_NO_MESSAGE = Element("msg")
 _START, _CLEANUP = "Test start", "Test cleanup"  # TE's own macros log these as steps
 _BYTES = re.compile(r"(?:<0x(?:[0189a-f][0-9a-f]|7f)>)+")
 _DURATION = re.compile(r"(\d{1,9}):(\d\d?):(\d\d?(?:\.\d+)?)")
@@ -73,42 +74,40 @@ class Iteration:
         self.repeats: dict[int, int] = {}  # how often more some of them were logged
         self.failed_at: int | None = None
         self.complaint = ""  # the error that it logged as it failed
-        self.closing = ""  # the Tester's message on what TRC expected
+        self._closing = _NO_MESSAGE  # the Tester's, on what TRC expected
         self._at = BEFORE
-        self._stopped = False  # later errors are not about the failure
-        self._kinds: Counter[tuple[str, str]] = Counter()
+        self._searching = self.status not in ("PASSED", "SKIPPED")  # for where it failed
+        self._kinds: dict[tuple[str, str], int] = {}  # how often a step came after another
         self._latest: dict[tuple[str, str], int] = {}
 
     def take_meta(self, meta: Element) -> None:
         self.has_meta = True
         for part in meta:
-            if part.tag == "params":
+            if (tag := part.tag) == "params":
                 self.parameters = {p.get("name", ""): unescaped(p.get("value", "")) for p in part}
-            elif part.tag == "verdicts":
+            elif tag == "verdicts":
                 self.verdicts = tuple(map(text_of, part))
-            elif part.tag == "artifacts":
+            elif tag == "artifacts":
                 self.artifacts = tuple(map(text_of, part))
-            elif part.tag == "objective":
+            elif tag == "objective":
                 self.objective = text_of(part)
-            elif part.tag == "duration" and (time := _DURATION.fullmatch(part.text or "")):
+            elif tag == "duration" and (time := _DURATION.fullmatch(part.text or "")):
                 seconds = int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3])
                 self.elapsed_ms = round(seconds * 1000, 3)
 
     def take_messages(self, messages: list[Element]) -> list[Element]:
         """Reads the next of its messages, and gives back those that are about the whole run."""
         self.started = self.started or time_of(messages[0])
-        troubled, others = self.status != "PASSED", []
-        for message in messages:
+        others = []
+        for message in messages:  # a log has millions, so most must fall through quickly
             user = message.get("user")
             if user in _STEP_USERS:
-                if message.get("level") != "INFO":  # TE's libraries group their messages so
-                    self._take_step(message)
+                self._take_step(message)
             elif user == "Run" and message.get("entity") == "Tester":
-                if troubled or self.error:
-                    self.closing = text_of(message)
+                self._closing = message
             elif user == TAGS_USER:
                 others.append(message)
-            elif troubled and not self._stopped:
+            elif self._searching and (user == _JUMPS or message.get("level") == "ERROR"):
                 self._look_for_failure(message, user)
         return others
 
@@ -120,7 +119,7 @@ class Iteration:
     @property
     def expectation(self) -> str:
         """What TRC expected, or nothing if it does not know the iteration or was not used."""
-        expected = self.closing.partition("\nExpected results are: ")[2]
+        expected = text_of(self._closing).partition("\nExpected results are: ")[2]
         return "" if "\nUNSPEC" in expected else expected
 
     @property
@@ -136,20 +135,23 @@ class Iteration:
 
     def _take_step(self, message: Element) -> None:
         text = text_of(message) if len(message) else message.text
+        if not text or message.get("level") == "INFO":  # TE's libraries group their messages so
+            return
         if text == _START:
             self.entity = message.get("entity", "")
         elif text == _CLEANUP:
-            self._at, self._stopped = CLEANUP, self.failed_at is not None
-        elif text and len(self.steps) < _KEPT_IN_FULL:
+            self._at = CLEANUP
+            self._searching &= self.failed_at is None
+        elif len(self.steps) < _KEPT_IN_FULL:
             self._at = len(self.steps)
             self.steps.append(text)
-        elif text:
+        else:
             self._take_late_step(text)
 
     def _take_late_step(self, text: str) -> None:
         """Keeps memory flat, whatever the number of rounds in a stress test."""
         kind = self.steps[max(self._at, 0)].translate(_NO_DIGITS), text.translate(_NO_DIGITS)
-        self._kinds[kind] += 1
+        self._kinds[kind] = self._kinds.get(kind, 0) + 1
         if self._kinds[kind] <= _KEPT_OF_A_KIND:
             self._latest[kind] = len(self.steps)
             self.steps.append(text)
@@ -158,10 +160,10 @@ class Iteration:
         self._at = self._latest[kind]
 
     def _look_for_failure(self, message: Element, user: str | None) -> None:
-        if user == "TAPI Jumps" and (text := message.text or "").startswith("Jump from"):
-            if not text.endswith("rc=EOK"):
-                self.failed_at, self._stopped = self.ended_at, True
-        elif message.get("level") == "ERROR" and not message.get("entity", "").startswith("Tester"):
+        if user == _JUMPS:
+            if (message.text or "").endswith("rc=EFAIL"):
+                self.failed_at, self._searching = self.ended_at, False
+        elif not message.get("entity", "").startswith("Tester"):
             text = text_of(message)
             if user == "Verdict" or text.startswith("Test Failed in "):
                 self.failed_at = self.ended_at

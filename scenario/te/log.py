@@ -1,6 +1,7 @@
 """TE's XML log, read as a stream of iterations."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -9,6 +10,12 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from scenario.te.iteration import REMARKS_OF_TRC, TAGS_USER, Iteration, text_of, time_of
 from scenario.te.log_file import CutOff
 
+# Most of a log is plain messages that say nothing of steps, failures or the run's beginning and
+# end. Dropping them before the parser sees them is several times quicker than after.
+_CHATTER = re.compile(
+    rb'<msg level="(?!ERROR)\w++" entity="(?!Dispatcher|Logger|Tester)[^"<]*+" '
+    rb'user="(?!Step|SubStep)[^<>]*+>[^<]*+(?<!rc=EFAIL)</msg>'
+)
 _MAX_DEPTH = 200  # of elements; each package or session takes two
 
 
@@ -34,7 +41,7 @@ class LogReader:
         try:
             for piece in pieces:
                 self.digest.update(piece)
-                parser.feed(piece)
+                parser.feed(_CHATTER.sub(b"", piece))
                 yield from self._take(top, (), complete=False)
             parser.close()
         except (ParseError, CutOff) as error:
@@ -56,32 +63,37 @@ class LogReader:
         for child in parent:
             done = child is not unfinished
             if child.tag == "logs":
-                count = len(child) - (not done)
-                self._take_messages(child[:count])
-                del child[:count]
-            elif child.tag == "meta":
-                if done and self._iteration:
-                    self._iteration.take_meta(child)
+                self._take_messages(child, done)
             elif child.tag == "test":
                 if not (self._iteration and self._iteration.element is child):
                     self._iteration = Iteration(child, packages)
                 iteration = self._iteration
-                yield from self._take(child, packages, done, depth + 1)
+                self._take_parts(child, iteration, done)
                 if done:
                     self._iteration = None
                     iteration.started = iteration.started or self.finished
                     self._told.add(iteration.error)
                     yield iteration
-            else:
+            elif child.tag != "meta":
                 inner = (*packages, child.get("name", "")) if child.tag == "pkg" else packages
                 yield from self._take(child, inner, done, depth + 1)
                 if done and child.tag in ("pkg", "session"):
                     self._end_of_group(child, "/".join(inner))
         del parent[: len(parent) - (unfinished is not None)]
 
-    def _take_messages(self, messages: list[Element]) -> None:
-        if not messages:
+    def _take_parts(self, test: Element, iteration: Iteration, complete: bool) -> None:
+        unfinished = None if complete or not len(test) else test[-1]
+        for part in test:
+            if part.tag == "logs":
+                self._take_messages(part, part is not unfinished)
+            elif part.tag == "meta" and part is not unfinished:
+                iteration.take_meta(part)
+        del test[: len(test) - (unfinished is not None)]
+
+    def _take_messages(self, logs: Element, complete: bool) -> None:
+        if not (messages := logs[:] if complete else logs[:-1]):
             return
+        del logs[: len(messages)]
         self.started = self.started or time_of(messages[0])
         self.finished = time_of(messages[-1]) or self.finished
         if self._iteration:
