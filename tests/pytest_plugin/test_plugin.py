@@ -45,7 +45,8 @@ def session(pytester, tree):
     tree({"pytest.ini": "", "suites/greet.yaml": CASE})
 
     def run(*arguments):
-        done = pytester.runpytest_subprocess("-v", "-p", "no:xdist", *arguments)
+        others = ("-p", "no:xdist", "-p", "no:asyncio", "-p", "no:pytest-lsp")
+        done = pytester.runpytest_subprocess("-v", *others, *arguments)
         output = "\n".join(done.outlines + done.errlines)
         items = re.findall(r"(?m)^(\S+::.*?) (PASSED|FAILED|SKIPPED|ERROR)\b", output)
         return Session(done.ret, {name: outcome.lower() for name, outcome in items}, output)
@@ -322,7 +323,6 @@ def test_what_a_procedure_and_its_children_print_is_masked(session, tree, monkey
 def test_an_old_pytest_is_left_alone_or_told_what_is_needed(session, tree):
     old = "import pytest\ndel pytest.Parser, pytest.Config, pytest.StashKey\n"
     tree({"old.py": old + "pytest.__version__ = '6.2.5'", "test_own.py": "def test_own(): pass"})
-    as_old = ("-p", "old", "-p", "no:asyncio", "-p", "no:pytest-lsp")  # those need a new pytest
-    assert session(*as_old).status == 0
-    status, _, output = session(*as_old, "--scenario")
+    assert session("-p", "old").status == 0
+    status, _, output = session("-p", "old", "--scenario")
     assert (status, "needs pytest 8 or later" in output) == (pytest.ExitCode.USAGE_ERROR, True)
