@@ -121,7 +121,7 @@ def test_sync_serves_the_older_list(seed, tree, cli):
     rng = random.Random(seed)
     rows = random_rows(rng, repeating_text)
     items = "".join(f" * {'   ' * (depth - 1)}-# {text}\n" for depth, text in rows)
-    code = f"/** @page foo Foo\n * @par Spec:\n{items} */\nint main(void) {{ return 0; }}\n"
+    code = f"/** @page foo Foo\n * @par Scenario:\n{items} */\nint main(void) {{ return 0; }}\n"
     rows = edited(rng, rows, rng.choices(["insert", "delete", "reword", "depth"], k=4))
     tree({"pkg/foo.c": code, "pkg/package.md": markdown(rows)})
     assert cli("sync").exit_code == 0

@@ -18,7 +18,7 @@ HEADER = """/* SPDX-License-Identifier: Apache-2.0 */
  * @param mtu   MTU on IUT
  * @param mode  How to send
  *
- * @par Spec:
+ * @par Scenario:
  */
 
 #define TE_TEST_NAME "{package}/{name}"
