@@ -46,5 +46,6 @@ def _run(folder: Folder, specs: list[Spec], templates: Path | None) -> Iterator[
     if new := [spec for spec in specs if spec.name not in scripts]:
         variables = manifests.variables_of(xml)
         runs = [new_run(spec, xml, variables, templates) for spec in new]
-        yield Change(xml.path, xml.data, with_runs(xml, [run.text for run in runs]))
+        entries = [run.text.encode("ascii", "xmlcharrefreplace") for run in runs]
+        yield Change(xml.path, xml.data, with_runs(xml, entries))
         yield from (warning for run in runs for warning in run.warnings)

@@ -36,6 +36,7 @@ ERROR_RULES = (
     "exists",
     "sync",
     "register",
+    "move",
 )
 # Ignoring one of these would give a false `ok`: the test is not compared, or not yet reviewed.
 BLOCKING_RULES = (
@@ -66,6 +67,7 @@ WARNING_RULES = (
     "parameter-unused",
     "parameter-doc",
     "unregistered",
+    "left-behind",
 )
 
 

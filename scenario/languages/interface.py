@@ -1,7 +1,9 @@
 """What a language gives so that generate, check and sync can serve it."""
 
+import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,6 +85,29 @@ class Stub(NamedTuple):
     style: Style
 
 
+class Renaming(NamedTuple):
+    """What a test that moves is called before and after."""
+
+    old: str  # references
+    new: str
+    packages: tuple[str, str]  # the names of its directories
+    groups: tuple[str, str]  # for doxygen
+
+
+class Renamed(NamedTuple):
+    data: bytes
+    page: tuple[str, str] | None = None  # the test's old and new name in documentation
+    kept: Sequence[tuple[str, int]] = ()  # what to say of each name that stays, and its line
+
+
+class Need(NamedTuple):
+    """Something that an implementation finds by where it lies itself."""
+
+    what: str  # such as "header common.h"
+    path: Path
+    line: int
+
+
 class Language(ABC):
     """All that the rest of scenario knows of a language. Any method may raise a Refusal."""
 
@@ -139,6 +164,16 @@ class Language(ABC):
     def logged_steps(self, source: Source) -> list[LoggedStep]:
         """List the steps that TE can log when it runs the file."""
         return []
+
+    def renamed(self, source: Source, renaming: Renaming) -> Renamed:
+        """Change what a file calls itself: by default, a reference that opens a docstring or id."""
+        old, new = (os.fsencode(reference) for reference in renaming[:2])
+        own = rb"""(?m)^((?:\xef\xbb\xbf)?(?:id: *["']?|["']{3}))%s(?![\w/.-])""" % re.escape(old)
+        return Renamed(re.sub(own, lambda found: found[1] + new, source.data, count=1))
+
+    def needs(self, source: Source) -> Iterable[Need]:
+        """Find the files nearby that this one draws on, which a move may leave behind."""
+        return ()
 
     def entry_line(self, source: Source) -> int:
         """Find the line at which a test that needs markdown begins, or 0 if the file is none."""

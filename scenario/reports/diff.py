@@ -97,7 +97,7 @@ def _place(flag: Flag) -> str:
 
 
 def _tally(diff: SuiteDiff, base: str) -> str:
-    kinds = Counter(test.kind for test in diff.tests)
+    kinds = Counter[str](test.kind for test in diff.tests)
     if not kinds:
         return f"No test has changed since {base}"
     counts = ", ".join(f"{kinds[kind]} {kind}" for kind in _SIGNS if kind in kinds)

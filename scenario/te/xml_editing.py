@@ -1,7 +1,7 @@
 """Edits of a package.xml. Each gives new contents, in which all other lines are as they were."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
 
 from scenario.core.findings import Finding, Refusal
@@ -12,7 +12,7 @@ _INDENT = 4  # of one level, in an entry that is on its way into a file
 _BLANK_LINE_LAST = re.compile(rb"\n[ \t\r]*\n\Z")
 
 
-def with_runs(xml: PackageXml, entries: Iterable[str]) -> bytes:
+def with_runs(xml: PackageXml, entries: Iterable[bytes]) -> bytes:
     """Add `<run>` elements at the end of the package's session, indented as the file is."""
     data, extent = xml.data, None if xml.session is None else xml.extent(xml.session)
     if extent is None or extent.end_tag == extent.end:
@@ -22,7 +22,7 @@ def with_runs(xml: PackageXml, entries: Iterable[str]) -> bytes:
     lines = []
     for entry in entries:
         lines.append(b"")
-        for line in entry.encode("ascii", "xmlcharrefreplace").splitlines():
+        for line in entry.splitlines():
             levels, rest = divmod(len(line) - len(line.lstrip(b" ")), _INDENT)
             lines.append(line and indent + unit * levels + b" " * rest + line.lstrip(b" "))
     if _BLANK_LINE_LAST.search(data, 0, offset):  # the blank line before the end tag stays
@@ -40,13 +40,13 @@ def renamed(xml: PackageXml, old: str, new: str) -> bytes:
     return spliced(xml.data, [(*name.span(2), new.encode()) for name in names if name])
 
 
-def cut(xml: PackageXml, name: str) -> tuple[bytes, list[str]]:
+def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
     """Take a test's runs out, each with the comment above it. Gives them ready for `with_runs`."""
     data, splices, entries = xml.data, [], []
     _, margin, indent = _layout(xml)
     unit = indent[len(margin) :] or b" " * _INDENT
-    for run in (run for run in xml.runs if run.script == name and not run.is_service):
-        start, _, end = xml.extent(run.element)
+    for element in _own_runs(xml, name):
+        start, _, end = xml.extent(element)
         own_indent = data[data.rfind(b"\n", 0, start) + 1 : start]
         rest = re.compile(rb"[ \t]*\r?\n").match(data, end)
         if own_indent.strip() or not rest:
@@ -62,24 +62,41 @@ def cut(xml: PackageXml, name: str) -> tuple[bytes, list[str]]:
     return spliced(data, splices), entries
 
 
-def borrowed(xml: PackageXml, name: str) -> list[str]:
-    """Name what a test's runs take from this file's sessions, and so would lose elsewhere."""
+def _own_runs(xml: PackageXml, name: str) -> list[Element]:
+    """Find the outermost runs that run this test and no other, be it in a session of their own."""
+    runs = [run for run in xml.runs if not run.is_service]
+    others = [*(run.element for run in runs if run.script != name), *xml.top.iter("package")]
+    others += (one for one in xml.top.iter() if one.tag.endswith("include"))
+    shared = {up for element in others for up in xml.above(element)}
+    chains = ([run.element, *xml.above(run.element)] for run in runs if run.script == name)
+    own = ([up for up in chain if up.tag == "run" and up not in shared] for chain in chains)
+    return list(dict.fromkeys(chain[-1] for chain in own if chain))
+
+
+def borrowed(xml: PackageXml, name: str, outer: Sequence[Element] = ()) -> list[str]:
+    """Name what a test's runs take from their sessions, and so would lose elsewhere.
+
+    `outer` are the sessions of the packages above this one that the test would leave too.
+    """
     found: list[str] = []
-    for run in (run for run in xml.runs if run.script == name):
-        above = xml.above(run.element)
-        own = {argument.get("name") for argument in run.element.findall("arg")}
-        known = declared_in(above)
+    for run in _own_runs(xml, name):
+        above = [*xml.above(run), *outer]
+        known = declared_in(above).keys() - {one.get("name") for one in run.iter("var")}
         types = {one.get("name") for session in above for one in session.findall("enum")}
+        types -= {one.get("name") for one in run.iter("enum")}
+        own = {argument.get("name") for argument in run.findall("arg")}
         handed = declared_in(above[:1]).items()
         found += (f"argument {key}" for key, one in handed if one.tag == "arg" and key not in own)
-        found += (f"template {template.get('name')}" for template in run.parts[1:])
-        for one in run.element.iter():
+        templates = {one.get("template") for one in run.iter()} - {None}
+        templates -= {one.get("name") for one in run.iter("run-template")}
+        found += sorted(f"template {template}" for template in templates)
+        for one in run.iter():
             found += [f"variable {_reference(one)}"] * (_reference(one) in known)
             found += [f"type {one.get('type')}"] * (one.get("type", "") in types)
-        found += (f"requirement {req.get('id')}" for up in above for req in up.findall("req"))
-        found += (
-            f"prologue {s.get('name')}" for up in above for s in up.findall("prologue/script")
-        )
+        for up in above:
+            found += (f"requirement {req.get('id')}" for req in up.findall("req"))
+            for service in ("prologue", "epilogue"):
+                found += (f"{service} {one.get('name')}" for one in up.findall(f"{service}/script"))
     return list(dict.fromkeys(found))
 
 
@@ -113,11 +130,11 @@ def _above_comments(data: bytes, start: int) -> int:
     return start
 
 
-def _dedented(entry: bytes, indent: bytes, unit: bytes) -> str:
+def _dedented(entry: bytes, indent: bytes, unit: bytes) -> bytes:
     lines = []
     for line in entry.splitlines():
         line, levels = line.removeprefix(indent), 0
         while line.startswith(unit):
             line, levels = line[len(unit) :], levels + 1
         lines.append(b" " * _INDENT * levels + line)
-    return b"\n".join(lines).decode(errors="replace")
+    return b"\n".join(lines)

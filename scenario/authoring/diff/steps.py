@@ -40,7 +40,7 @@ def step_pairs(before: Spec, after: Spec) -> list[StepPair]:
 
 def _numbered(spec: Spec) -> list[NumberedStep]:
     rows = list(flatten(spec.steps))
-    numbers, ends = [], {}
+    numbers, ends = [], dict[int, int]()
     counts: list[int] = []
     above: list[int] = []  # the places of the steps that are still open
     for place, row in enumerate(rows):

@@ -1,10 +1,18 @@
 """Python procedures. They are read with `ast`, and never imported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from scenario.core.findings import WrongCall
-from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
+from scenario.languages.interface import (
+    Implementation,
+    Language,
+    Need,
+    Outline,
+    Source,
+    StepEdit,
+    Stub,
+)
 from scenario.languages.python.variants import read_module
 from scenario.languages.step_code import OutlineCode
 from scenario.languages.unused import declared_in, unused
@@ -37,6 +45,11 @@ class Python(Language):
         from scenario.languages.python.step_code import code_of_steps
 
         return code_of_steps(source, outlines)
+
+    def needs(self, source: Source) -> Iterable[Need]:
+        from scenario.languages.python.needs import local_modules
+
+        return local_modules(source)
 
     def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.python.editing import rewritten

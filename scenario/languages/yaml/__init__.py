@@ -1,10 +1,18 @@
 """YAML case files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from scenario.core.findings import Refusal, has_errors
-from scenario.languages.interface import Implementation, Language, Outline, Source, StepEdit, Stub
+from scenario.languages.interface import (
+    Implementation,
+    Language,
+    Need,
+    Outline,
+    Source,
+    StepEdit,
+    Stub,
+)
 from scenario.languages.step_code import OutlineCode
 from scenario.spec.model import Spec, StepPath
 
@@ -28,6 +36,11 @@ class Yaml(Language):
         from scenario.languages.yaml.step_code import code_of_steps
 
         return code_of_steps(self.details(source, spec, ""), outlines) if outlines else []
+
+    def needs(self, source: Source) -> Iterable[Need]:
+        from scenario.languages.yaml.needs import shared_steps
+
+        return shared_steps(source)
 
     def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.yaml.editing import rewritten

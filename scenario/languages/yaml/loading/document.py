@@ -99,7 +99,7 @@ def _refuse_odd_spaces(text: str, path: Path) -> None:
     """Refuse a bare text that is one only because of a space that YAML takes for a letter."""
     for token in yaml.scan(text, yaml.CBaseLoader):
         if isinstance(token, yaml.ScalarToken) and token.plain and _MISREAD.match(token.value):
-            line = token.start_mark.line + 1
+            line = token.start_mark.line + 1 if token.start_mark else 1
             fault = Finding("case-file", "this is not read as it looks", path, line)
             raise Refusal(blame_odd_space(fault, text.split("\n"), range(line, line + 1)))
 

@@ -1,0 +1,101 @@
+"""Moving a C test's entries in TE's files, meson.build and package.xml."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from scenario.authoring.move.draft import Draft
+from scenario.core.files import exists
+from scenario.core.findings import Finding, Refusal
+from scenario.te import xml_editing
+from scenario.te.meson import MESON_BUILD, MesonBuild
+from scenario.te.package_xml import PackageXml
+
+
+def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
+    """`old` and `new` are the test's paths with no suffix."""
+    source, target = old.parent / MESON_BUILD, new.parent / MESON_BUILD
+    if not exists(source):
+        return
+    build = MesonBuild(draft.read(source), source)
+    if old.name in build.tests and source == target:
+        draft.write(source, build.renamed(old.name, new.name))
+    elif old.name in build.tests:
+        draft.write(source, build.without(old.name))
+        if new.name not in (other := MesonBuild(_needed(draft, target), target)).tests:
+            draft.write(target, other.with_tests([new.name]))
+    rest = MesonBuild(draft.read(source), source)
+    for spelling in (f"'{old.name}'", f"'{old.name}.c'"):
+        if (offset := rest.data.find(spelling.encode())) >= 0:
+            message = f"{spelling} is outside the list `tests`; change it by hand"
+            draft.leave(message, source, rest.line_at(offset))
+
+
+def move_runs(draft: Draft, files: list[Path], old: Path, new: Path) -> None:
+    """The runs in the test's own package go with it. Those of other packages are pointed at it."""
+    entries: list[bytes] = []
+    for xml in _naming(draft, files, old.name):
+        home = xml.path.parent
+        if home == old.parent != new.parent:
+            for what in xml_editing.borrowed(xml, old.name, _sessions_left(draft, old, new)):
+                run = next(run for run in xml.runs if run.script == old.name)
+                message = f"the {what} stays with the old session of {old.name}"
+                draft.leave(message, xml.path, xml.line_of(run.element))
+            data, cut = xml_editing.cut(xml, old.name)
+            entries += (_repointed(entry, xml.path, old, new) for entry in cut)
+            xml = PackageXml(data, xml.path)
+        for script in {run.script for run in xml.runs}:
+            if _resolved(home, script) == old:
+                data = xml_editing.renamed(xml, script, _script(new, home))
+                xml = PackageXml(data, xml.path)
+        draft.write(xml.path, xml.data)
+    if entries:
+        target = new.parent / "package.xml"
+        xml = PackageXml(_needed(draft, target), target)
+        draft.write(target, xml_editing.with_runs(xml, entries))
+
+
+def _sessions_left(draft: Draft, old: Path, new: Path) -> list[Element]:
+    """The sessions of the packages above the old one that are not above the new one."""
+    above = takewhile(lambda directory: not new.is_relative_to(directory), old.parent.parents)
+    paths = (path for directory in above if exists(path := directory / "package.xml"))
+    sessions = (PackageXml(draft.read(path), path).session for path in paths)
+    return [session for session in sessions if session is not None]
+
+
+def _naming(draft: Draft, files: list[Path], name: str) -> Iterator[PackageXml]:
+    for path in (path for path in files if path.suffix == ".xml"):
+        data = b""
+        with suppress(Refusal):  # too large to be a package's
+            data = draft.read(path)
+        if name.encode() in data and b"<script" in data:
+            yield PackageXml(data, path)
+
+
+def _repointed(entry: bytes, path: Path, old: Path, new: Path) -> bytes:
+    """An entry whose scripts, such as a prologue of its own, are named from the new package."""
+    xml = PackageXml(entry, path)
+    names = {run.script: _resolved(old.parent, run.script) for run in xml.runs}
+    names[old.name] = new
+    for script, place in sorted(names.items(), key=lambda name: name[0] == old.name):
+        xml = PackageXml(xml_editing.renamed(xml, script, _script(place, new.parent)), path)
+    return xml.data
+
+
+def _resolved(home: Path, script: str) -> Path:
+    return Path(os.path.normpath(home / script))
+
+
+def _script(test: Path, home: Path) -> str:
+    return posixpath.relpath(test.as_posix(), home.as_posix())
+
+
+def _needed(draft: Draft, path: Path) -> bytes:
+    if not exists(path):
+        message = f"there is no {path.name} here, so TE would lose the test; write one first"
+        raise Refusal(Finding("move", message, path))
+    return draft.read(path)

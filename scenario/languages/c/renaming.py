@@ -1,0 +1,81 @@
+"""The names that a C test has for itself, and the files that it includes from nearby."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from scenario.core.files import entries, exists, read_bytes
+from scenario.core.findings import Refusal
+from scenario.core.splices import spliced
+from scenario.languages.c.lexer import Code
+from scenario.languages.interface import Need, Renamed, Renaming
+
+_TEST_NAME = re.compile(rb'(?m)^[ \t]*#[ \t]*define[ \t]+TE_TEST_NAME[\s\\(]+"([^"\n]*)"')
+_PAGE = re.compile(rb"[@\\](?:defgroup|page)[\s*]+([\w-]+)")
+_GROUP = re.compile(rb"[@\\]ingroup[ \t]+([\w-]+)")
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
+
+
+def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
+    """A name that is not made from the test's own stays as it is, and is reported."""
+    splices, kept, page = [], [], None
+
+    def rename(found: re.Match[bytes], new: str | None, what: str) -> None:
+        if new is None:
+            message = f"{what} {os.fsdecode(found[1])} is not made from {renaming.old}, so it stays"
+            kept.append((message, code.line_at(found.start(1))))
+        else:
+            splices.append((*found.span(1), os.fsencode(new)))
+
+    for found in _TEST_NAME.finditer(code.data):
+        rename(found, _test_name(os.fsdecode(found[1]), renaming), "the TE_TEST_NAME")
+    if title := _PAGE.search(code.data):
+        new_page = _page(title[1].decode(), renaming, root)
+        rename(title, new_page, "the doxygen name")
+        page = (title[1].decode(), new_page) if new_page else None
+    if (group := _GROUP.search(code.data)) and group[1].decode() == renaming.groups[0]:
+        rename(group, renaming.groups[1], "the group")
+    return Renamed(spliced(code.data, splices), page, kept)
+
+
+def _test_name(name: str, renaming: Renaming) -> str | None:
+    """The root may lie below the top from which TE counts."""
+    fits = f"/{name}".endswith(f"/{renaming.old}")
+    return name.removesuffix(renaming.old) + renaming.new if fits else None
+
+
+def _page(page: str, renaming: Renaming, root: Path) -> str | None:
+    """A page is named like package-test. Whatever stands for the package follows it too."""
+    (old_path, _, old), (new_path, _, new) = (one.rpartition("/") for one in renaming[:2])
+    parts = re.fullmatch(rf"(?:(.*)([-_]))?{re.escape(old)}", page)
+    if not parts or not parts[1]:
+        return new if parts else None
+    spellings = (
+        renaming.packages,
+        renaming.groups,
+        (old_path.replace("/", "-"), new_path.replace("/", "-")),
+        (old_path.replace("/", "_"), new_path.replace("/", "_")),
+    )
+    prefixes = [after + parts[2] for before, after in spellings if before == parts[1] and after]
+    if not prefixes:  # what stands before a _ may well be part of another test's name
+        return None if parts[2] == "_" else f"{parts[1]}-{new}"
+    usual = _a_page_in(root / new_path) if len(set(prefixes)) > 1 else ""
+    return next(filter(usual.startswith, prefixes), prefixes[0]) + new
+
+
+def _a_page_in(directory: Path) -> str:
+    """The doxygen name of one test in a package, which shows how the others there are named."""
+    for name in sorted(name for name in entries(directory)[0] if name.endswith(".c")):
+        with suppress(Refusal):
+            if (title := _PAGE.search(read_bytes(directory / name))) and b"-" in title[1]:
+                return title[1].decode()
+    return ""
+
+
+def local_headers(code: Code) -> Iterator[Need]:
+    for found in _INCLUDE.finditer(code.data):
+        name = os.fsdecode(found[1])
+        if exists(path := Path(os.path.normpath(code.path.parent / name))):
+            yield Need(f"header {name}", path, code.line_at(found.start(1)))
