@@ -22,15 +22,24 @@ def described_values(items: list[ListItem]) -> tuple[str, tuple[Value, ...]]:
     if not items or items[0].marker:
         return "", ()
     text = " ".join(_words(item) for item in items if not item.marker)
-    entries = [_entry(item) for item in items if item.marker]
+    listed = [item for item in items if item.marker]
+    entries = [_entry(item) for item in listed]
     matches = [match for entry in entries if (match := _VALUE.fullmatch(entry))]
-    if len(matches) < len(entries):
+    # A reference leads to a page that lists values. Only an environment is known by its page.
+    refers = not text.startswith("env") and any(entry[1:5] == "ref " for entry in entries)
+    if len(matches) < len(entries) or refers or any(map(_is_heading, listed)):
         return f"{text} {'; '.join(entries)}", ()
     values = tuple(
         Value(m["marked"] or m["quoted"] or m["bare"], _comment(m["comment"] or m["words"] or ""))
         for m in matches
     )
     return text.rstrip(":") if values else text, values
+
+
+def _is_heading(item: ListItem) -> bool:
+    """Whether an item only says when the values under it apply."""
+    inner = [child for child in item.children if child.marker]
+    return bool(inner) and all(_VALUE.fullmatch(child.text) for child in inner)
 
 
 def _words(item: ListItem) -> str:
