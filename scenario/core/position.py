@@ -29,15 +29,19 @@ class Ruler:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
+        self._is_ascii = data.isascii()
         self._last = self._first = (len(BOM_UTF8) * data.startswith(BOM_UTF8), 1, 1)
 
     def range(self, start: int, end: int) -> Range:
-        return Range(*self._point(start), *self._point(end))
+        return Range._make(self._point(start) + self._point(end))
 
     def _point(self, offset: int) -> tuple[int, int]:
+        data = self._data
         since, line, column = self._last if offset >= self._last[0] else self._first
-        if breaks := self._data.count(b"\n", since, offset):
-            since, line, column = self._data.rfind(b"\n", since, offset) + 1, line + breaks, 1
-        column += len(self._data[since:offset].decode(errors="replace"))
+        if (line_start := data.rfind(b"\n", since, offset) + 1) > 0:
+            since, line, column = line_start, line + data.count(b"\n", since, line_start), 1
+        column += (
+            offset - since if self._is_ascii else len(data[since:offset].decode(errors="replace"))
+        )
         self._last = offset, line, column
         return line, column

@@ -1,7 +1,7 @@
 """The named things at the top level of a C file, and the order in which main() reaches them."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -79,7 +79,9 @@ def _old_style_name(declarations: bytes) -> bytes:
     return next(reversed(_OLD_STYLE_HEAD.findall(declarations)), b"")
 
 
-def mentions(name: bytes, text: bytes, start: int = 0, end: int | None = None) -> Iterator[int]:
+def mentions(
+    name: bytes, text: bytes | bytearray, start: int = 0, end: int | None = None
+) -> Iterator[int]:
     """Give the offsets at which a name stands as a whole word."""
     while (start := text.find(name, start, end)) >= 0:
         before, start = start, start + len(name)
@@ -87,35 +89,53 @@ def mentions(name: bytes, text: bytes, start: int = 0, end: int | None = None) -
             yield before
 
 
+def _stops(
+    code: Code, definitions: list[Definition], offsets: list[int]
+) -> dict[Definition, dict[int, bytes]]:
+    """Find the bodies that lead to some offsets, each with its stops on the way, by offset.
+
+    A stop is the name of another such body, or one of the offsets, which has no name.
+    """
+    bodies = sorted([*definitions, *macros_in(code)], key=lambda body: body.start)
+    starts, text = [body.start for body in bodies], bytearray(code.masked)
+    for offset, macro in code.defines:
+        text[offset : offset + len(macro)] = macro
+    stops: dict[Definition, dict[int, bytes]] = {}
+    pending, searched = [(offset, b"") for offset in offsets], {b"", b"main"}
+    for offset, name in pending:  # which grows meanwhile
+        # A macro may be defined inside a function.
+        around = (bodies[n] for n in range(bisect_right(starts, offset) - 1, -1, -1))
+        body = next((one for one in around if offset < one.end or not one.macro_text), None)
+        if body and offset < body.end:
+            stops.setdefault(body, {})[offset] = name
+            if body.name not in searched:
+                searched.add(body.name)
+                pending += ((at, body.name) for at in mentions(body.name, text))
+    return stops
+
+
 def reach(
     code: Code,
     definitions: list[Definition],
     offsets: list[int],
-    is_dead: Callable[[Definition, int], bool],
+    alive: Callable[[Definition, list[int]], list[int]],
 ) -> dict[int, Trail]:
     """Find which of some sorted offsets main() reaches, in that order, and by which way.
 
-    Any mention of a name leads to its body, unless the mention is in dead code.
+    Any mention of a name leads to its body, unless `alive` drops it as being in dead code.
     """
     mains = [definition for definition in definitions if definition.name == b"main"]
     if len(mains) == 1 and all(mains[0].start < offset < mains[0].end for offset in offsets):
-        return {at: ((mains[0], at),) for at in offsets if not is_dead(mains[0], at)}
+        return {at: ((mains[0], at),) for at in alive(mains[0], offsets)}
 
-    unvisited: dict[bytes, list[Definition]] = {}
-    for definition in (*definitions, *macros_in(code)):
-        unvisited.setdefault(definition.name, []).append(definition)
+    unvisited: dict[bytes, list[tuple[Definition, dict[int, bytes]]]] = {}
+    for body, stops in sorted(_stops(code, definitions, offsets).items()):
+        unvisited.setdefault(body.name, []).append((body, stops))
 
     def places(name: bytes, trail: Trail) -> Iterator[tuple[bytes, Trail]]:
-        for body in unvisited.pop(name, ()):
-            own = offsets[bisect_left(offsets, body.start) : bisect_left(offsets, body.end)]
-            stops = [(offset, b"") for offset in own]
-            words = _WORD.finditer(body.text(code))
-            stops += [
-                (body.start + word.start(), word[0]) for word in words if word[0] in unvisited
-            ]
-            for offset, word in sorted(stops):
-                if not is_dead(body, offset):
-                    yield word, (*trail, (body, offset))
+        for body, stops in unvisited.pop(name, ()):
+            for offset in alive(body, sorted(stops)):
+                yield stops[offset], (*trail, (body, offset))
 
     reached, stack = {}, [places(b"main", ())]
     while stack:

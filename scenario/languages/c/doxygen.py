@@ -23,7 +23,7 @@ BLOCK_COMMANDS = frozenset(
 )
 LIST_MARKER = r"(?:-\#|[-+*](?=\s)|\d{1,2}\.(?=\s)|[@\\](?:li|arg)(?=\s)|<li>)"
 
-_MARGIN = re.compile(r"^[ \t]*(?:\*+(?!/)|//[/!]+|/\*[*!]+)|\A */\*", re.MULTILINE)
+_MARGIN = re.compile(r"^([ \t]*)(\*+(?!/)|//[/!]+|/\*[*!]*)", re.MULTILINE)
 _LINE_OPENING = re.compile(
     rf"""\s*+(?: (?P<marker>{LIST_MARKER})\s*
              | (?P<block>[@\\](?:code|verbatim|htmlonly|table_start)\b|<(?:pre|table)\b|```|~~~)
@@ -35,6 +35,15 @@ _LINE_OPENING = re.compile(
 _CODE_MARKS = re.compile(
     r"[@\\](?:end)?(?:code(?:\{[.\w]*\})?|verbatim|htmlonly)(?!\w)|^ *(?:```|~~~).*", re.MULTILINE
 )
+
+
+def _without_margins(text: str, indent: str) -> str:
+    """Blank the marks that open a comment's lines. The comment itself stands after `indent`."""
+    star = f"\n{indent} *"
+    usual = text.count("\n") == text.count(star) and f"{star}*" not in text
+    if usual and text.startswith(("/** ", "/**\n")) and "/*" not in text[2:]:
+        return f"{indent}   {text[3:].replace(star, star[:-1] + ' ')}"  # far quicker than a pattern
+    return _MARGIN.sub(lambda found: found[1] + " " * len(found[2]), indent + text)
 
 
 class CommentLine(NamedTuple):
@@ -50,19 +59,11 @@ class DocComment:
     def __init__(self, code: Code, span: Span) -> None:
         self.code = code
         self.span = span
-        self._source = code.data[slice(*span)].removesuffix(b"*/").rstrip(b"*")
-        indent = code.data[code.data.rfind(b"\n", 0, span[0]) + 1 : span[0]]
+        self._source = code.data[span[0] : span[1]].removesuffix(b"*/").rstrip(b"*").rstrip()
         text = b"\n".join(self._source.splitlines()).decode(errors="replace")
-        text = " " * (len(indent.expandtabs()) if indent.isspace() else 0) + text
-        if (
-            text.startswith("/** ")
-            and text.count("\n") == text.count("\n *")
-            and "\n **" not in text
-        ):
-            text = "   " + text[3:].replace("\n *", "\n  ")  # the usual layout, done far quicker
-        else:
-            text = _MARGIN.sub(lambda margin: re.sub(r"\S", " ", margin[0]), text)
-        self.text = text.expandtabs()
+        indent = code.data[code.data.rfind(b"\n", 0, span[0]) + 1 : span[0]]
+        indent = indent if indent.isspace() else b""
+        self.text = _without_margins(text, indent.decode()).expandtabs()
 
     @cached_property
     def lines(self) -> list[CommentLine]:

@@ -5,13 +5,13 @@ from functools import cached_property
 from itertools import pairwise
 
 from scenario.languages.c.definitions import Definition, Trail, macros_in, mentions
-from scenario.languages.c.lexer import Code, Span, span_at
+from scenario.languages.c.lexer import Code, Span, joined, span_at
 from scenario.languages.c.statements import Statement, body_at
 
 _SUCCESS = b"TEST_SUCCESS"
 _JUMPS = (b"return", b"goto")
 _LABEL = re.compile(rb"[;{}]\s*+(?:case\b[^:;{}]*+|\w++\s*+):")
-_NOTHING_FOLLOWS = re.compile(rb"[^;{}]*+;\s*+(?:\w++\s*+:|\}\Z)")
+_LABEL_FOLLOWS = re.compile(rb"[^;{}]*+;\s*+\w++\s*+:")
 _GUARD_OF_SYNC = re.compile(rb"return 1; /\* TODO\(scenario\)")
 _ALWAYS = re.compile(rb"if\s*\(\s*(?:[1-9]\d*|TRUE|true)\s*\)")
 _BREAK = re.compile(rb"\b(?:break|continue)\b")
@@ -22,26 +22,27 @@ _SHORT_CIRCUIT = re.compile(rb"&&|\|\||\?")
 
 
 class Flow:
-    """Answers questions about the bodies of one file, and parses each only if it must."""
+    """Answers questions about the bodies of one file, and parses one only if it must."""
 
     def __init__(self, code: Code, definitions: list[Definition]) -> None:
         self.code = code
         self.definitions = definitions
-        self._exits: dict[Definition, list[int]] = {}
-        self._dead: dict[Definition, list[Span]] = {}
 
-    def is_dead(self, body: Definition, offset: int) -> bool:
-        """Whether a place follows an unconditional TEST_SUCCESS or jump, with no label between."""
-        if body not in self._exits:
-            exits = self._mentions(body, (_SUCCESS, *_JUMPS, *self._finishers))
-            self._exits[body] = [at for at in exits if self._may_cut_off(body, at)]
-        exits = self._exits[body]
-        if not exits or offset <= exits[0]:
-            return False
-        if body not in self._dead:
-            self._dead[body] = dead = list[Span]()
-            self._leaves(body_at(self.code, body.start, exits), set(exits), dead)
-        return any(start <= offset < end for start, end in self._dead[body])
+    def alive(self, body: Definition, offsets: list[int]) -> list[int]:
+        """Drop, from some sorted places, those after an unconditional TEST_SUCCESS or jump.
+
+        A label makes the code after it live again.
+        """
+        if not offsets or not body.is_function:
+            return offsets
+        names = (_SUCCESS, *_JUMPS, *self._finishers)
+        before_the_last = self._mentions(body._replace(end=offsets[-1]), names)
+        if not (exits := [at for at in before_the_last if self._may_cut_off(at)]):
+            return offsets
+        dead: list[Span] = []
+        self._leaves(body_at(self.code, body.start, exits), set(exits), dead)
+        dead = joined(dead)
+        return [at for at in offsets if not span_at(dead, at)]
 
     def is_certain(self, trail: Trail) -> bool:
         """Whether every run that passes comes this way."""
@@ -56,11 +57,9 @@ class Flow:
         masked = self.code.masked
         return sorted(at for name in names for at in mentions(name, masked, body.start, body.end))
 
-    def _may_cut_off(self, body: Definition, exit_: int) -> bool:
-        return body.is_function and not (
-            _NOTHING_FOLLOWS.match(self.code.masked, exit_, body.end)
-            or _GUARD_OF_SYNC.match(self.code.data, exit_)
-        )
+    def _may_cut_off(self, exit_: int) -> bool:
+        at_a_label = _LABEL_FOLLOWS.match(self.code.masked, exit_)
+        return not (at_a_label or _GUARD_OF_SYNC.match(self.code.data, exit_))
 
     @cached_property
     def _finishers(self) -> list[bytes]:

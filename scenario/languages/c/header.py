@@ -27,7 +27,7 @@ _WITHIN_TEXT = (
 _COMMAND = re.compile(rf"\n( *+)[@\\](?!{_WITHIN_TEXT})([a-z_]+\b|[{{}}])(?:\[[\w, ]*\])?")
 _ITEM = re.compile(rf"^ *{LIST_MARKER}", re.MULTILINE)
 _STEP = re.compile(r"^ *-#", re.MULTILINE)
-_NOT_ONE_PARAGRAPH = re.compile(r"(?:\A|\n) *+(?:[-+*.|<`~\d\n]|[@\\]\w\w)")
+_NOT_ONE_PARAGRAPH = re.compile(r"\n *+(?:[-+*.|<`~\d\n]|[@\\]\w\w)")
 _AFTERWORD = re.compile(r"(?i)expect|result|pass|criteri|note|remark|param")
 _SCENARIO_TITLE = re.compile(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
 _NAMES = re.compile(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
@@ -60,7 +60,7 @@ class HeaderSection(NamedTuple):
     def one_paragraph(self) -> str | None:
         """Give the text at once where it is plainly one paragraph, as most are."""
         text = self.text.strip()
-        return None if _NOT_ONE_PARAGRAPH.search(text) else collapse(text)
+        return None if _NOT_ONE_PARAGRAPH.search(f"\n{text}") else collapse(text)
 
     def opening(self) -> str:
         """Give the paragraph that the section opens with."""
@@ -105,20 +105,22 @@ def header_of(code: Code) -> Header:
     sections = [part for span in _spans(code) for part in _sections(DocComment(code, span))]
     firsts = {section.command: section for section in reversed(sections)}
 
-    def field(section: HeaderSection | None, words: slice = slice(None)) -> Field | None:
-        text = section and " ".join(section.opening().split()[words])
-        return Field(text, section) if section and text else None
-
     title = next((part for part in sections if part.command in ("page", "defgroup")), None)
-    return Header(
-        sections,
-        field(title, slice(1)),
-        field(title, slice(1, None)),
-        field(firsts.get("objective")),
-        field(firsts.get("type")),
-        field(firsts.get("ingroup"), slice(1)),
-        _parameters(sections),
-    )
+    page, summary = _first_word_and_rest(title)
+    objective, type_ = _field(firsts.get("objective")), _field(firsts.get("type"))
+    group, _ = _first_word_and_rest(firsts.get("ingroup"))
+    return Header(sections, page, summary, objective, type_, group, _parameters(sections))
+
+
+def _field(section: HeaderSection | None) -> Field | None:
+    return Field(text, section) if section and (text := section.opening()) else None
+
+
+def _first_word_and_rest(section: HeaderSection | None) -> tuple[Field | None, Field | None]:
+    if section is None:
+        return None, None
+    word, _, rest = section.opening().partition(" ")
+    return Field(word, section) if word else None, Field(rest, section) if rest else None
 
 
 def _spans(code: Code) -> list[Span]:
@@ -152,43 +154,44 @@ def _whole(code: Code, span: Span) -> Span | None:
     return (start, len(code.data[:end].rstrip())) if end > span[0] else None
 
 
-def _sections(comment: DocComment) -> Iterator[HeaderSection]:
+def _sections(comment: DocComment) -> list[HeaderSection]:
+    """Cut a comment at its commands, and where free text follows one."""
     text = f"\n{comment.text}\n"  # so an offset here is one more than in the comment's text
-    commands = list(_COMMAND.finditer(text))
-    known = [len(found[1]) for found in commands if found.start() and found[2] in BLOCK_COMMANDS]
+    commands = [(*found.span(), len(found[1]), found[2]) for found in _COMMAND.finditer(text)]
+    known = [column for at, _, column, name in commands if at and name in BLOCK_COMMANDS]
     margin = min(known, default=3) + 1
-    command, start = "", 1
-    for found in [*commands, None]:
-        end = found.start() if found else len(text) - 1
-        if command not in ("", "par") and (over := _end_of(command, text, start, end, margin)):
-            yield HeaderSection(command, text[start:over], comment, start - 1)
-            command, start = "", over + 1
+    sections, command, start = [], "", 1
+    for end, after, column, name in [*commands, (len(text) - 1, 0, 0, "")]:
+        own = text[start:end]
+        is_free = command in ("", "par")
+        if not is_free and "\n" in own.rstrip() and (over := _end_of(command, own, margin)):
+            sections.append(HeaderSection(command, own[:over], comment, start - 1))
+            command, start, own, is_free = "", start + over + 1, own[over + 1 :], True
         # An indented @note in a scenario is about one of its steps.
-        inner = found and end and len(found[1]) > margin
-        if not (found and inner and (command in ("", "par") or found[2] not in BLOCK_COMMANDS)):
-            if command or text[start:end].strip():
-                yield HeaderSection(command, text[start:end], comment, start - 1)
-            command, start = (found[2], found.end()) if found else ("", 0)
+        if column <= margin or not end or (not is_free and name in BLOCK_COMMANDS):
+            if command or own.strip():
+                sections.append(HeaderSection(command, own, comment, start - 1))
+            command, start = name, after
+    return sections
 
 
-def _end_of(command: str, text: str, start: int, end: int, margin: int) -> int | None:
+def _end_of(command: str, text: str, margin: int) -> int | None:
     """Find where a paragraph, or a step, begins at the margin and so ends a command's text."""
-    for line in _lines_at(margin).finditer(text, start, end):
-        if not text[start : line.start()].strip():
-            continue
+    for line in _lines_at(margin).finditer(text, len(text) - len(text.lstrip())):
         is_step, after_blank = text.startswith("-#", line.end()), line[1] is not None
+        line_break = text.rfind("\n", 0, line.end())
         if command == "param":  # whose values may follow a blank line, but are no steps
-            over = after_blank and (is_step or not _ITEM.match(text, line.start(2) + 1))
+            over = after_blank and (is_step or not _ITEM.match(text, line_break + 1))
         else:
-            over = not _ITEM.search(text, start, line.start()) if is_step else after_blank
+            over = not _ITEM.search(text, 0, line.start()) if is_step else after_blank
         if over:
-            return line.start(2)
+            return line_break
     return None
 
 
 @lru_cache
 def _lines_at(margin: int) -> re.Pattern[str]:
-    return re.compile(rf"(\n *+)?(\n) {{0,{margin}}}+(?=\S)")
+    return re.compile(rf"\n( *+\n)? {{0,{margin}}}+(?=\S)")
 
 
 def _parameters(sections: list[HeaderSection]) -> tuple[HeaderParameter, ...]:
@@ -197,7 +200,8 @@ def _parameters(sections: list[HeaderSection]) -> tuple[HeaderParameter, ...]:
     for section in sections:
         if section.command != "param":
             continue
-        text, values = section.one_paragraph(), tuple[Value, ...]()
+        values: tuple[Value, ...] = ()
+        text = section.one_paragraph()
         if text is None:
             text, values = described_values(items_of(section.lines))
         parts = _NAMES.match(text)
@@ -223,12 +227,12 @@ def merged(first: HeaderParameter, second: HeaderParameter) -> HeaderParameter:
 
 def scenario_sections(header: Header) -> list[HeaderSection]:
     """Find the sections that list steps: free text and `@par`s, from `@par Scenario` on."""
-    first = next((n for n, section in enumerate(header.sections) if section.is_scenario), 0)
+    free = [section for section in header.sections if section.command in ("", "par")]
+    first = next((n for n, section in enumerate(free) if section.is_scenario), 0)
     return [
         section
-        for section in header.sections[first:]
-        if section.command in ("", "par")
-        and (_ITEM if section.is_scenario else _STEP).search(section.text)
+        for section in free[first:]
+        if (_ITEM if section.is_scenario else _STEP).search(section.text)
         and not _AFTERWORD.search(section.title)
     ]
 

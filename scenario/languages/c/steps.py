@@ -86,7 +86,7 @@ def _trails(
     comments = (offset for offset, mark in marks.items() if not isinstance(mark, Call))
     loose = dict.fromkeys((at for at in comments if not span_at(bodies, at)), ())
     inside = [offset for offset in marks if offset not in loose]
-    trails = reach(code, definitions, inside, Flow(code, definitions).is_dead)
+    trails = reach(code, definitions, inside, Flow(code, definitions).alive)
     main = main_among(definitions)
     return {**{at: () for at in loose if main and at < main.start}, **trails, **loose}
 
