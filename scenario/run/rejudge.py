@@ -43,7 +43,7 @@ def rejudge(
     for position, old in enumerate(stored.results):
         test = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
         cases.append(_case(planner, test, old)._replace(position=position))
-    plan = Plan(cases, stored.project, stored.pinned)
+    plan = Plan(cases, stored.project, stored.pinned, stored.labels)
     recorder = Recorder(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
     replays = [pair for pair in zip(cases, stored.results, strict=True) if pair[0].job]
     host = Host(partial(_replay, replays), masker_for(cases), record_step=recorder.record_step)
@@ -84,6 +84,7 @@ def _project_today(suite: Suite, name: str) -> Project:
 def _case(planner: Planner, test: RunnableTest | None, old: Result) -> Case:
     capability = test.capability if test else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
+    planned = planned._replace(repetition=old.repetition)
     if test is None:
         return Case(planned.ended("error", f"{capability.id} is no longer in the suite"))
     target = target_of(old.target)

@@ -40,6 +40,19 @@ from scenario.reports.formats import DRY_RUN
     help="A bench, or all.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Hand the work to a Dask cluster.")
+@click.option("--failed", is_flag=True, help="Only what failed or erred in the last run.")
+@click.option("-x", "--exit-first", is_flag=True, help="Stop after the first case that goes wrong.")
+@click.option(
+    "--max-failures", type=click.IntRange(1), metavar="N", help="Stop after N such cases."
+)
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    metavar="N",
+    help="Run each case N times.",
+)
+@click.option("--label", "labels", multiple=True, metavar="K=V", help="A fact for every report.")
 @click.option("--dry-run", is_flag=True, help="Print the rendered steps and their hash.")
 @format_option("text", "json")
 @junit_option
@@ -56,6 +69,11 @@ def command(
     params: tuple[str, ...],
     names: tuple[str, ...],
     scheduler: str | None,
+    failed: bool,
+    exit_first: bool,
+    max_failures: int | None,
+    repeat: int,
+    labels: tuple[str, ...],
     dry_run: bool,
     form: str,
     junit: Path | None,
@@ -81,9 +99,30 @@ def command(
     pinned = read_pins(params, "--param")
     suite = open_suite(directory)
     reports = open_reports(suite.root, db, junit=junit, html=html)
+    request = Request(
+        references,
+        suites,
+        targets,
+        project,
+        pinned,
+        requirements=requirements,
+        labels=read_pins(labels, "--label"),
+        repeat=repeat,
+        max_failures=1 if exit_first else max_failures,
+    )
+    cache = None if dry_run or no_cache else Cache(suite)
+    if failed:
+        from scenario.run.plan.failures import last_failures, plan_again
+
+        with open_store(suite.root, db, create=False) as store:
+            last = last_failures(store)
+        plan = plan_again(suite, request, last, cache)
+        names = names or tuple(
+            one.bench for one in last.results if one.bench in suite.settings.bench
+        )
+    else:
+        plan = make_plan(suite, request, cache)
     benches = choose_benches(suite.settings, names)
-    request = Request(references, suites, targets, project, pinned, requirements=requirements)
-    plan = make_plan(suite, request, None if dry_run or no_cache else Cache(suite))
     wanted = [case.target for case in plan.cases if case.job]
     refuse_unserved(benches, wanted)
     if dry_run:

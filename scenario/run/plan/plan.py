@@ -16,10 +16,12 @@ from scenario.suite.root import Suite
 
 
 class NothingToRun(WrongCall):
-    pass
+    """No case is selected."""
 
 
 class Request(NamedTuple):
+    """What a run is asked to do."""
+
     references: Sequence[str] = ()
     suites: Sequence[str] = ()
     targets: Sequence[str] = ()
@@ -27,15 +29,27 @@ class Request(NamedTuple):
     pinned: Mapping[str, str] = {}  # --param
     every_variant: bool = False  # with no target, run each variant on one that it serves
     requirements: Sequence[str] = ()
+    inherited: Mapping[str, str] = {}  # an earlier run's --param, which no case need use now
+    labels: Mapping[str, str] = {}
+    repeat: int = 1
+    max_failures: int | None = None
 
 
 class Plan(NamedTuple):
+    """The cases of a run, each at its position, and the facts of the run."""
+
     cases: list[Case]
     project: str
     pinned: Mapping[str, str]  # with secrets masked
+    labels: Mapping[str, str] = {}  # likewise
+    max_failures: int | None = None  # after so many cases have gone wrong, no more begin
+
+    def with_cases(self, cases: Iterable[Case]) -> "Plan":
+        return self._replace(cases=[case._replace(position=at) for at, case in enumerate(cases)])
 
 
 def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
+    """Read the NAME=VALUE pairs of an option."""
     pairs = [text.partition("=") for text in given]
     if not all(name and equals for name, equals, _ in pairs):
         raise WrongCall(f"write {option} as NAME=VALUE")
@@ -43,6 +57,7 @@ def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
 
 
 def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Plan:
+    """Select tests, and resolve each to its cases. Raises WrongCall."""
     project = open_project(suite, request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
     everything = runnable_tests(suite, request.references, cache)
@@ -52,21 +67,28 @@ def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Pla
     if not (targets or request.every_variant):
         targets = _no_target(chosen)
     targets_of = (lambda _: targets) if targets else winning_targets(chosen)
-    planner = Planner(suite, everything, project, request.pinned)
+    pinned = {**request.inherited, **request.pinned}
+    planner = Planner(suite, everything, project, pinned)
     cases = [
         case
         for one in chosen
         for target in targets_of(one)
         for case in _inactive(one, target, project.name) or planner.cases(one, target)
     ]
-    numbered = [case._replace(position=position) for position, case in enumerate(cases)]
-    return Plan(
-        numbered, project.name, planner.masked(request.pinned, planner.secret_pins | unused)
-    )
+    shown = planner.masked(pinned, planner.secret_pins | unused)
+    plan = Plan([], project.name, shown, planner.masked(request.labels), request.max_failures)
+    return plan.with_cases(again for case in cases for again in _repeated(case, request.repeat))
+
+
+def _repeated(case: Case, times: int) -> list[Case]:
+    if times == 1 or case.job is None:
+        return [case]
+    numbers = range(1, times + 1)
+    return [case._replace(planned=case.planned._replace(repetition=n)) for n in numbers]
 
 
 def _inactive(one: RunnableTest, target: Target, project: str) -> list[Case]:
-    """A test that is not active is in a plan only because it was named, and must not vanish."""
+    """Skip a test that is not active. It was asked for by name, so it must not vanish."""
     if (status := one.capability.status) == "active":
         return []
     planned = Result(one.capability, target_text(target), project=project)
@@ -127,7 +149,7 @@ def _no_target(chosen: Iterable[RunnableTest]) -> list[Target]:
 
 
 def _unused(pinned: Iterable[str], chosen: Sequence[RunnableTest]) -> frozenset[str]:
-    """The pinned names that no sound case uses. That is a wrong call unless a broken one may."""
+    """Find the pinned names that no case uses: a wrong call, unless a broken case may."""
     declared = {name for one in chosen for layer in (one.matrix, *one.layers) for name in layer}
     variants = [variant for one in chosen for variant in one.variants]
     unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in variants)]

@@ -1,7 +1,7 @@
 """One test on one target as cases: resolve the variant, and expand the matrix."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from scenario.core.findings import Refusal
@@ -121,5 +121,6 @@ class Planner:
         pinned = frozenset(self._pinned.keys() - (test.matrix.keys() - variant.parameters.keys()))
         return Job(variant, target, below, above, hidden, self._secrets, own, pinned=pinned)
 
-    def masked(self, values: Mapping[str, str], hidden: frozenset[str]) -> dict[str, str]:
+    def masked(self, values: Mapping[str, str], hidden: Collection[str] = ()) -> dict[str, str]:
+        """Make values fit for the record of a run or its plan."""
         return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}

@@ -1,0 +1,84 @@
+"""Stopping early, running the failures again, repeating, and labels."""
+
+import json
+
+import pytest
+
+from tests.support.writing import case, expect, shell
+
+
+def cases(**scripts):
+    return {f"{name}.yaml": case(shell(script), id=name) for name, script in scripts.items()}
+
+
+@pytest.mark.parametrize(
+    ("option", "outcomes"),
+    [
+        ("-x", ["passed", "failed", "skipped", "skipped"]),
+        ("--max-failures=2", ["passed", "failed", "error", "skipped"]),
+        ("--max-failures=3", ["passed", "failed", "error", "passed"]),
+    ],
+)
+def test_a_run_stops_early_and_records_the_rest(tree, run, cli, option, outcomes):
+    root = tree(cases(a="true", b="false", c="no-such-tool", d="touch last"))
+    answer = run(option)
+    assert (answer.outcomes, answer.status) == (outcomes, 1)
+    assert (root / "last").exists() == (outcomes[-1] == "passed")
+    if outcomes[-1] == "skipped":
+        assert "the run stopped after" in answer.results[-1]["reason"]
+        assert "never run" in cli("coverage", "d").output
+
+
+def test_failed_runs_only_those_cases_as_that_run_had_them(tree, run):
+    step = shell("cat $FILE.$N", expect("text", "equals", "$WANT"))
+    tree({"a.yaml": case(step, matrix={"N": [1, 2]}), "f.1": "ok", **cases(b="echo $OTHER")})
+    tree({"projects/p.yaml": "parameters: {WANT: ok}"})
+    first = run("--project=p", "--param=FILE=f", "--param=OTHER=x", "--target=CCC/apple")
+    assert first.outcomes == ["passed", "failed", "passed"]
+    run(verb="rejudge")
+    tree({"f.2": "ok"})
+    again = run("--failed").result
+    assert (again["outcome"], again["combination"]) == ("passed", {"N": "2"})
+    assert (again["target"], again["project"]) == ("CCC/apple", "p")
+    nothing = run("--failed")
+    assert (nothing.status, "no case failed or erred in run 3" in nothing.output) == (2, True)
+
+
+def test_failed_takes_a_mended_test_whole_and_names_one_that_is_gone(tree, run):
+    root = tree({"a.yaml": case({"command": "shel"}, matrix={"N": [1, 2]}), **cases(b="false")})
+    run()
+    tree({"a.yaml": case(shell("echo $N"), matrix={"N": [1, 2]})})
+    (root / "b.yaml").unlink()
+    answer = run("--failed")
+    assert answer.outcomes == ["passed", "passed", "skipped"]
+    assert "no longer in the suite" in answer.results[-1]["reason"]
+
+
+def test_failed_asks_again_for_a_secret_and_goes_back_to_the_same_bench(tree, run):
+    tree({"a.yaml": case(shell("test $PIN = 1234"), parameters={"PIN": {"env": "NO_SUCH"}})})
+    tree({"scenario.toml": "[bench.failed_again]"})
+    run("--param=PIN=4321", "--bench=failed_again")
+    assert "give it again with --param" in run("--failed").output
+    result = run("--failed", "--param=PIN=1234").result
+    assert (result["outcome"], result["bench"]) == ("passed", "failed_again")
+
+
+def test_a_repeated_case_that_passes_and_fails_is_flaky_and_not_covered(tree, run, cli):
+    tree(cases(a="echo >> tries; test $(wc -l < tries) != 2"))
+    answer = run("--repeat=3")
+    assert (answer.outcomes, answer.status) == (["passed", "failed", "passed"], 1)
+    assert [result["repetition"] for result in answer.results] == [1, 2, 3]
+    assert "flaky" in cli("report").output
+    assert "0% covered: 1 flaky" in cli("coverage").output
+    assert [result["repetition"] for result in run(verb="rejudge").results] == [1, 2, 3]
+    assert run("--failed").outcomes == ["passed"]
+
+
+def test_a_label_is_in_every_report_and_holds_no_secret(tree, cli, monkeypatch):
+    monkeypatch.setenv("PIN", "83615529")
+    tree({"a.yaml": case(shell("true"), parameters={"PIN": {"env": "PIN"}})})
+    done = cli("run", "--format=json", "--label=firmware=2.7-rc1", "--label=url=x?83615529")
+    assert json.loads(done.stdout)["labels"] == {"firmware": "2.7-rc1", "url": "x?***"}
+    cli("rejudge")
+    for form in ("text", "junit", "html"):
+        assert "2.7-rc1" in cli("report", f"--format={form}").output
