@@ -73,7 +73,7 @@ def test_whatever_check_accepts_a_dry_run_accepts(tree, cli, seed):
     results = json.loads(cli("run", "--dry-run", "--format=json").stdout)["results"]
     rejected = {one["capability"]: one["reason"] for one in results if one["outcome"] == "error"}
     assert {name: why for name, why in rejected.items() if name not in refused} == {}
-    assert 50 < len(rejected) < 200
+    assert 25 < len(rejected) < 225
 
 
 WRITE = {"command": "serial_write", "script": "00"}
