@@ -27,10 +27,16 @@ def summary(coverage: Coverage) -> str:
     return wording.counts_line({wording.spaced(state): n for state, n in counts.items()})
 
 
-def requirement_state(tests: Sequence[CoverageRow]) -> State:
-    """The worst state of a requirement's tests. It is verified if that is `passed`."""
+def worst_state(tests: Sequence[CoverageRow]) -> State:
+    """The worst state of some tests. A requirement is verified if that of its tests is `passed`."""
     states = (cell.state for row in tests for cell in row.cells.values())
     return min(states, key=STATES.index, default="not_implemented")
+
+
+def traced_rows(coverage: Coverage) -> tuple[CoverageRow, ...]:
+    """The rows of the tests that name one of the requirements in question."""
+    asked = set(coverage.requirements)
+    return tuple(row for row in coverage.rows if asked.intersection(row.capability.requirements))
 
 
 def as_text(coverage: Coverage, *_: object) -> str:
@@ -52,13 +58,13 @@ def requirements_as_text(coverage: Coverage, *_: object) -> str:
     ]
     states = []
     for name, rows in by_requirement(coverage).items():
-        states.append(requirement_state(rows))
+        states.append(worst_state(rows))
         head = [name, "verified" if states[-1] == "passed" else "not verified"]
         untested = ["(only deprecated tests)", *[""] * (len(coverage.targets) + 1)]
         for line in [_line(row, coverage) for row in rows] or [untested]:
             lines.append([*head, *line])
             head = ["", ""]
-    notes = _notes([row for row in coverage.rows if row.capability.requirements])
+    notes = _notes(traced_rows(coverage))
     last = wording.verified_line(states)
     return "\n".join([*wording.aligned(lines), "", *map(printable, notes), last, ""])
 
@@ -67,7 +73,7 @@ def requirements_as_json(coverage: Coverage, *_: object) -> str:
     requirements = [
         {
             "requirement": name,
-            "verified": requirement_state(rows) == "passed",
+            "verified": worst_state(rows) == "passed",
             "percent": percent(rows),
             "capabilities": list(map(_facts, rows)),
         }

@@ -134,7 +134,7 @@ def _facts(step: StepRecord) -> Iterator[tuple[str, str]]:
     yield "at", ", ".join(str(place) for place in (step.source, step.described) if place.path)
     if step.script:
         yield "command", f"{step.command} {wording.shortened(step.script)}"
-    if step.attempts > 1:
+    if step.attempts > 1 and step.command:
         yield "attempts", f"{step.attempts}"
     if reply := step.reply:
         display = captures.display_of(step)

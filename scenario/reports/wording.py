@@ -10,6 +10,7 @@ from scenario.results.record import Expectation, Location, Result, Run, StepReco
 from scenario.results.verdict import flaky
 
 if TYPE_CHECKING:
+    from scenario.reports.site.model import Site
     from scenario.results.coverage import Cell, Coverage, CoverageRow
 
 LONG_VALUE = 200  # characters; of a longer value, the part that matters is shown
@@ -73,8 +74,14 @@ def reason_of(result: Result) -> str:
     return ": ".join(filter(None, (key, result.reason)))
 
 
-def commit_name(state: "Run | Coverage") -> str:
+def commit_name(state: "Run | Coverage | Site") -> str:
     return state.commit[:10] + (" with changes" if state.commit and state.dirty else "")
+
+
+def labels_of(run: Run) -> list[tuple[str, str]]:
+    """A run's labels. Those with no value, as TRC's tags are, go together."""
+    tags = " ".join(name for name, value in run.labels.items() if not value)
+    return [(name, value) for name, value in (*run.labels.items(), ("tags", tags)) if value]
 
 
 def tested(run: Run) -> list[tuple[str, str]]:
@@ -84,7 +91,7 @@ def tested(run: Run) -> list[tuple[str, str]]:
         for name, value in setup.captured.items():
             place = f"{setup.target} on {setup.bench}".removeprefix(" on ")
             found.setdefault(name, {}).setdefault(value, {})[place] = None
-    facts = [(name, value or "yes") for name, value in run.labels.items()]
+    facts = labels_of(run)
     for name, values in found.items():
         told = (
             f"{value} ({', '.join(at)})" if len(values) > 1 else value
@@ -115,12 +122,12 @@ def remarks(run: Run) -> list[str]:
     )
     if run.log:
         for title, counts in (
-            ("not tests", run.log.auxiliary),
-            ("described by no markdown", run.log.undescribed),
+            ("prologues and epilogues", run.log.auxiliary),
+            ("tests that no markdown describes", run.log.undescribed),
         ):
             if counts:
                 names = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
-                notes.append(f"{title}, so not stored: {names}")
+                notes.append(f"{title}: {names}")
     return notes
 
 

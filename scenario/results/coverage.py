@@ -79,12 +79,11 @@ def percent(rows: Iterable[CoverageRow]) -> int:
 
 
 def by_requirement(coverage: Coverage) -> dict[str, list[CoverageRow]]:
-    """Gives each requirement's tests, in the order of the ids: REQ-9 before REQ-10.
+    """Gives each requirement's tests, in the order of the ids.
 
     A requirement is verified if the `percent` of its tests is 100.
     """
-    ids = sorted(coverage.requirements, key=lambda name: re.sub(r"\d+", _padded, name))
-    tests: dict[str, list[CoverageRow]] = {name: [] for name in ids}
+    tests: dict[str, list[CoverageRow]] = {name: [] for name in in_order(coverage.requirements)}
     for row in coverage.rows:
         for name in row.capability.requirements:
             if name in tests:
@@ -92,5 +91,6 @@ def by_requirement(coverage: Coverage) -> dict[str, list[CoverageRow]]:
     return tests
 
 
-def _padded(number: re.Match[str]) -> str:
-    return number[0].zfill(20)
+def in_order(requirements: Iterable[str]) -> list[str]:
+    """Sorts ids as people do: REQ-9 before REQ-10."""
+    return sorted(requirements, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))

@@ -40,14 +40,14 @@ def command(
     directory: Path | None,
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
-    from scenario.evidence.coverage import coverage
+    from scenario.evidence.coverage import coverage, requirement_coverage
     from scenario.evidence.proofs import proofs
     from scenario.run.plan.plan import Request
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     request = Request(references, targets=targets, project=project)
-    covered = coverage(suite, request, db)
+    covered = (requirement_coverage if by == "requirement" else coverage)(suite, request, db)
     if by == "requirement" and not covered.requirements:
         raise WrongCall("no test names a requirement; add a line such as Requirements: REQ-17")
     formats = REQUIREMENTS if by == "requirement" else COVERAGE

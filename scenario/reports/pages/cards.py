@@ -23,6 +23,7 @@ class Card(NamedTuple):
     reason: str
     aside: str = ""  # how long it took, or the run that it is from
     timed_out: bool = False
+    cases: int = 1  # how many it stands for
     story: Callable[[], tuple[Run, Result]] | None = None  # read only when the card is drawn
 
     @property
@@ -73,7 +74,7 @@ def _facts(run: Run, result: Result) -> list[tuple[str, object]]:
         "Bench": result.bench,
         "Started": result.started and wording.moment(result.started),
         "Commit": wording.commit_name(run),
-        "Labels": wording.values_line(run.labels),
+        "Labels": wording.values_line(dict(wording.labels_of(run))),
         "Parameters": wording.values_line(result.parameters),
         "Replaced by --param": ", ".join(result.overridden),
         "Procedure hash": result.procedure_hash,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from urllib.parse import quote
 
 from scenario import __version__
 from scenario.reports import wording
-from scenario.reports.coverage import ResultReader, requirement_state, summary
+from scenario.reports.coverage import ResultReader, summary, traced_rows, worst_state
 from scenario.reports.pages import markdown
 from scenario.reports.pages.cards import Card
 from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
@@ -15,11 +16,13 @@ from scenario.results.coverage import (
     STATES,
     Coverage,
     CoverageRow,
+    Evidence,
     by_requirement,
     percent,
     state_counts,
 )
 
+CROWD = 12
 MEANINGS = {
     "passed": "The last attempt passed, and nothing was edited since. Only this counts as covered.",
     "failed": "The product failed in the last attempt.",
@@ -42,7 +45,7 @@ def as_html(coverage: Coverage, read: ResultReader) -> Iterator[str]:
 
 
 def requirements_as_html(coverage: Coverage, read: ResultReader) -> Iterator[str]:
-    traced = coverage._replace(rows=tuple(r for r in coverage.rows if r.capability.requirements))
+    traced = coverage._replace(rows=traced_rows(coverage))
     cards, tests = _numbered_cards(traced, read), by_requirement(coverage)
     groups = [
         group_of(name, rows, [row_of(row, cards[id(row)]) for row in rows])
@@ -60,43 +63,53 @@ def cards_of(row: CoverageRow, read: ResultReader, prefix: str = "e") -> list[Ca
     """A card for each piece of evidence in a row; on each target the worst comes first."""
     cards: list[Card] = []
     for target, cell in row.cells.items():
-        for evidence in cell.evidence:
-            story = None
-            if evidence.run is not None and evidence.position is not None:
-                story = partial(read, evidence.run, evidence.position)
-            origin = {"run": evidence.run, "project": evidence.project}
+        for evidence, cases in _folded(cell.evidence):
+            run, position = evidence.run, evidence.position
+            origin = {"run": run, "project": evidence.project}
+            name = wording.target_name(target)
             cards.append(
                 Card(
                     f"{prefix}{len(cards)}",
                     evidence.state,
                     row.capability,
-                    wording.target_name(target),
-                    wording.name_on(target, evidence.combination),
+                    name,
+                    wording.name_on(target, evidence.combination)
+                    + f" and {cases - 1:,} more combinations" * (cases > 1),
                     evidence.reason,
                     ", ".join(f"{name} {value}" for name, value in origin.items() if value),
-                    story=story,
+                    cases=cases,
+                    story=partial(read, run, position) if run and position is not None else None,
                 )
             )
     return cards
 
 
+def _folded(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, int]]:
+    """Each piece with how many it stands for. Of a crowd that was never tried, only the first."""
+    for (_, _, run), group in groupby(evidence, lambda one: (one.state, one.reason, one.run)):
+        alike = list(group)
+        if run is None and len(alike) > CROWD:
+            yield alike[0], len(alike)
+        else:
+            yield from ((one, 1) for one in alike)
+
+
 def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
     """A row of the grid. `page` has its cards, if this one does not."""
     cells: dict[str, GridCell] = {}
-    start = 0
-    for target, cell in row.cells.items():
-        own = cards[start : (start := start + len(cell.evidence))]
+    for (target, group), cell in zip(
+        groupby(cards, lambda c: c.target), row.cells.values(), strict=True
+    ):
+        own = list(group)
         note = wording.blamed_project(cell) or (cell.reason if own[0].story else "") or cell.note
-        cells[wording.target_name(target)] = cell_of(
-            own, own[0], markdown.without_marks(note), page
-        )
+        cells[target] = cell_of(own, own[0], markdown.without_marks(note), page)
     title, unreached = row.capability.title, markdown.plain(wording.unreached(row))
     share = f"{percent([row])}%"
     return GridRow(markdown.inline(title), row.capability.id, cells, page, share, unreached)
 
 
 def group_of(requirement: str, tests: Sequence[CoverageRow], rows: Sequence[GridRow]) -> GridGroup:
-    state = requirement_state(tests)
+    state = worst_state(tests)
     verdict = "verified" if state == "passed" else "not verified"
     return GridGroup(rows, requirement, anchor_of(requirement), state, verdict)
 

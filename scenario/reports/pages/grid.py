@@ -51,11 +51,17 @@ def cell_of(cards: Sequence[Card], lead: Card, note: str = "", page: str = "") -
     """The cell of one capability on one target. `page` has the cards, if this one does not."""
     alike = [card for card in cards if card.state == lead.state]
     text = lead.word if all(card.word == lead.word for card in alike) else lead.state
-    if len(cards) > 1:
-        every = "both" if len(cards) == 2 else f"all {len(cards)}"
-        share = every if len(alike) == len(cards) else f"{len(alike)} of {len(cards)}"
+    count, total = (sum(card.cases for card in some) for some in (alike, cards))
+    if total > 1 and (count < total or lead.story):
+        share = (
+            f"{count:,} of {total:,}"
+            if count < total
+            else "both"
+            if total == 2
+            else f"all {total:,}"
+        )
         text = f"{share} {'erred' if text == 'error' else wording.spaced(text)}"
-    links = [_link(card, page) for card in cards]
+    links = [_link(card, page) for card in cards] if any(card.story for card in cards) else []
     return GridCell(text, _link(lead, page), links, note and wording.shortened(note))
 
 

@@ -1,7 +1,7 @@
 """Markdown as HTML that runs nothing and loads nothing. Raw HTML in it stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -29,16 +29,13 @@ _CODE_MARK = re.compile(r"(?<!\w)@[pc] +")
 class Surroundings:
     """Where a text's links and images lead. By default nowhere, and only their words are kept."""
 
+    references: Mapping[str, Any] = {}  # the targets of `[text][label]`, as markdown-it has them
+
     def link(self, target: str) -> str:
         return ""
 
     def image(self, target: str) -> str:
         return ""
-
-    @property
-    def references(self) -> dict[str, Any]:
-        """The targets of links such as `[text][label]`, as markdown-it notes them."""
-        return {}
 
 
 NOWHERE = Surroundings()

@@ -58,7 +58,7 @@ def _card(run: Run, position: int, result: Result) -> Card:
         wording.reason_of(result),
         wording.duration(result.elapsed_ms) if result.elapsed_ms else "",
         wording.timed_out(result),
-        lambda: (run, result),
+        story=lambda: (run, result),
     )
 
 

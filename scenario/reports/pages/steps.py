@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from scenario.reports import captures, wording
+from scenario.reports.pages.markdown import plain, without_marks
 from scenario.results.record import Expectation, Location, Result, StepRecord
 
 HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
@@ -74,7 +75,9 @@ def _caption(step: StepRecord) -> str:
     if step.kind != "action":
         facts.insert(1, step.kind)
     if step.attempts > 1:
-        facts.append(f"{step.attempts} attempts")
+        facts.append(
+            f"logged {step.attempts} times" if step.logged else f"{step.attempts} attempts"
+        )
     if step.reply and step.reply.elapsed_ms is not None:
         facts.append(wording.duration(step.reply.elapsed_ms))
     if step.reply and step.reply.exit_code is not None:
@@ -101,6 +104,8 @@ def _wire(step: StepRecord) -> Iterator[ShownBytes]:
         yield ShownBytes("sent", binary, captures.pieces(step.request, binary, limit))
     elif step.script:
         yield ShownBytes(display.script_label, False, [(step.script, "")])
+    if (logged := without_marks(step.logged)) and step.step and logged != plain(step.step[-1]):
+        yield ShownBytes("logged", False, [(logged, "")])
     if not (reply := step.reply):
         return
     for name, value in reply.details.items():

@@ -5,9 +5,9 @@ import re
 from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.model import Note, collapse
 
-_IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
+IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
 # Formatters may escape the brackets of an alert, or join its first two lines.
-_ALERT = re.compile(r"(?i)\\?\[!(note|tip|important|warning|caution)\\?\]\s*")
+ALERT = re.compile(r"(?i)\\?\[!(note|tip|important|warning|caution)\\?\]\s*")
 
 
 def notes_of(block: Block, document: Document) -> list[Note]:
@@ -16,7 +16,7 @@ def notes_of(block: Block, document: Document) -> list[Note]:
         return [Note(collapse(block.text), "prose", block.line)]
     if block.kind == "quote":
         notes = [note for child in block.children for note in notes_of(child, document)]
-        if notes and (alert := _ALERT.match(notes[0].text)):
+        if notes and (alert := ALERT.match(notes[0].text)):
             return _titled(alert[1].capitalize(), notes[0].text[alert.end() :], notes)
         return [advice for advice in map(_as_advice, notes) if advice.text]
     if block.kind == "hr" or block.is_comment:
@@ -36,7 +36,7 @@ def _titled(title: str, opening: str, notes: list[Note]) -> list[Note]:
 def _as_advice(note: Note) -> Note:
     if note.kind == "verbatim":
         return note
-    return Note(_IMPL_TAG.sub("", note.text), "advice", note.line)
+    return Note(IMPL_TAG.sub("", note.text), "advice", note.line)
 
 
 def _dedented(lines: list[str]) -> str:

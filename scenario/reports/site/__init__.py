@@ -1,0 +1,1 @@
+"""The published spec: a static site of the packages, the tests and their results."""
