@@ -31,9 +31,6 @@ class Folder:
     def read(self, name: str) -> bytes:
         return read_bytes(f"{self.path}/{name}")
 
-    def afresh(self) -> "Folder":
-        return self
-
     def reference_of(self, name: str) -> str:
         return f"{self.reference}/{name}" if self.reference else name
 

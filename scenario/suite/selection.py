@@ -41,7 +41,7 @@ def catalog_of_picks(chosen: Iterable[Pick], cache: Cache | None = None) -> Cata
     tests: list[Test] = []
     findings: list[Finding] = []
     for pick in chosen:
-        catalog = pick.catalog or catalog_of(pick.folder.afresh(), cache)
+        catalog = pick.catalog or catalog_of(pick.folder, cache)
         tests += (test for test in catalog.tests if pick.wants(test.reference))
         findings += (finding for finding in catalog.findings if pick.wants(finding.test))
     return Catalog(tests, findings)
@@ -92,7 +92,7 @@ class _Resolver:
 
     def catalog(self, folder: Folder) -> Catalog:
         if folder not in self.catalogs:
-            self.catalogs[folder] = catalog_of(folder.afresh(), self.cache)
+            self.catalogs[folder] = catalog_of(folder, self.cache)
         return self.catalogs[folder]
 
     def resolve(self, text: str) -> tuple[list[str], list[str]]:
