@@ -52,13 +52,15 @@ def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: boo
     return report
 
 
-def report_of(suite: Suite, found: Survey, strict: bool = False) -> Report:
+def report_of(
+    suite: Suite, found: Survey, strict: bool = False, guests: set[str] | None = None
+) -> Report:
     """Add what takes the whole suite to see, and apply the settings."""
     tests, faults, findings, shared = found
     told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
     untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
     ours = (fault for fault in untold if concerns(fault, suite.root, tests))
-    findings = [*faults, *confirmed(suite, findings), *ours, *_repeated_ids(suite, tests)]
+    findings = [*faults, *confirmed(suite, findings, guests), *ours, *_repeated_ids(suite, tests)]
     findings = list(_as_set(suite.settings, findings, STRICT_RULES if strict else ()))
     return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
 

@@ -53,8 +53,11 @@ def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding
     yield from _scripts_with_no_source(folder, by_script, meson)
 
 
-def confirmed(suite: Suite, findings: list[Finding]) -> list[Finding]:
-    """Withdraw what one package.xml seemed to show of a test that another package runs."""
+def confirmed(suite: Suite, findings: list[Finding], guests: set[str] | None) -> list[Finding]:
+    """Withdraw what one package.xml seemed to show of a test that another package runs.
+
+    Those tests are the `guests`. Unless the caller knows them, the suite is searched.
+    """
 
     def is_doubtful(finding: Finding) -> bool:
         in_xml = finding.rule == "unregistered" and finding.path.name == manifests.PACKAGE_XML
@@ -62,7 +65,8 @@ def confirmed(suite: Suite, findings: list[Finding]) -> list[Finding]:
 
     if not any(map(is_doubtful, findings)):
         return findings
-    guests = manifests.run_from_elsewhere(walk(suite.root))
+    if guests is None:
+        guests = manifests.run_from_elsewhere(walk(suite.root))
     return [one for one in findings if not (one.test in guests and is_doubtful(one))]
 
 

@@ -29,10 +29,11 @@ def joined(verdicts: Iterable[tuple[Pick, Verdict]]) -> Survey:
     """Put together what each pick wants of its directory's verdict."""
     whole = Survey([], [], [], [])
     for pick, verdict in verdicts:
-        for examined in verdict.tests:
-            if pick.wants(examined.status.reference):
-                whole.tests.append(examined.status)
-                whole.findings.extend(examined.findings)
+        tests = verdict.tests
+        if not pick.whole:
+            tests = [examined for examined in tests if pick.wants(examined.status.reference)]
+        whole.tests.extend([examined.status for examined in tests])
+        whole.findings.extend([finding for examined in tests for finding in examined.findings])
         whole.faults.extend(fault for fault in verdict.faults if pick.wants(fault.test))
         whole.findings.extend(hint for hint in verdict.hints if pick.wants(hint.test))
         whole.shared.extend(verdict.shared)

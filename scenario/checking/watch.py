@@ -3,22 +3,24 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from scenario.checking.check import Report, report_of
 from scenario.checking.survey import joined, verdict_on
 from scenario.checking.verdict import Verdict
-from scenario.suite.cache import Cache, traced
+from scenario.core.inputs import noting
+from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
+from scenario.te.manifests import run_from_elsewhere
 
 
 class _Watched(NamedTuple):
     folder: Folder
     verdict: Verdict
+    guests: set[str]  # the tests of other packages that this one runs
     stamps: dict[str, object]  # by the real path of each file that the verdict depends on
 
 
@@ -52,7 +54,8 @@ class Watch:
 
     def report(self) -> Report:
         verdicts = ((Pick(one.folder, True), one.verdict) for one in self._watched.values())
-        return report_of(self.suite, joined(verdicts))
+        guests = {guest for one in self._watched.values() for guest in one.guests}
+        return report_of(self.suite, joined(verdicts), guests=guests)
 
     def tests_near(self, file: str) -> list[Test]:
         """The tests of every directory that depends on a file."""
@@ -63,10 +66,12 @@ class Watch:
         # Stamps come first, so that a file that is saved during the check is checked again.
         own = (f"{folder.path}/{name}" for name in folder.names)
         before = {path: _stamp(path) for path in own}
-        verdict, inputs = traced(partial(verdict_on, self.suite, self._cache, folder))
+        with noting() as inputs:
+            verdict = verdict_on(self.suite, self._cache, folder)
+            guests = run_from_elsewhere([folder])
         paths = (question.partition(" ")[2] for question in inputs)
         stamps = {os.path.realpath(path): before.get(path) or _stamp(path) for path in paths}
-        return _Watched(folder, verdict, stamps)
+        return _Watched(folder, verdict, guests, stamps)
 
 
 def _stamp(path: str) -> object:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,10 +15,11 @@ from pygls.uris import to_fs_path
 
 from scenario import __version__
 from scenario.core.findings import Refusal, WrongCall
-from scenario.lsp import actions, navigation
+from scenario.lsp import actions, navigation, renaming
 from scenario.lsp.completion import completions
 from scenario.lsp.cursor import Cursor, OpenFile
 from scenario.lsp.suites import OpenSuites
+from scenario.reports.findings import as_line
 
 T = TypeVar("T")
 
@@ -149,3 +151,28 @@ def _resolve(action: types.CodeAction) -> types.CodeAction:
         uri, line, character = action.data
         action.edit = server.at(uri, types.Position(line, character), planned)
     return action
+
+
+@server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
+def _name(params: types.PrepareRenameParams) -> types.Range | None:
+    return server.at(params.text_document.uri, params.position, renaming.name_at)
+
+
+@server.feature(types.TEXT_DOCUMENT_RENAME)
+def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
+    def moved(cursor: Cursor) -> types.WorkspaceEdit | None:
+        if (move := renaming.planned(cursor, params.new_name)) is None:
+            return None
+        edit = cursor.texts.edit(move.changes)
+        server.suites.await_on_disk(partial(renaming.history_followed, cursor.suite, move))
+        if move.left_behind:
+            text = "\n".join(map(as_line, move.left_behind))
+            server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, text))
+        return edit
+
+    return server.at(params.text_document.uri, params.position, moved)
+
+
+@server.feature(types.SHUTDOWN)
+def _shutdown(_: None) -> None:
+    server.suites.look_for_awaited()

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -36,6 +36,7 @@ class OpenSuites:
         self._real = cache(os.path.realpath)
         self._edited: set[str] = set()
         self._must_rescan = False
+        self._awaited: list[Callable[[], bool]] = []
 
     def edited(self, uri: str, rescan: bool = False) -> None:
         """Take note of a change, and check soon. A file that opens or closes may be a new one."""
@@ -53,6 +54,13 @@ class OpenSuites:
         finally:
             pause = min(max(_LOOK_EVERY, 20 * (time.process_time() - start)), 5)
             asyncio.get_running_loop().call_later(pause, self.look_at_the_disk)
+
+    def await_on_disk(self, has_happened: Callable[[], bool]) -> None:
+        """Call a function at each look at the disk, until it returns true."""
+        self._awaited.append(has_happened)
+
+    def look_for_awaited(self) -> None:
+        self._awaited = [has_happened for has_happened in self._awaited if not has_happened()]
 
     @contextmanager
     def current(self) -> Iterator[Texts]:
@@ -77,6 +85,8 @@ class OpenSuites:
                 for watch in self.watches.values():
                     watch.refresh(edited)
                 self._publish(edited | (self._rescan() if rescan else set()))
+        if rescan:
+            self.look_for_awaited()
 
     def _rescan(self) -> set[str]:
         self._faults, earlier, self.watches = [], self.watches, {}

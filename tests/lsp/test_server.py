@@ -258,6 +258,32 @@ def test_actions_are_edits_that_end_the_findings(start, kind):
     assert {name: Path(name).read_text("utf-8") for name in SUITE} == SUITE
 
 
+def test_renaming_takes_the_code_along_and_the_history_once_it_is_saved(start, cli):
+    editor = start(files={**SUITE, "ts/other/package.md": "# other: Other\n"})
+    cli("run", "pkg/baz")
+    name = editor.ask(
+        "text_document_prepare_rename", types.PrepareRenameParams(*editor.at(MD, "## baz"))
+    )
+    assert editor.under(MD, name) == "baz"
+    with pytest.raises(JsonRpcException, match="there is already a pkg/foo"):
+        editor.rename(MD, "## baz", "foo")
+    editor.replace(YAML, "echo", "echo unsaved")
+    editor.rename(MD, "## baz", "bell")
+    editor.rename(C, "main", "other/port")
+    assert editor.findings() == []
+    assert [one.name for one in editor.search("")] == [
+        "other/port",
+        "pkg/bar",
+        "pkg/bell",
+        "pkg/later",
+    ]
+    assert "echo unsaved" in editor.text("ts/pkg/bell.yaml")
+    assert "has not been run" in editor.hover(MD, "## bell")
+    editor.save_all()
+    assert "**passed**" in editor.hover(MD, "## bell")
+    assert cli("check").output == "ok: 3 tests checked, 1 pending\n"
+
+
 def test_an_action_that_cannot_be_done_says_why(start):
     editor = start()
     editor.replace(C, 'TEST_STEP("Close it.");', 'TEST_STEP("Shut %d.");')

@@ -37,7 +37,8 @@ class Editor:
         self._wait(self.client.stop())
         self._loop.close()
         assert self.client._server.returncode == 0
-        assert self.client.messages == []  # pygls shows a handler's exception as a message
+        # pygls shows a handler's exception as a message.
+        assert [one for one in self.client.messages if one.type == types.MessageType.Error] == []
 
     def _wait(self, work):
         return self._loop.run_until_complete(asyncio.wait_for(work, PATIENCE))
