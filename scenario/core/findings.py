@@ -17,6 +17,7 @@ ERROR_RULES = (
     "step-unreached",
     "step-format",
     "capability-drift",
+    "expectation-vacuous",
     "implementation-conflict",
     "undescribed",
     "unreadable",

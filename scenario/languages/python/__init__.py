@@ -13,6 +13,7 @@ from scenario.languages.interface import (
     StepEdit,
     Stub,
 )
+from scenario.languages.python.vacuous import vacuous_expectations
 from scenario.languages.python.variants import read_module
 from scenario.languages.step_code import OutlineCode
 from scenario.languages.unused import declared_in, unused
@@ -29,7 +30,7 @@ class Python(Language):
         functions = {variant.id: variant for variant in module.variants}.values()
         outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
         unfinished = any(variant.unfinished for variant in functions)
-        findings = module.findings
+        findings = (*module.findings, *vacuous_expectations(module.tree.body, source.path))
         if not (unfinished or module.delegates or module.names is None):
             findings += tuple(unused(declared, module.names, source.path))
         return Implementation(outlines, findings, unfinished)

@@ -11,6 +11,7 @@ from scenario.spec.model import Spec
 from scenario.steps.actions import names_of, texts_of
 from scenario.steps.model import Action
 from scenario.steps.near_misses import near_misses
+from scenario.steps.vacuous import Vacuous
 from scenario.steps.validation import faults_of
 
 
@@ -39,10 +40,10 @@ def unused_parameters(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
     return unused(declared, used, case.path)
 
 
-def unusable_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterator[Finding]:
-    """Report the values of the file and its markdown that do not fit where they are put.
+def faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterator[Finding]:
+    """Report what is wrong once the values of the file and its markdown are put in.
 
-    Each value of a matrix is tried once, and not in every combination.
+    None of it stops a run, which may have other values. Each value of a matrix is tried once.
     """
     matrix = {one.name: [v.text for v in one.values] for one in (spec.parameters if spec else ())}
     for name, listed in case.matrix.items():
@@ -51,9 +52,12 @@ def unusable_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterator[F
         varied = {name: column[row % len(column)] for name, column in matrix.items() if column}
         given = {**case.parameters, **varied, **variant.parameters}
         values = {name: value for name, value in given.items() if isinstance(value, str)}
-        for at, error, number in faults_of(variant.steps, values) if values else ():
+        for at, error, number in faults_of(variant.steps, values, doubting=True):
             action = variant.steps[at]
             path, line = next((a for a in action.assertions if a.number == number), action).source
+            if isinstance(error, Vacuous):
+                yield Finding("expectation-vacuous", str(error), root / path, line)
+                continue
             names = " and ".join(sorted(values.keys() & names_of(action))) or "the port"
             yield Finding(
                 "parameter", f"with the value given for {names}, {error}", root / path, line

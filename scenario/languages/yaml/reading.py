@@ -8,8 +8,8 @@ from scenario.languages.yaml.loading.loader import load_case
 from scenario.languages.yaml.model import CaseFile
 from scenario.languages.yaml.outline import rows_of
 from scenario.languages.yaml.parameters import (
+    faults_with_values,
     misspelt_parameters,
-    unusable_values,
     unused_parameters,
 )
 from scenario.spec.model import Spec
@@ -31,6 +31,6 @@ def implementation_of(case: CaseFile, root: Path, spec: Spec | None) -> Implemen
         outlines = [Outline(rows_of(one), one.origin.line, one.id) for one in case.variants]
         if not unfinished:
             findings += unused_parameters(case, spec)
-            findings += dict.fromkeys(unusable_values(case, spec, root))
+            findings += dict.fromkeys(faults_with_values(case, spec, root))
     id_, title = (case.capability.get(key, "") for key in ("id", "title"))
     return Implementation(tuple(outlines), tuple(findings), unfinished, id_, title)

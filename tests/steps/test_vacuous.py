@@ -1,0 +1,49 @@
+"""Expectations that a step's own keys make true."""
+
+import pytest
+
+from tests.support.writing import case, expect, procedure
+
+TEXT = {"encoding": "text", "until": "OK"}
+SAMPLES = [
+    ({"length": 7}, ("length", "equals", 7), True),
+    ({"length": 7}, ("length", "between", [1, 8]), True),
+    ({"length": 7}, ("length", "not_equals", 0), True),
+    ({"length": 7}, ("length", "equals", 6), False),
+    ({"length": 7, "idle_ms": 5}, ("length", "equals", 7), False),
+    ({"length": 7, "idle_ms": 5}, ("length", "at_most", 7), True),
+    ({"length": 7, "until": "0a"}, ("length", "equals", 7), False),
+    ({"until": "9000"}, ("hex[-4:]", "equals", "9000"), True),
+    ({"until": "9000"}, ("hex[-6:]", "not_equals", "019000"), False),
+    ({"until": "9000"}, ("hex[0:4]", "equals", "9000"), False),
+    ({"until": "9000"}, ("length", "greater_than", 0), True),
+    (TEXT, ("text", "contains", "OK"), True),
+    (TEXT, ("text", "contains", "NOT OK"), False),
+    (TEXT, ("text", "equals", "OK"), False),
+    (TEXT, ("text", "not_contains", "ERROR"), False),
+    ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 2000), True),
+    ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 500), False),
+    ({"timeout_ms": 500}, ("elapsed_ms", "between", [100, 2000]), False),
+]
+
+
+@pytest.mark.parametrize("language", ["case", "python"])
+@pytest.mark.parametrize(("keys", "expectation", "is_vacuous"), SAMPLES)
+def test_check_reports_what_cannot_fail(tree, cli, language, keys, expectation, is_vacuous):
+    if language == "case":
+        step = {"command": "serial_write", "script": "01", "assertions": [expect(*expectation)]}
+        tree({"a.yaml": case(step | keys)})
+    else:
+        options = ", ".join(f"{key}={value!r}" for key, value in keys.items())
+        arguments = (f"reply.{expectation[0]}", *expectation[1:])
+        tree(procedure(f"reply = t.serial_write(frame, {options})\nt.expect{arguments}"))
+    done = cli("check")
+    assert (done.exit_code, "expectation-vacuous" in done.output) == (is_vacuous, is_vacuous)
+
+
+def test_a_port_s_default_and_a_later_step_count_too(tree, cli):
+    opening = {"command": "open_serial", "length": "$N"}
+    judging = {"assertions": [expect("length", "equals", "$N")]}
+    steps = opening, {"command": "serial_write", "script": "0102"}, judging
+    tree({"a.yaml": case(*steps, parameters={"N": 2})})
+    assert "length cuts the reply at 2 bytes" in cli("check").output
