@@ -53,6 +53,8 @@ def as_json(coverage: Coverage, *_: object) -> str:
 
 
 def requirements_as_text(coverage: Coverage, *_: object) -> str:
+    targets = {target for row in traced_rows(coverage) for target in row.cells}
+    coverage = coverage._replace(targets=tuple(sorted(targets)))
     lines = [
         ["requirement", "", "capability", "covered", *map(wording.target_name, coverage.targets)]
     ]

@@ -87,8 +87,9 @@ def _plain(record: Record) -> object:
         case Traffic(data=data):
             facts = record._asdict() | {"text": captures.as_text(data)}
             return {"hex": facts.pop("data"), **facts}
-        case Attachment(name, data):
-            return {"name": name, "size": len(data), "base64": b64encode(data).decode()}
+        case Attachment(name, data, truncated):
+            encoded = b64encode(data).decode()
+            return {"name": name, "size": len(data), "truncated": truncated, "base64": encoded}
     return record._asdict()
 
 

@@ -87,14 +87,14 @@ def findings_of(result: Result) -> Iterator[str]:
     """What a result brought back, whatever its outcome: values, files and TE's artifacts."""
     for step in result.steps:
         for judged in step.expectations:
-            if judged.unit and judged.passed:
-                yield f"measured: {judged.extractor} = {judged.actual} {judged.unit}"
+            if judged.passed and not judged.extractor.startswith("reply."):
+                yield f"measured: {judged.extractor} = {wording.comparison(judged)[2]}"
         yield from (
             f"captured: {name} = {wording.shortened(value)}"
             for name, value in step.captured.items()
         )
         for file in step.attachments:
-            yield f"attached: {file.name} ({wording.counted(len(file.data), 'byte')})"
+            yield f"attached: {file.name} ({wording.size_of(file)})"
     yield from (f"artifact: {text}" for text in result.artifacts)
 
 

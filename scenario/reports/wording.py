@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scenario.reports.findings import printable
-from scenario.results.record import Expectation, Location, Result, Run, StepRecord
+from scenario.results.record import Attachment, Expectation, Location, Result, Run, StepRecord
 from scenario.results.verdict import flaky
 
 if TYPE_CHECKING:
@@ -199,6 +199,10 @@ def mismatch(judged: Expectation) -> str:
     subject, expected, actual = comparison(judged)
     reason = f" ({judged.reason})" if judged.reason else ""
     return f"{subject}: expected {expected}, actual {actual}{reason}"
+
+
+def size_of(file: Attachment) -> str:
+    return "its first " * file.truncated + counted(len(file.data), "byte")
 
 
 def further_reason(step: StepRecord) -> str:

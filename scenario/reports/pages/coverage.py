@@ -1,5 +1,6 @@
 """Coverage as one page that holds its evidence, and the parts of it that the site shows."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
@@ -53,7 +54,10 @@ def requirements_as_html(coverage: Coverage, read: ResultReader) -> Iterator[str
     ]
     headline = wording.verified_line([group.state for group in groups])
     heading = _heading(traced)._replace(
-        title=headline, headline=headline, grid_title="Requirements by target"
+        title=headline,
+        headline=headline,
+        counts=tally_of(groups),
+        grid_title="Requirements by target",
     )
     grid = Grid("Requirement", columns_of(traced.rows), groups, has_share=True)
     return _page(heading, grid, list(cards.values()))
@@ -112,6 +116,12 @@ def group_of(requirement: str, tests: Sequence[CoverageRow], rows: Sequence[Grid
     state = worst_state(tests)
     verdict = "verified" if state == "passed" else "not verified"
     return GridGroup(rows, requirement, anchor_of(requirement), state, verdict)
+
+
+def tally_of(requirements: Sequence[GridGroup]) -> dict[str, int]:
+    """How many requirements are in each state."""
+    counts = Counter(group.state for group in requirements)
+    return {state: counts[state] for state in MEANINGS}
 
 
 def anchor_of(requirement: str) -> str:

@@ -63,7 +63,7 @@ def sections_of(result: Result) -> Iterator[StepSection]:
 def _shown(step: StepRecord) -> ShownStep:
     checks = [_check(judged, wording.step_timed_out(step)) for judged in step.expectations]
     files = [
-        (file.name, wording.counted(len(file.data), "byte"), b64encode(file.data).decode())
+        (file.name, wording.size_of(file), b64encode(file.data).decode())
         for file in step.attachments
     ]
     reason = wording.further_reason(step)

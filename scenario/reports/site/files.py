@@ -181,7 +181,8 @@ class _Maker:
             "",
             heading=heading,
             lead=lead,
-            counts=state_counts(rows) if rows else {},
+            counts=rows
+            and (covering.tally_of(groups) if groups and groups[0].state else state_counts(rows)),
             grid=Grid(noun, covering.columns_of(rows), groups, has_share=bool(rows)),
             meanings=covering.meanings_of(rows),
             facts=self._facts(),
