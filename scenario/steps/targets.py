@@ -51,7 +51,8 @@ def identity(protocol: str, device_type: str, oem: str, protocols: Sequence[str]
     if names[0] != ANY and names[0] not in families:
         known = families.values()
         hint = suggestion(protocol.upper(), known) or f"; the families are {', '.join(known)}"
-        raise ValueError(f"unknown protocol family {protocol}{hint}")
+        remedy = f'add your own to scenario.toml with protocols = ["{protocol}"]'
+        raise ValueError(f"unknown protocol family {protocol}{hint} ({remedy})")
     return Target(families.get(names[0], ANY), names[1], names[2])
 
 

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from tests.support.writing import procedure
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -19,3 +21,10 @@ def test_the_manual_s_project_loads(tree, run):
     tree({"a.yaml": yaml_in("case-files.md"), "projects/estate.yaml": yaml_in("running.md")})
     answer = run("--project=estate", "--param=SERIAL_PORT=loop://")
     assert answer.outcomes == ["passed", "skipped"]
+
+
+def test_the_examples_between_steps_pass(tree, run):
+    page = (DOCS / "between-steps.md").read_text()
+    python = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    tree({"order.yaml": yaml_in("between-steps.md")} | procedure(python))
+    assert run().outcomes == ["passed", "passed"]

@@ -322,6 +322,8 @@ def test_a_malformed_target_is_a_wrong_call(text):
 
 
 def test_the_settings_add_families():
+    with pytest.raises(WrongCall, match=r'scenario.toml with protocols = \["UWB"\]'):
+        parse_target("UWB/apple")
     assert str(parse_target("uwb/Apple", ["UWB"])) == "UWB/apple"
 
 
