@@ -34,6 +34,7 @@ class OpenSuites:
         self.shown: dict[str, list[Shown]] = {}  # by the real path of each file
         self._faults: list[Finding] = []  # of settings, without which nothing is checked
         self._real = cache(os.path.realpath)
+        self._sent_as: dict[str, str] = {}  # the URI, by real path
         self._edited: set[str] = set()
         self._must_rescan = False
         self._awaited: list[Callable[[], bool]] = []
@@ -150,7 +151,12 @@ class OpenSuites:
         for file in sorted({*earlier, *self.shown, *changed}):
             shown = self.shown.get(file, [])
             if file in changed or shown != earlier.get(file, []):
-                diagnostics = [texts.diagnostic(*one) for one in shown]
-                self._server.text_document_publish_diagnostics(
-                    types.PublishDiagnosticsParams(texts.uri(file), diagnostics)
-                )
+                self._send(file, texts.uri(file), [texts.diagnostic(*one) for one in shown])
+
+    def _send(self, file: str, uri: str, diagnostics: list[types.Diagnostic]) -> None:
+        publish = self._server.text_document_publish_diagnostics
+        # Once it is open, a file goes by the editor's name for it, which may not be ours.
+        if (former := self._sent_as.get(file, uri)) != uri:
+            publish(types.PublishDiagnosticsParams(former, []))
+        self._sent_as[file] = uri
+        publish(types.PublishDiagnosticsParams(uri, diagnostics))

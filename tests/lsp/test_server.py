@@ -177,6 +177,10 @@ def test_a_suite_is_found_from_a_file_alone_and_through_a_link(start, tree):
     assert editor.hover("other/notes.md", "a") is None
     editor.replace("link/pkg/foo.c", "Close", "Shut")
     assert [name for name, *_ in editor.findings()] == ["link/pkg/foo.c", MD]
+    editor.open(MD)
+    editor.save_all()
+    editor.close("link/pkg/foo.c")
+    assert [name for name, *_ in editor.findings()] == [C, MD]
 
 
 def test_going_to_the_other_side(start):
