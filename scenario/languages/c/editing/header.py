@@ -13,7 +13,7 @@ from scenario.languages.c.spelling import spell_like
 from scenario.languages.c.stubs.header import parameter_lines
 from scenario.languages.c.unspelling import unspell
 from scenario.languages.c.writing import COLUMNS, header_text, wrapped
-from scenario.spec.field_changes import ListChange, TextChange, field_changes, partners_in
+from scenario.spec.field_changes import ListChange, Named, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value
 
 _FIRST_WORD = re.compile(r"\s*(\S*)\s*")
@@ -81,8 +81,7 @@ class _HeaderEditor:
         elif owner is None and new:
             self.describe(items[0], parameter.name, parameter.description, *new[:2], bool(values))
         elif isinstance(new, Value) and change.old:
-            text = self.value(new, values[place])
-            self.patch.reword(values[place].lines, values[place].text_column, text)
+            self.change_value(values[place], change.old, new)
         elif isinstance(new, Value):
             self.add_value(new, [items[0], *values][place], values[max(place - 1, 0) :][:1])
         else:
@@ -112,6 +111,15 @@ class _HeaderEditor:
         return text + (
             value.comment and f": {self.spelt(value.comment, like.text if like else '')}"
         )
+
+    def change_value(self, item: ListItem, old: Named, new: Value) -> None:
+        name = re.compile(rf"(?<![^\s`]){re.escape(header_text(old[0]))}")
+        if old[0] and new.text and old[1] == new.comment and (found := name.search(item.text)):
+            text = item.text[: found.start()] + header_text(new.text) + item.text[found.end() :]
+            self.patch.reword(item.lines, item.text_column, text)
+        else:  # a list under a value is part of its comment
+            lines = item.lines[0], last_line(item)
+            self.patch.reword(lines, item.text_column, self.value(new, item))
 
     def add_value(self, value: Value, after: ListItem, neighbours: Sequence[ListItem]) -> None:
         like = neighbours[0] if neighbours else None
