@@ -60,17 +60,24 @@ def sync(
     return done._replace(marks=marks.total())
 
 
+def is_mended(finding: Finding, to_markdown: bool) -> bool:
+    """Whether a finding is one that a sync sets out to end."""
+    if finding.rule == "header-drift":  # TE_TEST_NAME has no other side to take its words from
+        return finding.related is not None
+    return finding.rule in DRIFT_RULES or (to_markdown and finding.rule == "steps-left-out")
+
+
 def _sorted_out(
     findings: list[Finding], to_markdown: bool, ignored: Collection[str]
 ) -> tuple[set[str], list[Finding]]:
     """Give the tests that can be synced, and the findings that a sync will not end."""
-    warnings = {"header-drift", *["steps-left-out"] * to_markdown}.difference(ignored)
     drifted, blocked, left = set(), set(), []
     for finding in findings:
-        # A wrong TE_TEST_NAME has no other side to take its words from.
-        if finding.rule in DRIFT_RULES or (finding.rule in warnings and finding.related):
+        if finding.severity == "warning" and finding.rule in ignored:
+            continue
+        if is_mended(finding, to_markdown):
             drifted.add(finding.test)
-        elif finding.rule in warnings:
+        elif finding.rule == "header-drift":
             left.append(finding)
         elif finding.severity == "error" and finding.rule not in MARK_RULES:
             left.append(finding)

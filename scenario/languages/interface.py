@@ -112,6 +112,7 @@ class Language(ABC):
     """All that the rest of scenario knows of a language. Any method may raise a Refusal."""
 
     step_opening = "(?!)"  # a pattern for what stands before a step's literal, on its line
+    marks_follow = False  # whether the mark of a reworded step stands below it, or above
 
     @abstractmethod
     def read(self, source: Source, spec: Spec | None) -> Implementation:

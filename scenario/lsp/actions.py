@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.generate import Options, generate
-from scenario.authoring.sync import sync
+from scenario.authoring.sync import is_mended, sync
 from scenario.core.files import read_bytes
-from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
-from scenario.languages import SUFFIX_BY_NAME
+from scenario.core.findings import MARK_RULES, Finding, Refusal, has_errors
+from scenario.languages import SUFFIX_BY_NAME, language_of
 from scenario.languages.marks import reviewed
 from scenario.lsp.cursor import Cursor
 from scenario.suite.root import Suite
@@ -29,7 +29,7 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
     own = [finding for finding in findings if finding.test == reference]
     if marks := _marks_at(cursor, [finding for finding in own if finding.rule in MARK_RULES]):
         yield Offer("Mark this step as reviewed", partial(_reviewed, cursor.file.path, marks))
-    rules = {finding.rule for finding in own}.intersection(DRIFT_RULES)
+    rules = {finding.rule for finding in own if is_mended(finding, to_markdown=False)}
     synced = partial(_synced, suite, str(cursor.test.directory / spec.name))
     if rules - {"step-moved"}:
         yield Offer(f"Sync the code of {spec.name} with its markdown", synced)
@@ -47,18 +47,15 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
 
 
 def _marks_at(cursor: Cursor, marks: list[Finding]) -> list[int]:
-    """The line of the mark under the cursor, or of one right beside the step that it is on."""
+    """The line of the mark under the cursor, or of the mark of the step that it is on."""
     line = cursor.position.line
     rows = (row for one in cursor.counterparts for row in one.outline.rows)
     steps = [row.position(cursor.file.path) for row in rows]
-    beside = [
-        n
-        for s in steps
-        if s.line <= line <= max(s.line, s.end_line)
-        for n in (s.line - 1, max(s.line, s.end_line) + 1)
-    ]
-    marked = {mark.line for mark in marks}
-    return [n for n in (line, *beside) if n in marked][:1]
+    below = language_of(cursor.file.path.suffix).marks_follow if marks else False
+    ends = ((step.line, max(step.line, step.end_line)) for step in steps)
+    beside = {last + 1 if below else first - 1 for first, last in ends if first <= line <= last}
+    own = (mark.line for mark in marks if mark.line in beside and mark.rule != "step-dropped")
+    return [line] if any(mark.line == line for mark in marks) else [*own][:1]
 
 
 def _reviewed(path: Path, lines: list[int]) -> list[Change]:

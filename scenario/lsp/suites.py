@@ -142,7 +142,11 @@ class OpenSuites:
         by_path: dict[Path, list[Shown]] = defaultdict(list)
         for finding in dict.fromkeys(self._findings()):
             by_path[finding.path].append((finding, finding.position, finding.related))
-            if finding.related and finding.rule in (*DRIFT_RULES, "capability-drift"):
+            if finding.related and finding.rule in (
+                *DRIFT_RULES,
+                "capability-drift",
+                "header-drift",
+            ):
                 by_path[finding.related.path].append((finding, finding.related, finding.position))
         earlier, self.shown = self.shown, {}
         for path, findings in by_path.items():

@@ -355,3 +355,15 @@ def test_without_pygls_it_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", code, "lsp"], capture_output=True, text=True)
     assert done.returncode == 2
     assert "pip install 'scenario-md[lsp]'" in done.stderr
+
+
+def test_a_step_is_reviewed_and_not_its_neighbour(start):
+    package = "# pkg: P\n\n## foo: Foo\n\nIt works.\n\nSteps:\n\n1. Up.\n2. Down.\n"
+    code = '/** @page foo Foo */\nint main(void) {\nTEST_STEP("In.");\nTEST_STEP("Out.");\n}\n'
+    editor = start(files={MD: package, C: code})
+    editor.do(MD, "Up", "Sync the code of foo with its markdown")
+    editor.do(C, '"Down', "Mark this step as reviewed")
+    assert ('"In."' in editor.text(C), '"Out."' in editor.text(C)) == (True, False)
+    editor.replace(MD, "foo: Foo", "foo: New")
+    editor.do(MD, "Up", "Sync the code of foo with its markdown")
+    assert "@page foo New" in editor.text(C)

@@ -110,10 +110,12 @@ def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]
     named = {parameter.name for parameter in header.parameters}
     documented = documenting_calls(code)  # which has a rule of its own
     compared, excused = list[Parameter](), list[Parameter]()
+    lacked = {one.name for one in spec.parameters} - named
+    undescribed = lacked and fetched(code)  # import lists such a parameter with no words
     for one in spec.parameters:
-        is_bare = not (one.name in named or one.description or one.values)  # as import lists it
-        elsewhere = one.name in documented or (is_bare and one.name in fetched(code))
-        (excused if elsewhere and one.name not in named else compared).append(one)
+        is_bare = one.name in undescribed and not (one.description or one.values)
+        is_excused = one.name in lacked and (is_bare or one.name in documented)
+        (excused if is_excused else compared).append(one)
     lists_values = any(parameter.values for parameter in header.parameters)
     found = [Parameter(parameter.name) for parameter in header.parameters]
     said = []
