@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scenario.core.findings import Finding, suggestion
 from scenario.core.templating import render
 from scenario.spec.model import Parameter, Spec, Value
-from scenario.te.package_xml import ENVIRONMENT, PackageXml, declared_in
+from scenario.te.package_xml import ENVIRONMENT, PackageXml, handed_down
 
 
 class NewRun(NamedTuple):
@@ -20,24 +20,27 @@ def new_run(
     spec: Spec, xml: PackageXml, variables: Collection[str], templates: Path | None
 ) -> NewRun:
     """Write a test's run for a package's own session, where `variables` can be referred to."""
-    handed_down = declared_in([] if xml.session is None else [xml.session])
+    inherited = handed_down(xml.session)
     parameters, warnings = list[Parameter](), list[Finding]()
     for parameter in spec.parameters:
-        if "*" in parameter.name or (not parameter.values and parameter.name in handed_down):
-            continue
+        name = parameter.name
         values, problems = _accepted(parameter, variables)
-        if values or parameter.name not in handed_down:
+        if "*" in name:  # a family of names is only documented
+            continue
+        if values or name not in inherited:
             parameters.append(parameter._replace(values=values))
-        if not values and parameter.name not in handed_down:
+        if not (values or name in inherited or name in variables):
             problems.append(
-                f"{parameter.name} has no value, so {spec.name} fails under TE until you add "
-                f'<arg name="{parameter.name}"> to {xml.path.name}'
+                f"{name} has no value, so {spec.name} fails under TE until you add "
+                f'<arg name="{name}"> to {xml.path.name}'
             )
         warnings += (
-            Finding("register", problem, spec.path, parameter.line, "warning")
-            for problem in problems
+            Finding("register", one, spec.path, parameter.line, "warning") for one in problems
         )
-    return NewRun(render("run.xml.j2", templates, scenario=spec, parameters=parameters), warnings)
+    text = render(
+        "run.xml.j2", templates, scenario=spec, parameters=parameters, variables=variables
+    )
+    return NewRun(text, warnings)
 
 
 def _accepted(
@@ -49,7 +52,7 @@ def _accepted(
     for value in parameter.values:
         text = value.text.upper() if is_boolean else value.text
         if not text:
-            problems.append(f"TE takes no empty <value>, so that of {parameter.name} is left out")
+            problems.append(f"TE passes no empty value, so that of {parameter.name} is left out")
         elif parameter.name != ENVIRONMENT or "{" in text:
             values[text] = value._replace(text=text)
         elif variable := _variable_for(text, variables):

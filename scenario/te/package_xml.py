@@ -69,7 +69,7 @@ class PackageXml(XmlFile):
         own = (arg for part in run.parts for arg in part.findall("arg") if arg.get("name") == name)
         if (found := next(own, None)) is not None:
             return found
-        return declared_in([self.parents[run.element]]).get(name)
+        return handed_down(self.parents[run.element]).get(name)
 
     def variables_around(self, package: str | None = None) -> set[str]:
         """Name the variables in reach where a sub-package is run, or else in the own session."""
@@ -84,6 +84,12 @@ class PackageXml(XmlFile):
         values = self.top.findall(f"package/session/run/arg[@name='{ENVIRONMENT}']/value[@ref]")
         named = {value.get("name") for value in self.top.iter("value")}
         return {value.attrib["ref"] for value in values} - named
+
+
+def handed_down(session: Element | None) -> dict[str, Element]:
+    """Give the arguments that a session passes to each of its own runs. A `<var>` is not passed."""
+    declared = declared_in([] if session is None else [session])
+    return {name: one for name, one in declared.items() if one.tag == "arg"}
 
 
 def declared_in(sessions: Iterable[Element]) -> dict[str, Element]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position
@@ -146,18 +146,34 @@ def _implied(code: Code, trail: Trail) -> Iterator[str]:
 def _facts(phrase: str) -> set[tuple[bool, str]]:
     """Break a phrase into what it says is true or false, whatever its spelling."""
     words, _, rest = phrase.partition(" `")
-    text = re.sub(r"[\s`]", "", rest)
-    if words.lower() not in ("only if", "unless"):
-        return {(True, words.lower() + text)}
-    holds = words.lower() == "only if"
-    parts = text.split("&&" if holds else "||")
-    if ("||" if holds else "&&") in text or "?" in text or "!(" in text:
-        parts = [text]
-    return {_fact(holds, part) for part in parts}
+    words, text = words.lower(), re.sub(r"[\s`]", "", rest)
+    if words not in ("only if", "unless"):
+        return {(True, words + text)}
+    facts, pending = set(), [(words == "only if", text)]
+    while pending:
+        holds, test = pending.pop()
+        outside = _outside_brackets(test)
+        joint, other = ("&&", "||") if holds else ("||", "&&")
+        if re.fullmatch(r"!?\(_*\)", outside):
+            pending.append((holds ^ test.startswith("!"), test[test.index("(") + 1 : -1]))
+        elif joint in outside and other not in outside and "?" not in outside:
+            cuts = [-2, *(found.start() for found in re.finditer(re.escape(joint), outside)), None]
+            pending += ((holds, test[(start or 0) + 2 : end]) for start, end in pairwise(cuts))
+        else:
+            facts.add(_fact(holds, test))
+    return facts
+
+
+def _outside_brackets(test: str) -> str:
+    """Blank with underscores all that stands inside brackets."""
+    depths = accumulate((sign == "(") - (sign == ")") for sign in test)
+    return "".join(
+        "_" if depth > (sign == "(") else sign for sign, depth in zip(test, depths, strict=True)
+    )
 
 
 def _fact(holds: bool, test: str) -> tuple[bool, str]:
-    test = re.sub(r"[()]", "", test) if "!(" not in test else test
+    """Give `!up`, `up == FALSE` and `a != b` as the plain test that is false."""
     if plain := re.fullmatch(r"(!?)([\w.>-]+)(?:([=!])=(?:(TRUE|true)|FALSE|false|0|NULL))?", test):
         negated, name, comparison, truth = plain.groups()
         inverted = bool(comparison) and (comparison == "=") != bool(truth)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scenario.languages.c.lexer import Code, closing
 
 _END_OF_HEAD = re.compile(rb"[{;]")
-_NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+\(|[()]")
+_NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+(?:__P\s*+)?\(|[()]")
 _VARIABLE = re.compile(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
 _LINKAGE = re.compile(rb'extern\s*" "\s*\Z')
 _WORD = re.compile(rb"\w+")
@@ -69,7 +69,7 @@ def _function_name(head: bytes) -> bytes:
     """Find the last name that is called at the outermost level: macros may stand before it."""
     name, depth = b"", 0
     for token in _NAME_OR_BRACKET.finditer(head):
-        if depth == 0 and token[1] and not token[1].startswith((b"__attr", b"__P")):
+        if depth == 0 and token[1] and not token[1].startswith(b"__attr"):
             name = token[1]
         depth += -1 if token[0] == b")" else 1
     return name

@@ -15,7 +15,7 @@ _BARE_HEAD = re.compile(rb"(?:do|else)\b")
 _ELSE = re.compile(rb"\s*else\b")
 _PUNCTUATION = re.compile(rb"[;({}]")
 _SIMPLE_RUN = re.compile(
-    rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;)*+"
+    rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;(?!\s*+else\b))*+"
 )
 _KEYWORDS = (b"if", b"for", b"while", b"switch")
 

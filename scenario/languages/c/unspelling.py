@@ -1,6 +1,7 @@
 """Text in doxygen's markup as markdown that reads the same."""
 
 import re
+from functools import lru_cache
 from html import unescape
 
 # What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
@@ -51,6 +52,7 @@ _OPENS_BLOCK = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)  # tests repeat their texts, and several rules ask about each
 def unspell(text: str) -> str:
     """Turn doxygen's commands into markdown's own marks, and quote what markdown would hide."""
     if _SPECIAL.search(text):

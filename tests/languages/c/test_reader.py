@@ -67,6 +67,71 @@ STEPS = {
     "Windows line ends and a BOM": ("\xef\xbb\xbf#if 0\r\n{\r\n#endif\r\n" + main(A), "1a"),
     "old Mac line ends": (main(f"// x\r{A}\r#if 0\r{B}\r#endif"), "1a"),
     "a list before macros": ("/** @page p\n * -# b\n */" + main(A), "1b 1a"),
+    # TE's own Tester logged these depths for these calls.
+    "the stack as TE logs it": (
+        main(
+            'TEST_STEP("a"); TEST_STEP_PUSH("b"); TEST_STEP_PUSH("c"); TEST_STEP_NEXT("d");'
+            'TEST_STEP_POP("e"); TEST_STEP_NEXT("f"); TEST_STEP_PUSH("g"); TEST_STEP_POP("");'
+            'TEST_STEP_POP("h"); TEST_STEP_NEXT("i"); TEST_STEP_PUSH_INFO("no step");'
+            'TEST_STEP_NEXT("j"); TEST_STEP_POP_INFO(""); TEST_SUBSTEP("k"); TEST_STEP_RESET();'
+            'TEST_STEP_PUSH("l"); TEST_STEP_PUSH("m");'
+        ),
+        "1a 2b 3c 3d 3e 2f 3g 2h 1i 2j 2k 1l 2m",
+    ),
+    "sub-steps with no step above": (
+        main(f'TEST_SUBSTEP("c"); TEST_SUBSTEP("d"); {A}'),
+        "1c 1d 1a",
+    ),
+    "comment steps": (main("/*- a */ f(); /*-- b\n * c */ /*--- d*/ /*- e */"), "1a 2b c 3d 1e"),
+    "comments among macros": (main(f'{A} /*-- b */ /*- c */ TEST_SUBSTEP("d");'), "1a 2b 1c 2d"),
+    "a list in a comment step": (
+        main("    /*- a:\n     *  - b\n     *    - c\n     *\n     *  A note. */\n    /*- d */"),
+        "1a: 2b 3c 1d",
+    ),
+    "a comment step that opens below": (main("/*-\n * a\n */"), "1a"),
+    "list items in the code": (main("/** -# a */ f();\n/**\n * -# b\n * -# c\n */"), "1a 1b 1c"),
+    "a comment step in a helper": (
+        "void f() { /*- b */ }" + main(f"{A} f(); /*- c */"),
+        "1a 1b 1c",
+    ),
+    "comment steps in no function": ("/*- c */\n" + main(A) + "/*- d */", "1c 1a 1d"),
+    "rulers, licences and hints": (
+        "/*-\n * Copyright\n */\n/*- Helpers -*/\n/** -# of a helper */ void f();"
+        + main(f"/*------ b ------*/ /*-fallthrough*/ f(/*-1*/ 0); /*- */ {A}").replace(
+            "int main", "/** @page p */ int main"
+        ),
+        "1a",
+    ),
+    "dashes that are in no comment": (
+        main(f'f("/*- b */"); // /*- b */\n#if 0\n/*- b */\n#endif\n/* /*- b */ {A}'),
+        "1a",
+    ),
+    "a header of slashes": ("/// @page p\n///\n/// -# a\n///    -# b\n" + main(""), "1a 2b"),
+    "a header of slashes, with CRLF": (
+        "//! \\page p\r\n//! -# a\r\n//!    b\r\n" + main(""),
+        "1a b",
+    ),
+    "a plain comment is no header": ("// @page p\n// -# b\n" + main(A), "1a"),
+    "a header with no margin": (
+        "/*! \\page p\n\\par Scenario:\n-# a\n-# b\n*/" + main(""),
+        "1a 1b",
+    ),
+    "a header that is switched off": ("#if 0\n/** @page p\n * -# b\n */\n#endif\n" + main(A), "1a"),
+    "a numbered scenario": (
+        "/** @page p\n * @par Scenario:\n * 1. a\n * 2. b\n */" + main(""),
+        "1a 1b",
+    ),
+    "a table that is left open": (
+        "/** @page p\n * -# a\n * @table_start\n * @row_start\n * -# b\n */" + main(""),
+        "1a 1b",
+    ),
+    "an item that only breaks a line": ("/** @page p\n * -# a\n * -# \\n\n */" + main(""), "1a"),
+    "an old-style helper": (
+        f"static int\nf(a, b)\n  int a;\n  char *b[];\n{{ {B} }}\n"
+        f"main(argc, argv, envp) int argc; char **argv, **envp; {{ {A} f(1, 2); }}",
+        "1a 1b",
+    ),
+    "a prototype in a macro": (f"int main __P((int argc, char **argv)) {{ {A} }}", "1a"),
     "a list after a commented macro": ("/** @page p\n * -# b\n */" + main(f"/* {A} */"), "1b"),
 }
 FAULTS = {
@@ -97,6 +162,91 @@ def test_steps(code, steps):
 @pytest.mark.parametrize(("code", "rule", "line"), FAULTS.values(), ids=FAULTS)
 def test_faults(code, rule, line):
     assert [(finding.rule, finding.line) for finding in read(code).findings] == [(rule, line)]
+
+
+UNREACHED = {
+    "right after it": "TEST_SUCCESS; {}",
+    "further down": "TEST_SUCCESS; f(); if (x) {{ {} }}",
+    "in the same branch": "if (x) {{ TEST_SUCCESS; {} }}",
+    "after a bare block": "{{ f(); TEST_SUCCESS; }} {}",
+    "after do-while": "do {{ TEST_SUCCESS; }} while (0); {}",
+    "after both branches": "if (x) TEST_SUCCESS; else if (y) {{ TEST_SUCCESS; }} else return 0; {}",
+    "after if (1)": "if (1) TEST_SUCCESS; {}",
+    "after #if 1": "\n#if 1\nTEST_SUCCESS;\n#endif\n{}",
+    "in the same #ifdef": "\n#ifdef X\nTEST_SUCCESS; {}\n#endif\n",
+    "after a return": "return 0; {}",
+    "jumped over": "goto cleanup; {} cleanup: f();",
+    "after a helper that succeeds": "finish(); {}",
+    "before the label": "TEST_SUCCESS; x = y ? z : 0; {} cleanup: f();",
+}
+REACHED = {
+    "after a label": "TEST_SUCCESS; cleanup: {}",
+    "after a later label": "TEST_SUCCESS; f(); again: f(); {}",
+    "after a label in a block": "{{ TEST_SUCCESS; again: f(); }} {}",
+    "after a condition": "if (x) TEST_SUCCESS; if (y) {{ f(); TEST_SUCCESS; }} {}",
+    "after an else": "if (x) f(); else TEST_SUCCESS; {}",
+    "after a loop": "for (;;) {{ TEST_SUCCESS; }} FOREACH(x) TEST_SUCCESS; {}",
+    "after a break": "do {{ if (x) break; TEST_SUCCESS; }} while (0); {}",
+    "in the next case": "switch (x) {{ case 1: TEST_SUCCESS; default: {} }}",
+    "after #ifdef": "\n#ifdef X\nTEST_SUCCESS;\n#endif\n{}",
+    "in its #else": "\n#ifdef X\nTEST_SUCCESS;\n#else\n{}\n#endif\n",
+    "after a macro's argument": "ON_ERROR(f(); TEST_SUCCESS;); {}",
+    "after a helper that may succeed": "may_finish(); {}",
+    "in a test that is switched off": 'TEST_SKIP("Not now"); {}',
+    "after the guard of sync": "return 1; /* TODO(scenario): delete this line. */ {}",
+}
+FINISHING = "void finish() { f(); TEST_SUCCESS; }\nvoid may_finish() { if (x) TEST_SUCCESS; }\n"
+
+
+@pytest.mark.parametrize("step", [B, "/*- b */ f();", "helper();"])
+@pytest.mark.parametrize("name", [*UNREACHED, *REACHED])
+def test_a_step_after_an_unconditional_end_is_unreached(name, step):
+    helper = f"void helper() {{ {B} }}\n" * step.startswith("helper")
+    findings = read(
+        FINISHING + helper + main(A + (UNREACHED | REACHED)[name].format(step))
+    ).findings
+    assert [finding.message for finding in findings] == ['main() never reaches the step "b"'] * (
+        name in UNREACHED
+    )
+
+
+def test_a_helper_is_reached_by_a_later_call_if_the_first_is_dead():
+    code = f"void f() {{ {B} }}" + main(f"goto next; f(); next: {A} f();")
+    assert [row.text for row in read(code).outlines[0].rows] == ["a", "b"]
+
+
+CERTAIN = {
+    "{}": True,
+    "do {{ {{ {} }} }} while (0);": True,
+    'if (x) TEST_FAIL("x"); {}': True,
+    "if (x) TEST_SUCCESS; cleanup: {}": True,
+    "{} TEST_SUCCESS;": True,
+    "if (x) {}": False,
+    "for (;;) {{ {} }}": False,
+    "switch (x) {{ default: {} }}": False,
+    "do {{ if (x) break; {} }} while (0);": False,
+    "\n#ifdef X\n{}\n#endif\n": False,
+    "if (x) TEST_SUCCESS; {}": False,
+    "if (x) goto out; {} out: f();": False,
+    "may_finish(); {}": False,
+    "\n#define LEAVE may_finish()\nLEAVE; {}": False,
+}
+
+
+@pytest.mark.parametrize("step", [B, "helper();"])
+@pytest.mark.parametrize(("body", "certain"), CERTAIN.items())
+def test_which_steps_every_pass_logs(body, certain, step):
+    helper = f"void helper() {{ {B} }}\n" * step.startswith("helper")
+    code = FINISHING + helper + main("/*- never logged */" + body.format(step))
+    logged = c.logged_steps(Source(Path("foo.c"), code.encode(), Path()))
+    assert [(step.row.text, step.certain) for step in logged] == [("b", certain)]
+
+
+@pytest.mark.parametrize("use", ["x && helper();", "later(helper);"])
+def test_a_helper_that_is_not_plainly_called_is_not_certain(use):
+    code = f"void helper() {{ {B} }}" + main(use)
+    (step,) = c.logged_steps(Source(Path("foo.c"), code.encode(), Path()))
+    assert not step.certain
 
 
 def test_only_a_live_marker_makes_a_stub():
