@@ -1,10 +1,10 @@
 """`scenario check` and `scenario list`, as functions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.checking.registration import confirmed
+from scenario.checking.registration import confirmed, guests_of
 from scenario.checking.shared_files import concerns
 from scenario.checking.survey import Survey, survey
 from scenario.core.files import in_memory
@@ -12,6 +12,7 @@ from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
 from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
+from scenario.suite.folders import walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.suite.settings import Settings
@@ -46,21 +47,25 @@ def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: boo
         from scenario.checking.strict import undescribed
 
         found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
-    report = report_of(suite, found, strict)
+    report = report_of(suite, found, _guests(suite, cache), strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
     return report
 
 
-def report_of(
-    suite: Suite, found: Survey, strict: bool = False, guests: set[str] | None = None
-) -> Report:
+def _guests(suite: Suite, cache: Cache | None) -> Iterator[str]:
+    """The tests that another package runs. The suite is searched only if they are asked for."""
+    for folder in walk(suite.root):
+        yield from guests_of(folder, cache)
+
+
+def report_of(suite: Suite, found: Survey, guests: Iterable[str], strict: bool = False) -> Report:
     """Add what takes the whole suite to see, and apply the settings."""
     tests, faults, findings, shared = found
     told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
     untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
     ours = (fault for fault in untold if concerns(fault, suite.root, tests))
-    findings = [*faults, *confirmed(suite, findings, guests), *ours, *_repeated_ids(suite, tests)]
+    findings = [*faults, *confirmed(findings, guests), *ours, *_repeated_ids(suite, tests)]
     findings = list(_as_set(suite.settings, findings, STRICT_RULES if strict else ()))
     return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,9 @@ from scenario.core.files import entries
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
 from scenario.spec.model import Parameter
+from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
-from scenario.suite.folders import Folder, walk
-from scenario.suite.root import Suite
+from scenario.suite.folders import Folder
 from scenario.te import manifests
 from scenario.te.meson import MesonBuild
 
@@ -53,11 +53,15 @@ def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding
     yield from _scripts_with_no_source(folder, by_script, meson)
 
 
-def confirmed(suite: Suite, findings: list[Finding], guests: set[str] | None) -> list[Finding]:
-    """Withdraw what one package.xml seemed to show of a test that another package runs.
+def guests_of(folder: Folder, cache: Cache | None) -> set[str]:
+    """Give the references of the tests of other packages that this one runs."""
+    if cache and manifests.PACKAGE_XML in folder.names:
+        return cache.remembered(folder, set[str], lambda _: guests_of(folder, None))
+    return manifests.run_from_elsewhere([folder])
 
-    Those tests are the `guests`. Unless the caller knows them, the suite is searched.
-    """
+
+def confirmed(findings: list[Finding], guests: Iterable[str]) -> list[Finding]:
+    """Withdraw what one package.xml seemed to show of a test that another package runs."""
 
     def is_doubtful(finding: Finding) -> bool:
         in_xml = finding.rule == "unregistered" and finding.path.name == manifests.PACKAGE_XML
@@ -65,8 +69,7 @@ def confirmed(suite: Suite, findings: list[Finding], guests: set[str] | None) ->
 
     if not any(map(is_doubtful, findings)):
         return findings
-    if guests is None:
-        guests = manifests.run_from_elsewhere(walk(suite.root))
+    guests = set(guests)
     return [one for one in findings if not (one.test in guests and is_doubtful(one))]
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from scenario.checking.check import Report, report_of
+from scenario.checking.registration import guests_of
 from scenario.checking.survey import joined, verdict_on
 from scenario.checking.verdict import Verdict
 from scenario.core.inputs import noting
@@ -14,7 +15,6 @@ from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
-from scenario.te.manifests import run_from_elsewhere
 
 
 class _Watched(NamedTuple):
@@ -54,8 +54,8 @@ class Watch:
 
     def report(self) -> Report:
         verdicts = ((Pick(one.folder, True), one.verdict) for one in self._watched.values())
-        guests = {guest for one in self._watched.values() for guest in one.guests}
-        return report_of(self.suite, joined(verdicts), guests=guests)
+        guests = (guest for one in self._watched.values() for guest in one.guests)
+        return report_of(self.suite, joined(verdicts), guests)
 
     def tests_near(self, file: str) -> list[Test]:
         """The tests of every directory that depends on a file."""
@@ -68,7 +68,7 @@ class Watch:
         before = {path: _stamp(path) for path in own}
         with noting() as inputs:
             verdict = verdict_on(self.suite, self._cache, folder)
-            guests = run_from_elsewhere([folder])
+            guests = guests_of(folder, self._cache)
         paths = (question.partition(" ")[2] for question in inputs)
         stamps = {os.path.realpath(path): before.get(path) or _stamp(path) for path in paths}
         return _Watched(folder, verdict, guests, stamps)

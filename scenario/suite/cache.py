@@ -7,7 +7,7 @@ covers those, the settings and scenario's own source, so a foreign or damaged en
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from hashlib import sha256
@@ -27,6 +27,8 @@ T = TypeVar("T")
 MAX_AGE = 30 * 24 * 3600
 MAX_SIZE = 256 * 2**20
 _PRUNE_EVERY = 3600
+# No result depends on the folders of scenario that stand above `checking`.
+_NO_PART = {"authoring", "cli", "evidence", "lsp", "pytest_plugin", "run"}
 _LIBRARIES = ("markdown_it", "mdit_py_plugins", "yaml")
 
 
@@ -168,15 +170,17 @@ def _plugins_source(group: str) -> bytes:
 def _our_source() -> bytes:
     """A digest of the source itself, since two installs from git may share a version number."""
     libraries = (spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin)
-    return _digest([*_sources("scenario"), *libraries])
+    return _digest([*_sources("scenario", _NO_PART), *libraries])
 
 
-def _sources(module: str) -> Iterator[str]:
+def _sources(module: str, left_out: Set[str] = frozenset()) -> Iterator[str]:
     if spec := find_spec(module):
         yield from filter(None, [spec.origin if spec.has_location else None])
         for top in spec.submodule_search_locations or ():
             for folder, inner, names in os.walk(top):
-                inner[:] = sorted({*inner} - {"__pycache__"})
+                inner[:] = sorted(
+                    {*inner} - (left_out if folder == top else set()) - {"__pycache__"}
+                )
                 yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
 
 

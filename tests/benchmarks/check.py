@@ -6,14 +6,13 @@ python tests/benchmarks/check.py [--te-script PATH/scenario.py] [--only verbs|sh
 import argparse
 import compileall
 import itertools
-import shutil
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from c_suites import write_suite
-from timing import SCENARIO, median, once, print_row
+from timing import SCENARIO, empty_cache, median, once, print_row
 
 SIZES = {f"{tests:,} tests": {"tests": tests} for tests in (10, 500, 5000)}
 SHAPES = {
@@ -45,9 +44,6 @@ def time_verbs(root, tests, runs):
         for path, text in files.items():
             path.write_text(text.replace(old, new) if old else text)
 
-    def forget():
-        shutil.rmtree(root / "ts/.scenario", ignore_errors=True)
-
     def remove(paths):
         for path in paths:
             path.unlink(missing_ok=True)
@@ -61,7 +57,7 @@ def time_verbs(root, tests, runs):
     ok = f"ok: {tests} test"
     yield "`check --no-cache`", timed("check --no-cache", ok)
     yield "`check` from Python, no cache", timed(["-c", API], "ok", program=sys.executable)
-    yield "`list`, no cache", timed("list", "p0/t0 implemented", forget)
+    yield "`list`, no cache", timed("list", "p0/t0 implemented", empty_cache)
     yield "`list`", timed("list", "p0/t0 implemented")
     yield "`check` after one edit", timed("check", ok, lambda: touch(first))
     yield "`show`", timed("show p0/t0", "Steps:")
@@ -75,7 +71,7 @@ def time_verbs(root, tests, runs):
     def drift():
         restore(documents, " 2.\n", " two.\n")
         restore(code)
-        forget()
+        empty_cache()
 
     yield "`check`, most tests drifted", timed("check --no-cache", "finding(s)", drift, 1)
     yield "`sync`, most tests drifted", timed("sync", ".c", drift)
@@ -110,7 +106,7 @@ def beside_peer(script, runs):
             theirs, ours = [sys.executable, script, "check"], [SCENARIO, "check"]
             ways = {
                 "`--no-cache`": lambda: ["--no-cache"],
-                "a first run": lambda root=root: shutil.rmtree(root / "ts/.scenario", True),
+                "a first run": empty_cache,
                 "after editing one C file": lambda root=root: touch(root / "ts/p0/t0.c"),
                 "after editing one package.md": lambda root=root: touch(root / "ts/p0/package.md"),
             }

@@ -41,8 +41,7 @@ def main():
     parser.add_argument("--per-package", type=int, default=20)
     arguments = parser.parse_args()
     script = arguments.te_script and arguments.te_script.resolve()
-    with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as cache:
-        os.environ["XDG_CACHE_HOME"] = cache
+    with tempfile.TemporaryDirectory() as root:
         write_suite(Path(root), arguments.tests, arguments.per_package)
         os.chdir(root)
         peer = script and median([sys.executable, script, "check"], root, runs=3)

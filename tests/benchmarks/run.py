@@ -101,8 +101,10 @@ class Stopwatch:
     def verified(self, work, folder):
         shutil.rmtree(folder / "out", ignore_errors=True)
         (folder / "out").mkdir()
+        os.environ["XDG_CACHE_HOME"] = f"{folder}.cache"
         if work.fresh:
             shutil.rmtree(folder / ".scenario", ignore_errors=True)
+            shutil.rmtree(f"{folder}.cache", ignore_errors=True)
         self.device.requests.clear()
         measure = once(work.command, folder)
         seen = self.device.requests

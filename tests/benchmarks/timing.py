@@ -1,5 +1,7 @@
 """Timing whole processes, for every benchmark here."""
 
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -8,6 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 SCENARIO = str(Path(sys.executable).with_name("scenario"))
+
+# The benchmarks have a cache of their own, which they empty to time a first run.
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["XDG_CACHE_HOME"] = _CACHE.name
+
+
+def empty_cache():
+    shutil.rmtree(Path(_CACHE.name, "scenario"), ignore_errors=True)
 
 
 class Measure(NamedTuple):
