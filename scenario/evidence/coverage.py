@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 from scenario.core.findings import WrongCall
-from scenario.evidence.c_tests import CTest
+from scenario.evidence.c_tests import CTest, library_steps
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.languages.yaml.sniff import project_files
@@ -41,13 +42,16 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
     with _reading(suite, db) as reader:
         cases = CaseEvidence(suite, found, reader, {one.name: one for one in projects})
         in_te = asked or [*map(target_of, ingested_targets(reader))] or [Target()]
+        libraries = cache(partial(library_steps, suite))
 
         def row(test: RunnableTest) -> CoverageRow:
             iterations = {}
             if test.in_c and not test.error:
                 in_c, names = CTest(suite, test.in_c, test.capability), [p.name for p in projects]
                 iterations = {
-                    str(target): IterationEvidence(in_c, reader, target_text(target), names)
+                    str(target): IterationEvidence(
+                        in_c, reader, target_text(target), names, libraries
+                    )
                     for target in in_te
                 }
             own = {}

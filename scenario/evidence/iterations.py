@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice, product
 from math import prod
 
 from scenario.evidence.attempts import evidence_of
 from scenario.evidence.c_tests import CTest
+from scenario.evidence.laying import StepTexts
 from scenario.results.coverage import Evidence, State
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.rows import column
@@ -32,9 +33,14 @@ class IterationEvidence:
     """The evidence for one C test on one target."""
 
     def __init__(
-        self, test: CTest, reader: Reader | None, target: str, projects: Sequence[str]
+        self,
+        test: CTest,
+        reader: Reader | None,
+        target: str,
+        projects: Sequence[str],
+        libraries: Callable[[], StepTexts],
     ) -> None:
-        self._test, self._reader = test, reader
+        self._test, self._reader, self._libraries = test, reader, libraries
         self._listed = [set(values) for values in test.matrix.values()]
         self._reached: set[int] | None = None  # by any iteration of today's C
         self._shortfalls: dict[tuple[int, int], str] = {}  # by where the steps are stored
@@ -126,8 +132,9 @@ class IterationEvidence:
         reached = {index for index in indices if index is not None}
         if attempt.result.cause != "not_implemented":
             self._reached = reached | (self._reached or set())
-        if None in indices:
-            return f'it logged the step "{logged[indices.index(None)]}", which the markdown lacks'
+        for text, index in zip(logged, indices, strict=True):
+            if index is None and not self._libraries().as_written(text):
+                return f'it logged the step "{text}", which the markdown lacks'
         for index in sorted(self._test.steps.certain - reached):
             text = self._test.outline[index][0][-1]
             return f'it did not log the step "{text}", which the C always reaches'

@@ -3,7 +3,7 @@
 import fnmatch
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from scenario.checking.align import align
 from scenario.checking.readings import align_as_read
@@ -13,6 +13,22 @@ from scenario.spec.wording import Spell
 from scenario.te.iteration import unescaped
 
 _CONVERSION = re.compile(r"%[-+#0-9.*]*(?:hh?|ll?|[jztL])?(?:T[fm]|[cdefgiopsruxEGX])")
+
+
+class StepTexts:
+    """The texts of some steps, as they are written in C."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = set(texts)
+        with_values = sorted(filter(_CONVERSION.search, self._texts), key=lambda t: (-len(t), t))
+        self._formats = [(_pattern(text), text) for text in with_values]
+
+    def as_written(self, logged: str) -> str | None:
+        """Finds the one that was logged so, whatever values filled its `%` conversions."""
+        text = logged if logged in self._texts else collapse(unescaped(logged))
+        if text in self._texts:
+            return text
+        return next((written for pattern, written in self._formats if pattern.match(text)), None)
 
 
 class StepMap:
@@ -31,12 +47,11 @@ class StepMap:
         }
         self.certain = {at for at in self.loggable if id(partners[at]) in certain}
         self._first = {row.text: at for at, row in reversed(list(enumerate(self._rows)))}
-        with_values = sorted(filter(_CONVERSION.search, self._first), key=len, reverse=True)
-        self._formats = [(_pattern(text), text) for text in with_values]
+        self._texts = StepTexts(self._first)
 
     def lay(self, logged: Sequence[str]) -> list[int | None]:
         """Gives for each logged text the index of its step, or None if the markdown lacks it."""
-        texts = [text if text in self._first else self._as_written(text) for text in logged]
+        texts = [self._texts.as_written(text) or "" for text in logged]
         if len(self._first) == len(self._rows):  # each text says by itself which step it is
             return [self._first.get(text) for text in texts]
         wanted = [Row(row.text, 1, at) for at, row in enumerate(self._rows)]
@@ -52,13 +67,6 @@ class StepMap:
                 latest[text] = paired[at]
             indices.append(latest.get(text))
         return indices
-
-    def _as_written(self, logged: str) -> str:
-        """Takes the values out of a text again, for the `%` conversions that they filled."""
-        text = collapse(unescaped(logged))
-        if text in self._first:
-            return text
-        return next((written for pattern, written in self._formats if pattern.match(text)), text)
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from scenario.evidence.c_tests import CTest
 from scenario.results.record import Cause, Outcome, Result, StepOutcome, StepRecord
 from scenario.spec.model import collapse
@@ -28,7 +30,8 @@ def result_of(iteration: Iteration, test: CTest, planned: Result) -> Result:
     cause: Cause = "step" if place else "not_implemented" if stub else "other"
     if at is not None:
         what = f"{place or _PLACES[at]}: {what}"
-    return planned._replace(
+    return replace(
+        planned,
         combination=iteration.parameters,
         outcome=outcome,
         reason="not implemented" if stub else what,

@@ -166,6 +166,10 @@ class Language(ABC):
         """List the steps that TE can log when it runs the file."""
         return []
 
+    def library_steps(self, source: Source) -> list[str]:
+        """List the texts of the steps in a file that is no test, which tests log by calling it."""
+        return []
+
     def renamed(self, source: Source, renaming: Renaming) -> Renamed:
         """Change what a file calls itself: by default, a reference that opens a docstring or id."""
         old, new = (os.fsencode(reference) for reference in renaming[:2])

@@ -20,8 +20,8 @@ _REMEMBERED = 200  # different tuples of steps
 class Intake:
     """Gathers results in a file, so that memory stays flat and other runs wait only at the end.
 
-    Results that come with the very same tuple of steps share its rows. A result's own fields
-    may hold no bytes.
+    Results of a test that come with the very same tuple of steps share its rows. A result's own
+    fields may hold no bytes.
     """
 
     def __init__(self, store: Store, spool: IO[bytes]) -> None:
@@ -31,15 +31,15 @@ class Intake:
         self._batch: list[ResultRow] = []
         self._capabilities: dict[str, Capability] = {}
         self._procedures: set[str] = set()
-        self._steps: dict[int, tuple[Steps, int]] = {}  # by id(), with their first position
+        self._steps: dict[tuple[str, int], tuple[Steps, int]] = {}  # with their first position
 
     def add(self, result: Result) -> None:
         self._capabilities[result.capability.id] = result.capability
         if len(self._steps) > _REMEMBERED:
             self._steps.clear()
-        _, first = self._steps.get(id(result.steps), ((), None))
+        _, first = self._steps.get(key := (result.capability.id, id(result.steps)), ((), None))
         if first is None:
-            self._steps[id(result.steps)] = result.steps, self._count
+            self._steps[key] = result.steps, self._count
         row = ResultRow.of(self._count, result, new=True, encode=encode_text, steps_of=first)
         if result.procedure_hash in self._procedures:
             row.procedure = ""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scenario.core.findings import WrongCall
 from scenario.results.database import StoreError, Values
 from scenario.results.encoding import Decoder
-from scenario.results.record import Bytes, Result, Run, StepRecord
+from scenario.results.record import Bytes, Capability, Result, Run, StepRecord
 from scenario.results.rows import with_output
 
 Steps = tuple[StepRecord, ...]
@@ -33,6 +33,7 @@ class Reader:
         self._as_run, self._as_result = Decoder(Run, content), Decoder(Result, content)
         self._as_step = Decoder(StepRecord, content)
         self.run, self.procedure = cache(self._run), cache(self._procedure)
+        self._capability_at = cache(self._capability)
 
     def _run(self, run_id: int | None) -> Run:
         """Gives a run without its results; for None, the last."""
@@ -54,7 +55,9 @@ class Reader:
             values,
         ):
             result = self._as_result(record)
-            if result.capability != capability:  # one copy serves a test's thousands of results
+            if steps_at != position:
+                capability = self._capability_at(run_id, steps_at)
+            elif result.capability != capability:  # one copy serves a test's thousands of results
                 capability = result.capability
             result = result._replace(
                 capability=capability,
@@ -87,6 +90,10 @@ class Reader:
         """
         procedure = "" if stored.run.log else self.procedure(stored.result.procedure_hash)
         return stored.result._replace(procedure=procedure, steps=steps)
+
+    def _capability(self, run_id: int, position: int) -> Capability:
+        (stored,) = self.results("run_id = ? AND position = ?", (run_id, position))
+        return stored.result.capability
 
     def _procedure(self, digest: str) -> str:
         row = self.sql.execute("SELECT text FROM procedures WHERE hash = ?", (digest,)).fetchone()

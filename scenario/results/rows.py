@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from json.encoder import encode_basestring_ascii as quoted
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.results.encoding import LONG, Contents, Encode, encode
 from scenario.results.record import Capability, Result, Run, StepRecord
+
+_SHARED = Capability("", "")
 
 # A result is an attempt if it is a case's and began on a bench, which a rejudge does not.
 _ATTEMPTED = "{} AND (SELECT rejudges IS NULL FROM runs WHERE id = ?1)"
@@ -85,10 +88,11 @@ class ResultRow(Struct, array_like=True, tag="result"):
         encode: Encode = encode,
         steps_of: int | None = None,
     ) -> "ResultRow":
-        """With `steps_of`, its steps are stored already, under that position."""
+        """With `steps_of`, the result at that position has its steps and its capability."""
         contents: Contents = {}
         steps: list[StepRow] = []
         identity: tuple[str, ...] = ()
+        capability = result.capability if steps_of is None else _SHARED
         if steps_of is None:
             steps = [StepRow.of(position, number, step) for number, step in enumerate(result.steps)]
         if new:
@@ -99,8 +103,8 @@ class ResultRow(Struct, array_like=True, tag="result"):
             result.outcome,
             result.procedure_hash,
             result.started is not None and result.role == "case",
-            encode(result._replace(procedure="", steps=()), contents),
-            column(result.procedure),
+            encode(replace(result, capability=capability, procedure="", steps=()), contents),
+            column(result.procedure) if steps_of is None else "",
             contents,
             steps,
             identity,

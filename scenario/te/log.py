@@ -10,11 +10,15 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from scenario.te.iteration import REMARKS_OF_TRC, TAGS_USER, Iteration, text_of, time_of
 from scenario.te.log_file import CutOff
 
-# Most of a log is plain messages that say nothing of steps, failures or the run's beginning and
-# end. Dropping them before the parser sees them is several times quicker than after.
+# Plain messages that say nothing of steps, failures, tags or the run's beginning and end.
 _CHATTER = re.compile(
     rb'<msg level="(?!ERROR)\w++" entity="(?!Dispatcher|Logger|Tester)[^"<]*+" '
     rb'user="(?!Step|SubStep)[^<>]*+>[^<]*+(?<!rc=EFAIL)</msg>'
+)
+# A step needs none of its attributes, but for the one with which a test begins.
+_STEP_TAG = re.compile(
+    rb'<msg level="RING" entity="[^"<]*+" user="'
+    rb'(?:SubStep|Step(?:Push|Next|Pop)?)"[^<>]*+>(?!Test start)'
 )
 _MAX_DEPTH = 200  # of elements; each package or session takes two
 
@@ -28,12 +32,16 @@ class LogReader:
     def __init__(self) -> None:
         self.digest = sha256()
         self.started: float | None = None
-        self.finished: float | None = None
         self.tags: dict[str, str] = {}  # TRC's, with their values
         self.faults: dict[str, None] = {}  # of packages and sessions, each once
         self.cut = ""  # why the log is not whole
         self._iteration: Iteration | None = None
+        self._last = Element("msg")
         self._told = {*REMARKS_OF_TRC}  # a package repeats the remarks on what is in it
+
+    @property
+    def finished(self) -> float | None:
+        return time_of(self._last)
 
     def read(self, pieces: Iterable[bytes]) -> Iterator[Iteration]:
         builder = TreeBuilder()
@@ -41,11 +49,11 @@ class LogReader:
         try:
             for piece in pieces:
                 self.digest.update(piece)
-                parser.feed(_CHATTER.sub(b"", piece))
+                parser.feed(_thinned(piece))
                 yield from self._take(top, (), complete=False)
             parser.close()
         except (ParseError, CutOff) as error:
-            self.cut = f"the log is cut off or damaged: {error}"
+            self.cut = f"the log is cut off or damaged: {str(error).partition(', column')[0]}"
             builder.start("cut", {})  # it lands in the innermost open element, after all complete
         yield from self._take(top, (), complete=not self.cut)
         if self._iteration and self._iteration.has_meta:
@@ -95,7 +103,7 @@ class LogReader:
             return
         del logs[: len(messages)]
         self.started = self.started or time_of(messages[0])
-        self.finished = time_of(messages[-1]) or self.finished
+        self._last = messages[-1] if messages[-1].get("ts_val") else self._last
         if self._iteration:
             messages = self._iteration.take_messages(messages)
         for message in messages:
@@ -117,3 +125,9 @@ class LogReader:
         elif (error := group.get("err", "")) not in self._told:
             self._told.add(error)
             self.faults[f"{name}: {error}"] = None
+
+
+def _thinned(piece: bytes) -> bytes:
+    """Drops what is of no use, which is most of a log, far sooner than once it is parsed."""
+    piece = _STEP_TAG.sub(b'<msg user="Step">', piece.replace(b"<br/>", b"&#10;"))
+    return _CHATTER.sub(b"", piece)

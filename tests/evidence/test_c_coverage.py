@@ -72,6 +72,21 @@ def test_a_pass_from_a_log_older_than_the_checkout_is_stale(endings, edits, reas
     assert reason in cell["reason"]
 
 
+@pytest.mark.parametrize(
+    ("file", "state"),
+    [
+        ('void probe(int n) { TEST_SUBSTEP("Probe port %d.", n); }', "passed"),
+        ('void say(char *text) { TEST_SUBSTEP("%s", text); }', "stale"),
+        ('int main(void) { TEST_SUBSTEP("Probe port 7."); }', "stale"),
+    ],
+)
+def test_a_step_of_the_suite_s_library_is_not_the_test_s(endings, tree, file, state):
+    tree({"lib/ports.c": file})
+    more = '<msg level="RING" user="SubStep">Probe port 7.</msg>'
+    endings.ingest(text=endings.text.replace("Wait.</msg>", f"Wait.</msg>{more}"))
+    assert endings.cell("net/ping")["state"] == state
+
+
 def test_a_step_that_is_there_twice_must_be_logged_twice(endings):
     last_wait = r'<msg [^>]*>Wait.</msg>\n(?=<msg [^>]*"Artifact")'
     endings.ingest(text=re.sub(last_wait, "", endings.text))

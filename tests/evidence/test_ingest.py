@@ -76,6 +76,17 @@ def test_each_way_to_end(endings):
     assert (run["faults"], len(run["results"])) == ([], 10)
 
 
+def test_the_example_suite_as_generated_and_run_with_no_agent(te_suite):
+    usecases = te_suite("usecases")
+    assert usecases.ingest().stdout == "run 1: 4 failed, 3 skipped\n"
+    reason = usecases.results("link_state")[0]["reason"]
+    assert re.match(r"step 2 \(Take `interface` down.*CS-ENOENT", reason)
+    rows = usecases.ask("coverage")["capabilities"]
+    assert [row["targets"]["*"]["state"] for row in rows] == [
+        *("not_implemented", "failed", "failed", "not_implemented")
+    ]
+
+
 def test_loops_values_and_a_step_that_is_there_twice(endings):
     endings.ingest()
     passed, _, renamed = endings.results("ping")

@@ -24,7 +24,7 @@ def stored(cli, *run):
 
 @pytest.mark.parametrize("at", range(6))
 def test_kill_9_at_any_step_keeps_the_finished_ones(tree, cli, at):
-    scripts = ["kill -9 $$CONTROLLER" if n == at else f"echo {n}" for n in range(6)]
+    scripts = ["kill -9 $$CONTROLLER; sleep 60" if n == at else f"echo {n}" for n in range(6)]
     tree({**case("a", *scripts[:3]), **case("b", *scripts[3:])})
     killed = subprocess.run(
         ["sh", "-c", 'CONTROLLER=$$ exec "$@"', "sh", *RUN], capture_output=True
@@ -32,8 +32,9 @@ def test_kill_9_at_any_step_keeps_the_finished_ones(tree, cli, at):
     assert killed.returncode == -9
 
     run = stored(cli)
-    outputs = [step["reply"]["stdout"] for result in run["results"] for step in result["steps"]]
-    assert outputs == [f"{n}\n" for n in range(at)]
+    steps = [step for result in run["results"] for step in result["steps"]]
+    assert [step["reply"]["stdout"] for step in steps[:at]] == [f"{n}\n" for n in range(at)]
+    assert "passed" not in [step["outcome"] for step in steps[at:]]  # its bench may have told more
     assert [r["outcome"] for r in run["results"]] == ["passed" if at > 2 else "error", "error"]
     assert run["outcome"] == "error"
     assert "never finished" in cli("report").output

@@ -9,7 +9,7 @@ CREATE UNIQUE INDEX runs_of_log ON runs (log_hash) WHERE log_hash IS NOT NULL;
 
 ALTER TABLE results ADD COLUMN role TEXT NOT NULL DEFAULT 'case';
 
--- The position of an earlier result of the run with the very same steps, which are stored once.
+-- The position of an earlier result of the run that has this one's steps and capability.
 ALTER TABLE results ADD COLUMN steps_of INTEGER;
 
 DROP INDEX attempts;

@@ -14,11 +14,9 @@ from scenario.suite.root import Suite
 
 def last_failures(store: Store) -> Run:
     """Read the last run on a bench, with only its results that failed or erred."""
-    run = store.read(steps=False)
-    while run.rejudges or run.log:
-        if run.id == 1:
-            raise NothingToRun("nothing to run again: `scenario run` has stored no run yet")
-        run = store.read(run.id - 1, steps=False)
+    if (run_id := store.last_on_a_bench()) is None:
+        raise NothingToRun("nothing to run again: `scenario run` has stored no run yet")
+    run = store.read(run_id, steps=False)
     if not (results := tuple(one for one in run.results if one.outcome in ("failed", "error"))):
         raise NothingToRun(f"nothing to run again: no case failed or erred in run {run.id}")
     return run._replace(results=results)
