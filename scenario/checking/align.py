@@ -15,7 +15,7 @@ _MAX_CELLS = 250_000
 
 
 def align(wanted: Sequence[Row], found: Sequence[Row]) -> list[Pair]:
-    """Every row once, in order. A moved row stands where the markdown has it."""
+    """Pair two lists of rows, each row once. A moved row stands where the markdown has it."""
     # With repeated steps, only the untouched head and tail say which of them was edited.
     head = _common_length(wanted, found)
     tail = _common_length(wanted[head:][::-1], found[head:][::-1])
@@ -35,7 +35,7 @@ def _common_length(left: Sequence[Row], right: Sequence[Row]) -> int:
 
 
 def _one_move(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Match], list[Match]] | None:
-    """Two runs that changed places. The one that moved is a step with its sub-steps, or shorter."""
+    """Find two runs that changed places. The one with fewer steps at its top level has moved."""
     texts, others, size = [row.text for row in left], [row.text for row in right], len(left)
     if texts == others or Counter(texts) != Counter(others):
         return None
@@ -53,7 +53,7 @@ def _one_move(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Match], l
 
 
 def _matches(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Match], list[Match]]:
-    """Texts that each side has once are anchors, or moved. The rest pair up between anchors."""
+    """Find the rows that stay and those that move, with the texts that occur once as anchors."""
     anchors, moved = _unique_matches(left, right)
     gone_left, gone_right = {n for n, _ in moved}, {m for _, m in moved}
     kept: list[Match] = []
@@ -93,7 +93,7 @@ def _unique_matches(left: Sequence[Row], right: Sequence[Row]) -> tuple[list[Mat
 
 
 def _best_pairing(left: list[Row], right: list[Row]) -> list[Match]:
-    """Equal texts first, then rewordings, of which a like one outweighs several unlike."""
+    """Pair equal texts first, then rewordings, of which a like one outweighs several unlike."""
     if len(left) * len(right) > _MAX_CELLS:
         return list(_near_pairing(left, right))
 
@@ -119,7 +119,7 @@ def _best_pairing(left: list[Row], right: list[Row]) -> list[Match]:
 
 
 def _near_pairing(left: list[Row], right: list[Row]) -> Iterator[Match]:
-    """In step with each other, skipping a few rows on one side where that finds equal texts."""
+    """Pair rows in turn, skipping a few on one side where that finds equal texts."""
     n = m = 0
     while n < len(left) and m < len(right):
         near = ((n + k * side, m + k * (1 - side)) for k in range(10) for side in (0, 1))

@@ -71,7 +71,7 @@ def report_of(suite: Suite, found: Survey, guests: Iterable[str], strict: bool =
 
 
 def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
-    """The tests, and only those findings that may keep a test out of the list."""
+    """List the tests, with only those findings that may keep a test out of the list."""
     cache = Cache(suite)
     tests, faults, *_ = survey(suite, picks(suite, references, cache), cache)
     faults = [fault for fault in _as_set(suite.settings, faults) if fault.rule != "deep-nesting"]

@@ -82,7 +82,7 @@ def rule_of(pair: Pair) -> str:
 
 
 def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:
-    """A difference that several variants share is one finding, which names them."""
+    """Report how the steps differ. What several variants share is one finding, naming them."""
     if test.spec is None or test.spec.broken:
         return []
     wanted = wanted_rows(test.spec, path)

@@ -23,7 +23,7 @@ class Counterpart(NamedTuple):
 
 
 def counterparts(suite: Suite, test: Test) -> Iterator[Counterpart]:
-    """One for each variant. A file that cannot be read gives one with no steps."""
+    """Pair the steps of each variant. A file that cannot be read counts as having none."""
     for path in test.files:
         outlines: tuple[Outline, ...] = ()
         with suppress(Refusal):

@@ -27,7 +27,7 @@ def leftovers(data: bytes, path: Path) -> Iterator[Finding]:
 
 
 def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding]:
-    """A pending test whose steps are all in a file that nothing describes."""
+    """Warn of a pending test whose steps are all in a file that nothing describes."""
     pending = [test for test in tests if not test.files]
     described = {test.name for test in tests if test.spec}
     for suffix in NAME_BY_SUFFIX if pending else ():

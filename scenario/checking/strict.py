@@ -17,6 +17,7 @@ from scenario.te.manifests import services
 def undescribed(
     suite: Suite, chosen: Sequence[Pick], tests: list[CheckedTest], faults: list[Finding]
 ) -> Iterator[Finding]:
+    """Report each chosen file that is a test, and that is neither described nor exempt."""
     known = {test.reference for test in tests} | {fault.test for fault in faults}
     known.update(services(walk(suite.root)))
     for pick in chosen:

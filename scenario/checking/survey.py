@@ -14,6 +14,8 @@ from scenario.suite.selection import Pick
 
 
 class Survey(NamedTuple):
+    """The tests of several directories and their findings, before the settings are applied."""
+
     tests: list[CheckedTest]
     faults: list[Finding]  # of the descriptions
     findings: list[Finding]  # of the implementations
@@ -21,6 +23,7 @@ class Survey(NamedTuple):
 
 
 def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Survey:
+    """Check the chosen directories, each on its own."""
     verdicts = for_each_folder(partial(verdict_on, suite, cache), [pick.folder for pick in chosen])
     return joined(zip(chosen, verdicts, strict=True))
 

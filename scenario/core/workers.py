@@ -15,7 +15,10 @@ _BATCHES = 256  # so that one byte names each
 
 
 def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> list[T]:
-    """The results in order, of work on that many files in all. The results must pickle."""
+    """Do the work on each item, in several processes if that many files make it pay.
+
+    The results come in order, and must pickle.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     processes = min(cores or 1, len(items), files // _FILES_PER_PROCESS)
     if processes < 2 or not hasattr(os, "fork") or threading.active_count() > 1:
@@ -24,7 +27,7 @@ def for_each(work: Callable[[Item], T], items: Sequence[Item], files: int) -> li
 
 
 def _in_processes(work: Callable[[Item], T], items: Sequence[Item], count: int) -> list[T]:
-    """This process takes its turns too. A pool would take longer to import than a small check."""
+    """Share the items with forked helpers. A pool takes longer to import than a small check."""
     import pickle
     import signal
 

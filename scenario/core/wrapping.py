@@ -12,7 +12,7 @@ _UNBREAKABLE = re.compile(rf" (?={_OPENERS}|{_ITEM_LOOKALIKES})|(?<=@[abcep]) |(
 
 
 def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
-    """Lines, the first after `first` and the others under its end or after `rest`."""
+    """Break text into lines: the first after `first`, the others under its end or after `rest`."""
     if len(first) + len(text) <= width:
         return [(first + text).rstrip()]
     lines = textwrap.wrap(

@@ -85,7 +85,7 @@ def walk(root: Path) -> list[Folder]:
 
 
 def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
-    """The largest begin first, so that no process is left alone with one at the end."""
+    """Do the work on each directory. The largest begin first, so the processes end together."""
     by_size = sorted(folders, key=lambda folder: -len(folder.names))
     results = for_each(work, by_size, sum(len(folder.names) for folder in folders))
     by_folder = dict(zip(by_size, results, strict=True))

@@ -17,7 +17,7 @@ from scenario.suite.folders import Folder
 
 
 class Package:
-    """Findings name their test by its bare name."""
+    """Reads a directory's markdown into specs, and findings that name tests by bare names."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -122,7 +122,7 @@ class Package:
             )
 
     def _linked_above(self, path: Path) -> bool:
-        """A package may keep its per-test files in a folder of their own."""
+        """Whether a package above links this file, as it may to one in a folder of its own."""
         link = path.name
         for up, above in enumerate(reversed(Path(self.folder.reference).parts), 1):
             link = f"{above}/{link}"
@@ -135,7 +135,7 @@ class Package:
         return any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
 
     def _report_stray(self, stray: Stray, path: Path) -> None:
-        """An error when it leaves an implementation unchecked."""
+        """Report a near miss of a test. It is an error if it leaves code unchecked."""
         names, line, message, certain, mild = stray
         for name in filter(self._is_implemented, names):
             if name not in self.specs or (certain and name == names[0]):

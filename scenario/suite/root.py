@@ -85,7 +85,7 @@ def _home_of(top: Path) -> Path:
 
 
 def _is_project(path: Path) -> bool:
-    """Many a home directory has a folder named projects."""
+    """Whether a file is a project of ours. Many a home directory has a folder named projects."""
     with suppress(Refusal):
         return re.search(rb"(?m)^[^\s\w#]*(parameters|targets) *:", read_bytes(path)) is not None
     return False

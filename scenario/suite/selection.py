@@ -28,7 +28,7 @@ class Pick(NamedTuple):
     catalog: Catalog | None = None  # if it was read to find them
 
     def wants(self, reference: str) -> bool:
-        """A finding about no test in particular concerns them all."""
+        """Whether a test is asked for. No reference at all stands for the whole directory."""
         return self.whole or not reference or reference in self.named
 
 
@@ -56,7 +56,10 @@ def references(suite: Suite) -> list[str]:
 def picks(
     suite: Suite, typed: Sequence[str], cache: Cache | None = None, undescribed: bool = False
 ) -> list[Pick]:
-    """With `undescribed`, a C file or a directory may be named though no markdown knows it."""
+    """Resolve references to what they ask for in each directory.
+
+    With `undescribed`, a C file or a directory may be named though no markdown knows it.
+    """
     folders = list(walk(suite.root))
     if not typed:
         return [Pick(folder, True) for folder in folders]

@@ -15,10 +15,6 @@ from scenario.suite.settings import Settings
 from tests.support.samples import markdown, run_c
 
 REPOSITORY = Path(__file__).parents[2]
-VERBS = """
-    agent benches check coverage generate history import ingest init list lsp rejudge report
-    run schema show
-"""
 
 
 def on_a_terminal(*arguments):
@@ -63,7 +59,9 @@ def test_a_terminal_gets_a_table_with_progress(example):
 def test_version_and_help(cli):
     assert cli("--version").output == f"scenario {scenario.__version__}\n"
     commands = cli("--help").output.partition("Commands:")[2]
-    assert re.findall(r"(?m)^  (\w+) ", commands) == [*VERBS.split(), "steps", "sync"]
+    manual = (REPOSITORY / "docs/commands.md").read_text("utf-8").partition("\n## ")[0]
+    documented = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\| (\[.*?) \|", manual)))
+    assert re.findall(r"(?m)^  (\w+) ", commands) == sorted(documented)
 
 
 @pytest.mark.parametrize(

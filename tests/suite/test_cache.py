@@ -12,35 +12,10 @@ from scenario import check, open_suite
 from scenario.core.files import read_bytes
 from scenario.suite import cache as caching
 from scenario.suite.folders import walk
-from tests.support.disturbing import disturb
+from tests.support.disturbing import CASE, CHECKED_VERSIONS, CODE, PAGE, disturb
 from tests.support.samples import markdown
 
-CODE = 'int main(void) { TEST_STEP("Open."); }'
-PAGE = "# bar: Bar\n\nCheck.\n\nSteps:\n\n1. Open.\n"
-CASE = "id: b\ntitle: B\nvariants: [{steps: [{command: close_serial}]}]"
-PROCEDURE = '@variant()\ndef any_target(t):\n    with t.step("Open."):\n        t.shell("true")\n'
 SOUND = {"pkg/package.md": markdown([(1, "Open.")]), "pkg/foo.c": CODE}
-VERSIONS = {
-    "pkg/package.md": [
-        markdown([(1, "Open.")]) + link for link in ("", "- [bar](bar.md)", "- [bar](more/bar.md)")
-    ],
-    "pkg/foo.c": [CODE, CODE.replace("Open", "Shut")],
-    "pkg/bar.c": [CODE, CODE.replace("Open", "Shut")],
-    "pkg/bar.md": [PAGE, PAGE.replace("Open", "Shut")],
-    "pkg/more/bar.md": [PAGE, PAGE.replace("Open", "Shut")],
-    "pkg/package.xml": ['<script name="foo"/>', '<script name="bar"/>'],
-    "pkg/meson.build": ["tests = ['foo']", "tests = ['bar']"],
-    "pkg/alone.yaml": [
-        "id: a\ntitle: A\nvariants: [{protocol: NEW, steps: [{use: ping}]}]",
-        "a: b",
-    ],
-    "pkg/other.yaml": [CASE, CASE.replace("close_serial", "shut"), CASE.replace("id: b", "id: a")],
-    "pkg/steps.yaml": ["ping: {command: shut}", "pong: {command: close_serial}"],
-    "pkg/foo.py": [PROCEDURE, PROCEDURE.replace("Open", "Shut")],
-    "projects/van.yaml": ["targets: [CCC/a]", "targets: [NEW/a]"],
-    "steps.yaml": ["ping: {command: close_serial}", "pong: {command: close_serial}"],
-    "scenario.toml": ['protocols = ["NEW"]', 'errors = ["unregistered"]'],
-}
 
 
 def answer(cli, *flags):
@@ -51,9 +26,9 @@ def answer(cli, *flags):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_cache_never_changes_an_answer(seed, tree, cli, cache):
     rng = random.Random(seed)
-    tree({name: versions[0] for name, versions in VERSIONS.items()})
+    tree({name: versions[0] for name, versions in CHECKED_VERSIONS.items()})
     for _ in range(40):
-        disturb(rng, tree, VERSIONS)
+        disturb(rng, tree, CHECKED_VERSIONS)
         assert answer(cli) == answer(cli, "--no-cache") == answer(cli)
 
 

@@ -18,7 +18,7 @@ from scenario.spec.model import Step, collapse
 MAX_NESTING = 10  # Python refuses a function with 20 blocks inside each other
 
 
-class Block(NamedTuple):
+class StepBlock(NamedTuple):
     depth: int
     indent: str
     comments: list[str]
@@ -47,7 +47,7 @@ def procedure_stub(request: Stub) -> str:
     )
 
 
-def _blocks(steps: Sequence[Step], depth: int, deeper: list[Sequence[Step]]) -> Iterator[Block]:
+def _blocks(steps: Sequence[Step], depth: int, deeper: list[Sequence[Step]]) -> Iterator[StepBlock]:
     indent = "    " * depth
     for step in steps:
         body = "" if step.steps else "t.todo()"
@@ -55,7 +55,7 @@ def _blocks(steps: Sequence[Step], depth: int, deeper: list[Sequence[Step]]) -> 
             deeper.append(step.steps)
             body = f"deeper_steps_{len(deeper)}(t)"
         notes = comments(step.notes, len(indent))
-        yield Block(depth, indent, notes, opening(step.text, "t", indent), body)
+        yield StepBlock(depth, indent, notes, opening(step.text, "t", indent), body)
         if not body:
             yield from _blocks(step.steps, depth + 1, deeper)
 
