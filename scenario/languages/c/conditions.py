@@ -1,8 +1,9 @@
 """The conditions that steps are under, as notes, and whether such a note is still true."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, dropwhile, pairwise, takewhile
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position
@@ -81,17 +82,16 @@ def _phrases(code: Code, path: list[Statement], offset: int) -> Iterator[str]:
 
 def _cases(code: Code, block: Statement, offset: int) -> str:
     """Name the run of labels that stands nearest above a place in a switch."""
-    labels: list[str] = []
-    fresh = True
-    for statement in block.children:
-        if statement.end > offset:
-            break
-        if statement.kind == "label":
-            value = _source(code, statement.start, statement.end - 1).removeprefix("case").strip()
-            labels = [] if fresh else labels
-            labels.append("anything else" if value == "default" else code_span(value))
-        fresh = statement.kind != "label"
-    return " or ".join(labels) or "anything"
+    count = bisect_right(block.children, offset, key=lambda child: child.end)
+    above = (block.children[index] for index in reversed(range(count)))
+    run = takewhile(_is_label, dropwhile(lambda child: not _is_label(child), above))
+    values = [_source(code, one.start, one.end - 1).removeprefix("case").strip() for one in run]
+    names = ("anything else" if value == "default" else code_span(value) for value in values[::-1])
+    return " or ".join(names) or "anything"
+
+
+def _is_label(statement: Statement) -> bool:
+    return statement.kind == "label"
 
 
 def _source(code: Code, start: int, end: int) -> str:

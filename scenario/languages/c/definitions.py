@@ -89,7 +89,7 @@ def mentions(
             yield before
 
 
-def _stops(
+def leading_to(
     code: Code, definitions: list[Definition], offsets: list[int]
 ) -> dict[Definition, dict[int, bytes]]:
     """Find the bodies that lead to some offsets, each with its stops on the way, by offset.
@@ -129,7 +129,7 @@ def reach(
         return {at: ((mains[0], at),) for at in alive(mains[0], offsets)}
 
     unvisited: dict[bytes, list[tuple[Definition, dict[int, bytes]]]] = {}
-    for body, stops in sorted(_stops(code, definitions, offsets).items()):
+    for body, stops in sorted(leading_to(code, definitions, offsets).items()):
         unvisited.setdefault(body.name, []).append((body, stops))
 
     def places(name: bytes, trail: Trail) -> Iterator[tuple[bytes, Trail]]:

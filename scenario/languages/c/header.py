@@ -125,16 +125,22 @@ def _first_word_and_rest(section: HeaderSection | None) -> tuple[Field | None, F
 
 def _spans(code: Code) -> list[Span]:
     """Find the comments with a test's commands, or else those above all code that have a list."""
-    spans = {}
-    for sign in (b"@", b"\\"):  # one search for both is several times slower
-        for command in _commands_after(sign).finditer(code.data):
-            if (span := code.comment_at(command.start())) and span not in spans:
-                spans[span] = _whole(code, span)
-    if not spans and b"-#" in code.data:
-        above = code.data[: len(code.masked) - len(code.masked.lstrip())]
-        found = {code.comment_at(item.start()) for item in re.finditer(b"-#", above)}
-        spans = {span: _whole(code, span) for span in found if span}
-    return sorted({span for span in spans.values() if span})
+    # One search for both signs is several times slower than two.
+    searches = (_commands_after(sign).finditer(code.data) for sign in (b"@", b"\\"))
+    spans = _comments_at(code, sorted(found.start() for search in searches for found in search))
+    if spans or b"-#" not in code.data:
+        return spans
+    above = code.data[: len(code.masked) - len(code.masked.lstrip())]
+    return _comments_at(code, [item.start() for item in re.finditer(b"-#", above)])
+
+
+def _comments_at(code: Code, offsets: list[int]) -> list[Span]:
+    spans: list[Span] = []
+    for offset in offsets:
+        span = None if spans and offset < spans[-1][1] else code.comment_at(offset)
+        if whole := span and _whole(code, span):
+            spans.append(whole)
+    return spans
 
 
 @lru_cache
@@ -177,13 +183,16 @@ def _sections(comment: DocComment) -> list[HeaderSection]:
 
 def _end_of(command: str, text: str, margin: int) -> int | None:
     """Find where a paragraph, or a step, begins at the margin and so ends a command's text."""
+    first_item = None
     for line in _lines_at(margin).finditer(text, len(text) - len(text.lstrip())):
         is_step, after_blank = text.startswith("-#", line.end()), line[1] is not None
         line_break = text.rfind("\n", 0, line.end())
         if command == "param":  # whose values may follow a blank line, but are no steps
             over = after_blank and (is_step or not _ITEM.match(text, line_break + 1))
+        elif is_step:  # unless the command's own list goes on
+            over = not (first_item := first_item or _ITEM.search(text, 0, line.start()))
         else:
-            over = not _ITEM.search(text, 0, line.start()) if is_step else after_blank
+            over = after_blank
         if over:
             return line_break
     return None

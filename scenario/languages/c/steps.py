@@ -8,7 +8,7 @@ from scenario.core.position import Ruler
 from scenario.languages.c.comment_steps import step_comments, steps_in
 from scenario.languages.c.definitions import Definition, Trail, main_among, reach
 from scenario.languages.c.doxygen import ListItem
-from scenario.languages.c.flow import Flow
+from scenario.languages.c.flow import DeadCode
 from scenario.languages.c.header import Header, listed_steps
 from scenario.languages.c.lexer import Code, Span, span_at
 from scenario.languages.c.macros import INFO, POP, Call, calls_in, level_after
@@ -86,7 +86,7 @@ def _trails(
     comments = (offset for offset, mark in marks.items() if not isinstance(mark, Call))
     loose = dict.fromkeys((at for at in comments if not span_at(bodies, at)), ())
     inside = [offset for offset in marks if offset not in loose]
-    trails = reach(code, definitions, inside, Flow(code, definitions).alive)
+    trails = reach(code, definitions, inside, DeadCode(code, definitions).alive)
     main = main_among(definitions)
     return {**{at: () for at in loose if main and at < main.start}, **trails, **loose}
 

@@ -46,7 +46,7 @@ _MARKUP = re.compile(
 _ENTITY = re.compile(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
 # The backslash that keeps /*, */ and ??/ from acting in a comment.
 _IN_A_COMMENT = re.compile(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
-_PLAIN_WORD = re.compile(r"(?<!\S)([(\"']*)(\S+?)(?=[.,;:)\"']*(?!\S))")
+_PLAIN_WORD = re.compile(r"[^\s(\"']\S*")
 _OPENS_BLOCK = re.compile(
     r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])"
 )
@@ -106,9 +106,8 @@ def _quoted(text: str) -> str:
     """Put the words that markdown would not show as they are into code spans."""
 
     def word(found: re.Match[str]) -> str:
-        if not _MARKUP.search(found[2]):
-            return found[0]
-        return found[1] + code_span(found[2])
+        bare = found[0].rstrip(".,;:)\"'")
+        return code_span(bare) + found[0][len(bare) :] if _MARKUP.search(bare) else found[0]
 
     text = decoded(text)
     return _PLAIN_WORD.sub(word, text) if _MARKUP.search(text) else text
