@@ -66,20 +66,23 @@ class Database:
             return sql.execute(statement, values).rowcount
 
     def _prepare(self, catch_up: Callable[["Database"], None]) -> None:
-        with self.transaction() as sql:
-            version = self._version(sql)
         try:
-            self._migrate(version)
+            self._migrate()
             catch_up(self)
         except StoreError as error:
-            with self.explained, closing(self._sql) as file:
+            if not error.__cause__:  # the file is not ours to read
+                raise
+            self._sql.close()
+            with self.explained, closing(_connect(_address(self.path, full=True))) as file:
                 self._sql, self.detached = _connect("file::memory:"), True
                 file.backup(self._sql)
-            self._migrate(version)
+            self._migrate()
             catch_up(self)
             self._refusal = str(error)
 
-    def _migrate(self, version: int) -> None:
+    def _migrate(self) -> None:
+        with self.transaction() as sql:
+            version = self._version(sql)
         with self.explained:
             # With a write-ahead log this still survives a killed process, and spares a sync.
             self._sql.execute("PRAGMA synchronous = NORMAL")
@@ -140,9 +143,11 @@ def _connect(address: str) -> sqlite3.Connection:
     )
 
 
-def _address(path: Path) -> str:
-    """Gives the URI to open. In a read-only folder SQLite reads only once it is told so."""
-    frozen = path.exists() and not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+def _address(path: Path, full: bool = False) -> str:
+    """Gives the URI to open. Where it cannot make its log's files, SQLite reads only if told so."""
+    log = Path(f"{path}-wal")
+    in_use = log.exists() and (not full or log.stat().st_size > 0)
+    frozen = path.exists() and not in_use and (full or not os.access(path.parent, os.W_OK))
     return file_uri(path.absolute()) + ("?immutable=1" if frozen else "")
 
 

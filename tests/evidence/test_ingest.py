@@ -3,16 +3,23 @@
 import bz2
 import gzip
 import lzma
+import os
+import pty
 import random
 import re
 import shutil
+import subprocess
+import sys
 import tracemalloc
 from collections import Counter
+from contextlib import suppress
 from itertools import chain, repeat
 
 import pytest
 
 from scenario.te.log import LogReader
+
+INGEST = [sys.executable, "-m", "scenario", "ingest"]
 
 
 def outcomes(results):
@@ -198,6 +205,24 @@ def test_history_shows_what_changed_in_the_c(demo, cli):
 def test_every_report_shows_the_run(demo, cli, form):
     demo.ingest()
     assert "Frame was not received" in cli("report", "--format", form).output
+
+
+def test_a_log_may_come_through_a_pipe(demo):
+    piped = subprocess.run([*INGEST, "-"], input=gzip.compress(demo.text.encode()))
+    assert (piped.returncode, len(demo.results())) == (1, 12)
+
+
+def test_a_terminal_shows_progress(demo):
+    (demo.root / "log.gz").write_bytes(gzip.compress(demo.text.encode()))
+    ours, theirs = pty.openpty()
+    shown, environment = b"", {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen([*INGEST, "log.gz"], stderr=theirs, env=environment):
+        os.close(theirs)
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while chunk := terminal.read(65536):
+                shown += chunk
+    assert re.search(rb"reading.*100%", shown)
+    assert len(demo.results()) == 12
 
 
 def facts(pieces):

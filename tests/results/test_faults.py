@@ -72,6 +72,17 @@ def test_a_run_that_fills_the_disk_stops_and_loses_nothing(tree, cli):
     assert (result["outcome"], result["steps"][0]["reply"]["stdout"]) == ("error", "small\n")
 
 
+def test_a_store_on_a_disk_with_no_room_at_all_can_be_read(tree, cli):
+    tree(case("a", "echo small"))
+    cli("run")
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    history = subprocess.run([*RUN[:-1], "history"], preexec_fn=no_room, capture_output=True)
+    assert (history.returncode, history.stdout[:6]) == (0, b"passed")
+
+
 @pytest.mark.parametrize("verb", ["run", "report", "history", "coverage", "rejudge"])
 def test_every_verb_refuses_a_newer_store(tree, cli, verb):
     root = tree(case("a", "touch ran"))
