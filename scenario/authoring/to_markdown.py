@@ -11,11 +11,12 @@ from scenario.core.findings import Finding
 from scenario.languages import language_of
 from scenario.languages.interface import Language, Outline, Source
 from scenario.spec.field_changes import field_changes
-from scenario.spec.markdown.blocks import Document, parse_blocks
+from scenario.spec.markdown.blocks import parse_blocks
 from scenario.spec.markdown.document import page_of
 from scenario.spec.markdown.editing import DocumentEditor, LineEdit
 from scenario.spec.markdown.field_editing import field_edits
 from scenario.spec.markdown.step_editing import step_edit
+from scenario.spec.markdown.tree import Document
 from scenario.spec.model import Pair, Row, Spec, flatten
 from scenario.spec.wording import same_text
 from scenario.suite.catalog import Test

@@ -1,17 +1,18 @@
-"""CommonMark's block structure as a tree, with raw text and source lines."""
+"""Parsing a document's blocks with markdown-it, within limits. Inline markup is left alone."""
 
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.position import Range
 from scenario.spec.markdown.asides import without_asides
+from scenario.spec.markdown.plain_blocks import plain_blocks
+from scenario.spec.markdown.tree import Block, Document
 
 MAX_DEPTH = 32
 MAX_LINES = 500_000
@@ -45,43 +46,6 @@ _KINDS = {
 }
 
 
-class Block(NamedTuple):
-    """A paragraph, a list, an item or the like, with its first and its last line."""
-
-    kind: str
-    line: int
-    last_line: int
-    text: str  # of a paragraph, a heading, code, HTML or front matter
-    children: list["Block"]
-    level: int = 0  # of a heading
-    written: str = ""  # the text with its asides, if it has any
-
-    @property
-    def is_comment(self) -> bool:
-        return self.kind == "html" and self.text.lstrip().startswith("<!--")
-
-
-class Document(NamedTuple):
-    """A markdown file, as lines and as blocks."""
-
-    path: Path
-    text: str
-    lines: list[str]
-    blocks: list[Block]
-    footnotes: frozenset[str] = frozenset()  # the labels that it defines, in lower case
-
-    def source(self, block: Block) -> list[str]:
-        """The lines of a block as they are written."""
-        return self.lines[block.line - 1 : block.last_line]
-
-    def range(self, paragraph: Block) -> Range:
-        """Where a paragraph's text is, less the list markers and indents before it."""
-        opening = (paragraph.written or paragraph.text).partition("\n")[0].rstrip()
-        first, last = self.lines[paragraph.line - 1], self.lines[paragraph.last_line - 1]
-        column = len(first.rstrip()) - len(opening) + 1
-        return Range(paragraph.line, column, paragraph.last_line, len(last.rstrip()) + 1)
-
-
 def parse_blocks(text: str, path: Path) -> Document:
     """Parse a file's blocks. Task boxes, comments and footnotes are left out of their texts."""
     if "\0" in text:
@@ -91,7 +55,7 @@ def parse_blocks(text: str, path: Path) -> Document:
     if len(lines) > MAX_LINES:
         _refuse(f"the document is over {MAX_LINES:,} lines", path, 1)
     unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, text))
-    env: dict[str, Any] = {"path": path, "patience": 10_000 + 10 * len(lines)}
+    env: dict[str, Any] = {"path": path, "lines": lines, "patience": 10_000 + 10 * len(lines)}
     blocks = _tree(_parser(unneeded).parse(text, env), path)
     footnotes = frozenset(label[1:].lower() for label in env.get("footnotes", {}).get("refs", ()))
     if footnotes or "<!--" in text or "\\\n" in text:
@@ -125,16 +89,9 @@ def _parser(unneeded: frozenset[str]) -> MarkdownIt:
         from mdit_py_plugins.front_matter import front_matter_plugin
 
         parser.use(front_matter_plugin)
-    if {"table", "lheading"} <= unneeded:
-        parser.block.ruler.after("code", "prose", _prose)
+    parser.block.ruler.before("table", "plain_blocks", plain_blocks)
     parser.block.ruler.push("patience", _spend_patience, {"alt": ["blockquote", "reference"]})
     return parser.disable(["normalize", "inline", "text_join", *unneeded], ignoreInvalid=True)
-
-
-def _prose(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Read a line that opens with a letter as a paragraph at once, since no other block can."""
-    first = state.src[state.bMarks[line] + state.tShift[line]]
-    return first.isalpha() and paragraph(state, line, end, silent)
 
 
 def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:
@@ -155,6 +112,8 @@ def _tree(tokens: list[Token], path: Path) -> list[Block]:
     for token in remaining:
         if token.nesting < 0:
             siblings = outer.pop()
+        elif token.type == "plain_blocks":
+            siblings += token.meta["blocks"]
         elif token.map:
             start, end = token.map
             kind = _KINDS.get(token.type, token.type)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.markdown.blocks import Block, Document, parse_blocks
+from scenario.spec.markdown.blocks import parse_blocks
 from scenario.spec.markdown.front_matter import language_in
 from scenario.spec.markdown.section import read_section
 from scenario.spec.markdown.strays import (
@@ -24,6 +24,7 @@ from scenario.spec.markdown.syntax import (
     link_of,
     split_at_labels,
 )
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Spec, collapse
 
 _FAILED_HEADING = re.compile(r"\s*##+[\s\u200b]*\w|#\s*\w+:")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from scenario.core.wrapping import wrap
 from scenario.spec.markdown.asides import asides_in
-from scenario.spec.markdown.blocks import Block, parse_blocks
+from scenario.spec.markdown.blocks import parse_blocks
+from scenario.spec.markdown.tree import Block
 from scenario.spec.markdown.writer import WIDTH
 from scenario.spec.model import collapse
 

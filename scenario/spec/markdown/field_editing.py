@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from scenario.spec.field_changes import ListChange, Named, TextChange, field_changes
-from scenario.spec.markdown.blocks import Block
 from scenario.spec.markdown.editing import DocumentEditor, LineEdit, text_of
 from scenario.spec.markdown.fields import with_fields_unlisted
 from scenario.spec.markdown.syntax import ITEM_MARKER, label_in, split_at_labels
+from scenario.spec.markdown.tree import Block
 from scenario.spec.model import Parameter, Spec, collapse
 
 _SEPARATOR = re.compile(r"`+[^`]*`+(\s*:|\s+[-\u2013\u2014]+)")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from scenario.spec.markdown.blocks import Block
 from scenario.spec.markdown.syntax import LIST_LABELS, is_caption, label_in, split_at_labels
+from scenario.spec.markdown.tree import Block
 
 # A reply or a packet may have an id, a type, a status and a priority too, but hardly these.
 _ONLY_OF_TESTS = {"suites", "requirements", "preconditions", "acceptance", *LIST_LABELS}

@@ -1,7 +1,7 @@
 """Reading `language`, the one key of front matter that is ours."""
 
 from scenario.core.findings import Finding
-from scenario.spec.markdown.blocks import Document
+from scenario.spec.markdown.tree import Document
 
 
 def language_in(document: Document, findings: list[Finding]) -> tuple[str, int]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.markdown.notes import notes_of
 from scenario.spec.markdown.run_ins import run_in
 from scenario.spec.markdown.syntax import ITEM_MARKER
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Note, Parameter, Step, Value, collapse
 
 Report = Callable[[str, str, int], None]  # rule, message, line

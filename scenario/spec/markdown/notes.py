@@ -2,7 +2,7 @@
 
 import re
 
-from scenario.spec.markdown.blocks import Block, Document
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Note, collapse
 
 IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)

@@ -3,8 +3,8 @@
 import re
 
 from scenario.core.characters import ODD_SPACE
-from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.markdown.syntax import ITEM_MARKER, opens_with_label
+from scenario.spec.markdown.tree import Block, Document
 
 _MARKER = r"(?:\d{1,2}[.)]|[-*+])"
 _WITH_ODD_SPACE = re.compile(rf"{_MARKER}{ODD_SPACE}|(?:{ODD_SPACE}[ \t]*)++{_MARKER}\s")
@@ -17,19 +17,20 @@ _NO_MARKER = re.compile(
 _CAPITAL = re.compile(r"[A-H][.)]\s")
 _OUTLINE = re.compile(r"(\d{1,2})(?:\.\d{1,2})+[.)]?\s+(?![a-z]|[kMG][A-Za-z]?(?:bps|Hz|B)\b)")
 _BOLD_LABEL = re.compile(r"(\*\*|__)[^*_]+(?::\1|\1:)$")
+_PLAIN_WORD = re.compile(r"[a-z]+ |`")  # how most wrapped lines begin
 _NO_ITEM = "this line looks like an item but is none"
 _WRAPPED_PAST = 70  # a line this long may have been broken only to fit
 
 
 def run_in(block: Block, item: Block, document: Document) -> tuple[str, int] | None:
     """A message and a line for the first such line of a paragraph in or after an item."""
-    if block.kind != "paragraph":
+    if block.kind != "paragraph" or block.last_line == item.line:
         return None
-    marker = ITEM_MARKER.match(document.lines[item.line - 1])
-    margin, number = (len(marker[1]), marker[2]) if marker else (0, None)
     for at, text in enumerate(block.text.split("\n"), block.line):
-        if at == item.line:
+        if at == item.line or _PLAIN_WORD.match(text):
             continue
+        marker = ITEM_MARKER.match(document.lines[item.line - 1])
+        margin, number = (len(marker[1]), marker[2]) if marker else (0, None)
         line, above = document.lines[at - 1], document.lines[at - 2].rstrip()
         outdented = len(line) - len(line.lstrip(" ")) <= margin and line[:1] != "\t"
         if remedy := _remedy(text.lstrip(" \t"), above, outdented, number):

@@ -3,7 +3,6 @@
 from itertools import takewhile
 
 from scenario.core.findings import WARNING_RULES, Finding, Severity
-from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.markdown.fields import with_fields_unlisted
 from scenario.spec.markdown.lists import read_parameters, read_steps, report_swallowed
 from scenario.spec.markdown.notes import notes_of
@@ -16,6 +15,7 @@ from scenario.spec.markdown.syntax import (
     label_of,
     number_of,
 )
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Label, Note, Spec, collapse
 
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.markdown.blocks import Block, Document
 from scenario.spec.markdown.syntax import TEST_HEADING, Link, is_steps_label, number_of
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import collapse
 
 _HEADING_LINE = re.compile(rf"[ \t>]*#{{1,6}}[ \t]+{TEST_HEADING.pattern}")

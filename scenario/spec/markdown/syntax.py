@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from scenario.spec.markdown.blocks import Block, Document
+from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import TEST_NAME, collapse
 
 LIST_LABELS = ("steps", "parameters")
