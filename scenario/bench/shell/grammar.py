@@ -2,7 +2,7 @@
 
 import re
 
-from scenario.bench.shell.tree import SLOT, Command, Pipeline, Slot, Tree, Unreadable
+from scenario.bench.shell.tree import SLOT, Pipeline, ShellCommand, Slot, Tree, Unreadable
 from scenario.bench.shell.words import HereDocument, WordReader
 
 _WORD_END = r"(?![^ \t\n;&|<>()])"
@@ -62,10 +62,10 @@ class _CommandReader(WordReader):
             commands.append(self._command())
         return Pipeline(commands, tested=negated)
 
-    def _command(self) -> Command:
+    def _command(self) -> ShellCommand:
         self._skip_blanks()
         outer = self.command
-        self.command = command = Command(self.origin[self.at])
+        self.command = command = ShellCommand(self.origin[self.at])
         if self.takes(_SUM):
             self.enclosed("))", "sum")
         elif opener := self.takes(_OPENER):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.bench.shell.grammar import read_script
-from scenario.bench.shell.tree import Command, Edit, Pipeline, edited
+from scenario.bench.shell.tree import Edit, Pipeline, ShellCommand, edited
 
 FOLDER_VARIABLE = "SCENARIO_STATUSES"
 
@@ -69,7 +69,7 @@ class WatchedScript:
 
     def __init__(self, script: str) -> None:
         self._written = self.text = script
-        self.watched: list[Command] = []
+        self.watched: list[ShellCommand] = []
         if not re.search(r"(?<!\|)\|(?!\|)|\\\|\|", script):
             return
         self._tree = read_script(script)
@@ -104,7 +104,7 @@ class WatchedScript:
                 check = _QUIETLY.format(f"_sc_check {numbers}")
                 self._wrap(opening, pipeline.commands[0], last, "{ ", f"; {check}; }}")
 
-    def _visit_command(self, command: Command, place: _Place, watch: bool) -> None:
+    def _visit_command(self, command: ShellCommand, place: _Place, watch: bool) -> None:
         opening = len(self._edits)
         functions = self._tree.functions
         calls = command.name in functions or (functions and "$" in command.name)
@@ -121,7 +121,9 @@ class WatchedScript:
             self._wrap(opening, command, command, before, f" ); {note} )")
             self.watched.append(command)
 
-    def _wrap(self, opening: int, first: Command, last: Command, before: str, after: str) -> None:
+    def _wrap(
+        self, opening: int, first: ShellCommand, last: ShellCommand, before: str, after: str
+    ) -> None:
         """Enclose commands, outside of all that was added to them since `opening`."""
         self._edits.insert(opening, Edit(first.start, first.start, before))
         self._edits.append(Edit(last.end, last.end, after))

@@ -35,7 +35,7 @@ class Edit(NamedTuple):
 
 
 @dataclass
-class Command:
+class ShellCommand:
     start: int
     end: int = 0
     kind: Literal["simple", "assignment", "compound", "function"] = "compound"
@@ -49,7 +49,7 @@ class Command:
 class Pipeline:
     """One command, or several joined by `|`."""
 
-    commands: list[Command]
+    commands: list[ShellCommand]
     tested: bool = False  # under `if`, `while`, `until` or `!`, or before `||`
     chained: bool = False  # before `&&`
     background: bool = False

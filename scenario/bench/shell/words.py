@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 from scenario.bench.shell.tree import (
     SLOT,
-    Command,
     Edit,
     Pipeline,
     Quoting,
+    ShellCommand,
     Slot,
     Tree,
     Unreadable,
@@ -25,7 +25,7 @@ WORD_ENDS = " \t\n;&|<>()"
 class HereDocument(NamedTuple):
     """One whose body is still to come, after the end of the line."""
 
-    owner: Command
+    owner: ShellCommand
     word: re.Match[str]
     strips_tabs: bool
 
@@ -37,7 +37,7 @@ class WordReader(ABC):
         self.text, self.tree, self.at = text, tree, 0
         self.origin: Sequence[int] = range(len(text) + 1)  # each offset's place in the whole script
         self.backticks = self.depth = 0
-        self.command = Command(0)  # the one that is being read
+        self.command = ShellCommand(0)  # the one that is being read
 
     @abstractmethod
     def commands(self, *closers: str) -> list[Pipeline]:
