@@ -42,6 +42,7 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     stderr_truncated: bool = False
     before: bytes = b""  # the end of what was waiting before the write, and the echo
     after: bytes = b""  # came after the reply's end
+    from_port: bool = False  # so its text is read as a terminal would show it
     silent: bool = False  # it timed out with no byte at all
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
     alarm: str = ""  # a device has said what `fail_on` names, since the previous reply

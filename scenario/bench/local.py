@@ -16,6 +16,7 @@ from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import POLL_SECONDS, kind_of, open_wire
 from scenario.bench.processes import Processes
 from scenario.bench.requests import Request
+from scenario.bench.requests.exchange import Exchange
 from scenario.bench.requests.open_serial import OpenSerial
 from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
@@ -70,7 +71,8 @@ class LocalDriver(Driver):
     def execute(self, request: Request) -> RawReply:
         self.checkpoint()
         if not request.only_reads:
-            self._begin_step()
+            # A write sets aside what is waiting on its own port.
+            self._begin_step(drawn=len(self._ports) == 1 and isinstance(request, Exchange))
         start = time.perf_counter()
         try:
             reply = request.perform(self)
@@ -142,9 +144,9 @@ class LocalDriver(Driver):
         for each in [self.port(name).port.name] if name else list(self._own.ports):
             self._close(each)
 
-    def _begin_step(self) -> None:
+    def _begin_step(self, drawn: bool = False) -> None:
         """Draw a line under what the devices have said so far."""
-        for talk in self._ports.values():
+        for talk in () if drawn else self._ports.values():
             with talk.port:
                 talk.port.catch_up()
         self.step_began = time.perf_counter()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from scenario.bench.screen import readable
 from scenario.reports import captures
 from scenario.results.record import (
     Attachment,
@@ -24,6 +25,7 @@ from scenario.results.verdict import flaky, tally, verdict
 # What a command may choose to show of its reply.
 _REPLY_KEYS: Mapping[str, Callable[[ReplyRecord], object]] = {
     "text": lambda reply: captures.as_text(reply.output),
+    "raw": lambda reply: captures.as_text(reply.output),
     "stdout": lambda reply: captures.as_text(reply.output),
     "hex": lambda reply: reply.output,
     "length": lambda reply: len(reply.output.data),
@@ -109,6 +111,8 @@ def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
     facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
     for key in keys:
         facts[key] = _REPLY_KEYS[key](reply) if key in _REPLY_KEYS else getattr(reply, key, None)
+    if "raw" in keys:  # a port's reply, whose text is what a person would read
+        facts["text"] = captures.as_text(Capture(readable(reply.output.data)))
     if not keys and reply.output.data:
         facts["text"] = captures.as_text(reply.output)
         with suppress(ValueError, RecursionError):  # a masked number is no JSON any more

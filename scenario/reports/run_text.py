@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from scenario.bench.screen import readable
 from scenario.reports import captures, transcript, wording
 from scenario.reports.findings import printable
 from scenario.results.record import Result, Run, StepRecord
@@ -133,13 +134,17 @@ def _facts(step: StepRecord) -> Iterator[tuple[str, str]]:
     yield "reason", wording.further_reason(step)
     yield "at", ", ".join(str(place) for place in (step.source, step.described) if place.path)
     if step.script:
-        yield "command", f"{step.command} {wording.shortened(step.script)}"
+        script = wording.shortened(step.script)  # a payload's line ends are a part of it
+        yield "command", f"{step.command} {printable(script) if step.request.data else script}"
     if step.attempts > 1 and step.command:
         yield "attempts", f"{step.attempts}"
     if reply := step.reply:
         display = captures.display_of(step)
         binary = display.is_binary(step.options)
-        yield display.output_label, captures.as_line(reply.output, binary, step)
+        output = captures.as_line(reply.output, binary, step)
+        if "raw" in display.json_keys:
+            output = readable(output.encode()).decode()
+        yield display.output_label, output
         yield from ((name, wording.shortened(str(value))) for name, value in reply.details.items())
         yield "stderr", captures.as_line(reply.stderr, False, step)
     if not wording.step_timed_out(step):  # half a reply is no wrong value

@@ -25,7 +25,8 @@ class TranscriptLine(NamedTuple):
 
 def transcript_of(result: Result) -> list[Traffic]:
     """All of a result's traffic, in order."""
-    return [each for step in result.steps for each in step.transcript] + [*result.transcript]
+    whole = [each for step in result.steps for each in step.transcript] + [*result.transcript]
+    return sorted(whole, key=lambda each: each.at_ms)  # what may begin a secret is recorded late
 
 
 def lines_of(transcript: Iterable[Traffic]) -> Iterator[TranscriptLine]:

@@ -7,8 +7,8 @@ from scenario.results.record import Result, Run
 from scenario.run.execute.judging import unjudged
 from scenario.run.execute.ledger import Ledger
 from scenario.run.execute.redaction import redacted
+from scenario.run.execute.replay import Replay
 from scenario.run.execute.session import Session
-from scenario.run.execute.sources import Replay
 from scenario.run.model import Case, Program
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.readying import bench_parameters, get_ready
@@ -33,7 +33,7 @@ def _rehearsed(case: Case, benches: Sequence[Bench]) -> Result:
     if result.cause != "unfinished":
         return result
     ledger = Ledger(variant.outline, ready.masker, lambda _: None)
-    session, steps = Session(binding, ready.context, Replay((), ready.masker), ledger), []
+    session, steps = Session(binding, ready.context, Replay(ready.result, ready.masker), ledger), []
     for action in () if isinstance(variant.body, Program) else variant.body:
         if action.step:
             ledger.enter(action.step)

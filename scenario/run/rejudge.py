@@ -9,7 +9,8 @@ from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import MASK
-from scenario.run.execute.sources import Replay, needs_bench
+from scenario.run.execute.replay import Replay
+from scenario.run.execute.sources import needs_bench
 from scenario.run.host.process import Host, HostDied
 from scenario.run.model import Case, Job, RunnableTest, StepEnded, target_of
 from scenario.run.plan.hashing import own_port
@@ -70,7 +71,7 @@ def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
         assert case.job is not None
         refused.clear()
         ready = get_ready(case.job, case.planned, _stored_binding(case.job, old))
-        carry_out(ready, Replay(old.steps, ready.masker), partial(emit, case.position))
+        carry_out(ready, Replay(old, ready.masker), partial(emit, case.position))
 
 
 def _project_today(suite: Suite, name: str) -> Project:

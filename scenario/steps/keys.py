@@ -44,14 +44,14 @@ def text(value: object) -> str:
     return str(value)
 
 
-def whole_number(most: int = 2**31 - 1) -> Reader:
-    """Make a reader of whole numbers from 1."""
+def whole_number(most: int = 2**31 - 1, least: int = 1) -> Reader:
+    """Make a reader of the whole numbers in a range."""
 
     def read(value: object) -> int:
-        if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,10}\s*", value):
+        if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,10}\s*", value):
             value = int(value)
-        if not isinstance(value, int) or isinstance(value, bool) or not 0 < value <= most:
-            raise ValueError(f"must be a whole number from 1 to {most:,}")
+        if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
+            raise ValueError(f"must be a whole number from {least:,} to {most:,}")
         return int(value)
 
     return read

@@ -1,74 +1,73 @@
-"""What the serial commands share: their keys, and the ports that a case has open."""
+"""The ports that a case has open, and the options of an exchange on one of them."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
-from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests.open_serial import OpenSerial
-from scenario.steps.command import Context, Given
-from scenario.steps.expect.values import hex_digits
-from scenario.steps.keys import TIMEOUT, Key, choice, switch, text, whole_number
-from scenario.steps.placeholders import PLACEHOLDER, Unknown, Unusable
+from scenario.steps.command import Context, Display, Given
+from scenario.steps.keys import whole_number
+from scenario.steps.placeholders import Unknown, Unusable
+from scenario.steps.serial_keys import ENDING_KEYS, LINE_KEYS, encoded
 
-_ENDINGS = ("until", "length", "idle_ms")
-_PARITIES = ("none", "even", "odd", "mark", "space")
-
-
-def payload(value: object) -> str | bytes:
-    """Read bytes for a device, or text that stands for them in some encoding."""
-    return bytes(value) if isinstance(value, bytes | bytearray) else text(value)
+REPLY_FIELDS = ("hex", "text", "lines", "raw", "json", "length")
+DISPLAY = Display(
+    is_binary=lambda options: options.get("encoding") != "text",
+    json_keys=("hex", "text", "raw", "length", "before", "after", "lost"),
+)
 
 
-def port_key(description: str) -> Key:
-    return Key(description, is_script=lambda port: port.startswith("pty:"))
+class PortInUse(NamedTuple):
+    """The port of an exchange."""
 
+    name: str
+    defaults: Given  # the keys that it was opened with
+    opening: tuple[OpenSerial, ...]  # the request that opens it, if no step has
+    retrying: bool  # a further attempt does not wait for the reply to an earlier one
 
-LINE_KEYS = {
-    "baudrate": Key("By default SERIAL_BAUDRATE, or 115200.", whole_number()),
-    "bytesize": Key("5 to 8. By default 8.", choice(**{str(bits): bits for bits in range(5, 9)})),
-    "parity": Key(
-        "By default none.",
-        choice(**{name: word[0].upper() for word in _PARITIES for name in (word, word[0])}),
-        _PARITIES,
-    ),
-    "stopbits": Key("1, 1.5 or 2.", choice(**{"1": 1, "1.5": 1.5, "2": 2})),
-    "rtscts": Key("true turns on hardware flow control.", switch),
-    "dtr": Key("The state of the DTR line as the port opens.", switch),
-    "rts": Key("The state of the RTS line as the port opens.", switch),
-}
-EXCHANGE_KEYS = {
-    "encoding": Key("How script and until are written.", choice("hex", "text"), ("hex", "text")),
-    "until": Key("The bytes that end the reply.", payload),
-    "length": Key("The number of bytes in the reply.", whole_number(MAX_REPLY_BYTES)),
-    "idle_ms": Key("The silence that ends a reply. By default 100.", whole_number()),
-    "reply": Key(
-        "none does not wait for a reply.", choice(none=False, read=True), ("none", "read")
-    ),
-    "timeout_ms": TIMEOUT,
-}
+    @property
+    def is_console(self) -> bool:
+        return "prompt" in self.defaults or "prompt_pattern" in self.defaults
 
-
-def encoded(key: str, value: str | bytes, encoding: str) -> bytes:
-    """Turn a payload into its bytes."""
-    if isinstance(value, bytes):
-        return value
-    if encoding != "hex" or isinstance(value, Unknown):
-        return value.encode(errors="surrogateescape")
-    digits = hex_digits(value)
-    if digits is None or len(digits) % 2:
-        hint = "for text, add encoding: text"
-        if PLACEHOLDER.fullmatch(value):
-            hint = 'a placeholder is not filled in here; in Python, write t.params["NAME"]'
-        raise Unusable(f"{key} is not whole bytes of hex; {hint}", key)
-    return bytes.fromhex(digits)
+    def options(self, given: Given, keys: Collection[str], encoding: str = "") -> dict[str, Any]:
+        """Lay an action's keys over the port's, and give them as the fields of a request."""
+        own = {key: value for key, value in given.items() if key in keys}
+        says_its_end = not own.keys().isdisjoint(ENDING_KEYS)  # so it says all of it
+        defaults = {
+            key: value
+            for key, value in self.defaults.items()
+            if key in keys and not (says_its_end and key in ENDING_KEYS)
+        }
+        options = defaults | own
+        encoding = options.pop("encoding", encoding or ("text" if self.is_console else "hex"))
+        if "until" in options:
+            written_with = defaults if "until" in defaults else own
+            until, its_encoding = options["until"], written_with.get("encoding", encoding)
+            options["until"] = encoded("until", until, its_encoding)
+        _refuse_two_endings(options)
+        if "idle_ms" in options and "until" not in options and "until_pattern" not in options:
+            options["idle_ends"] = "length" in options or "idle_ms" in own
+        if self.retrying:
+            options["settle_ms"] = 0
+        options["text"] = encoding == "text"
+        by_default = options["text"] and not self.name.lower().startswith("loop:")
+        options["drops_echo"] = options.pop("echo", "drop" if by_default else "keep") == "drop"
+        return options
 
 
 class OpenPorts:
-    """The ports that a case has open, each with its defaults for an exchange."""
+    """The ports that a case has open, each with the keys that it was opened with."""
 
     def __init__(self) -> None:
-        self._defaults: dict[str, Given] = {}
+        self._open: dict[str, Given] = {}
+        self._kept: set[str] = set()  # those that a package's setup opened
 
-    def open(self, given: Given, context: Context) -> OpenSerial:
+    def __deepcopy__(self, _: object) -> "OpenPorts":
+        """Hand the ports on, from a setup to what it serves."""
+        heir = OpenPorts()
+        heir._open, heir._kept = dict(self._open), set(self._open)
+        return heir
+
+    def open(self, given: Given, context: Context, implicit: bool = False) -> OpenSerial:
         """Note a port as open, and make the request that opens it."""
         usual = context.parameters.get("SERIAL_PORT")
         port = given.get("script", usual)
@@ -82,39 +81,53 @@ class OpenPorts:
                 line["baudrate"] = whole_number()(context.parameters["SERIAL_BAUDRATE"])
             except ValueError as error:
                 raise Unusable(f"the baudrate in SERIAL_BAUDRATE {error}") from None
-        self._defaults[port] = {key: given[key] for key in EXCHANGE_KEYS if key in given}
-        return OpenSerial(port, **line)
+        self._open[port] = given
+        self._kept.discard(port)
+        _refuse_two_endings(given)
+        if "prompt" in given and "prompt_pattern" in given:
+            raise Unusable("give prompt or prompt_pattern, not both", "prompt_pattern")
+        prompt = given.get("prompt") or given.get("prompt_pattern", "")
+        if "exit_code_from" in given and not prompt:
+            raise Unusable("exit_code_from needs a prompt to be typed at", "exit_code_from")
+        return OpenSerial(
+            port,
+            **line,
+            prompt_pattern=prompt,
+            exit_code_from=encoded("exit_code_from", given.get("exit_code_from", ""), "text"),
+            fail_on=given.get("fail_on", ()),
+            wait_ms=given.get("timeout_ms", 0),
+            implicit=implicit,
+        )
 
     def close(self, port: str, context: Context) -> None:
-        """Note a port as closed, or all of them."""
+        """Note a port as closed, or all of the case's own."""
         self._look_up(port, context)
-        self._defaults = {p: keys for p, keys in self._defaults.items() if port not in ("", p)}
+        for name in [port] if port else self._open.keys() - self._kept:
+            self._open.pop(name, None)
 
-    def in_use(self, given: Given, context: Context) -> tuple[list[OpenSerial], str]:
-        """Find the port of an exchange, with the request that opens it if none is open yet."""
-        opening = [] if self._defaults else [self.open({}, context)]
-        if "port" not in given and len(self._defaults) > 1:
+    def in_use(self, given: Given, context: Context) -> PortInUse:
+        """Find the port of an exchange, opening SERIAL_PORT if none is open yet."""
+        opening = () if self._open else (self.open({}, context, implicit=True),)
+        if "port" not in given and len(self._open) > 1:
             raise Unusable("several ports are open, so the step must name its port")
-        port = given.get("port", next(iter(self._defaults)))
+        port = given.get("port", next(iter(self._open)))
         if not self._look_up(port, context):
             raise Unusable("the step's port is not open", "port")
-        return opening, port
-
-    def exchange(self, port: str, given: Given) -> dict[str, Any]:
-        """Lay an action's options over its port's, with `until` as bytes."""
-        defaults = self._defaults[port]
-        if not given.keys().isdisjoint(_ENDINGS):  # a step that says how its reply ends says all
-            defaults = {key: value for key, value in defaults.items() if key not in _ENDINGS}
-        own = {key: value for key, value in given.items() if key in EXCHANGE_KEYS}
-        options = {"encoding": "hex", "reply": True, **defaults, **own}
-        if "until" in options:
-            written_with = defaults if "until" in defaults else own
-            encoding = written_with.get("encoding", options["encoding"])
-            options["until"] = encoded("until", options["until"], encoding)
-        return options
+        return PortInUse(port, self._open[port], opening, context.retrying)
 
     def _look_up(self, port: str, context: Context) -> bool:
         """Whether a port is open. Names that wait for a parameter may yet turn out to be one."""
-        if port and port not in self._defaults:
-            context.certain &= not any(isinstance(n, Unknown) for n in (port, *self._defaults))
-        return port in self._defaults
+        if port and port not in self._open:
+            context.certain &= not any(isinstance(n, Unknown) for n in (port, *self._open))
+        return port in self._open
+
+
+def implied_by(options: Given) -> dict[str, str]:
+    """Give the options to record for an exchange, so that reports know how to show its bytes."""
+    return {"encoding": "text"} if options["text"] else {}
+
+
+def _refuse_two_endings(options: Given) -> None:
+    others = [key for key in ENDING_KEYS if key in options and key != "listen_ms"]
+    if "listen_ms" in options and others:
+        raise Unusable(f"listen_ms takes all that arrives, so {others[0]} would do nothing")

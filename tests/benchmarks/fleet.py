@@ -33,6 +33,7 @@ variants:
       - command: serial_write
         script: "$NUMBER\\n"
         encoding: text
+        echo: keep
         until: "\\n"
         assertions: [{{extractor: reply.text, matcher: equals, expected: "$NUMBER"}}]
 """

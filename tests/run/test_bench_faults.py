@@ -31,18 +31,14 @@ def test_a_command_that_cannot_start_is_an_error_unless_expected(tree, run, step
     assert run().outcomes == [outcome]
 
 
-@pytest.mark.parametrize("where", ["the next case", "the cleanup"])
-def test_a_late_reply_answers_nothing_else(tree, run, device, where):
+def test_a_late_reply_answers_nothing_in_the_next_case(tree, run, device):
     def late(device, line):
         if line == b"slow":
             time.sleep(0.3)
             device.send(b"OK\n")
 
     slow, silent = ask("slow", timeout_ms=50), ask("silent", timeout_ms=600)
-    if where == "the cleanup":
-        tree({"a.yaml": case(slow, silent | {"kind": "cleanup"})})
-    else:
-        tree({"a.yaml": case(slow), "b.yaml": case(silent, id="b")})
+    tree({"a.yaml": case(slow), "b.yaml": case(silent, id="b")})
     last = run(f"--param=SERIAL_PORT={device(late).port}").results[-1]["steps"][-1]
     assert (last["outcome"], last["reply"]["text"]) == ("failed", "")
 

@@ -16,7 +16,7 @@ variants:
       - {{command: serial_write, script: "{name}.2\\n", {reply}}}
       - {{command: serial_write, script: "{name}.clean\\n", {reply}, kind: cleanup}}
 """
-REPLY = 'encoding: text, until: "\\n", timeout_ms: 300000'
+REPLY = 'encoding: text, echo: keep, until: "\\n", timeout_ms: 300000'
 
 
 class Lab(ExitStack):

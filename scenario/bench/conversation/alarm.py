@@ -53,7 +53,7 @@ class Alarm:
 
     def rings(self) -> bool:
         """Whether it has gone off, and that is not reported yet."""
-        is_behind = self._searched < len(self._screen.text) and not self._echo
+        is_behind = self._armed and self._searched < len(self._screen.text) and not self._echo
         if is_behind and time.perf_counter() - self._heard_at > _LINE_PATIENCE:
             self._search(len(self._screen.text))
         return bool(self._message)

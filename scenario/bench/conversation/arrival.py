@@ -126,8 +126,11 @@ class Arrival:
         if not settled and (not isinstance(echo, Echo) or echo.midway or _is_certain(echo)):
             return
         view = View(screen, self._raw_start, self._text_start)
-        found = [rule.find(view, self._seen_raw, self._seen_text) for rule in self._rules]
-        cut = min(filter(None, found), key=lambda cut: (not cut.sure, cut.end), default=None)
+        cut = None
+        for rule in self._rules:
+            found = rule.find(view, self._seen_raw, self._seen_text)
+            if found and (not cut or (not found.sure, found.end) < (not cut.sure, cut.end)):
+                cut = found
         if not (cut and cut.sure):
             self._seen_raw, self._seen_text = len(screen.raw), len(screen.text)
             if self._by_silence and self._has_begun():

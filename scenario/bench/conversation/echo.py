@@ -1,6 +1,8 @@
 """Telling a device's repetition of what was typed from its answer."""
 
 import re
+from functools import lru_cache
+from itertools import accumulate
 
 from scenario.bench.screen import Screen, characters, readable, size_of
 
@@ -21,10 +23,7 @@ class Echo:
         self.decided = False
         self.midway = False  # the text so far ends in what may be a part of the echo
         self.whole = False  # and that part lacks only its line end
-        self._typed, self._line_ends = b"", set()
-        for line in readable(typed).splitlines():
-            self._typed += line.translate(None, _UNSEEN)
-            self._line_ends.add(len(self._typed))
+        self._typed, self._line_ends = _seen_of(typed)
         self._reached = 0  # how much of it has been repeated
         self._wraps = len(self._typed) >= _WRAPS_FROM
         self._redraws = False  # the latest line will be drawn again
@@ -129,3 +128,10 @@ class ConsoleEcho(Echo):
         while reached is None and (prompt := next(prompts, None)):
             reached = super()._reach(line[size_of(shown[: prompt.end()]) :])
         return reached
+
+
+@lru_cache(maxsize=16)
+def _seen_of(typed: bytes) -> tuple[bytes, frozenset[int]]:
+    """The visible bytes of a payload, and where among them its lines end."""
+    lines = [line.translate(None, _UNSEEN) for line in readable(typed).splitlines()]
+    return b"".join(lines), frozenset(accumulate(map(len, lines)))

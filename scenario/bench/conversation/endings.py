@@ -1,6 +1,7 @@
 """The ways in which a reply ends. Each finds the same end however the bytes were cut."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from scenario.bench.requests.exchange import Exchange, LengthField
@@ -39,7 +40,7 @@ def rules_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[Rule]:
         rules.append(Length(request.length))
     if request.until:
         as_text = request.text and b"\x1b" not in request.until
-        rules.append(UntilText(request.until) if as_text else UntilBytes(request.until))
+        rules.append(_until_text(request.until) if as_text else UntilBytes(request.until))
     if request.until_pattern:
         rules.append(UntilPattern(re.compile(request.until_pattern, re.MULTILINE)))
     if prompt and not rules and not request.listen_ms:
@@ -104,6 +105,9 @@ class UntilText:
         if only_returns or not screen.text.startswith(self._text, at):
             return None
         return Cut(screen.place(at + len(self._text) - 1) + 1, sure=run.end() < screen.read)
+
+
+_until_text = lru_cache(maxsize=64)(UntilText)
 
 
 class UntilPattern:

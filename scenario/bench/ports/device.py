@@ -14,12 +14,12 @@ def open_device(device: str, request: OpenSerial) -> Wire:
     port = serial.serial_for_url(device, exclusive=True, do_not_open=True)
     set_lines(port, request)
     # Timeouts are set once, as each change reconfigures the port.
-    selectable = type(port).fileno is not io.RawIOBase.fileno
+    selectable = type(port) is serial.Serial and type(port).fileno is not io.RawIOBase.fileno
     port.timeout, port.write_timeout = (0, 0) if selectable else (POLL_SECONDS, 5)
     port.open()
-    if type(port) is serial.Serial and selectable:  # whose reads would only ask the system again
+    if selectable:  # its own reads and writes would only ask the system again
         return DescriptorWire(io.FileIO(port.fileno(), "r+", closefd=False), port.close)
-    return DescriptorWire(port) if selectable else PolledWire(port)
+    return PolledWire(port)
 
 
 def set_lines(port: serial.SerialBase, request: OpenSerial) -> None:
@@ -33,7 +33,7 @@ def set_lines(port: serial.SerialBase, request: OpenSerial) -> None:
 
 
 class PolledWire:
-    """A Windows port, or a URL with no descriptor, opened with a timeout of POLL_SECONDS."""
+    """A Windows port or a URL, opened with a timeout of POLL_SECONDS."""
 
     def __init__(self, port: serial.SerialBase) -> None:
         self._port = port

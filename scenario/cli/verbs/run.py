@@ -53,6 +53,7 @@ from scenario.reports.formats import DRY_RUN
     help="Run each case N times.",
 )
 @click.option("--label", "labels", multiple=True, metavar="K=V", help="A fact for every report.")
+@click.option("--live", is_flag=True, help="Print what goes through the ports as it happens.")
 @click.option("--dry-run", is_flag=True, help="Print the rendered steps and their hash.")
 @format_option("text", "json")
 @junit_option
@@ -74,6 +75,7 @@ def command(
     max_failures: int | None,
     repeat: int,
     labels: tuple[str, ...],
+    live: bool,
     dry_run: bool,
     form: str,
     junit: Path | None,
@@ -122,7 +124,7 @@ def command(
         )
     else:
         plan = make_plan(suite, request, cache)
-    benches = choose_benches(suite.settings, names)
+    benches = [bench._replace(live=live) for bench in choose_benches(suite.settings, names)]
     wanted = [case.target for case in plan.cases if case.job]
     refuse_unserved(benches, wanted)
     if dry_run:

@@ -3,8 +3,9 @@
 import time
 from typing import NamedTuple
 
+from scenario.bench.driver import BenchError
 from scenario.bench.waiting import milliseconds
-from scenario.results.record import Result
+from scenario.results.record import Location, Result, Traffic
 from scenario.run.execute.case_file import follow
 from scenario.run.execute.ledger import Ledger
 from scenario.run.execute.masking import Masker
@@ -13,7 +14,7 @@ from scenario.run.execute.redaction import redacted
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import ReplySource
 from scenario.run.execute.tracker import Tracker
-from scenario.run.model import Emit, Job, Program
+from scenario.run.model import Emit, Job, Program, StepEnded
 from scenario.steps.binding import Binding
 from scenario.steps.command import Context
 
@@ -39,7 +40,7 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
         return result
     result, start = result._replace(started=time.time()), time.perf_counter()
     emit(redacted(result, ready.masker))
-    ledger = Ledger(variant.outline, ready.masker, emit)
+    ledger = Ledger(variant.outline, ready.masker, _with_transcripts(source, emit))
     session = Session(ready.binding, ready.context, source, ledger)
     tracker = Tracker(session, variant.body)
     procedure = Procedure(session, tracker, ready.job.target)
@@ -50,13 +51,48 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
             call(variant.body, variant.id, procedure, tracker)
         else:
             follow(variant.body, procedure, tracker)
+    elapsed_ms, last_words = milliseconds(start, time.perf_counter()), _finish(source, ledger)
     result = result.ended(*ledger.ending(variant.drift, variant.known_failure))._replace(
         known=variant.known_failure, overridden=session.overridden()
     )
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
-    result = result._replace(procedure="", elapsed_ms=milliseconds(start, time.perf_counter()))
-    emit(result := redacted(result, ledger.masker))
+    result = result._replace(procedure="", elapsed_ms=elapsed_ms, alarm=source.alarm)
+    emit(result := redacted(result, ledger.masker)._replace(transcript=last_words))
     if ledger.abort:
         raise ledger.abort
     return result
+
+
+def _with_transcripts(source: ReplySource, emit: Emit) -> Emit:
+    """Make each step take along what has gone through the ports since the one before."""
+    transcripts: dict[int, tuple[Traffic, ...]] = {}
+
+    def emit_step(event: StepEnded | Result) -> None:
+        assert isinstance(event, StepEnded)
+        number, step = event
+        if transcript := transcripts.get(number, ()) + source.transcript():
+            transcripts[number] = transcript
+            event = StepEnded(number, step._replace(transcript=transcript))
+        emit(event)
+
+    return emit_step
+
+
+def _finish(source: ReplySource, ledger: Ledger) -> tuple[Traffic, ...]:
+    """End the case on the bench, and fail it if a device has said what `fail_on` names."""
+    last_words: tuple[Traffic, ...] = ()
+    try:
+        last_words = source.finish(troubled=ledger.trouble is not None and not ledger.abort)
+    except KeyboardInterrupt as interrupt:
+        ledger.stop(interrupt)
+    except BenchError as error:
+        ledger.refusal(str(error))
+    if source.alarm and not (ledger.trouble and source.alarm in ledger.trouble.reason):
+        if not ledger.abort and ledger.trouble and ledger.trouble.outcome != "failed":
+            ledger.trouble = None  # the crash is the cause of whatever went wrong after it
+        ledger.place = (), Location()
+        ledger.record(
+            ledger.blank("check", Location())._replace(outcome="failed", reason=source.alarm)
+        )
+    return last_words

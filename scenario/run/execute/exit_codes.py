@@ -13,7 +13,7 @@ _LOOKUP = re.compile(r"\s*(?:command +-[vV]|type) (?:[^;&|\n]|(?<=>)&)*\s*")
 
 def was_started(step: StepRecord) -> bool:
     """Whether a script's exit code is its commands' own."""
-    return _code(step) not in _NOT_STARTED or bool(_LOOKUP.fullmatch(step.script))
+    return not _why_not_started(step) or bool(_LOOKUP.fullmatch(step.script))
 
 
 def is_judged_by(expectation: Expectation, extractor: str, step: StepRecord) -> bool:
@@ -26,10 +26,15 @@ def is_judged_by(expectation: Expectation, extractor: str, step: StepRecord) -> 
 def failed_by_exit(step: StepRecord) -> StepRecord:
     """Make a step what it is if nothing judges its exit code."""
     reason = f"the script exited with {_code(step)}"
-    if cause := _NOT_STARTED.get(_code(step)):
+    if cause := _why_not_started(step):
         reason += f", as a command in it {cause}"
     reason = "; ".join(filter(None, (reason, step.reason)))
     return step._replace(outcome="error" if cause else "failed", reason=reason)
+
+
+def _why_not_started(step: StepRecord) -> str:
+    """Tell what a code of the bench's shell means. That of a device's shell is the product's."""
+    return "" if step.request.data else _NOT_STARTED.get(_code(step), "")
 
 
 def _code(step: StepRecord) -> int | None:

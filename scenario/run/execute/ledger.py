@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sized
 from contextlib import contextmanager
 
 from scenario.reports.wording import counted, mismatch
-from scenario.results.record import Location, Outcome, StepRecord, Traffic
+from scenario.results.record import Location, Outcome, StepRecord
 from scenario.run.execute.checklist import Checklist
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.redaction import redacted
@@ -48,7 +48,6 @@ class Ledger:
         self._erred = False  # a step did, be it after the first trouble
         self._waivers: list[StepRecord] = []
         self._trial: Trial | None = None
-        self._unrecorded: tuple[Traffic, ...] = ()  # the transcript of dropped attempts
 
     def enter(self, path: StepPath, site: Callable[[], Hashable] = object) -> None:
         """Begin a markdown step."""
@@ -79,7 +78,7 @@ class Ledger:
 
     @contextmanager
     def trial(self, attempt: int) -> Iterator[Trial]:
-        """Hold back the steps of an attempt. If it is dropped, only their transcript is left."""
+        """Hold back the steps of an attempt. If it is dropped, they are never recorded."""
         outer, count, erred = self._trial, self.count, self._erred
         trial = self._trial = Trial(self.trouble)
         try:
@@ -88,13 +87,9 @@ class Ledger:
             self._trial = outer
             if trial.is_dropped:
                 self.count, self.trouble, self._erred = count, trial.trouble_before, erred
-            for number, step in trial.steps.items():
-                if trial.is_dropped:
-                    self._unrecorded += step.transcript
-                else:
-                    heard, self._unrecorded = self._unrecorded + step.transcript, ()
-                    attempts = max(attempt, step.attempts)
-                    self._send(number, step._replace(attempts=attempts, transcript=heard))
+            else:
+                for number, step in trial.steps.items():
+                    self._send(number, step._replace(attempts=max(attempt, step.attempts)))
 
     def end_as(self, ending: Ending) -> None:
         """Decide the outcome, unless something went wrong before. Any fault outweighs a skip."""

@@ -4,12 +4,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from os import PathLike, fspath
-from typing import Literal, NoReturn, TypedDict, TypeVar, Unpack
+from typing import NoReturn, TypeVar, Unpack
 
 from scenario.results.record import Location
 from scenario.run.execute.judging import measured
 from scenario.run.execute.polling import poll
 from scenario.run.execute.reply import Reply
+from scenario.run.execute.serial_options import (
+    ConsoleOptions,
+    PortSettings,
+    ReadOptions,
+    WriteOptions,
+)
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import Answer, needs_bench
 from scenario.run.execute.tracker import Ended, Tracker, Waived
@@ -31,29 +37,6 @@ def variant(
 ) -> Callable[[Function], Function]:
     """Mark a function as the procedure for a target. The mark is read from the source."""
     return lambda function: function
-
-
-class Exchange(TypedDict, total=False):
-    """How a serial payload is written, and how its reply ends."""
-
-    encoding: Literal["hex", "text"]
-    until: str | bytes
-    length: int
-    idle_ms: int
-    reply: Literal["none", "read"]
-    timeout_ms: int
-
-
-class PortSettings(Exchange, total=False):
-    """A serial port's settings, and its defaults for `serial_write`."""
-
-    baudrate: int
-    bytesize: int
-    parity: str
-    stopbits: float
-    rtscts: bool
-    dtr: bool
-    rts: bool
 
 
 class Procedure:
@@ -105,13 +88,23 @@ class Procedure:
         return self.command("open_serial", port, **settings)
 
     def serial_write(
-        self, script: str | bytes, *, port: str | None = None, **options: Unpack[Exchange]
+        self, script: str | bytes, *, port: str | None = None, **options: Unpack[WriteOptions]
     ) -> Reply:
         """Write bytes, or a string in the `encoding`, and read one reply."""
         return self.command("serial_write", script, port=port, **options)
 
+    def serial_read(self, *, port: str | None = None, **options: Unpack[ReadOptions]) -> Reply:
+        """Read one reply, from what has come since the last command began that was no read."""
+        return self.command("serial_read", port=port, **options)
+
+    def console(
+        self, script: str, *, port: str | None = None, **options: Unpack[ConsoleOptions]
+    ) -> Reply:
+        """Type a line at the port's prompt. The reply is its output alone."""
+        return self.command("console", script, port=port, **options)
+
     def close_serial(self, port: str | None = None) -> Reply:
-        """Close a port, by default all."""
+        """Close a port, by default all that the case has opened."""
         return self.command("close_serial", port)
 
     def command(self, name: str, script: object = None, /, **keys: object) -> Reply:

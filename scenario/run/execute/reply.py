@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
+from scenario.bench.screen import readable
 from scenario.results.record import Capture
 from scenario.run.execute.judging import kept_for
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import Answer, needs_bench
 from scenario.steps.expect.paths import extract, parse_extractor
-from scenario.steps.expect.values import Missing
+from scenario.steps.expect.values import Missing, lines_of
 
 
 class Reply:
@@ -29,9 +30,20 @@ class Reply:
 
     @property
     def text(self) -> str:
-        return self.data.decode(errors="replace")
+        """The text. That from a port has no escape sequences, and `\\n` for each line end."""
+        return self._readable().decode(errors="replace")
 
     stdout = text
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines of the text, with no line ends and no blank lines around them."""
+        return lines_of(self.text)
+
+    @property
+    def raw(self) -> str:
+        """The text untouched."""
+        return self.data.decode(errors="replace")
 
     @property
     def stderr(self) -> str:
@@ -40,7 +52,7 @@ class Reply:
 
     @property
     def json(self) -> Any:
-        data = self.data
+        data = self._readable()
         try:
             return json.loads(data)
         except (ValueError, RecursionError):
@@ -59,7 +71,9 @@ class Reply:
 
     @property
     def elapsed_ms(self) -> float:
-        return self._answer.raw.elapsed_ms
+        """How long the reply took. Reading it fails if the reply was there beforehand."""
+        elapsed_ms: float = self.read("reply.elapsed_ms")
+        return elapsed_ms
 
     def read(self, extractor: str, *, pattern: str = "") -> Any:
         """Give the value that an extractor reads, such as a plugin's. A missing one fails."""
@@ -72,6 +86,9 @@ class Reply:
         if isinstance(value, Missing):
             raise AssertionError(f"{extractor} is not there: {value.reason}")
         return value
+
+    def _readable(self) -> bytes:
+        return readable(self.data) if self._answer.raw.from_port else self.data
 
     def _whole(self, data: bytes, kept: Capture) -> bytes:
         if kept.truncated:

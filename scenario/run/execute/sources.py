@@ -1,13 +1,17 @@
-"""Where a procedure's replies come from: a bench, or a stored run."""
+"""Where a procedure's replies come from, and the one source that is a bench."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import BenchError, Driver, RawReply
+from scenario.bench.requests import Request
+from scenario.bench.requests.exchange import Exchange
 from scenario.bench.requests.read_file import ReadFile
-from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord
+from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, Span, within
-from scenario.run.execute.redaction import redacted
+from scenario.run.execute.transcript import Transcriber, stream_spans
 from scenario.steps.command import Call
 
 
@@ -31,6 +35,7 @@ class ReplySource(Protocol):
     """A bench, or a stored run in its place."""
 
     is_stored: bool
+    alarm: str  # why the case fails whatever else happens: a device said what `fail_on` names
 
     def fetch(self, path: str) -> Attachment:
         """Get a file from the bench, or raise BenchError."""
@@ -41,39 +46,83 @@ class ReplySource(Protocol):
     def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
         """Get the reply to a call, or raise BenchError. A `troubled` case can no longer pass."""
 
+    def transcript(self) -> tuple[Traffic, ...]:
+        """Take what has gone through the ports since the last time, with its secrets masked."""
+
+    def finish(self, troubled: bool) -> tuple[Traffic, ...]:
+        """End the case, and take the last of its transcript. May raise BenchError."""
+
 
 def needs_bench(reason: str) -> str:
     return f"needs a bench: {reason}"
 
 
 class Live:
-    """Gets replies from a bench."""
+    """Gets replies from a bench. With `keeps`, what the case opens and starts outlives it."""
 
     is_stored = False
 
-    def __init__(self, driver: Driver, masker: Masker) -> None:
-        self._driver, self._masker = driver, masker
+    def __init__(self, driver: Driver, masker: Masker, keeps: bool = False) -> None:
+        self.alarm = ""
+        self.disturbed = False  # a port that a setup keeps was closed, or has vanished
+        self._driver, self._masker, self._keeps = driver, masker, keeps
+        self._transcriber = Transcriber(masker)
         self._heard: dict[str, bytes] = {}  # the last bytes read from each port
 
     def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
+        cleans = step.kind == "cleanup"
         try:
             for request in call.requests:
-                raw = self._driver.execute(request)
+                raw = self._execute(request, call, hurried=cleans)
         except BenchError as error:
-            if error.arrived and call.stream is not None:
+            if not error.arrived or call.stream is None:
+                raise
+            if cleans or not self.alarm:
                 record = self._serial_record(error.arrived, call.stream, lost=True)
                 raise PortLost(str(error), record) from error
-            raise
+            raw = error.arrived  # it crashed, and then dropped off the bus
         if call.stream is not None:
-            return Answer(raw, self._serial_record(raw, call.stream))
-        cut = bool(raw.failure) and raw.exit_code is None
-        output = self._capture(raw.data, raw.truncated, cut)
-        stderr = self._capture(raw.stderr, raw.stderr_truncated, cut)
-        record = ReplyRecord(output, raw.elapsed_ms, stderr, raw.exit_code, details=raw.details)
-        return Answer(raw, record._replace(timed_out=cut, failure="" if cut else raw.failure))
+            record = self._serial_record(raw, call.stream)
+        else:
+            cut = bool(raw.failure) and raw.exit_code is None
+            output = self._capture(raw.data, raw.truncated, cut)
+            stderr = self._capture(raw.stderr, raw.stderr_truncated, cut)
+            record = ReplyRecord(output, raw.elapsed_ms, stderr, raw.exit_code, details=raw.details)
+            record = record._replace(timed_out=cut, failure="" if cut else raw.failure)
+        if self.alarm and not cleans:
+            raw = replace(raw, failure=self.alarm)
+            record = record._replace(timed_out=False, failure=self.alarm)
+        return Answer(raw, record)
+
+    def transcript(self) -> tuple[Traffic, ...]:
+        return self._transcriber.take()
+
+    def finish(self, troubled: bool) -> tuple[Traffic, ...]:
+        if self._keeps:
+            self._driver.keep()
+        last = self._driver.end_case(linger=troubled)
+        self._note(last)
+        self.disturbed = last.disturbed
+        # The rest of a secret that a timeout broke off may come to the next case.
+        return self._transcriber.take(broken_off=1 if troubled else SHORTEST_END)
+
+    def _execute(self, request: Request, call: Call, hurried: bool) -> RawReply:
+        if isinstance(request, Exchange):
+            self._transcriber.speaks(call.stream or "", binary=not request.text)
+            request = replace(request, settle_ms=0) if hurried else request
+        try:
+            self._note(raw := self._driver.execute(request))
+        except BenchError as error:
+            self._note(error.arrived or RawReply())
+            raise
+        return raw
+
+    def _note(self, raw: RawReply) -> None:
+        self._transcriber.add(raw.traffic)
+        self.alarm = self.alarm or raw.alarm
 
     def fetch(self, path: str) -> Attachment:
-        raw = self._driver.execute(ReadFile(path))
+        self._note(raw := self._driver.execute(ReadFile(path)))
         # No secret must be left cut in half.
         size = len(raw.data) - self._masker.reach * raw.truncated
         return Attachment(path, raw.data[:size], raw.truncated)
@@ -93,82 +142,19 @@ class Live:
             read = heard + raw.before + raw.data
             # The rest of a secret that is broken off here may come to the next case.
             head = 1 if raw.failure or lost else SHORTEST_END
-            spans = self._masker.spans(read + raw.after, head, 0 if heard else SHORTEST_END)
+            spans = stream_spans(self._masker, read + raw.after, head, 0 if heard else SHORTEST_END)
             self._heard[port] = read[-self._masker.reach :]
         start, parts = len(heard), []
         for data in (raw.before, raw.data, raw.after):
             parts.append(Capture(data, spans and within(spans, start, start + len(data))))
             start += len(data)
         before, output, after = parts
-        output = output._replace(truncated=True) if raw.truncated else output
         return ReplyRecord(
-            output,
+            output._replace(truncated=True) if raw.truncated else output,
             raw.elapsed_ms,
+            exit_code=raw.exit_code,
             before=before,
             after=after,
             timed_out=bool(raw.failure),
             lost=lost,
         )
-
-
-class Replay:
-    """Gives a stored reply only to the command that it answered, after the same ones before it."""
-
-    is_stored = True
-
-    def __init__(self, steps: Sequence[StepRecord], masker: Masker) -> None:
-        self._steps = steps
-        self._files = [file for step in steps for file in step.attachments]
-        self._masker = masker
-        self._left = [step for step in steps if step.command and step.outcome != "not_run"][::-1]
-
-    def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
-        while troubled and _cleans(step) and self._left and not _cleans(self._left[-1]):
-            self._left.pop()  # that run went further than this one
-        if not self._left or (_cleans(self._left[-1]) and not _cleans(step)):
-            raise BenchError(needs_bench("this step never ran"))
-        stored = self._left.pop()
-        if not _same_command(stored, redacted(step, self._masker)):
-            raise BenchError(needs_bench("this step's command has changed"))
-        if (reply := stored.reply) is None or reply.lost:
-            raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
-        raw = RawReply(
-            reply.elapsed_ms,
-            reply.output.data,
-            reply.output.truncated,
-            (stored.reason or "timed out") if reply.timed_out else reply.failure,
-            reply.exit_code,
-            reply.stderr.data,
-            reply.stderr.truncated,
-            details=reply.details,
-        )
-        return Answer(raw, reply, replayed=True)
-
-    def fetch(self, path: str) -> Attachment:
-        name = self._masker.text(path)
-        if not (file := next((file for file in self._files if file.name == name), None)):
-            raise BenchError(needs_bench(f"that run did not keep {path}"))
-        self._files.remove(file)
-        return file
-
-    def doubts(self, attempt: Sequence[StepRecord]) -> bool:
-        """Only the last attempt is stored, so a failure stands only if it is that very one."""
-        stored = {step.ordinal: _verdicts(step) for step in self._steps}
-        return any(stored.get(step.ordinal) != _verdicts(step) for step in attempt)
-
-
-def _verdicts(step: StepRecord) -> object:
-    judged = [(one.extractor, one.pattern, one.matcher, one.expected) for one in step.expectations]
-    return step.outcome, judged, step.reason
-
-
-def _cleans(step: StepRecord) -> bool:
-    return step.kind == "cleanup"
-
-
-def _same_command(stored: StepRecord, step: StepRecord) -> bool:
-    if (stored.command, stored.options) != (step.command, step.options):
-        return False
-    if step.request.data and not (stored.request.masked or step.request.masked):
-        return stored.request == step.request  # however the bytes are spelt
-    return stored.script == step.script

@@ -23,6 +23,7 @@ class Bench(NamedTuple):
     targets: tuple[Target, ...] = ()  # with none listed it serves all
     parameters: Mapping[str, Any] = {}
     holder: str = ""  # this run, as its lock names it; without one the bench is not locked
+    live: bool = False  # what goes through its ports is printed as it happens
 
     def serves(self, target: str) -> bool:
         if not self.targets or target in ("", ANY):

@@ -63,6 +63,11 @@ class Station(ExitStack):
             if not self._desk.has_work():
                 return None
             time.sleep(4 * TICK)
+        if bench.live:
+            from scenario.run.execute.live_view import LiveView
+
+            driver.follow(view := LiveView(self._shift.masker, bench.name))
+            self.callback(view.flush)
         return driver
 
     def _carry_out(self, case: Case, driver: Driver) -> None:

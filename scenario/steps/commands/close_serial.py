@@ -3,7 +3,8 @@
 from scenario.bench.requests.close_serial import CloseSerial
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import TIMEOUT
-from scenario.steps.serial import OpenPorts, port_key
+from scenario.steps.serial import OpenPorts
+from scenario.steps.serial_keys import port_key
 
 
 def _prepare(given: Given, context: Context) -> Call:
@@ -13,7 +14,10 @@ def _prepare(given: Given, context: Context) -> Call:
 
 
 COMMAND = Command(
-    {"script": port_key("The port. By default all."), "timeout_ms": TIMEOUT},
+    {
+        "script": port_key("The port. By default all that the case has opened."),
+        "timeout_ms": TIMEOUT,
+    },
     _prepare,
     display=Display(script_label="port"),
 )

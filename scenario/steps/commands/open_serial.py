@@ -1,7 +1,8 @@
 """Open a serial port, with the defaults for the exchanges on it."""
 
 from scenario.steps.command import Call, Command, Context, Display, Given
-from scenario.steps.serial import EXCHANGE_KEYS, LINE_KEYS, OpenPorts, port_key
+from scenario.steps.serial import OpenPorts
+from scenario.steps.serial_keys import CONSOLE_KEYS, DEVICE_KEYS, LINE_KEYS, WRITE_KEYS, port_key
 
 
 def _prepare(given: Given, context: Context) -> Call:
@@ -9,7 +10,13 @@ def _prepare(given: Given, context: Context) -> Call:
 
 
 COMMAND = Command(
-    {"script": port_key("The port. By default SERIAL_PORT."), **LINE_KEYS, **EXCHANGE_KEYS},
+    {
+        "script": port_key("The port. By default SERIAL_PORT."),
+        **LINE_KEYS,
+        **DEVICE_KEYS,
+        **WRITE_KEYS,
+        **CONSOLE_KEYS,
+    },
     _prepare,
     display=Display(script_label="port"),
 )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
 from scenario.steps.expect.extractors import Span
 from scenario.steps.expect.matchers import MatchResult, fragment, match, matcher_named
@@ -41,7 +43,7 @@ def check_assertion(assertion: Assertion) -> None:
     sample = path.extractor.sample
     if path.on_hex:
         sample = Hex("0" if path.pattern or path.splits_a_byte else "00")
-    elif path.pattern or sample is None:
+    elif path.pattern or sample is None or (sample == [] and int in map(type, path.parts)):
         sample = ""
     try:
         match(sample, assertion.matcher, assertion.expected)
@@ -116,5 +118,5 @@ def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) ->
         if span is None or not any(a < span[1] and span[0] < b for a, b in hidden):
             return False
     known = hidden[0][0]
-    start = RawReply(data=reply.data[:known], stderr=reply.stderr[:known])
+    start = replace(reply, data=reply.data[:known], stderr=reply.stderr[:known])
     return not _is_final(extract(path, start), assertion)

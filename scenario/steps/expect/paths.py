@@ -94,7 +94,7 @@ def parse_extractor(path: str, pattern: str = "") -> ValuePath:
         raise Unusable(str(error), "extractor") from None
     if rest and isinstance(extractor.sample, int | float):
         raise Unusable(f"reply.{field} is a number, and has no parts", "extractor")
-    if isinstance(extractor.sample, str) and any(isinstance(part, str) for part in rest):
+    if isinstance(extractor.sample, str | list) and any(isinstance(part, str) for part in rest):
         raise Unusable(f"reply.{field} has no fields, as reply.json has", "extractor")
     on_hex = isinstance(extractor.sample, Hex)
     if not on_hex and any(isinstance(part, tuple) for part in rest):
@@ -176,7 +176,7 @@ def _narrow(text: str, parts: tuple[Part, ...], pattern: re.Pattern[str] | None)
             continue
         ends = (part,) if isinstance(part, int) else (part.start, part.stop)
         if any(end is not None and end < 0 for end in ends):
-            stop = start + len(without_line_end(text[start:stop]))
+            stop = _compared(text, start, stop)[1]
             if_longer = "same" if if_longer == "same" else "other"
         if (bounds := _bounds(part, stop - start)) is None:
             unit = "hex digit" if isinstance(text, Hex) else "character"
@@ -187,12 +187,23 @@ def _narrow(text: str, parts: tuple[Part, ...], pattern: re.Pattern[str] | None)
         start, stop = start + bounds[0], start + bounds[1]
     if pattern:
         if_longer = "same" if if_longer == "same" else "other"
-        group, searched = min(pattern.groups, 1), text[start:stop]
-        match = pattern.search(without_line_end(searched)) or pattern.search(searched)
+        group, (first, last) = min(pattern.groups, 1), _compared(text, start, stop)
+        if match := pattern.search(text[first:last]):
+            start = first
+        else:
+            match = pattern.search(text[start:stop])
         if match is None or match[group] is None:
             return Extracted(Missing("the pattern does not match"), None, if_longer)
         start, stop = start + match.start(group), start + match.end(group)
     return Extracted(type(text)(text[start:stop]), (start, stop), if_longer)
+
+
+def _compared(text: str, start: int, stop: int) -> tuple[int, int]:
+    """Narrow a stretch of a text to what lies inside the line ends that are not compared."""
+    stretch = type(text)(text[start:stop])
+    inner = without_line_end(stretch)
+    start += stretch.find(inner)
+    return start, start + len(inner)
 
 
 def _bounds(part: int | slice, size: int) -> tuple[int, int] | None:

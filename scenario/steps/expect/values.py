@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+from scenario.bench.screen import characters, readable
 from scenario.steps.placeholders import Unusable
 
 _HEX_GROUP = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
@@ -14,6 +15,10 @@ MAX_NUMBER_LENGTH = 2048
 
 class Hex(str):
     """Lower-case hex digits."""
+
+
+class Shown(str):
+    """Text from a port, as a person would read it. Line ends around it are not compared."""
 
 
 class Missing(NamedTuple):
@@ -43,7 +48,14 @@ def number(value: object) -> Decimal | None:
     return Decimal(int(match[3], 16)) if match[3] else Decimal(match[0])
 
 
+def lines_of(text: str) -> list[str]:
+    return text.strip("\n").split("\n") if text.strip("\n") else []
+
+
 def without_line_end(text: str) -> str:
+    """Give the part of a text that is compared."""
+    if isinstance(text, Shown):
+        return text.strip("\n")
     return text.removesuffix("\n").removesuffix("\r")
 
 
@@ -52,6 +64,14 @@ def as_text(value: object) -> str:
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="surrogateescape")
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_text_like(value: object, expected: object) -> str:
+    """Give what is expected as text, read in the way that the value was read."""
+    text = as_text(expected)
+    if not isinstance(value, Shown):
+        return text
+    return Shown(characters(readable(text.encode(errors="surrogateescape"))))
 
 
 def regex(text: str, key: str, on_hex: bool) -> re.Pattern[str]:

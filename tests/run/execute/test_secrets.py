@@ -47,11 +47,12 @@ ECHOES = {
     "a slice of JSON": shell("""echo '{"a": "$TOKEN"}'""", expect("json.a[1:9]", "equals", "x")),
     "the expected value": shell("echo other", expect("text", "one_of", ["$TOKEN"])),
     "a missing key": shell("echo {}", expect("json.$TOKEN", "equals", "x")),
-    "serial text": ask("PIN $TOKEN", WRONG),
+    "serial text": ask("PIN $TOKEN", WRONG, echo="keep"),
+    "an echo that is left out": ask("PIN $TOKEN", WRONG, timeout_ms=300),
     "serial bytes": ask("", WRONG) | {"script": "80 $TOKEN 0a", "encoding": "hex", "until": "0a"},
     "half a byte in": ask("", WRONG) | {"script": "8${TOKEN}f0a", "encoding": "hex", "until": "0a"},
-    "across the reply's end": ask("$TOKEN", WRONG, length=6),
-    "a timeout": ask("$TOKEN", until="never", timeout_ms=300),
+    "across the reply's end": ask("$TOKEN", WRONG, length=6, echo="keep"),
+    "a timeout": ask("$TOKEN", until="never", timeout_ms=300, echo="keep"),
     "cut by a timeout": shell("printf %.8s $TOKEN; sleep 60", timeout_ms=300),
 }
 
@@ -182,9 +183,8 @@ def test_a_name_that_any_project_holds_secret_is_secret(tree, leaks, monkeypatch
 def test_a_secret_that_lies_across_two_cases_is_masked_in_both(tree, run, device, cut):
     halves = {b"one": f"bad {SECRET[:cut]}", b"two": f"{SECRET[cut:]}\n"}
     port = device(lambda device, line: device.send(halves[line].encode())).port
-    tree(
-        {"a.yaml": case(ask("one", timeout_ms=1000)), "b.yaml": case(ask("two"), id="b")} | PROJECT
-    )
+    first, second = ask("one", timeout_ms=1000), ask("two", settle_ms=0)
+    tree({"a.yaml": case(first), "b.yaml": case(second, id="b")} | PROJECT)
     results = run(f"--param=SERIAL_PORT={port}").results
     heard = "".join(result["steps"][0]["reply"]["text"] for result in results)
     assert heard == f"bad {'*' * len(SECRET)}\n"

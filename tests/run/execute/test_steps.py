@@ -135,7 +135,7 @@ def test_fragments_join_and_a_second_line_can_be_read_next(tree, run, device):
 def test_old_bytes_never_pass_a_step(tree, run, device):
     wants_ok = ask("mute", expect("text", "equals", "OK"), timeout_ms=200)
     chatty = device(lambda device, line: device.send(b"OK\nOK\n") if line == b"talk" else None)
-    tree({"a.yaml": case(ask("talk"), wants_ok), "b.yaml": case(ask("talk"), id="b")})
+    tree({"a.yaml": case(ask("talk"), wants_ok), "b.yaml": case(ask("talk", settle_ms=50), id="b")})
     tree({"c.yaml": case(wants_ok, id="c")})
     answer = run(*on(chatty))
     assert answer.outcomes == ["failed", "passed", "failed"]
@@ -184,8 +184,9 @@ def test_a_missing_port_is_an_error_that_names_it(tree, run):
 def test_each_open_port_has_its_own_defaults(tree, run, device):
     one, two = device(echo), device(echo)
     write = {"command": "serial_write"}
+    lines = {"encoding": "text", "until": "\n", "echo": "keep"}
     steps = [
-        {"command": "open_serial", "script": one.port, "encoding": "text", "until": "\n"},
+        {"command": "open_serial", "script": one.port, **lines},
         {"command": "open_serial", "script": two.port, "length": 2},
         {
             **write,

@@ -11,7 +11,7 @@ from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.spec.model import collapse
 from scenario.steps.actions import keys_of
 from scenario.steps.model import Action, Assertion, SourceLine
-from scenario.steps.serial import payload
+from scenario.steps.serial_keys import payload
 from scenario.steps.validation import faults_of
 
 _STRUCTURE = frozenset(("ordinal", "step", "use", "skip", "todo", "assertions"))

@@ -1,0 +1,187 @@
+"""The keys of the serial commands, and how their values are read."""
+
+import re
+
+from scenario.bench.driver import MAX_REPLY_BYTES
+from scenario.bench.requests.exchange import LengthField
+from scenario.bench.screen import characters, readable
+from scenario.core.findings import suggestion
+from scenario.steps.expect.values import hex_digits
+from scenario.steps.keys import (
+    SCALAR,
+    TIMEOUT,
+    Key,
+    choice,
+    either,
+    list_of,
+    switch,
+    table_of,
+    text,
+    whole_number,
+)
+from scenario.steps.placeholders import PLACEHOLDER, Unknown, Unusable
+
+_PARITIES = ("none", "even", "odd", "mark", "space")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LENGTH_FIELD = {
+    "at": whole_number(MAX_REPLY_BYTES, least=0),
+    "size": whole_number(8),
+    "order": choice("big", "little"),
+    "plus": whole_number(MAX_REPLY_BYTES, least=-MAX_REPLY_BYTES),
+}
+
+
+def payload(value: object) -> str | bytes:
+    """Read bytes for a device, or text that stands for them in some encoding."""
+    return bytes(value) if isinstance(value, bytes | bytearray) else text(value)
+
+
+def encoded(key: str, value: str | bytes, encoding: str) -> bytes:
+    """Turn a payload into its bytes."""
+    if isinstance(value, bytes):
+        return value
+    if encoding != "hex" or isinstance(value, Unknown):
+        return value.encode(errors="surrogateescape")
+    digits = hex_digits(value)
+    if digits is None or len(digits) % 2:
+        hint = "for text, add encoding: text"
+        if PLACEHOLDER.fullmatch(value):
+            hint = 'a placeholder is not filled in here; in Python, write t.params["NAME"]'
+        raise Unusable(f"{key} is not whole bytes of hex; {hint}", key)
+    return bytes.fromhex(digits)
+
+
+def typed_line(value: object) -> str:
+    """Read one line to type at a prompt. A control character in it could run a second command."""
+    line = text(value).removesuffix("\n")  # as a block of YAML ends
+    if _CONTROL_CHARACTER.search(line):
+        raise ValueError(
+            "must be one line with no control character; serial_write can send any of those"
+        )
+    return line
+
+
+def port_key(description: str) -> Key:
+    return Key(description, is_script=lambda port: port.startswith("pty:"))
+
+
+def _pattern(value: object) -> str:
+    try:
+        pattern = re.compile(text(value))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is no regular expression: {error}") from None
+    if pattern.search(""):
+        raise ValueError("must not match where there is no text")
+    if re.search(r"\r(?![?*])|(?<!\\)\\r(?![?*])", re.sub(r"\[.+?\]", "", pattern.pattern)):
+        raise ValueError(r"sees every line end as \n, so its \r cannot match")
+    return pattern.pattern
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    return tuple(map(_pattern, value if isinstance(value, list | tuple) else [value]))
+
+
+def _prompt(value: object) -> str:
+    """Read a prompt, as the pattern that finds it."""
+    shown = characters(readable(encoded("prompt", text(value), "text"))).lstrip("\n")
+    if not shown.strip():
+        raise ValueError("must have something in it that can be seen")
+    return re.escape(shown)
+
+
+def _newline(value: object) -> bytes:
+    if not re.fullmatch(r"[\r\n]{1,2}", text(value)):
+        raise ValueError(r'must be "\r", "\n" or "\r\n", in double quotes')
+    return text(value).encode()
+
+
+def _length(value: object) -> int | LengthField:
+    if not isinstance(value, dict):
+        size: int = whole_number(MAX_REPLY_BYTES)(value)
+        return size
+    parts = {}
+    for key, part in value.items():
+        if key not in _LENGTH_FIELD:
+            hint = suggestion(str(key), _LENGTH_FIELD) or f"; it has {', '.join(_LENGTH_FIELD)}"
+            raise ValueError(f"has no key {key}{hint}")
+        try:
+            parts[key] = _LENGTH_FIELD[key](part)
+        except ValueError as error:
+            raise ValueError(f"has a wrong {key}: it {error}") from None
+    if "at" not in parts:
+        raise ValueError("needs at, the number of bytes before the field")
+    return LengthField(**parts)
+
+
+PORT = port_key("The port to use, when several are open.")
+LINE_KEYS = {
+    "baudrate": Key("By default SERIAL_BAUDRATE, or 115200.", whole_number()),
+    "bytesize": Key("5 to 8. By default 8.", choice(**{str(bits): bits for bits in range(5, 9)})),
+    "parity": Key(
+        "By default none.",
+        choice(**{name: word[0].upper() for word in _PARITIES for name in (word, word[0])}),
+        _PARITIES,
+    ),
+    "stopbits": Key("1, 1.5 or 2.", choice(**{"1": 1, "1.5": 1.5, "2": 2})),
+    "rtscts": Key("true turns on hardware flow control.", switch),
+    "dtr": Key("The state of the DTR line as the port opens.", switch),
+    "rts": Key("The state of the RTS line as the port opens.", switch),
+}
+DEVICE_KEYS = {
+    "prompt": Key("The device's prompt. It makes the port a console.", _prompt),
+    "prompt_pattern": Key("A regular expression for a prompt that changes.", _pattern),
+    "exit_code_from": Key("What to type to learn a command's status: echo $?", typed_line),
+    "fail_on": Key(
+        "Regular expressions that fail the case whenever the device says them.",
+        _patterns,
+        shape=either(SCALAR, list_of(SCALAR), "a pattern or a list of patterns"),
+    ),
+}
+_IDLE = Key("The silence that ends a reply, in milliseconds. By default 100.", whole_number())
+_ECHO = Key(
+    "drop leaves out the device's repetition of what was sent. That is the default for text.",
+    choice("drop", "keep"),
+    ("drop", "keep"),
+)
+ENDING_KEYS = {
+    "until": Key("The bytes or the text that end the reply.", payload),
+    "until_pattern": Key("A regular expression whose match ends the reply.", _pattern),
+    "length": Key(
+        "The number of bytes in the reply, or the field in it that tells.",
+        _length,
+        shape=either(
+            SCALAR,
+            table_of("at", **dict.fromkeys(_LENGTH_FIELD, SCALAR)),
+            "a number, or a field such as {at: 2, size: 1, plus: 5}",
+        ),
+    ),
+    "listen_ms": Key("The reply is all that arrives in this time, if anything.", whole_number()),
+    "idle_ms": _IDLE,
+}
+READ_KEYS = {
+    "encoding": Key("How script and until are written.", choice("hex", "text"), ("hex", "text")),
+    **ENDING_KEYS,
+    "echo": _ECHO,
+    "timeout_ms": TIMEOUT,
+}
+_TYPING_KEYS = {
+    "pace_ms": Key("A pause after each byte written, in milliseconds.", whole_number(least=0)),
+    "settle_ms": Key(
+        "How long to wait first for a reply that timed out earlier. By default 10000.",
+        whole_number(least=0),
+    ),
+}
+WRITE_KEYS = {
+    **READ_KEYS,
+    **_TYPING_KEYS,
+    "reply": Key(
+        "none does not wait for a reply.", choice(none=False, read=True), ("none", "read")
+    ),
+}
+CONSOLE_KEYS = {
+    "newline": Key(r'What ends a typed line. By default "\r".', _newline),
+    "idle_ms": _IDLE,
+    "echo": _ECHO,
+    **_TYPING_KEYS,
+    "timeout_ms": TIMEOUT,
+}
