@@ -218,6 +218,18 @@ def test_sync_keeps_line_ends_encoding_and_permissions(tree, cli):
     assert Path("pkg/foo.c").stat().st_mode & 0o777 == 0o750
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_marks_take_the_line_ends_of_their_file(end, tree, cli):
+    code = '/**\n * @objective Old.\n */\nint main(void)\n{\n\tTEST_STEP("Open.");\n\tgo();\n}\n'
+    synced = {}
+    for own in ("\n", end):
+        package = markdown([(1, "Shut."), (1, "Go.")])
+        tree({"pkg/foo.c": code.replace("\n", own), "pkg/package.md": package})
+        assert cli("sync").exit_code == 0
+        synced[own] = Path("pkg/foo.c").read_bytes()
+    assert synced[end] == synced["\n"].replace(b"\n", end.encode())
+
+
 def test_markdown_keeps_its_line_ends_and_byte_order_mark(tree, cli):
     def saved(rows):
         return ("\ufeff" + markdown(rows).replace("\n", "\r\n").rstrip()).encode()

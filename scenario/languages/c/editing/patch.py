@@ -5,6 +5,7 @@ import re
 from scenario.core.splices import spliced
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import harmless
+from scenario.languages.edits import newline_of
 
 _SPACE_AFTER = re.compile(rb"[^\S\n]*+\n?")
 _REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
@@ -19,9 +20,10 @@ class Patch:
     """Collects edits at offsets of the old file, and applies them together."""
 
     def __init__(self, code: Code) -> None:
-        self.data, self.masked = code.data, code.masked
+        self.original, self.masked = code.data, code.masked
+        self.data = re.sub(rb"\r(?!\n)", b"\n", code.data)  # so that every line ends with LF
         self.edits: list[tuple[int, int, bytes]] = []
-        self.newline = "\r\n" if b"\r\n" in self.data else "\n"
+        self.newline = newline_of(code.data.decode("latin-1"))
         self.is_utf8 = self.data.decode(errors="ignore").encode() == self.data
 
     def replace(self, start: int, end: int, lines: list[str], indent: str = "") -> None:
@@ -69,4 +71,4 @@ class Patch:
         return start[: len(start) - len(start.lstrip(b" \t"))].decode()
 
     def applied(self) -> bytes:
-        return spliced(self.data, self.edits)
+        return spliced(self.original, self.edits)
