@@ -14,7 +14,7 @@ _SIMPLE = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 
 
 def text_of(code: Code, start: int, end: int) -> str:
-    """The adjacent literals in a span, joined. Raises ValueError unless they are UTF-8."""
+    """Join the adjacent literals in a span. Raises ValueError unless they are UTF-8."""
     source = code.data[start:end]
     if _BACKSLASH not in source and _SLASH not in source and _HASH not in source:
         pieces = source.split(b'"')[1::2]

@@ -12,7 +12,7 @@ _UNIT = re.compile(r"\\[0-7]{3}|\\.|%%|.")
 
 
 def literals(text: str, column: int) -> list[str]:
-    """Adjacent literals, one a line, that fit between `column` and a closing `);`."""
+    """Write adjacent literals, one a line, that fit between `column` and a closing `);`."""
     width = max(COLUMNS - column - len('"");'), 20)
     lines = [""]
     for word in re.findall(r"[^ ]+ *| +", _escaped(text)):
@@ -32,7 +32,7 @@ def _escaped(text: str) -> str:
 
 
 def harmless(line: str) -> str:
-    """A line that neither ends nor nests a comment, and at which no compiler warns."""
+    """Make a line safe for a comment: it neither ends nor nests one, and no compiler warns."""
     line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?/)", r"\\", line.expandtabs(4))
     return "".join(c if c.isprintable() else " " for c in line).rstrip()
 
@@ -61,7 +61,7 @@ def note_lines(note: Note, width: int, first: str = "") -> list[str]:
 
 
 def comment(notes: list[Note], column: int) -> list[str]:
-    """One block comment, without its indent."""
+    """Write one block comment, without its indent."""
     lines = [line for note in notes for line in ("", *note_lines(note, COLUMNS - column - 3))][1:]
     if len(lines) == 1 and column + len(lines[0]) + len("/*  */") <= COLUMNS:
         return [f"/* {lines[0]} */"]
@@ -69,7 +69,7 @@ def comment(notes: list[Note], column: int) -> list[str]:
 
 
 def call(head: str, text: str, column: int) -> list[str]:
-    """A statement such as `TEST_STEP(` + literals + `);`, without its indent."""
+    """Write a statement such as `TEST_STEP(` + literals + `);`, without its indent."""
     first, *rest = literals(text, column + len(head))
     lines = [head + first, *(" " * len(head) + line for line in rest)]
     return [*lines[:-1], lines[-1] + ");"]

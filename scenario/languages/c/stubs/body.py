@@ -31,6 +31,7 @@ _TAKEN = re.compile(
 
 
 def c_stub(request: Stub) -> str:
+    """Write a C test that logs its steps and then skips itself."""
     spec, style = request.spec, request.style
     _refuse_bad_names(spec)
     choices, nearest = fetches_of(spec, style), neighbourhood_of(style.neighbours).nearest
@@ -63,7 +64,7 @@ def c_stub(request: Stub) -> str:
 
 
 def step_lines(macro: str, row: Row, spec: Spec, column: int) -> list[str]:
-    """A step whose text is spelt, under its comment."""
+    """Write the macro of a step whose text is spelt already, under its comment."""
     notes = [spell_note(note, spec) for note in row.notes]
     return [*comment(notes, column), *call(f"{macro}(", row.text.replace("%", "%%"), column)]
 
@@ -95,7 +96,7 @@ def _with_needs(fetch: Fetch) -> Iterator[Fetch]:
 
 
 def _declarations(fetches: list[Fetch]) -> list[str]:
-    """Names in one column, with any stars just before it."""
+    """Declare the variables, with their names in one column and any stars just before it."""
     bases = [fetch.type.rstrip("* ") for fetch in fetches]
     stars = [
         "*" * fetch.type.count("*", len(base)) for fetch, base in zip(fetches, bases, strict=True)
@@ -108,7 +109,7 @@ def _declarations(fetches: list[Fetch]) -> list[str]:
 
 
 def _steps(spec: Spec) -> Iterator[list[str]]:
-    """Each step's lines, with the pops that close it."""
+    """Write each step's lines, with the pops that close it."""
     rows = [row._replace(text=spell(row.text, spec)) for row in flatten(spec.steps)]
     level = 0
     for row, next_depth in zip(rows, [*(row.depth for row in rows[1:]), 1], strict=True):

@@ -29,7 +29,7 @@ _ALIKE = 0.3  # the least cosine at which another parameter's getter is taken
 
 
 def fetches_of(spec: Spec, style: Style) -> list[Choice]:
-    """For the environment's objects that the test will need, then for its parameters."""
+    """Choose getters for the environment's objects that a test needs, then for its parameters."""
     around = neighbourhood_of(style.neighbours)
     names = {parameter.name for parameter in spec.parameters}
     declared = [p for p in spec.parameters if p.name != ENVIRONMENT and "*" not in p.name]
@@ -40,7 +40,7 @@ def fetches_of(spec: Spec, style: Style) -> list[Choice]:
 
 
 def _environment(spec: Spec, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
-    """What nearly every neighbour takes from the environment, and what the steps name."""
+    """Fetch what nearly every neighbour takes from the environment, and what the steps name."""
     counts = Counter(name for habits in around.nearest for name in habits.fetches)
     usual = [name for name, count in counts.items() if count >= max(3, 0.9 * len(around.nearest))]
     named = re.findall(r"(?:@p |`)(\w+)", " ".join(row.text for row in flatten(spec.steps)))
@@ -86,7 +86,7 @@ def _can_read(fetch: Fetch, parameter: Parameter) -> bool:
 
 
 def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
-    """Like words are weak evidence, which does not outweigh what a parameter plainly is."""
+    """Whether the getter of a parameter with like words suits what this one plainly is."""
     own = _kind(fetch)
     if own == "ENUM" or (fetch.needs and not _FROM_ENVIRONMENT.fullmatch(fetch.getter)):
         return False  # their other arguments are about that one parameter
@@ -103,7 +103,7 @@ def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
 
 
 def _vote(lessons: list[Lesson]) -> Choice:
-    """The weightiest getter in its commonest form. The nearest test breaks a tie."""
+    """Choose the weightiest getter in its commonest form. The nearest test breaks a tie."""
     weights: defaultdict[str, float] = defaultdict(float)
     for lesson in lessons:
         weights[lesson.fetch.getter] += lesson.weight
@@ -114,7 +114,7 @@ def _vote(lessons: list[Lesson]) -> Choice:
 
 
 def _standard(parameter: Parameter, kind: str, around: Neighbourhood) -> Fetch:
-    """One of TE's own getters. Between two that would do, the one that the suite prefers."""
+    """Choose one of TE's own getters. Of two that would do, take the one the suite prefers."""
     name, used = parameter.name, around.getters
     if kind in ("UINT", "INT") and may_be_fractional(parameter) and used["TEST_GET_DOUBLE_PARAM"]:
         kind = "DOUBLE"

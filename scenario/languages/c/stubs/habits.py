@@ -31,6 +31,8 @@ class Fetch(NamedTuple):
 
 
 class Habits(NamedTuple):
+    """What a new test can copy from one finished test."""
+
     licence: str
     includes: tuple[str, ...]  # each with its quotes or brackets
     hooks: tuple[str, ...]  # the definitions of TEST_START_VARS and its like
@@ -43,7 +45,7 @@ class Habits(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def habits_of(data: bytes) -> Habits | None:
-    """None for a library, and for a stub, whose getters are only guesses."""
+    """Read a test's habits. A library has none, nor has a stub, whose getters are guesses."""
     with suppress(Refusal):
         code = lex(data, Path())
         if (main := main_of(code)) and not STUB_MARKER.search(data):
@@ -83,7 +85,7 @@ def _fetches(code: Code, start: int, end: int) -> dict[str, Fetch]:
 
 
 def _variables(text: str) -> dict[str, str]:
-    """The plain variables and pointers that some statements declare, with their types."""
+    """Find the plain variables and pointers that some statements declare, with their types."""
     types = {}
     for statement in re.split(r"[;{}]", text):
         if declaration := _DECLARATION.fullmatch(statement):

@@ -40,7 +40,7 @@ def may_be_fractional(parameter: Parameter) -> bool:
 
 
 def kind_of(parameter: Parameter) -> str:
-    """The middle of a getter's name, such as BOOL or INT_LIST; empty if nothing tells."""
+    """Guess the middle of a getter's name, such as BOOL or INT_LIST, or give nothing."""
     words = f"{parameter.name.replace('_', ' ')}: {parameter.description}".lower()
     texts = [value.text for value in parameter.values]
     if texts:

@@ -14,6 +14,8 @@ _SEARCHED = 300  # how many are searched for a parameter that is merely alike
 
 
 class Lesson(NamedTuple):
+    """One test's way to fetch something, and how much it counts."""
+
     weight: float
     fetch: Fetch
     teacher: Habits
@@ -21,7 +23,7 @@ class Lesson(NamedTuple):
 
 class Neighbourhood:
     def __init__(self, files: tuple[bytes, ...]) -> None:
-        """The files come nearest first."""
+        """Learn from the suite's C files, which come nearest first."""
         self.files = files
         self.searched = list(islice(filter(None, map(habits_of, files)), _SEARCHED))
         self.nearest = self.searched[:_NEAREST]
@@ -33,14 +35,14 @@ class Neighbourhood:
         return list(islice((h for h in candidates if h and name in h.fetches), _NEAREST))
 
     def namesakes(self, name: str, company: set[str]) -> list[Lesson]:
-        """A test counts for more the more parameters it shares with the new one."""
+        """Find how tests fetch a name. One counts for more the more parameters it shares."""
         return [
             Lesson(len(company & habits.fetches.keys()) ** 2 or 1, habits.fetches[name], habits)
             for habits in self.fetching(name)
         ]
 
     def alike(self, name: str, description: str) -> list[Lesson]:
-        """Parameters with the same words, weighed by cosine, where a rare word tells more."""
+        """Find parameters with the same words, weighed by cosine. A rare word tells more."""
         scores: defaultdict[int, float] = defaultdict(float)
         for word, weight in self._vector(name, description).items():
             for number, other in self._index.get(word, ()):
@@ -48,8 +50,7 @@ class Neighbourhood:
         return [Lesson(score, *self.fetches[number]) for number, score in scores.items()]
 
     def named_after(self, name: str) -> list[Lesson]:
-        """A use of each getter that is called as the name begins or ends: TEST_GET_HOST for
-        `host_send`."""
+        """Find getters that are called as a name begins or ends: TEST_GET_HOST for `host_send`."""
         name = re.sub("hwaddr|lladdr", "link_addr", name)  # TE's word for them
         return [
             Lesson(1, fetch, habits)
@@ -98,7 +99,7 @@ neighbourhood_of = lru_cache(maxsize=4)(Neighbourhood)
 
 
 def _words(name: str, description: str) -> Counter[str]:
-    """The name's words count more than the description's, and its last one most."""
+    """Weigh a parameter's words: those of its name count more, and the last of them most."""
     own = re.findall("[a-z]+", name.lower())
     return Counter(
         [

@@ -16,13 +16,13 @@ def licence_of(nearest: list[Habits]) -> str:
 
 
 def hooks_of(choices: list[Choice]) -> tuple[str, ...]:
-    """Some suites leave it to each test to set up the environment that its getters read."""
+    """Give the macros that set up the environment, in suites where each test defines those."""
     teachers = (tests[0] for fetch, tests in choices if tests and "_PARAM" not in fetch.getter)
     return next((teacher.hooks for teacher in teachers if teacher.hooks), ())
 
 
 def includes_of(given: tuple[str, ...], nearest: list[Habits], choices: list[Choice]) -> list[str]:
-    """What most neighbours include, and what all who use one of the suite's own getters do."""
+    """List what most neighbours include, and what all users of each chosen getter include."""
     if given:
         return [name if name.startswith(("<", '"')) else f'"{name}"' for name in given]
     models = [habits.includes for habits in nearest if habits.includes]
