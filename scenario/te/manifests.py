@@ -42,12 +42,14 @@ def meson_build_of(folder: PackageFiles) -> MesonBuild | None:
 
 
 def xml_files_of(folder: PackageFiles) -> list["PackageXml"]:
-    """Read package.xml, if there is one, and then the files beside it that it includes."""
+    """Read package.xml, if there is one, and then the files beside it that it leads to."""
     if PACKAGE_XML not in folder.names:
         return []
     files = [_parsed(folder.path / PACKAGE_XML)]
-    for name in folder.ending(".xml"):
-        if name != PACKAGE_XML and name.encode(errors="replace") in files[0].data:
+    others = [name for name in folder.ending(".xml") if name != PACKAGE_XML]
+    for file in files:  # which grows meanwhile
+        for name in [name for name in others if name.encode(errors="replace") in file.data]:
+            others.remove(name)
             with suppress(Refusal):
                 files.append(_parsed(folder.path / name))
     return files
@@ -98,11 +100,12 @@ def _scripts(
 ) -> Iterator[tuple[str, str, bool]]:
     """Give each script's reference, its name and whether it is a service.
 
-    Only the packages whose package.xml shows the sign are parsed.
+    A package is parsed only if one of its XML files shows the sign.
     """
     for folder in folders:
         with suppress(Refusal):
-            if PACKAGE_XML in folder.names and sign.search(folder.read(PACKAGE_XML)):
+            names = folder.ending(".xml") if PACKAGE_XML in folder.names else ()
+            if any(sign.search(folder.read(name)) for name in names):
                 for run in (run for xml in xml_files_of(folder) for run in xml.runs):
                     reference = posixpath.normpath(folder.reference_of(run.script))
                     yield reference, run.script, run.is_service

@@ -37,10 +37,23 @@ def new_run(
         warnings += (
             Finding("register", one, spec.path, parameter.line, "warning") for one in problems
         )
+    if ENVIRONMENT not in (one.name for one in spec.parameters) and _needs_environment(xml):
+        problem = (
+            f"the package's other tests have an {ENVIRONMENT}, and {spec.name} has none; if it "
+            f'needs one, it fails under TE until you add <arg name="{ENVIRONMENT}">'
+        )
+        warnings.append(Finding("register", problem, spec.path, spec.line, "warning"))
     text = render(
         "run.xml.j2", templates, scenario=spec, parameters=parameters, variables=variables
     )
     return NewRun(text, warnings)
+
+
+def _needs_environment(xml: PackageXml) -> bool:
+    """Whether every test of a package is given an environment that a new one would not inherit."""
+    runs = [run for run in xml.runs if not run.is_service]
+    given = all(xml.argument(run, ENVIRONMENT) is not None for run in runs)
+    return bool(runs) and given and ENVIRONMENT not in handed_down(xml.session)
 
 
 def _accepted(
