@@ -64,7 +64,8 @@ def is_mended(finding: Finding, to_markdown: bool) -> bool:
     """Whether a finding is one that a sync sets out to end."""
     if finding.rule == "header-drift":  # TE_TEST_NAME has no other side to take its words from
         return finding.related is not None
-    return finding.rule in DRIFT_RULES or (to_markdown and finding.rule == "steps-left-out")
+    lacked_by_markdown = finding.rule in ("steps-left-out", "parameter-unlisted")
+    return finding.rule in (*DRIFT_RULES, "parameter-doc") or (to_markdown and lacked_by_markdown)
 
 
 def _sorted_out(

@@ -51,7 +51,7 @@ def markdown_changes(
             for draft in failed or list(edits):
                 del edits[draft]
                 findings.append(draft.failure())
-    return changes, findings
+    return [change for change in changes if change.after != change.before], findings
 
 
 def _specs(document: Document) -> dict[str, Spec | None]:

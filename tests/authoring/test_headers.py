@@ -136,9 +136,8 @@ def test_one_edit_of_the_header_is_one_finding_that_sync_to_markdown_mends(seed,
     rng, package = random.Random(f"{seed} {kind}"), tree({}) / "pkg/package.md"
     old = described(rng)
     new = edited(rng, old, kind)
-    header, end, _ = stub_of(new, tree, cli)
-    code = header + end + stub_of(old, tree, cli)[2]
-    tree({"pkg/foo.c": code})
+    code = "".join(stub_of(new, tree, cli))
+    tree({"pkg/package.md": markdown(old)})
     assert [found[:2] for found in findings(cli, *OF_THE_CODE)] == [("header-drift", "error")]
     assert cli("sync", "--to-markdown").stdout == "pkg/package.md\n"
     assert findings(cli, *OF_THE_CODE) == []

@@ -16,7 +16,13 @@ from scenario.languages.c.header import (
 from scenario.languages.c.header_values import described_values
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.notes import markdown_note, notes_of
-from scenario.languages.c.parameters import documented_lines, documenting_calls, fetched, unlisted
+from scenario.languages.c.parameters import (
+    documented_lines,
+    documenting_calls,
+    fetched,
+    other_documentation,
+    unlisted,
+)
 from scenario.languages.c.steps import trail_of
 from scenario.languages.c.unspelling import decoded, title_of, unspell
 from scenario.spec.model import Note, Parameter, Row, Spec, Value, nest
@@ -49,6 +55,17 @@ def described(code: Code, header: Header, rows: tuple[Row, ...]) -> Spec:
         steps=nest(_steps(code, rows)),
         group=header.group.text if header.group else "",
     )
+
+
+def updated(code: Code, header: Header, spec: Spec) -> Spec:
+    """Give a spec with each parameter as its TEST_PARAM_DOC has it, and any that it lacks."""
+    imported = {one.name: markdown_parameter(one) for one in _parameters(code, header)}
+    docs, own = documenting_calls(code), {one.name: one for one in spec.parameters}
+    for name in own.keys() & docs.keys() - {one.name for one in header.parameters}:
+        if any(other_documentation(code, docs[name], own[name], spec)):
+            own[name] = imported[name]
+    lacked = (imported.get(name, Parameter(name)) for name in unlisted(fetched(code), own))
+    return spec._replace(parameters=(*own.values(), *lacked))
 
 
 def markdown_parameter(parameter: HeaderParameter) -> Parameter:

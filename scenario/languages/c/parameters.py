@@ -41,7 +41,7 @@ def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Findi
     for parameter in spec.parameters:
         name = parameter.name
         if name in docs:
-            yield from _other_documentation(code, docs[name], parameter, spec)
+            yield from other_documentation(code, docs[name], parameter, spec)
         elif name not in offsets and name != ENVIRONMENT and not _may_use(name, code):
             message = f"{code.path.name} never mentions the parameter {name}"
             listed_at = Position(spec.path, parameter.line)
@@ -103,9 +103,10 @@ def documentation(parameter: Parameter, spec: Spec) -> list[str]:
     return lines
 
 
-def _other_documentation(
+def other_documentation(
     code: Code, bracket: int, parameter: Parameter, spec: Spec
 ) -> Iterator[Finding]:
+    """Report a TEST_PARAM_DOC that says something else than the markdown."""
     with suppress(ValueError):
         found = " ".join(documented_lines(code, bracket))
         wanted = " ".join(documentation(parameter, spec))

@@ -7,7 +7,7 @@ from scenario.languages.c.definitions import main_of
 from scenario.languages.c.doxygen import ListItem
 from scenario.languages.c.editing.body import BodyEditor
 from scenario.languages.c.editing.doc_lines import DocPatch
-from scenario.languages.c.editing.header import edit_header
+from scenario.languages.c.editing.header import edit_header, edit_parameter_docs
 from scenario.languages.c.editing.header_list import rewrite_list
 from scenario.languages.c.editing.patch import Patch
 from scenario.languages.c.header import header_of, listed_steps
@@ -20,7 +20,7 @@ from scenario.languages.marks import GUARD, GUARD_LINE, marks_in
 from scenario.spec.model import Spec
 from scenario.spec.wording import Written
 
-_STEP_CALL = re.compile(rb"\bTEST_(?:SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
+_STEP_CALL = re.compile(rb"\bTEST_(?:PARAM_DOC|SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
 
 
 def rewritten(code: Code, spec: Spec, edits: Sequence[StepEdit]) -> bytes:
@@ -37,7 +37,9 @@ def rewritten(code: Code, spec: Spec, edits: Sequence[StepEdit]) -> bytes:
 
 
 def rewritten_header(code: Code, spec: Spec, group: str) -> bytes:
-    """Give the header the markdown's fields."""
+    """Give the header, and any TEST_PARAM_DOC, the markdown's fields."""
+    if b"TEST_PARAM_DOC" in code.masked:
+        code = _with_the_same_code(code, edit_parameter_docs(code, spec))
     # A header that gets its first value in one round must list all the others in the next.
     for last_round in (False, False, True):
         header = header_of(code)
@@ -80,7 +82,7 @@ def _guarded(code: Code) -> bytes:
 
 
 def _all_but_steps(code: Code) -> bytes:
-    """Give the file less its comments, its step calls and its white space."""
+    """Give the file less its comments, its step calls, its TEST_PARAM_DOCs and its white space."""
     rest = bytearray(code.data)
     calls = [
         (call.start(), code.masked.find(b";", closing(code.masked, call.end() - 1)) + 1)

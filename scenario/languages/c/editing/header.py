@@ -9,14 +9,18 @@ from scenario.languages.c.editing.doc_lines import DocPatch, last_line
 from scenario.languages.c.header import Field, Header, HeaderSection
 from scenario.languages.c.header_drift import as_in_header, value_items
 from scenario.languages.c.lexer import Code
+from scenario.languages.c.parameters import documenting_calls, other_documentation
 from scenario.languages.c.spelling import spell_like
+from scenario.languages.c.stubs.body import doc_call
 from scenario.languages.c.stubs.header import parameter_lines
 from scenario.languages.c.unspelling import unspell
 from scenario.languages.c.writing import COLUMNS, header_text, wrapped
+from scenario.languages.edits import by_hand
 from scenario.spec.field_changes import ListChange, Named, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value
 
 _FIRST_WORD = re.compile(r"\s*(\S*)\s*")
+_ONLY_LITERALS = re.compile(rb'\(\s*\w+(?:[\s,]|"(?:\\.|[^"\\])*+")*+\)')
 _VALUE_MARK = re.compile(r"[@\\](?:[cpbe]|ref) ")
 
 
@@ -34,6 +38,19 @@ def edit_header(code: Code, header: Header, spec: Spec, group: str) -> DocPatch:
     partners = zip(partners_in(said.parameters, spec.parameters), spec.parameters, strict=True)
     editor.write_afresh(dict(partners))
     return editor.patch
+
+
+def edit_parameter_docs(code: Code, spec: Spec) -> DocPatch:
+    """Rewrite each TEST_PARAM_DOC that differs. Refuses one that holds more than literals."""
+    patch, docs = DocPatch(code), documenting_calls(code)
+    for parameter in (one for one in spec.parameters if one.name in docs):
+        bracket = docs[parameter.name]
+        for finding in other_documentation(code, bracket, parameter, spec):
+            if not (plain := _ONLY_LITERALS.match(code.data, bracket)):
+                raise by_hand(finding.message, code.path, finding.line)
+            lines = "\n".join(doc_call(parameter, spec)).removeprefix("TEST_PARAM_DOC")[:-1]
+            patch.replace(*plain.span(), lines.split("\n"), patch.indent_at(bracket))
+    return patch
 
 
 class _HeaderEditor:

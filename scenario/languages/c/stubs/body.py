@@ -39,7 +39,7 @@ def c_stub(request: Stub) -> str:
     needed = (need for fetch in chosen.values() for need in _with_needs(fetch))
     fetches = list({need.name: chosen.get(need.name, need) for need in needed}.values())
     docs = {
-        p.name: _doc_call(p, spec) for p in spec.parameters if style.param_doc and "*" not in p.name
+        p.name: doc_call(p, spec) for p in spec.parameters if style.param_doc and "*" not in p.name
     }
     advice = [spell_note(note, spec) for note in spec.notes if note.kind == "advice"]
     return render(
@@ -80,7 +80,8 @@ def _refuse_bad_names(spec: Spec) -> None:
         raise Refusal(*findings)
 
 
-def _doc_call(parameter: Parameter, spec: Spec) -> list[str]:
+def doc_call(parameter: Parameter, spec: Spec) -> list[str]:
+    """Write a parameter's TEST_PARAM_DOC, without its indent."""
     arguments = [literals(text, 2 * _INDENT) for text in documentation(parameter, spec)]
     lines = ",\n".join("\n".join(argument) for argument in arguments).split("\n")
     head = f"TEST_PARAM_DOC({parameter.name},"
