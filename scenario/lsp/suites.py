@@ -46,15 +46,17 @@ class OpenSuites:
         self._must_rescan |= rescan
         asyncio.get_running_loop().call_later(_BURST, self._catch_up)
 
-    def look_at_the_disk(self) -> None:
+    def look_at_the_disk(self, last_cost: float = 0) -> None:
         """Rescan now and from now on, since many editors do not report what changes there."""
         start = time.process_time()
         try:
             self._must_rescan = True
             self._catch_up()
         finally:
-            pause = min(max(_LOOK_EVERY, 20 * (time.process_time() - start)), 5)
-            asyncio.get_running_loop().call_later(pause, self.look_at_the_disk)
+            # One slow look had much to check. Two in a row mean that there is much to look at.
+            cost = time.process_time() - start
+            pause = max(_LOOK_EVERY, 20 * min(cost, last_cost))
+            asyncio.get_running_loop().call_later(pause, self.look_at_the_disk, cost)
 
     def await_on_disk(self, has_happened: Callable[[], bool]) -> None:
         """Call a function at each look at the disk, until it returns true."""

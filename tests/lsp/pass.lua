@@ -46,6 +46,11 @@ local function pass()
   act('Mark this step as reviewed')
   await('the review', function() return #vim.diagnostic.get() == 0 end)
   vim.cmd('wall')
+
+  vim.cmd('edit ts/pkg/package.md | call cursor(3, 4)')
+  vim.lsp.buf.rename('bar')
+  await('the new name', function() return vim.fn.getline(3) == '## bar: Foo test' end)
+  vim.cmd('wall')
 end
 
 local ok, trouble = pcall(pass)

@@ -14,9 +14,7 @@ def test_from_a_finding_to_its_fix(tree, need, cli, tmp_path_factory):
     """Neovim 0.11 and later are set up with the manual's own lines."""
     (lines,) = re.findall(r"(?s)```lua\n(.*?)```", MANUAL.read_text("utf-8"))
     page = markdown([(1, "Open."), (1, "Close 🔌 é.")])
-    tree(
-        {"ts/pkg/package.md": page, "ts/pkg/foo.c": CODE, "scenario.toml": "", "manual.lua": lines}
-    )
+    tree({"ts/pkg/package.md": page, "ts/pkg/foo.c": CODE, "manual.lua": lines})
     home = str(tmp_path_factory.mktemp("neovim"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "XDG_STATE_HOME": home, "XDG_DATA_HOME": home}
@@ -30,5 +28,5 @@ def test_from_a_finding_to_its_fix(tree, need, cli, tmp_path_factory):
         'TEST_STEP("Lock 🔌 é.");',
     ]
     assert done.returncode == 0
-    assert "TODO" not in Path("ts/pkg/foo.c").read_text("utf-8")
+    assert "TODO" not in Path("ts/pkg/bar.c").read_text("utf-8")
     assert cli("check").exit_code == 0
