@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scenario.checking.registration import confirmed, guests_of
 from scenario.checking.shared_files import concerns
-from scenario.checking.survey import Survey, survey
+from scenario.checking.survey import Surveyed, survey
 from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
@@ -59,7 +59,7 @@ def _guests(suite: Suite, cache: Cache | None) -> Iterator[str]:
         yield from guests_of(folder, cache)
 
 
-def report_of(suite: Suite, found: Survey, guests: Iterable[str], strict: bool = False) -> Report:
+def report_of(suite: Suite, found: Surveyed, guests: Iterable[str], strict: bool = False) -> Report:
     """Add what takes the whole suite to see, and apply the settings."""
     tests, faults, findings, shared = found
     told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users

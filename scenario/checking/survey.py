@@ -13,7 +13,7 @@ from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
 
 
-class Survey(NamedTuple):
+class Surveyed(NamedTuple):
     """The tests of several directories and their findings, before the settings are applied."""
 
     tests: list[CheckedTest]
@@ -22,15 +22,15 @@ class Survey(NamedTuple):
     shared: list[Finding]  # of projects and shared steps
 
 
-def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Survey:
+def survey(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> Surveyed:
     """Check the chosen directories, each on its own."""
     verdicts = for_each_folder(partial(verdict_on, suite, cache), [pick.folder for pick in chosen])
     return joined(zip(chosen, verdicts, strict=True))
 
 
-def joined(verdicts: Iterable[tuple[Pick, Verdict]]) -> Survey:
+def joined(verdicts: Iterable[tuple[Pick, Verdict]]) -> Surveyed:
     """Put together what each pick wants of its directory's verdict."""
-    whole = Survey([], [], [], [])
+    whole = Surveyed([], [], [], [])
     for pick, verdict in verdicts:
         tests = verdict.tests
         if not pick.whole:
