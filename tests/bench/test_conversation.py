@@ -82,6 +82,20 @@ def test_no_pause_in_or_after_an_echo_ends_a_reply(seed):
         assert driver.execute(say(b"flash\n", idle_ms=5)).data == b"Unknown"
 
 
+@pytest.mark.parametrize(
+    ("stream", "answer"),
+    [
+        (b"[log]\r\ntest && say OK\r\nno\r\n> ", b"no\r\n> "),
+        (b"\r\n> test && say OK\r\nno\r\n> ", b"no\r\n> "),
+        (b"\r\nunechoed\r\n> ", b"\r\nunechoed\r\n> "),
+    ],
+)
+def test_once_a_device_has_echoed_its_answer_follows_its_echo(stream, answer):
+    with plugged(ScriptedWire(b"a\r\n> ", stream)) as driver:
+        driver.execute(say(b"a\r", until=b"> "))
+        assert driver.execute(say(b"test && say OK\r", until=b"> ")).data == answer
+
+
 @pytest.mark.parametrize("stream", [b"ON", b"ON\r\n"])
 def test_only_an_echo_names_the_way_out(stream):
     with plugged(ScriptedWire(stream)) as driver:

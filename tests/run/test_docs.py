@@ -28,3 +28,8 @@ def test_the_examples_between_steps_pass(tree, run):
     python = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     tree({"order.yaml": yaml_in("between-steps.md")} | procedure(python))
     assert run().outcomes == ["passed", "passed"]
+
+
+def test_the_first_case_of_the_page_on_consoles_passes(tree, run):
+    tree({"a.yaml": yaml_in("consoles.md")})
+    assert run().outcomes == ["passed"]

@@ -3,13 +3,13 @@
 import re
 import time
 
-from scenario.bench.conversation.echo import ConsoleEcho, Echo
+from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.conversation.endings import PATTERN_REACH, Cut, Length, View, rules_of
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests.exchange import Exchange
 from scenario.bench.screen import ESCAPE, Screen
 
-# Seconds for the echo to follow a prompt, from a console that is not yet known to echo or not.
+# Seconds for an echo to follow what would else be the reply, from a device that may well echo.
 ECHO_PATIENCE = 0.5
 _ECHOS_LINE_END = re.compile(rb"(?:\r+\n|\n\r?|\r)(?:(?:%b)+\r(?!\n))?" % ESCAPE)
 _KEPT_PAST_CAP = 2 * PATTERN_REACH
@@ -99,7 +99,7 @@ class Arrival:
         size = self.size - (len(self._head[0]) if self._head else self._raw_start)
         if not self.size:
             return f"no reply {within}"
-        if isinstance(echo, ConsoleEcho) and echo.certain and not echo.found:
+        if isinstance(echo, SoughtEcho) and echo.certain and not echo.found:
             lack = "the device did not repeat the command; if its echo is off, set echo: keep"
         elif not self._has_begun() or (isinstance(echo, Echo) and echo.midway and not echo.decided):
             keep = "if the device answers with what it was sent, set echo: keep"
@@ -141,7 +141,7 @@ class Arrival:
             self.ended_at = self.latest
         self.cut, self.ended = cut, cut.sure and settled
         self.due = self.latest + self.request.idle_ms / 1000
-        if not settled and isinstance(echo, ConsoleEcho):
+        if not settled and isinstance(echo, SoughtEcho):
             self.punctual = cut.sure
             self.due = max(0 if cut.sure else self.due, self.ended_at + ECHO_PATIENCE)
 
@@ -182,7 +182,7 @@ class Arrival:
 
 
 def _is_certain(echo: Echo) -> bool:
-    return isinstance(echo, ConsoleEcho) and echo.certain and not echo.found
+    return isinstance(echo, SoughtEcho) and echo.certain and not echo.found
 
 
 def _before_colours(raw: bytearray, start: int, prompt: int) -> int:

@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from scenario.bench.conversation.arrival import Arrival
-from scenario.bench.conversation.echo import ConsoleEcho, Echo
+from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.conversation.endings import begins_line
 from scenario.bench.conversation.talk import Conversation
 from scenario.bench.driver import BenchError, RawReply
@@ -55,7 +55,7 @@ def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: b
     echo = None
     if request.drops_echo:
         sought = talk.echoes is not False
-        echo = ConsoleEcho(payload, prompt, bool(talk.echoes)) if sought else Echo(payload)
+        echo = SoughtEcho(payload, prompt, bool(talk.echoes)) if sought else Echo(payload)
     arrival = Arrival(request, prompt, echo)
     reply = talk.exchange(arrival, deadline, payload, with_prompt=False)
     if echo and arrival.ended and line.strip():

@@ -90,11 +90,11 @@ class Echo:
         return None
 
 
-class ConsoleEcho(Echo):
-    """The echo of a console's command, behind any prompts and log lines that came before it."""
+class SoughtEcho(Echo):
+    """The echo of one line, behind any prompts and log lines that came before it."""
 
     def __init__(self, typed: bytes, prompt: re.Pattern[str], certain: bool) -> None:
-        """`certain` says that this device has echoed before."""
+        """With `certain`, nothing is an answer until the echo has come."""
         super().__init__(typed)
         self.certain, self._prompt = certain, prompt
         self._wraps |= certain

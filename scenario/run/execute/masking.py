@@ -66,6 +66,10 @@ class Masker:
                 found.append((0, size))
         return joined(found)
 
+    def begun(self, data: bytes) -> int:
+        """Count the bytes at the end of `data` that the bytes to come could make a secret of."""
+        return max((_overlap(data, form[:-1], 1) for form in self._plain), default=0)
+
     def text(self, text: str) -> str:
         if not self._patterns:
             return text

@@ -11,24 +11,32 @@ from scenario.results.record import Capture, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, Span, joined, starred
 
 # What a terminal may put into the middle of a word: colours, and the breaks of a line that wraps.
-_INSERTED = re.compile(rb"(?:%b|\x1b[\[\]]?[0-?]*\Z| ?[\r\n]|[\0\x08])+" % ESCAPE)
+_INSERTED = re.compile(rb"(?:\x1b(?:\[[0-?]*)?\Z|%b| ?[\r\n]| \Z|[\0\x08])+" % ESCAPE)
+
+
+class _Unbroken:
+    """A device's bytes without what its terminal may have inserted."""
+
+    def __init__(self, raw: bytes) -> None:
+        breaks = [each.span() for each in _INSERTED.finditer(raw)]
+        self.data = _INSERTED.sub(b"", raw)
+        self._shifts = [0, *accumulate(stop - start for start, stop in breaks)]
+        self._starts = [start - self._shifts[at] for at, (start, _) in enumerate(breaks)]
+
+    def place(self, index: int) -> int:
+        """Where a byte of `data` was."""
+        return index + self._shifts[bisect_right(self._starts, index)]
 
 
 def stream_spans(masker: Masker, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:
     """Find the secrets in what a device sent, also those that its terminal has broken up."""
     spans = masker.spans(data, head, tail)
-    if not (masker and (breaks := list(_INSERTED.finditer(data)))):
+    if not masker or (unbroken := _Unbroken(data)).data == data:
         return spans
-    shifts = [0, *accumulate(len(each[0]) for each in breaks)]
-    starts = [each.start() - shift for each, shift in zip(breaks, shifts, strict=False)]
-
-    def place(index: int) -> int:
-        return index + shifts[bisect_right(starts, index)]
-
-    # A secret's start at the end of a finished line is not likely to go on.
-    head = head and (max(head, SHORTEST_END) if data.endswith(b"\n") else head)
-    unbroken = masker.spans(_INSERTED.sub(b"", data), head, tail)
-    return joined([*spans, *((place(start), place(stop - 1) + 1) for start, stop in unbroken)])
+    if head and data.endswith(b"\n"):  # a finished line is not likely to go on
+        head = max(head, SHORTEST_END)
+    found = masker.spans(unbroken.data, head, tail)
+    return joined([*spans, *((unbroken.place(a), unbroken.place(b - 1) + 1) for a, b in found)])
 
 
 class Transcriber:
@@ -105,8 +113,10 @@ class Transcriber:
     def _undecided_from(self, data: bytes) -> int:
         """Where the bytes begin that more bytes could make a secret of."""
         end = data[-self._masker.reach :]
-        open_ended = set(stream_spans(self._masker, end, 1)) - set(stream_spans(self._masker, end))
-        return len(data) - len(end) + min((start for start, _ in open_ended), default=len(end))
+        start, unbroken = len(end) - self._masker.begun(end), _Unbroken(end)
+        if size := self._masker.begun(unbroken.data):
+            start = min(start, unbroken.place(len(unbroken.data) - size))
+        return len(data) - len(end) + start
 
 
 def transcribed(passages: Iterable[Passage], masker: Masker) -> tuple[Traffic, ...]:
