@@ -16,6 +16,7 @@ from scenario.languages.c.unspelling import decoded, unspell
 from scenario.languages.c.writing import header_text
 from scenario.spec.field_changes import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value, collapse
+from scenario.spec.wording import rendered
 
 _TEST_NAME = re.compile(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
 
@@ -23,6 +24,7 @@ _TEST_NAME = re.compile(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
 def header_drift(code: Code, header: Header, spec: Spec, group: str) -> Iterator[Finding]:
     """Warn of each field that differs, with both of its values."""
     said = as_in_header(code, header, spec, group)
+    told = set()  # two values that differ in one list have one message
     for change in field_changes(said, spec) if said != spec else ():
         if isinstance(change, TextChange):
             what = "@ingroup" if change.field == "group" else f"the {change.field}"
@@ -34,6 +36,9 @@ def header_drift(code: Code, header: Header, spec: Spec, group: str) -> Iterator
             message, texts, line = _list_difference(change, said, spec)
             index = change.place - (not change.old) if change.owner is None else change.owner
             section = header.parameters[min(max(index, 0), len(header.parameters) - 1)].sections[0]
+        if message in told:
+            continue
+        told.add(message)
         here, there = Position(code.path, section.lines[0].number), Position(spec.path, line)
         yield Finding.at(
             here, "header-drift", message, severity="warning", related=there, wording=texts
@@ -121,7 +126,11 @@ def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]
     said = []
     for parameter, partner in zip(header.parameters, partners_in(compared, found), strict=True):
         own = Parameter("") if partner is None else compared[partner]
-        if own.name in documented or _is_as_generated(parameter, own, spec):
+        if (
+            own.name in documented
+            or _is_as_generated(parameter, own, spec)
+            or _is_in_words(parameter, own)
+        ):
             said.append(own)
             continue
         description = _settled(own.description, parameter.description, spec)
@@ -135,8 +144,21 @@ def _is_as_generated(parameter: HeaderParameter, own: Parameter, spec: Spec) -> 
     return len(parameter.sections) == 1 and collapse(parameter.sections[0].text) == written
 
 
+def _is_in_words(parameter: HeaderParameter, own: Parameter) -> bool:
+    """Whether a list that reads as part of the description has just the markdown's values."""
+
+    def words(markdown: str) -> list[str]:
+        return [word for piece in rendered(markdown).split() if (word := piece.strip("():;,."))]
+
+    if parameter.values or not own.values or parameter.name != own.name:
+        return False
+    listed = (f"`{text}` {comment}" for text, comment in own.values)
+    return words(unspell(parameter.description)) == words(" ".join([own.description, *listed]))
+
+
 def _values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tuple[Value, ...]:
-    values = [Value(decoded(text), comment) for text, comment in parameter.values]
+    texts = {value.text for value in own.values}
+    values = [v if v.text in texts else v._replace(text=decoded(v.text)) for v in parameter.values]
     if [value.text for value in values] != [value.text for value in own.values]:
         # `@c a b` reads as a value with a comment, unless the markdown has the value `a b`.
         known = {f"@c {header_text(value.text)}": value.text for value in own.values}
