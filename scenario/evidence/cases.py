@@ -46,7 +46,7 @@ class CaseEvidence:
                 yield Evidence(_why_no_job(planned), planned.reason)
 
     def _of_case(self, test: RunnableTest, planned: Result) -> list[Evidence]:
-        """Gives the last run's evidence under each project."""
+        """Give the last run's evidence under each project."""
         evidence, uncounted = [], ""
         for project in self._projects:
             attempts: list[StoredResult] = []
@@ -74,7 +74,7 @@ class CaseEvidence:
         ]
 
     def _attempts(self, planned: Result, project: str) -> Iterator[StoredResult]:
-        """Gives the results of a case that began on a bench, the latest run's first."""
+        """Give the results of a case that began on a bench, the latest run's first."""
         if self._reader:
             condition = f"{SAME_CASE} AND attempted AND project = ? ORDER BY run_id DESC"
             found = self._reader.results(condition, (*case_key(planned), column(project)))
@@ -88,7 +88,7 @@ def _why_no_job(planned: Result) -> State:
 
 
 def _edit_since(planner: Planner, test: RunnableTest, old: Result) -> str:
-    """Says what was edited after a result, if anything.
+    """Say what was edited after a result, if anything.
 
     The planner has that run's project, as it is now, and that run's pinned parameters.
     """

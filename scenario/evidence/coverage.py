@@ -28,7 +28,7 @@ from scenario.suite.root import Suite
 
 
 def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
-    """Gives the state of each selected test on each target."""
+    """Give the state of each selected test on each target."""
     found = runnable_tests(suite, request.references, Cache(suite), with_c=True)
     counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
@@ -71,7 +71,7 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
 
 
 def requirement_coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
-    """Covers the requirements of the selected tests. Each rests on all the tests that name it."""
+    """Cover the requirements of the selected tests. Each rests on all the tests that name it."""
     whole = coverage(suite, request._replace(references=()), db)
     if not request.references:
         return whole
@@ -85,7 +85,7 @@ def _requirements(tests: Iterable[RunnableTest]) -> tuple[str, ...]:
 
 @contextmanager
 def _reading(suite: Suite, db: Path | None) -> Iterator[Reader | None]:
-    """Gives None before the first run, when everything is yet to be covered."""
+    """Give None before the first run, when everything is yet to be covered."""
     if db or store_path(suite.root).exists():
         with open_store(suite.root, db, create=False) as store, store.reading() as reader:
             yield reader
@@ -102,7 +102,7 @@ def _named(suite: Suite, projects: Iterable[Project]) -> list[Target]:
 def _of_cases(
     cases: CaseEvidence, test: RunnableTest, targets: Sequence[Target], untargeted_too: bool
 ) -> dict[str, list[Evidence]]:
-    """A run with no target says nothing of any one target, so it gets a cell of its own."""
+    """Gather the evidence by target. A run with no target gets a cell of its own."""
     evidence = {str(target): [*cases.of(test, target)] for target in targets}
     if untargeted_too and ANY not in evidence:
         untargeted = [*cases.of(test, Target())]
@@ -116,7 +116,7 @@ def _row(
     of_cases: Mapping[str, list[Evidence]],
     of_c: Mapping[str, IterationEvidence],
 ) -> CoverageRow:
-    """Of a test in two languages, the C counts on the targets where TE has run it."""
+    """Make a test's row. Beside another language, its C counts only where TE has run it."""
     evidence = dict(of_cases)
     tried = {target: one for target, one in of_c.items() if any(e.run for e in one.evidence)}
     for target, iterations in (tried if of_cases else of_c).items():

@@ -8,7 +8,7 @@ from scenario.suite.selection import UnknownName, select
 
 
 def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[HistoryEntry]:
-    """The store is asked first, because it also knows capabilities that have been deleted."""
+    """Find a test's latest results. The store is asked first, since it knows deleted tests too."""
     if entries := latest_entries(store, name, limit):
         return entries
     try:

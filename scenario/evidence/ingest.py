@@ -32,7 +32,7 @@ class Tested(NamedTuple):
 def ingest(
     suite: Suite, store: Store, file: BufferedReader, path: Path, tested: Tested
 ) -> tuple[Summary, bool]:
-    """Gives the run, and whether it is new. A log that is there already only takes `tested`."""
+    """Give the run, and whether it is new. A log that is there already only takes `tested`."""
     finder, log = CTestFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
 

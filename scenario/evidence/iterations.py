@@ -21,7 +21,7 @@ _MOST_MISSING = 100  # combinations that are named; there may be millions
 
 
 def ingested_targets(reader: Reader | None) -> list[str]:
-    """Gives each target on which a TE run is stored, and "" if one is on none."""
+    """Give each target on which a TE run is stored, and "" if one is on none."""
     if reader is None:
         return []
     runs = reader.sql.execute("SELECT id FROM runs WHERE log_hash IS NOT NULL")
@@ -54,7 +54,7 @@ class IterationEvidence:
         self.evidence = [*map(self._with_notes, judged), *self._missing({v for _, v in latest})]
 
     def _with_notes(self, evidence: Evidence) -> Evidence:
-        """Adds to a pass what it does not show."""
+        """Add to a pass what it does not show."""
         if evidence.state != "passed":
             return evidence
         texts = ", ".join(f'"{text}"' for text in self.unreached or ())
@@ -64,7 +64,7 @@ class IterationEvidence:
     def _latest(
         self, reader: Reader, target: str, projects: Sequence[str]
     ) -> dict[tuple[str, Values], list[StoredResult]]:
-        """Gives for each project and combination its iterations in the last run that had any.
+        """Give for each project and combination its iterations in the last run that had any.
 
         The last is the one that TE began last, in whatever order the logs were ingested.
         """
@@ -97,7 +97,7 @@ class IterationEvidence:
         return latest
 
     def _values_in(self, given: Mapping[str, str]) -> Values | None:
-        """Gives the markdown's combination that an iteration belongs to, if it has one."""
+        """Give the markdown's combination that an iteration belongs to, if it has one."""
         values = tuple(collapse(given.get(name, "\0")) for name in self._test.matrix)
         return values if all(map(set.__contains__, self._listed, values)) else None
 
@@ -119,7 +119,7 @@ class IterationEvidence:
         return evidence._replace(combination=dict(zip(test.matrix, values, strict=True)))
 
     def _shortfall(self, attempt: StoredResult) -> str:
-        """Says how the steps of an iteration that passed differ from today's, if they do."""
+        """Say how the steps of an iteration that passed differ from today's, if they do."""
         if (key := (attempt.run.id, attempt.steps_at)) not in self._shortfalls:
             assert self._reader is not None
             self._shortfalls[key] = self._difference(attempt)

@@ -24,7 +24,7 @@ class StepTexts:
         self._formats = [(_pattern(text), text) for text in with_values]
 
     def as_written(self, logged: str) -> str | None:
-        """Finds the one that was logged so, whatever values filled its `%` conversions."""
+        """Find the one that was logged so, whatever values filled its `%` conversions."""
         text = logged if logged in self._texts else collapse(unescaped(logged))
         if text in self._texts:
             return text
@@ -50,7 +50,7 @@ class StepMap:
         self._texts = StepTexts(self._first)
 
     def lay(self, logged: Sequence[str]) -> list[int | None]:
-        """Gives for each logged text the index of its step, or None if the markdown lacks it."""
+        """Give for each logged text the index of its step, or None if the markdown lacks it."""
         texts = [self._texts.as_written(text) or "" for text in logged]
         if len(self._first) == len(self._rows):  # each text says by itself which step it is
             return [self._first.get(text) for text in texts]
@@ -70,6 +70,6 @@ class StepMap:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """Builds it as a glob, whose translation never backtracks far."""
+    """Build it as a glob, whose translation never backtracks far."""
     pieces = (glob.escape(piece.strip()) for piece in _CONVERSION.split(text))
     return re.compile(fnmatch.translate("*".join(pieces)))

@@ -14,7 +14,7 @@ _STUB = ("Not implemented",)
 
 
 def result_of(iteration: Iteration, test: CTest, planned: Result) -> Result:
-    """`planned` has all that the test's iterations share."""
+    """Make an iteration's result from `planned`, which has all that a test's iterations share."""
     outcome, what = _outcome(iteration)
     stub = outcome == "skipped" and iteration.verdicts[-1:] == _STUB
     began = iteration.entity or iteration.steps or outcome in ("passed", "failed", "known")
@@ -46,7 +46,7 @@ def result_of(iteration: Iteration, test: CTest, planned: Result) -> Result:
 
 
 def _outcome(iteration: Iteration) -> tuple[Outcome, str]:
-    """Gives the outcome, and the reason without its place."""
+    """Give the outcome, and the reason without its place."""
     status, error, verdicts = iteration.status, iteration.error, "; ".join(iteration.verdicts)
     if status in ("SKIPPED", "EMPTY"):
         return "skipped", verdicts or "TE skipped it"
@@ -69,7 +69,7 @@ def _steps(
     usual: StepOutcome,
     failure: tuple[int, StepOutcome, str] | None,
 ) -> tuple[tuple[StepRecord, ...], str]:
-    """Gives one record for each step, first those that were logged, and the failing one's name."""
+    """Give one record for each step, first those that were logged, and the failing one's name."""
     records: dict[int | str, StepRecord] = {}
     place, more = "", dict(repeats)
     for at, (raw, index) in enumerate(zip(logged, test.steps.lay(logged), strict=True)):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def commit_of(root: Path) -> tuple[str, bool]:
-    """Gives the commit that the suite is at, and whether its files differ from it."""
+    """Give the commit that the suite is at, and whether its files differ from it."""
     command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--", "."]
     try:
         output = subprocess.run(command, cwd=root, capture_output=True, timeout=30).stdout

@@ -73,13 +73,13 @@ def state_counts(rows: Iterable[CoverageRow]) -> dict[State, int]:
 
 
 def percent(rows: Iterable[CoverageRow]) -> int:
-    """Gives the share of cells that passed. It is rounded down, so that 100 means all."""
+    """Give the share of cells that passed. It is rounded down, so that 100 means all."""
     counts = state_counts(rows)
     return 100 * counts["passed"] // max(sum(counts.values()), 1)
 
 
 def by_requirement(coverage: Coverage) -> dict[str, list[CoverageRow]]:
-    """Gives each requirement's tests, in the order of the ids.
+    """Give each requirement's tests, in the order of the ids.
 
     A requirement is verified if the `percent` of its tests is 100.
     """

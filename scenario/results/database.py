@@ -61,7 +61,7 @@ class Database:
             yield sql
 
     def write(self, statement: str, values: Values) -> int:
-        """Runs one statement as a transaction, and gives the number of rows that it changed."""
+        """Run one statement as a transaction, and give the number of rows that it changed."""
         with self.transaction(writes=True) as sql:
             return sql.execute(statement, values).rowcount
 
@@ -110,7 +110,7 @@ class Database:
         return int(version)
 
     def _start_log(self) -> None:
-        """Turns the write-ahead log on. SQLite waits for other locks, but not for this one."""
+        """Turn the write-ahead log on. SQLite waits for other locks, but not for this one."""
         deadline = time.monotonic() + PATIENCE_S
         while True:
             try:
@@ -144,7 +144,7 @@ def _connect(address: str) -> sqlite3.Connection:
 
 
 def _address(path: Path, full: bool = False) -> str:
-    """Gives the URI to open. Where it cannot make its log's files, SQLite reads only if told so."""
+    """Give the URI to open. Where it cannot make its log's files, SQLite reads only if told so."""
     log = Path(f"{path}-wal")
     in_use = log.exists() and (not full or log.stat().st_size > 0)
     frozen = path.exists() and not in_use and (full or not os.access(path.parent, os.W_OK))
@@ -152,6 +152,6 @@ def _address(path: Path, full: bool = False) -> str:
 
 
 def file_uri(path: PurePath) -> str:
-    """Spells a path for SQLite, which takes a Windows share's host only as part of the path."""
+    """Spell a path for SQLite, which takes a Windows share's host only as part of the path."""
     uri = path.as_uri()
     return uri if uri.startswith("file:///") else uri.replace("file:", "file://", 1)

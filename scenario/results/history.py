@@ -49,7 +49,7 @@ def capability_ids(store: Store) -> list[str]:
 
 
 def latest_entries(store: Store, name: str, limit: int) -> list[HistoryEntry]:
-    """Gives the results in the last `limit` runs of the capability with this id or reference.
+    """Give the results in the last `limit` runs of the capability with this id or reference.
 
     Both are then sought, so that history follows a file that moved or changed its id.
     """
@@ -79,7 +79,7 @@ def latest_entries(store: Store, name: str, limit: int) -> list[HistoryEntry]:
 def _entry(
     reader: Reader, stored: StoredResult, differences: dict[tuple[str, str], tuple[str, ...]]
 ) -> HistoryEntry:
-    """Holds a result against the one before it, and gives it the name that its test has now."""
+    """Hold a result against the one before it, and give it the name that its test has now."""
     query = """SELECT test_case_id, target, combination, reference FROM results
         WHERE run_id = ? AND position = ?"""
     run, result = stored.run, reader.whole(stored)
@@ -105,7 +105,7 @@ def _entry(
 
 
 def last_durations(store: Store, planned: Iterable[Result]) -> list[float]:
-    """Gives the milliseconds that each of these cases took in its last attempt, or 0."""
+    """Give the milliseconds that each of these cases took in its last attempt, or 0."""
     condition = f"{SAME_CASE} AND attempted ORDER BY run_id DESC LIMIT 1"
     with store.reading() as reader:
         lasts = (reader.results(condition, case_key(result)) for result in planned)
@@ -113,7 +113,7 @@ def last_durations(store: Store, planned: Iterable[Result]) -> list[float]:
 
 
 def move_history(root: Path, old: str, new: str, db: Path | None = None) -> None:
-    """Files the results of the test whose reference was `old` under `new`, in one transaction.
+    """File the results of the test whose reference was `old` under `new`, in one transaction.
 
     An id that was only the reference follows too. Reports of past runs keep the old name.
     """

@@ -50,7 +50,7 @@ class Intake:
             self._put_by()
 
     def commit(self, run: Run) -> tuple[int, bool]:
-        """Gives the run's number, and whether it is new. A log that is there already stays."""
+        """Give the run's number, and whether it is new. A log that is there already stays."""
         assert run.log is not None
         self._put_by()
         with self._store.database.transaction(writes=True) as sql:
@@ -82,7 +82,7 @@ def open_intake(store: Store) -> Iterator[Intake]:
 def relabel(
     store: Store, run_id: int, target: str, project: str, labels: Mapping[str, str]
 ) -> None:
-    """Corrects what an ingested run tested. What is given empty stays as it is."""
+    """Correct what an ingested run tested. What is given empty stays as it is."""
     with store.database.transaction(writes=True) as sql:
         reader = Reader(sql)
         run = reader.run(run_id)

@@ -36,7 +36,7 @@ class Reader:
         self._capability_at = cache(self._capability)
 
     def _run(self, run_id: int | None) -> Run:
-        """Gives a run without its results; for None, the last."""
+        """Give a run without its results; for None, the last."""
         (last,) = self.sql.execute("SELECT max(id) FROM runs").fetchone()
         if last is None:
             raise WrongCall("the store holds no run yet; `scenario run` records one")
@@ -47,7 +47,7 @@ class Reader:
         return self._as_run(row[0])._replace(id=run_id, finished=row[1], interrupted=bool(row[2]))
 
     def results(self, condition: str, values: Values) -> Iterator[StoredResult]:
-        """Gives the results whose rows fit an SQL condition."""
+        """Give the results whose rows fit an SQL condition."""
         capability = None
         for run_id, position, record, bench, claimed_at, steps_at in self.sql.execute(
             "SELECT run_id, position, record, claimed_by, claimed_at, coalesce(steps_of, position)"
@@ -67,7 +67,7 @@ class Reader:
             yield StoredResult(self.run(run_id), position, result, steps_at)
 
     def steps(self, run_id: int, position: int | None = None) -> dict[int, Steps]:
-        """Gives the steps of a run's results, or of one of them, by position."""
+        """Give the steps of a run's results, or of one of them, by position."""
         first, last = (0, 2**32) if position is None else (position, position)
         steps = defaultdict(list)
         for at, record, output in self.sql.execute(
@@ -84,7 +84,7 @@ class Reader:
         return self.steps(stored.run.id, stored.steps_at).get(stored.steps_at, ())
 
     def whole(self, stored: StoredResult, steps: Steps = ()) -> Result:
-        """Gives a result with these steps and its procedure.
+        """Give a result with these steps and its procedure.
 
         That of a C test is its whole source, too long to repeat in each of its iterations.
         """

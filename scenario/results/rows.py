@@ -88,7 +88,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
         encode: Encode = encode,
         steps_of: int | None = None,
     ) -> "ResultRow":
-        """With `steps_of`, the result at that position has its steps and its capability."""
+        """Make the row. With `steps_of`, the result there has its steps and its capability."""
         contents: Contents = {}
         steps: list[StepRow] = []
         identity: tuple[str, ...] = ()
@@ -126,7 +126,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
 
 
 def add_run(sql: sqlite3.Connection, run: Run, journal: int | None = None) -> int:
-    """Writes a run without its results, and gives its number."""
+    """Write a run without its results, and give its number."""
     statement = "INSERT INTO runs (rejudges, journal, log_hash, record) VALUES (?, ?, ?, '')"
     run_id = sql.execute(statement, (run.rejudges, journal, run.log and run.log.hash)).lastrowid
     assert run_id is not None
@@ -135,7 +135,7 @@ def add_run(sql: sqlite3.Connection, run: Run, journal: int | None = None) -> in
 
 
 def put_run(sql: sqlite3.Connection, run: Run) -> None:
-    """Replaces a run's own fields."""
+    """Replace a run's own fields."""
     contents = Contents()
     own = run._replace(id=0, finished=None, interrupted=False, results=(), setups=())
     statement = "UPDATE runs SET record = ?, finished = ?, interrupted = ? WHERE id = ?"
@@ -144,7 +144,7 @@ def put_run(sql: sqlite3.Connection, run: Run) -> None:
 
 
 def put_test_cases(sql: sqlite3.Connection, capabilities: Iterable[Capability]) -> None:
-    """Writes the latest wording of each capability."""
+    """Write the latest wording of each capability."""
     for capability in {one.id: one for one in capabilities}.values():
         names = ("id", "title", "description", "priority", "status")
         row = {name: column(getattr(capability, name)) for name in names}
@@ -166,12 +166,12 @@ def with_output(step: StepRecord, data: bytes) -> StepRecord:
 
 
 def column(text: str) -> str:
-    """Escapes the lone surrogates that stand for undecodable bytes, since SQLite refuses them."""
+    """Escape the lone surrogates that stand for undecodable bytes, since SQLite refuses them."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def case_key(result: Result) -> tuple[str, str, str]:
-    """Gives the columns that make results of different runs the same case."""
+    """Give the columns that make results of different runs the same case."""
     # As json.dumps spells it with sorted keys, in a third of the time.
     values = [f"{quoted(k)}: {quoted(v)}" for k, v in sorted(result.combination.items())]
     return column(result.capability.id), column(result.target), f"{{{', '.join(values)}}}"

@@ -15,13 +15,13 @@ def tally(results: Iterable[Result]) -> dict[Outcome, int]:
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    """The outcome that stands for several."""
+    """Give the outcome that stands for several."""
     order: tuple[Outcome, ...] = ("failed", "error", "known", "passed", "skipped")
     return min(outcomes, key=order.index, default="skipped")
 
 
 def flaky(results: Iterable[Result]) -> list[Result]:
-    """Gives the first failure of each case that both passed and failed among these results."""
+    """Give the first failure of each case that both passed and failed among these results."""
     passed, failures = set[object](), dict[object, Result]()
     for result in results:
         case = result.capability.id, result.target, frozenset(result.combination.items())
@@ -37,9 +37,9 @@ def verdict(run: Run) -> Outcome:
 
 
 def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
-    """A run passes only if it came to its end, something was judged, and nothing went wrong.
+    """Judge a run. It passes only if it came to its end, judged something, and nothing went wrong.
 
-    A known failure was judged, and does not count as going wrong.
+    A known failure is judged, and does not count as going wrong.
     """
     outcome = worst(outcomes)
     if run.log and not run.log.whole:

@@ -12,7 +12,7 @@ _SEPARATOR = re.compile("[,;\uff0c\u3001]")
 
 
 def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
-    """Splits lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
+    """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
     lines = (_ASIDE.sub("", rendered(_LINK.sub(r"\1", item))).replace("`", "") for item in items)
     return tuple(dict.fromkeys(name for line in lines for name in _ids_in(line)))
 

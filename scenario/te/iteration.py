@@ -27,7 +27,7 @@ _KEPT_OF_A_KIND = 20
 
 
 def text_of(element: Element) -> str:
-    """Gives the text of a message as it was logged."""
+    """Give the text of a message as it was logged."""
     text = element.text or ""
     if len(element):
         parts = ("\n" if part.tag == "br" else " ".join(part.itertext()) for part in element)
@@ -36,7 +36,7 @@ def text_of(element: Element) -> str:
 
 
 def unescaped(text: str) -> str:
-    """Undoes the `<0xe2>` that stands for each byte that is not printable ASCII."""
+    """Undo the `<0xe2>` that stands for each byte that is not printable ASCII."""
     return _BYTES.sub(_decoded, text) if "<0x" in text else text
 
 
@@ -96,7 +96,7 @@ class Iteration:
                 self.elapsed_ms = round(seconds * 1000, 3)
 
     def take_messages(self, messages: list[Element]) -> list[Element]:
-        """Reads the next of its messages, and gives back those that are about the whole run."""
+        """Read the next of its messages, and give back those that are about the whole run."""
         self.started = self.started or time_of(messages[0])
         others = []
         for message in messages:  # a log has millions, so most must fall through quickly
@@ -149,7 +149,7 @@ class Iteration:
             self._take_late_step(text)
 
     def _take_late_step(self, text: str) -> None:
-        """Keeps memory flat, whatever the number of rounds in a stress test."""
+        """Count a step that a long loop repeats, so that memory stays flat."""
         kind = self.steps[max(self._at, 0)].translate(_NO_DIGITS), text.translate(_NO_DIGITS)
         self._kinds[kind] = self._kinds.get(kind, 0) + 1
         if self._kinds[kind] <= _KEPT_OF_A_KIND:

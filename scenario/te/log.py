@@ -63,7 +63,7 @@ class LogReader:
     def _take(
         self, parent: Element, packages: tuple[str, ...], complete: bool, depth: int = 0
     ) -> Iterator[Iteration]:
-        """Reads the children of an element. Unless it is complete, its last one may not be."""
+        """Read the children of an element. Unless it is complete, its last one may not be."""
         if depth > _MAX_DEPTH:
             self.cut = "the log is damaged: its elements are nested too deep"
             parent.clear()
@@ -111,7 +111,7 @@ class LogReader:
                 self._take_tags(text_of(message))
 
     def _take_tags(self, text: str) -> None:
-        """The dispatcher lists those of its command line, and the Tester gives all as JSON."""
+        """Read TRC's tags, which the dispatcher lists as words and the Tester as JSON."""
         if not text.startswith("{"):
             self.tags.update(tag.partition(":")[::2] for tag in text.split())
             return
@@ -128,6 +128,6 @@ class LogReader:
 
 
 def _thinned(piece: bytes) -> bytes:
-    """Drops what is of no use, which is most of a log, far sooner than once it is parsed."""
+    """Drop what is of no use, which is most of a log, far sooner than once it is parsed."""
     piece = _STEP_TAG.sub(b'<msg user="Step">', piece.replace(b"<br/>", b"&#10;"))
     return _CHATTER.sub(b"", piece)

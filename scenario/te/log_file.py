@@ -28,7 +28,7 @@ class CutOff(Exception):
 
 
 def pieces_of(file: BufferedReader, path: Path) -> Iterator[bytes]:
-    """Gives the text of a log. Raises a Refusal for any other file, before it gives an element."""
+    """Give the text of a log. Raises a Refusal for any other file, before it gives an element."""
     text = _BY_MAGIC.get(file.peek(2)[:2], lambda plain: plain)(file)
     opening = _Opening(path)
     try:

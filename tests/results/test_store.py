@@ -180,6 +180,16 @@ def test_a_database_that_is_not_ours_to_change_is_left_alone(tmp_path, statement
     assert store_path(tmp_path).read_bytes() == before
 
 
+def test_a_value_of_another_type_in_place_of_a_text_costs_no_result(store):
+    step = samples.step(captured={"N": 1.5}, step=(7,))
+    step = step._replace(expectations=(step.expectations[0]._replace(actual=3, unit=None),))
+    samples.record(store, samples.run(samples.result(reason=None, steps=(step,))))
+    (result,) = store.read().results
+    (step,), (judged,) = result.steps, result.steps[0].expectations
+    assert (result.reason, step.captured, step.step) == ("", {"N": "1.5"}, ("7",))
+    assert (judged.actual, judged.unit) == ("3", "")
+
+
 def test_a_record_with_an_unknown_field_is_refused(tmp_path, store):
     samples.record(store, samples.mixed_run())
     query(tmp_path, "UPDATE steps SET record = json_set(record, '$.novelty', 1)")

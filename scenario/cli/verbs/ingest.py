@@ -56,7 +56,7 @@ def command(
 
 @contextmanager
 def _opened(log: Path) -> Iterator[BufferedReader]:
-    """Opens the log. On a terminal, a bar shows how much of the file has been read."""
+    """Open the log. On a terminal, a bar shows how much of the file has been read."""
     if log.is_file() and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import DownloadColumn, Progress
