@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from io import BufferedReader, BufferedWriter
 from typing import Any, NoReturn
 
@@ -25,16 +26,17 @@ class Parent:
         self._calls = BufferedWriter(own_end(calls, "w"))
         self._answers = BufferedReader(own_end(answers, "r"))
         self._lifeline = own_end(lifeline, "r")
-        self._turn = threading.Lock()
+        self._pid, self._turn = os.getppid(), threading.Lock()
         self._signals = self._told = self._interrupts = 0
 
-    def work_for(self, work: Work, shortcuts: Mapping[str, object]) -> NoReturn:
+    def work_for(self, work: Work, shortcuts: Mapping[str, Callable[..., object]]) -> NoReturn:
         """Do the work and end this process, with whatever threads are left in it."""
         for descriptor, name in enumerate(("stdout", "stderr"), 1):
             setattr(sys, name, stream := unbuffered(descriptor))
             setattr(sys, f"__{name}__", stream)
         desk = Proxy(self.call)
-        vars(desk).update(shortcuts)
+        for name, shortcut in shortcuts.items():
+            setattr(desk, name, partial(self._call_here, shortcut))
         with on_stop_signals(self._signalled):
             try:
                 threading.Thread(target=self._watch, daemon=True).start()
@@ -58,6 +60,11 @@ class Parent:
         if isinstance(answer, Raised):
             raise answer.error
         return answer
+
+    def _call_here(self, shortcut: Callable[..., object], *arguments: object) -> object:
+        if os.getppid() != self._pid:  # the run was killed, and `_watch` has not had its turn yet
+            os._exit(1)
+        return shortcut(*arguments)
 
     def _watch(self) -> None:
         """Each byte is an interrupt that the parent passes on. When it dies, so does the host."""

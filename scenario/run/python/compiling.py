@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from scenario.languages.python.syntax import blocks, step_call
+from scenario.run.python.assertions import explained
 
 # The functions that the compiled code calls.
 ACTED, ASSERTED = "__scenario_acted__", "__scenario_asserted__"
@@ -40,8 +41,9 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
     if first is not None:
         block.insert(first, _call(ACTED, block[first]))
     for at, node in reversed(list(enumerate(block))):
-        if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant):
-            block.insert(at, _call(ASSERTED, node))
+        # A tuple always holds, and the compiler should say so.
+        if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant | ast.Tuple):
+            block[at : at + 1] = [_call(ASSERTED, node), *explained(node)]
 
 
 def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:

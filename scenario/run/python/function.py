@@ -4,10 +4,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
+from functools import partial
 
 from scenario.run.execute.procedure import Procedure
 from scenario.run.execute.tracker import Tracker
 from scenario.run.model import Program
+from scenario.run.python.assertions import OPERANDS, Operands
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING
 from scenario.run.python.importing import Importer, refusing_strays
 from scenario.run.python.threads import ThreadWatch
@@ -25,6 +27,7 @@ class Guest:
         """Call one of the procedure's functions, and give what it returns."""
         hooks = {ACTED: tracker.acted, ASSERTED: tracker.asserted, ESCAPING: self._threads.escaping}
         self._importer.builtins.update(hooks)
+        self._importer.builtins[OPERANDS] = partial(Operands, tracker.session.ledger.masker)
         with self._surroundings(tracker), tracker.noting():
             returned = getattr(self._importer.load(self._program.path), name)(procedure)
             if returned is False:

@@ -151,3 +151,24 @@ def test_judging_again_repeats_nothing_that_a_procedure_did(tree, run, deed, wor
     result = run(verb="rejudge").result
     assert result["reason"] == (words and f"needs a bench: the procedure {words}")
     assert "trace" not in [path.name for path in root.iterdir()]
+
+
+ASSERTS = {
+    "assert volts > limit - 1": "assert volts > limit - 1, where volts = 3.1, limit - 1 = 4",
+    "assert 4 < volts < 1 / 0, 'too low'": "too low, where volts = 3.1",
+    "assert not volts or next(count) == -1": "next(count) == -1, where next(count) = 0",
+    "assert name.startswith('b')": "assert name.startswith('b'), where name = 'lamp'",
+    "assert name * 999 == ''": "lam...",
+    "assert all(n > 5 for n in [limit])": "for n in [limit])",
+    "assert 'x' * 195 + t.params['PIN'] == ''": "xx***'",
+}
+
+
+@pytest.mark.parametrize(("line", "ending"), ASSERTS.items())
+def test_a_failed_assert_shows_what_it_compared(tree, run, monkeypatch, line, ending):
+    monkeypatch.setenv("THE_PIN", "hunter-42")
+    top = "volts, limit, name, count = 3.1, 5, 'lamp', iter(range(9))"
+    tree(procedure(line, top) | {"projects/p.yaml": "parameters: {PIN: {env: THE_PIN}}"})
+    result = run("--project=p").result
+    assert result["outcome"] == "failed"
+    assert result["reason"].endswith(ending)
