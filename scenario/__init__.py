@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from scenario.checking.check import check
     from scenario.run.execute.procedure import Procedure, variant
     from scenario.run.execute.reply import Reply
+    from scenario.run.python.decorators import setup, teardown
     from scenario.suite.root import open_suite
 
 __version__ = "0.1.0"
-__all__ = ["Procedure", "Reply", "check", "open_suite", "variant"]
+__all__ = ["Procedure", "Reply", "check", "open_suite", "setup", "teardown", "variant"]
 
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -18,6 +19,8 @@ _HOMES = {
     "Reply": "run.execute.reply",
     "check": "checking.check",
     "open_suite": "suite.root",
+    "setup": "run.python.decorators",
+    "teardown": "run.python.decorators",
     "variant": "run.execute.procedure",
 }
 

@@ -1,13 +1,15 @@
-"""Projects and shared steps, which belong to no one test."""
+"""Projects, shared steps and package setups, which belong to no one test."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
-from scenario.languages import RUNNABLE
+from scenario.languages import RUNNABLE, language_of
+from scenario.languages.setups import setups_of
 from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, project_files
 from scenario.spec.model import CheckedTest
 from scenario.suite.folders import Folder
+from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
 
@@ -24,11 +26,18 @@ def shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
         from scenario.languages.yaml.loading.loader import check_shared_steps
 
         yield from check_shared_steps(folder.path, suite.root)
+    for path in setups_of(folder.path, suite.root) if folder.ending(*RUNNABLE) else ():
+        try:
+            yield from language_of(path.suffix).setup_faults(source_of(suite, path))
+        except Refusal as refusal:
+            yield from refusal.findings
 
 
 def concerns(fault: Finding, root: Path, tests: Sequence[CheckedTest]) -> bool:
     """Whether a test could read the file. If none could, it is some other tool's."""
     folder = fault.path.parent
-    home, suffixes = (root, RUNNABLE) if folder == root / PROJECTS else (folder, YAML_SUFFIXES)
+    home = root if folder == root / PROJECTS else folder
+    only_for_case_files = fault.path.name == SHARED_STEPS and not setups_of(folder, root)
+    suffixes = YAML_SUFFIXES if only_for_case_files else RUNNABLE
     readers = (test for test in tests if any(name.endswith(suffixes) for name in test.files))
     return any((root / test.reference).is_relative_to(home) for test in readers)

@@ -180,6 +180,10 @@ class Language(ABC):
         """Find the files nearby that this one draws on, which a move may leave behind."""
         return ()
 
+    def setup_faults(self, source: Source) -> Sequence[Finding]:
+        """Find what is wrong in a file that sets a package up."""
+        return ()
+
     def entry_line(self, source: Source) -> int:
         """Find the line at which a test that needs markdown begins, or 0 if the file is none."""
         return 0

@@ -9,7 +9,14 @@ from typing import NamedTuple
 import pytest
 
 from scenario.core.findings import Refusal, WrongCall
-from scenario.pytest_plugin.items import CHOSEN, MakeNodes, SuiteFile, fellow_cases, nodes_of
+from scenario.pytest_plugin.items import (
+    CHOSEN,
+    MakeNodes,
+    SuiteFile,
+    fellow_cases,
+    in_words,
+    nodes_of,
+)
 from scenario.pytest_plugin.recording import Recording, stopping_at_a_fault
 from scenario.suite.root import Suite, suite_around
 from scenario.suite.selection import UnknownName, picks
@@ -108,11 +115,21 @@ def pytest_collect_file(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
-    """Add the checks that are about no file, and put ordinary tests before the suites' own."""
+    """Add the checks that are about no file, and put the items in order.
+
+    Ordinary tests come first, and the cases that one setup serves come together.
+    """
     for path, makers in session.config.stash[_FILES].items():
         if not path.is_file():
             items += session.genitems(SuiteFile.from_parent(session, path=path, makers=makers))
-    items.sort(key=_is_ours)
+    firsts: dict[object, int] = {}
+
+    def place(at: int) -> tuple[int, ...]:
+        recording, case = items[at].stash.get(CHOSEN, (None, None))
+        setups = [(recording, setup.key) for setup in case.setups] if case else []
+        return _is_ours(items[at]), *(firsts.setdefault(setup, at) for setup in setups), at
+
+    items[:] = [items[at] for at in sorted(range(len(items)), key=place)]
 
 
 def _is_ours(item: pytest.Item | None) -> bool:
@@ -142,7 +159,11 @@ def pytest_runtest_teardown(
     try:
         for recording in item.config.stash[_RECORDINGS]:
             if not _is_ours(nextitem) or (chosen and chosen.recording is not recording):
-                recording.release()
+                with stopping_at_a_fault():
+                    recording.release()
+            mishaps, recording.mishaps = recording.mishaps, []
+            if faults := [one for one in mishaps if one.role != "setup"]:
+                pytest.fail(in_words(faults), pytrace=False)
     finally:
         yield
 

@@ -13,8 +13,9 @@ from scenario.checking.check import check
 from scenario.core.findings import Finding, has_errors
 from scenario.pytest_plugin.recording import Recording, stopping_at_a_fault
 from scenario.reports.findings import as_line, printable
-from scenario.reports.run_text import explanation
+from scenario.reports.run_text import explanation, result_lines
 from scenario.reports.wording import case_name
+from scenario.results.record import Result
 from scenario.run.model import Case
 from scenario.suite.root import Suite
 
@@ -136,6 +137,10 @@ def _place(item: pytest.Item) -> tuple[Path, int, str]:
     return item.path, 0, f"{item.path.name} {item.nodeid.partition('::')[2]}"
 
 
+def in_words(results: Sequence[Result]) -> str:
+    return "\n".join(line for result in results for line in result_lines(result))
+
+
 def fellow_cases(item: pytest.Item) -> Iterator[Case]:
     """All the cases that this session has chosen from the item's suite."""
     for other in item.session.items:
@@ -148,6 +153,8 @@ def _run(item: pytest.Item) -> None:
     with stopping_at_a_fault():
         result = recording.run(case, fellow_cases(item))
     text = "\n".join(map(printable, explanation(result)))
+    if setups := [one for one in recording.mishaps if one.role == "setup"]:
+        item.add_report_section("call", "setup of the package", in_words(setups))
     if result.outcome == "skipped":
         pytest.skip(text)
     if result.outcome == "known":

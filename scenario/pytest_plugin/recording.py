@@ -59,6 +59,7 @@ class Recording:
         refuse_unserved(benches, (case.target for case in runnable))
         self._shifts = shifts_for(runnable, benches, suite.root)
         self._stations: list[Station] = []
+        self.mishaps: list[Result] = []  # of setups and teardowns, and not yet reported
         self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
         self._resources = ExitStack()
         self._recorder: Recorder | None = None
@@ -90,12 +91,10 @@ class Recording:
             self._recorder.record(case.position, ended)
 
     def release(self) -> None:
-        """Let go of the benches."""
-        stations, self._stations = self._stations, []
-        if stations:
-            with self._as_host(), ExitStack() as stack:
-                for station in stations:
-                    stack.push(station)
+        """Tear the setups down, and let go of the benches."""
+        while self._stations:
+            with self._as_host():
+                self._stations.pop().close()
 
     def close(self) -> None:
         """End the stored run."""
@@ -130,7 +129,10 @@ class Recording:
             yield
 
     def _ended(self, result: Result) -> None:
-        self._latest = result
+        if result.role == "case":
+            self._latest = result
+        else:
+            self.mishaps.append(result)
 
 
 def _interrupt() -> NoReturn:

@@ -248,3 +248,9 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     padded = ([c.ljust(w) for c, w in zip(row, widths, strict=True) if w] for row in cells)
     return ["  ".join(row).rstrip() for row in padded]
+
+
+def setup_failure(setup: Result) -> str:
+    """Say why a setup keeps its cases from running."""
+    how = "skipped it" if setup.outcome == "skipped" else "went wrong"
+    return f"the setup in {setup.source.path} {how} on bench {setup.bench}: {setup.reason}"

@@ -66,6 +66,15 @@ class RunnableVariant(NamedTuple):
         )
 
 
+class RunnableSetup(NamedTuple):
+    """A `package.yaml` or `package.py`. A variant's id lists its Python functions."""
+
+    setup: RunnableVariant
+    teardown: RunnableVariant | None
+    gives: frozenset[str] | None  # the names of the values that it captures; None if not known
+    error: str = ""  # why it cannot run
+
+
 class RunnableTest(NamedTuple):
     """A test. With no variants and no error it is pending."""
 
@@ -79,6 +88,7 @@ class RunnableTest(NamedTuple):
     named: bool = False  # it was asked for by itself, and not as one of a package
     by_target: Mapping[Target, int] = {}  # each variant's place among them
     in_c: Test | None = None  # set if it has a C file, which only TE runs
+    setups: tuple[RunnableSetup, ...] = ()  # of its packages, the outermost first
 
     @property
     def layers(self) -> list[Parameters]:
@@ -162,7 +172,7 @@ class Setup(NamedTuple):
     key: str  # the same for all the cases that it serves
     opening: "Case"
     closing: "Case | None"
-    gives: frozenset[str] | None  # the names of the values that it captures; None if not known
+    gives: frozenset[str] | None
 
 
 class Case(NamedTuple):

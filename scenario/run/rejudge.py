@@ -1,10 +1,11 @@
 """Judging a stored run's replies again, by today's files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 
 from scenario.core.findings import Refusal, WrongCall
+from scenario.reports.wording import setup_failure
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.case import carry_out
@@ -12,8 +13,9 @@ from scenario.run.execute.masking import MASK
 from scenario.run.execute.replay import Replay
 from scenario.run.execute.sources import needs_bench
 from scenario.run.host.process import Host, HostDied
-from scenario.run.model import Case, Job, RunnableTest, StepEnded, target_of
+from scenario.run.model import Case, Job, RunnableSetup, RunnableTest, StepEnded, target_of
 from scenario.run.plan.hashing import own_port
+from scenario.run.plan.heritage import Heritage
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.planner import Planner, open_project, variant_for
 from scenario.run.plan.readying import get_ready
@@ -40,13 +42,16 @@ def rejudge(
     by_id = {one.capability.id: one for one in today}
     pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}
     planner = Planner(suite, today, _project_today(suite, stored.project), pinned)
-    cases = []
-    for position, old in enumerate(stored.results):
+    setups = {setup.setup.source.path: setup for test in today for setup in test.setups}
+    olds, cases = [*stored.results, *stored.setups], []
+    for old in stored.results:
         test = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)
-        cases.append(_case(planner, test, old)._replace(position=position))
-    plan = Plan(cases, stored.project, stored.pinned, stored.labels)
+        cases.append(_case(planner, test, old, [olds[at].source.path for at in old.setups]))
+    cases += (_of_setup(planner, setups.get(old.source.path), old) for old in stored.setups)
+    plan = Plan([], stored.project, stored.pinned, stored.labels).with_cases(cases)
     recorder = Recorder(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
-    replays = [pair for pair in zip(cases, stored.results, strict=True) if pair[0].job]
+    replays = [pair for pair in zip(plan.cases, olds, strict=True) if pair[0].job]
+    replays.sort(key=lambda pair: pair[1].role == "case")  # the setups first
     host = Host(partial(_replay, replays), masker_for(cases), record_step=recorder.record_step)
     try:
         on_threads([partial(host.attend, recorder)], host.interrupt)
@@ -59,7 +64,7 @@ def rejudge(
 
 def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
     """Carry out each case on the replies of its old result, in a process that can touch nothing."""
-    refused = seal()
+    refused, heritages, obstacles = seal(), dict[int, Heritage](), dict[int, str]()
 
     def emit(position: int, event: StepEnded | Result) -> None:
         if isinstance(event, StepEnded):
@@ -70,8 +75,26 @@ def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
     for case, old in replays:
         assert case.job is not None
         refused.clear()
-        ready = get_ready(case.job, case.planned, _stored_binding(case.job, old))
-        carry_out(ready, Replay(old, ready.masker), partial(emit, case.position))
+        planned = case.planned._replace(setups=old.setups)
+        if old.role != "teardown" and (in_the_way := obstacles.keys() & old.setups):
+            emit(case.position, planned.ended("error", obstacles[min(in_the_way)]))
+            continue
+        heritage = heritages.get(old.setups[-1]) if old.setups else Heritage()
+        if heritage is None:
+            emit(case.position, planned.ended("error", needs_bench("its setup was not judged")))
+            continue
+        binding = _stored_binding(case.job, old, heritage.values)
+        ready = get_ready(case.job, planned, binding, heritage.states)
+        replay = Replay(old, ready.masker)
+        result = carry_out(ready, replay, partial(emit, case.position))
+        if old.role == "setup":
+            if ready.result.cause == "unfinished":
+                heritages[case.position] = heritage.after(ready, result, case.position)
+            if refused or result.outcome != "passed":
+                ended = result.ended("error", refused[0]) if refused else result
+                obstacles[case.position] = setup_failure(ended)
+            elif replay.new_fail_on:
+                obstacles[case.position] = needs_bench("the fail_on of its setup has changed")
 
 
 def _project_today(suite: Suite, name: str) -> Project:
@@ -82,7 +105,8 @@ def _project_today(suite: Suite, name: str) -> Project:
         return Project()
 
 
-def _case(planner: Planner, test: RunnableTest | None, old: Result) -> Case:
+def _case(planner: Planner, test: RunnableTest | None, old: Result, setups: list[str]) -> Case:
+    """Give today's case for an old result, which the files named in `setups` had set up."""
     capability = test.capability if test else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
     planned = planned._replace(repetition=old.repetition)
@@ -94,6 +118,8 @@ def _case(planner: Planner, test: RunnableTest | None, old: Result) -> Case:
         return Case(planned)
     if not old.steps:
         return Case(planned.ended("error", needs_bench("none of its steps ran")))
+    if setups != [one.setup.source.path for one in test.setups]:
+        return Case(planned.ended("error", needs_bench("it has other setups now")))
     job = planner.job(test, variant, target, {})
     for name, value in own_port(job, _stored_binding(job, old)).items():
         if value != old.parameters.get(name):
@@ -101,14 +127,23 @@ def _case(planner: Planner, test: RunnableTest | None, old: Result) -> Case:
     return Case(planned, job)
 
 
-def _stored_binding(job: Job, old: Result) -> Binding:
+def _of_setup(planner: Planner, today: RunnableSetup | None, old: Result) -> Case:
+    """Give today's setup or teardown for an old one. What cannot be judged again stands."""
+    if today and not today.error and old.role != "between" and (old.steps or old.started):
+        setup = planner.setup(today, target_of(old.target))
+        if case := setup.opening if old.role == "setup" else setup.closing:
+            return case._replace(planned=case.planned._replace(bench=old.bench))
+    return Case(old)
+
+
+def _stored_binding(job: Job, old: Result, captured: Mapping[str, str] = {}) -> Binding:
     """What the case file gives is today's, the other values are that run's, and secrets made up."""
     given = {name: value for name, value in old.parameters.items() if name not in old.from_case}
-    today = job.bind(given)
+    today = job.bind({**given, **captured})
     names = {*today.values, *today.unset}
     secrets = frozenset(names & {*old.secrets, *job.hidden})
     values = {**today.values, **{name: _made_up(name) for name in secrets}}
-    return Binding(values, secrets, frozenset(old.from_bench), made_up=secrets)
+    return Binding(values, secrets, frozenset((*old.from_bench, *captured)), made_up=secrets)
 
 
 def _made_up(name: str) -> str:

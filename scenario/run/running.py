@@ -1,20 +1,14 @@
 """A whole run."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
-from scenario.bench.driver import Driver
 from scenario.results.history import last_durations
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
-from scenario.run.execute.case import carry_out
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.sources import Live
-from scenario.run.model import Case, Emit, Program
+from scenario.run.model import Case
 from scenario.run.plan.plan import Plan
-from scenario.run.plan.readying import bench_parameters, get_ready
-from scenario.run.python.open_files import files_written
 from scenario.run.recorder import Recorder
 from scenario.run.schedule.choice import Bench, serving
 from scenario.run.schedule.dispatch import Remote, dispatch
@@ -47,7 +41,7 @@ def run_plan(
 def shifts_for(cases: Sequence[Case], benches: Sequence[Bench], root: Path) -> list[Shift]:
     """Make a shift for each bench that serves one of the cases."""
     masker, targets = masker_for(cases), {case.target for case in cases}
-    return [Shift(bench, root, perform, masker) for bench in serving(benches, targets)]
+    return [Shift(bench, root, masker) for bench in serving(benches, targets)]
 
 
 def masker_for(cases: Sequence[Case]) -> Masker:
@@ -57,12 +51,3 @@ def masker_for(cases: Sequence[Case]) -> Masker:
         given = (layer.get(name) for layer in (job.below, job.above) for name in job.hidden)
         secrets.update(job.secrets.values, (value for value in given if isinstance(value, str)))
     return Masker(secrets)
-
-
-def perform(case: Case, bench: Bench, driver: Driver, emit: Emit) -> Result:
-    """Carry out one case on a bench."""
-    assert case.job is not None
-    binding = case.job.bind(bench_parameters(bench.parameters))
-    ready = get_ready(case.job, case.planned._replace(bench=bench.name), binding)
-    with files_written() if isinstance(case.job.variant.body, Program) else nullcontext():
-        return carry_out(ready, Live(driver, ready.masker), emit)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from scenario.core.files import entries, read_bytes
 from scenario.core.findings import Refusal
 from scenario.core.workers import for_each
+from scenario.languages.setups import is_setup
 from scenario.languages.yaml.sniff import (
     PROJECTS,
     SHARED_STEPS,
@@ -54,7 +55,7 @@ class Folder:
 
     def _may_be_case(self, name: str) -> bool:
         try:
-            return is_case_file(self.read(name))
+            return is_case_file(data := self.read(name)) and not is_setup(name, data)
         except Refusal as refusal:  # too large is some other data; unreadable must be reported
             return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
 

@@ -326,3 +326,26 @@ def test_an_old_pytest_is_left_alone_or_told_what_is_needed(session, tree):
     assert session("-p", "old").status == 0
     status, _, output = session("-p", "old", "--scenario")
     assert (status, "needs pytest 8 or later" in output) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+@pytest.mark.parametrize(("last", "status"), [("true", 0), ("false", 1)])
+def test_a_package_is_set_up_once_a_target_within_the_session_s_fixtures(
+    session, tree, last, status
+):
+    steps = "[{command: shell, script: 'echo %s >> said; %s'}]"
+    package = f"setup: {steps % ('boot', 'true')}\nteardown: {steps % ('halt', last)}"
+    root = tree({"suites/package.yaml": package, "conftest.py": FIXTURES % ("session", "power")})
+    tree({"suites/more.yaml": CASE.replace("tc.greet", "tc.more")})
+    answer = session("--scenario", "suites")
+    said = (root / "suites/said").read_text().splitlines()
+    assert said == ["up power", *["boot", "hello", "hello", "halt"] * 2, "down power"]
+    assert (answer.status, "(teardown)" in answer.output) == (status, bool(status))
+
+
+def test_sigterm_runs_the_teardown(session, tree):
+    tree({"suites/package.yaml": "teardown: [{command: shell, script: touch halted}]"})
+    root = tree(
+        {"suites/greet.yaml": CASE.replace("echo $WORD", "kill $$PPID; sleep 60; echo $WORD")}
+    )
+    assert session("--scenario", "suites").status == pytest.ExitCode.INTERRUPTED
+    assert (root / "suites/halted").exists()

@@ -4,11 +4,11 @@ from scenario.cli.common import Verb
 
 
 @click.command("schema", cls=Verb)
-@click.argument("kind", type=click.Choice(["case", "steps", "project"]), default="case")
+@click.argument("kind", type=click.Choice(["case", "steps", "project", "package"]), default="case")
 def command(kind: str) -> None:
     """Print the JSON Schema of case files, for editors.
 
-    With an argument, print that of steps.yaml or of project files.
+    With an argument, print that of steps.yaml, of project files or of package.yaml.
     """
     import json
 

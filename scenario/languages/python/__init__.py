@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scenario.core.findings import WrongCall
+from scenario.core.findings import Finding, WrongCall
 from scenario.languages.interface import (
     Implementation,
     Language,
@@ -56,6 +56,11 @@ class Python(Language):
         from scenario.languages.python.editing import rewritten
 
         return rewritten(source, variant, edits)
+
+    def setup_faults(self, source: Source) -> Sequence[Finding]:
+        from scenario.languages.python.setups import read_setup
+
+        return read_setup(source.data, source.path).module.findings
 
     def entry_line(self, source: Source) -> int:
         lines = enumerate(source.data.splitlines(), 1)

@@ -43,39 +43,37 @@ def read_module(
     """Raises a Refusal if the file is not Python. `declared` are the markdown's parameters."""
     tree = parse(data, path)
     try:
-        return _Reader(Survey(tree), path, protocols, marks_in(data, path)).module(
+        return ModuleReader(Survey(tree), path, protocols, marks_in(data, path)).module(
             tree, Ranges(data), declared
         )
     except RecursionError as error:
         raise too_deep(path) from error
 
 
-class _Reader:
+class ModuleReader:
+    """Finds the marked functions of a file, and its faults."""
+
     def __init__(
         self, survey: Survey, path: Path, protocols: Sequence[str], marks: Sequence[Finding]
     ) -> None:
         self.survey, self.path, self.protocols, self.marks = survey, path, protocols, marks
         self.findings: list[Finding] = []
+        self._top_level = set(survey.module.node.body)
 
     def module(self, tree: ast.Module, ranges: Ranges, declared: Collection[str]) -> Module:
-        marked = {body: own for body in self.survey.bodies if (own := self._decorators(body))}
+        marked = {
+            body: own for body in self.survey.bodies if (own := self._decorators(body, "variant"))
+        }
         if not marked:
             self._report("the file has no variant; put @variant() above its procedure", tree)
         procedures = self._procedure_names(marked)
-        walk, top_level = Walk(self.path, ranges), set(tree.body)
+        walk = Walk(self.path, ranges)
         parts = [(statement.lineno, 0) for statement in tree.body]
         variants: dict[Target, FunctionVariant] = {}
         for body, decorators in marked.items():
-            function = body.node
             rows, reached = walk.from_variant(body)
-            if not isinstance(function, ast.FunctionDef) or body.suspends:
-                self._report("a variant must be a plain function: no async, no yield", function)
+            if not (function := self._plain_function(body, "a variant")):
                 continue
-            self._check_signature(function)
-            if function not in top_level:
-                self._report("a variant must be defined at the top level of the file", function)
-            elif self.survey.module.names[function.name] is not body:
-                self._report(f"the name {function.name} is given to something else later", function)
             needs = any(map(_has_marker, reached)), needed_names(reached, procedures)
             marks = marks_of(self.marks, parts, (getattr(one.node, "lineno", 0) for one in reached))
             for decorator, target, known in self._targets(decorators):
@@ -96,6 +94,19 @@ class _Reader:
             not procedures.isdisjoint(self.survey.handed_out),
         )
 
+    def _plain_function(self, body: Body, what: str) -> ast.FunctionDef | None:
+        """Give a marked function, and report whatever would keep it from being called."""
+        function = body.node
+        if not isinstance(function, ast.FunctionDef) or body.suspends:
+            self._report(f"{what} must be a plain function: no async, no yield", function)
+            return None
+        self._check_signature(function)
+        if function not in self._top_level:
+            self._report(f"{what} must be defined at the top level of the file", function)
+        elif self.survey.module.names[function.name] is not body:
+            self._report(f"the name {function.name} is given to something else later", function)
+        return function
+
     def _check_code(self, procedures: set[str], declared: Collection[str]) -> None:
         for node in self.survey.tuple_asserts:
             self._report("an assert of a tuple always holds; take away the parentheses", node)
@@ -104,9 +115,9 @@ class _Reader:
                 for message in near_misses(script, declared, is_script=True):
                     self._report(message, call)
 
-    def _decorators(self, body: Body) -> list[ast.expr]:
+    def _decorators(self, body: Body, mark: str) -> list[ast.expr]:
         decorators = getattr(body.node, "decorator_list", ())
-        return [node for node in decorators if self._is(getattr(node, "func", node), "variant")]
+        return [node for node in decorators if self._is(getattr(node, "func", node), mark)]
 
     def _is(self, node: ast.AST | None, name: str) -> bool:
         """Whether this is our `name`, however it was imported."""
@@ -114,7 +125,7 @@ class _Reader:
             return self.survey.imports.get(node.id, node.id).rpartition(".")[2] == name
         return (node.attr if isinstance(node, ast.Attribute) else string(node)) == name
 
-    def _procedure_names(self, variants: dict[Body, list[ast.expr]]) -> set[str]:
+    def _procedure_names(self, variants: Collection[Body]) -> set[str]:
         """What the file calls the `Procedure`, so that `motor.step(5)` is left alone."""
         names = set()
         for body in self.survey.bodies:

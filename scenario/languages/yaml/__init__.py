@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scenario.core.findings import Refusal, has_errors
+from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.languages.interface import (
     Implementation,
     Language,
@@ -46,6 +46,11 @@ class Yaml(Language):
         from scenario.languages.yaml.editing import rewritten
 
         return rewritten(source, spec, variant, edits)
+
+    def setup_faults(self, source: Source) -> Sequence[Finding]:
+        from scenario.languages.yaml.loading.setups import load_setup
+
+        return load_setup(source.path, source.root).findings
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         from scenario.languages.yaml.loading.describe import as_data

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scenario.core.findings import Finding
 from scenario.languages.unused import declared_in, unused
+from scenario.languages.yaml.loading.setups import surroundings_of
 from scenario.languages.yaml.model import CaseFile, origin_of
 from scenario.spec.model import Spec
 from scenario.steps.actions import names_of, texts_of
@@ -48,11 +49,13 @@ def faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterato
     matrix = {one.name: [v.text for v in one.values] for one in (spec.parameters if spec else ())}
     for name, listed in case.matrix.items():
         matrix.setdefault(name, []).extend(listed)
+    surroundings = surroundings_of(case.path.parent, root)
     for variant, row in product(case.variants, range(max([1, *map(len, matrix.values())]))):
         varied = {name: column[row % len(column)] for name, column in matrix.items() if column}
         given = {**case.parameters, **varied, **variant.parameters}
         values = {name: value for name, value in given.items() if isinstance(value, str)}
-        for at, error, number in faults_of(variant.steps, values, doubting=True):
+        context = surroundings.context(values)
+        for at, error, number in faults_of(variant.steps, values, context, doubting=True):
             action = variant.steps[at]
             path, line = next((a for a in action.assertions if a.number == number), action).source
             if isinstance(error, Vacuous):

@@ -41,6 +41,7 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
     result, start = result._replace(started=time.time()), time.perf_counter()
     emit(redacted(result, ready.masker))
     ledger = Ledger(variant.outline, ready.masker, _with_transcripts(source, emit))
+    ledger.verified = result.role != "case"  # a setup need not judge anything
     session = Session(ready.binding, ready.context, source, ledger)
     tracker = Tracker(session, variant.body)
     procedure = Procedure(session, tracker, ready.job.target)
@@ -48,13 +49,15 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
         if isinstance(variant.body, Program):
             from scenario.run.python.function import call
 
-            call(variant.body, variant.id, procedure, tracker)
+            call(variant.body, variant.id, result.role, procedure, tracker)
         else:
             follow(variant.body, procedure, tracker)
     elapsed_ms, last_words = milliseconds(start, time.perf_counter()), _finish(source, ledger)
     result = result.ended(*ledger.ending(variant.drift, variant.known_failure))._replace(
         known=variant.known_failure, overridden=session.overridden()
     )
+    if result.role == "setup":
+        result = result._replace(captured=ready.context.captured)
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
     result = result._replace(procedure="", elapsed_ms=elapsed_ms, alarm=source.alarm)

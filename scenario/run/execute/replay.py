@@ -25,7 +25,7 @@ class Replay:
         self._left = list(ran)[::-1]
         self._files = [file for step in stored.steps for file in step.attachments]
         self._transcript: tuple[Traffic, ...] = ()
-        self._new_fail_on: dict[str, tuple[str, ...]] = {}  # by port, where it has changed
+        self.new_fail_on: dict[str, tuple[str, ...]] = {}  # by port, where it has changed
 
     def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
         while troubled and _cleans(step) and self._left and not _cleans(self._left[-1]):
@@ -40,7 +40,7 @@ class Replay:
         if isinstance(opening, OpenSerial) and stored.options != step.options:
             if self._stored.alarm:
                 raise BenchError(needs_bench("that run ended at a fail_on that has changed"))
-            self._new_fail_on[self._masker.text(opening.port)] = opening.fail_on
+            self.new_fail_on[self._masker.text(opening.port)] = opening.fail_on
         if (reply := stored.reply) is None or reply.lost:
             raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
         raw = RawReply(
@@ -75,7 +75,7 @@ class Replay:
     def finish(self, troubled: bool) -> tuple[Traffic, ...]:
         stored = self._stored
         whole = transcript_of(stored)
-        alarms = (_heard_again(whole, *watched) for watched in self._new_fail_on.items())
+        alarms = (_heard_again(whole, *watched) for watched in self.new_fail_on.items())
         self.alarm = stored.alarm or next(filter(None, alarms), "")
         return self.transcript() + stored.transcript
 

@@ -146,7 +146,8 @@ class Tracker:
             ledger.stop(error)
         step = ledger.blank(self.kind, source)
         if isinstance(error, AssertionError):
-            step = step._replace(outcome="failed", reason=str(error) or line or "an assert failed")
+            words = str(error) or line or "an assert failed", *getattr(error, "__notes__", ())
+            step = step._replace(outcome="failed", reason=", ".join(words))
         else:
             step = step._replace(outcome="error", reason=_wording(error))
         ledger.record(step)

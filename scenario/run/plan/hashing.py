@@ -1,10 +1,10 @@
 """The text that a case's hash covers. Secrets and the bench's parameters are there by name only."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
-from scenario.run.model import Job, Program
+from scenario.run.model import Job, Program, Setup
 from scenario.steps.actions import filled, word_of
 from scenario.steps.binding import Binding
 from scenario.steps.capturing import with_values
@@ -16,8 +16,22 @@ _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 def listing(job: Job, binding: Binding) -> str:
     """Write out what a case does. Raises Unusable if a parameter is missing."""
+    binding.require(job.variant.needs)
+    lines = [line for setup in job.setups for line in _of_setup(setup, binding.from_bench)]
+    return "\n".join([*lines, *_of_job(job, binding), ""])
+
+
+def _of_setup(setup: Setup, by_name: Iterable[str]) -> Iterator[str]:
+    for case in filter(None, (setup.opening, setup.closing)):
+        assert case.job is not None
+        if case is setup.opening or not isinstance(case.job.variant.body, Program):
+            yield f"package {case.planned.role}"
+            lines = _of_job(case.job, case.job.bind(dict.fromkeys(by_name, "")))
+            yield from (f"    {line}" for line in "\n".join(lines).splitlines())
+
+
+def _of_job(job: Job, binding: Binding) -> list[str]:
     variant = job.variant
-    binding.require(variant.needs)
     values = binding.without(binding.secrets | binding.from_bench)
     lines = [f"{name} = {value!r}" for name, value in own_port(job, binding).items()]
     if isinstance(variant.body, Program):
@@ -29,7 +43,7 @@ def listing(job: Job, binding: Binding) -> str:
         lines += (
             line for pair in with_values(variant.body, values) for line in _lines(filled(*pair))
         )
-    return "\n".join([*lines, ""])
+    return lines
 
 
 def digest(text: str) -> str:

@@ -152,6 +152,8 @@ def _unused(pinned: Iterable[str], chosen: Sequence[RunnableTest]) -> frozenset[
     """Find the pinned names that no case uses: a wrong call, unless a broken case may."""
     declared = {name for one in chosen for layer in (one.matrix, *one.layers) for name in layer}
     variants = [variant for one in chosen for variant in one.variants]
+    setups = {id(setup): setup for one in chosen for setup in one.setups}.values()
+    variants += filter(None, (part for one in setups for part in (one.setup, one.teardown)))
     unused = [n for n in pinned if n not in declared and not any(r.could_use(n) for r in variants)]
     if unused and not any(one.error for one in chosen):
         known = declared.union(PORT_PARAMETERS, *(variant.needs for variant in variants))

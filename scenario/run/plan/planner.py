@@ -6,15 +6,17 @@ from contextlib import suppress
 
 from scenario.core.findings import Refusal
 from scenario.languages.yaml.sniff import project_files
-from scenario.results.record import Result
+from scenario.results.record import Capability, Result, Role
 from scenario.run.execute.masking import MASK, Masker
 from scenario.run.model import (
     NOT_IMPLEMENTED,
     Case,
     Job,
+    RunnableSetup,
     RunnableTest,
     RunnableVariant,
     Secrets,
+    Setup,
     target_text,
 )
 from scenario.run.plan.readying import bench_parameters
@@ -87,6 +89,7 @@ class Planner:
             values.update(v for layer in self._shared if isinstance(v := layer.get(name), str))
         self._secrets = Secrets(environment, frozenset(values))
         self._masker = Masker(values)
+        self._setups: dict[str, Setup] = {}
 
     def cases(self, test: RunnableTest, target: Target) -> Iterator[Case]:
         """Their positions in the plan are still to be given."""
@@ -119,7 +122,24 @@ class Planner:
         defaulted = test.defaults.keys() - self._project.parameters.keys() - row.keys()
         own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
         pinned = frozenset(self._pinned.keys() - (test.matrix.keys() - variant.parameters.keys()))
-        return Job(variant, target, below, above, hidden, self._secrets, own, pinned=pinned)
+        setups = tuple(self.setup(one, target) for one in test.setups)
+        return Job(variant, target, below, above, hidden, self._secrets, own, setups, pinned)
+
+    def setup(self, runnable: RunnableSetup, target: Target) -> Setup:
+        """Give a package's setup and teardown on a target. They know no one test's parameters."""
+        source = runnable.setup.source
+
+        def case(role: Role, variant: RunnableVariant) -> Case:
+            capability = Capability(source.path, "Package setup", source.path, source=source)
+            planned = Result(capability, target_text(target), variant.id, role=role, source=source)
+            layers = self._project.parameters, self._pinned
+            job = Job(variant, target, *layers, self._always_hidden, self._secrets, frozenset())
+            return Case(planned._replace(project=self._project.name), job)
+
+        if (key := f"{source.path} {target}") not in self._setups:
+            closing = runnable.teardown and case("teardown", runnable.teardown)
+            self._setups[key] = Setup(key, case("setup", runnable.setup), closing, runnable.gives)
+        return self._setups[key]
 
     def masked(self, values: Mapping[str, str], hidden: Collection[str] = ()) -> dict[str, str]:
         """Make values fit for the record of a run or its plan."""

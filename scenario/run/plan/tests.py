@@ -1,5 +1,6 @@
 """The selected tests as the runner needs them, each with whatever keeps it from running."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 from scenario.core.findings import Finding
 from scenario.core.workers import for_each
 from scenario.languages import RUNNABLE
+from scenario.languages.setups import setups_of
 from scenario.results.record import Capability
 from scenario.run.model import RunnableTest, position
 from scenario.run.plan.reading import define
 from scenario.run.plan.reasons import told
+from scenario.run.plan.setups import runnable_setup
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
@@ -36,11 +39,23 @@ def runnable_tests(
         if not test.files or any(path.suffix in suffixes for path in test.files)
     ]
     found = for_each(lambda described: define(suite, *described), runnable, len(runnable))
+    found = _with_setups(suite.root, found, [test.directory for test, _ in runnable])
     named = {reference for pick in chosen for reference in pick.named}
     found = [one._replace(named=one.capability.reference in named) for one in found]
     known = {key for test in tests for key in (test.reference, test.directory)}
     found += _lost(suite, {key: faults[key] for key in faults if key not in known}, suffixes)
     return _with_unique_ids(found)
+
+
+def _with_setups(root: Path, tests: list[RunnableTest], folders: list[Path]) -> list[RunnableTest]:
+    """Give each test that can run the setups of its folder. A broken one is an error of theirs."""
+    read = functools.cache(lambda path: runnable_setup(path, root))
+    setups_in = functools.cache(lambda folder: tuple(map(read, setups_of(folder, root))))
+    for at, (test, folder) in enumerate(zip(tests, folders, strict=True)):
+        if test.variants and (setups := setups_in(folder)):
+            errors = filter(None, (test.error, *(setup.error for setup in setups)))
+            tests[at] = test._replace(setups=setups, error=next(errors, ""))
+    return tests
 
 
 def _lost(

@@ -1,19 +1,23 @@
 """Carrying out a variant that is a Python function."""
 
+import re
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial
 
+from scenario.results.record import Role
 from scenario.run.execute.procedure import Procedure
+from scenario.run.execute.session import Session
 from scenario.run.execute.tracker import Tracker
 from scenario.run.model import Program
 from scenario.run.python.assertions import OPERANDS, Operands
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING
 from scenario.run.python.importing import Importer, refusing_strays
 from scenario.run.python.threads import ThreadWatch
-from scenario.steps.placeholders import Unusable
+from scenario.steps.expect.values import as_text
+from scenario.steps.placeholders import NAME, Unusable
 
 
 class Guest:
@@ -22,6 +26,9 @@ class Guest:
     def __init__(self, program: Program) -> None:
         self._program, self._importer = program, Importer(program)
         self._threads = ThreadWatch(self._importer.builtins)
+
+    def __deepcopy__(self, _: object) -> "Guest":
+        return self  # a setup hands it on, with the rest of its context
 
     def call(self, name: str, procedure: Procedure, tracker: Tracker) -> object:
         """Call one of the procedure's functions, and give what it returns."""
@@ -65,10 +72,35 @@ class Guest:
             yield
 
 
-def call(program: Program, name: str, procedure: Procedure, tracker: Tracker) -> None:
-    """Load a procedure's modules afresh, and call one of its functions."""
-    guest = Guest(program)
+def call(program: Program, name: str, role: Role, procedure: Procedure, tracker: Tracker) -> None:
+    """Call a test's function, or those of a setup or a teardown, whose names `name` lists."""
+    states = tracker.session.context.states
+    guest: Guest = states[Guest] if role == "teardown" else Guest(program)
+    if role == "setup":
+        states[Guest] = guest  # it stays until its teardown
+        for each in name.split():
+            _hand_on(guest.call(each, procedure, tracker), tracker.session)
+        return
     try:
-        guest.call(name, procedure, tracker)
+        if role == "case":
+            guest.call(name, procedure, tracker)
+        for each in name.split() if role == "teardown" else ():
+            if tracker.session.ledger.allows("cleanup"):
+                with suppress(BaseException), procedure.cleanup():  # which records it
+                    guest.call(each, procedure, tracker)
     finally:
         guest.leave(tracker)
+
+
+def _hand_on(returned: object, session: Session) -> None:
+    """Make what a setup returns the parameters of what follows it."""
+    if returned is None:
+        return
+    if not (isinstance(returned, Mapping) and all(re.fullmatch(NAME, str(k)) for k in returned)):
+        raise Unusable('a setup returns nothing, or values by name, as in {"FIRMWARE": version}')
+    values = {
+        name: value.hex() if isinstance(value, bytes | bytearray) else str(as_text(value))
+        for name, value in returned.items()
+    }
+    session.binding = session.binding.with_values(values)
+    session.context.captured |= values

@@ -1,36 +1,47 @@
 """The bench and the store, as they are lent to one case."""
 
-from contextlib import suppress
-from typing import Any, Self
+from contextlib import nullcontext
+from typing import Any, cast
 
 from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.requests import Request
 from scenario.bench.requests.open_serial import OpenSerial
 from scenario.results.record import Result
-from scenario.run.model import StepEnded
+from scenario.run.execute.case import Ready, carry_out
+from scenario.run.execute.sources import Live
+from scenario.run.model import Program, StepEnded
+from scenario.run.python.open_files import files_written
 from scenario.run.schedule.work_queue import Desk
 
 
 class Lease:
-    """Stands for the driver, and notes what the case shows of the bench's state.
+    """Carries one case out, standing for its driver, and notes what it shows of the bench.
 
     Once it has ended, a thread that the case left behind reaches neither the bench nor the store.
     """
 
-    def __init__(self, driver: Driver, desk: Desk, position: int) -> None:
-        self._driver, self._desk, self._position = driver, desk, position
+    def __init__(self, ready: Ready, position: int, driver: Driver, desk: Desk) -> None:
+        self._ready, self._position, self._driver, self._desk = ready, position, driver, desk
+        self.result = ready.result
         self.unopened: list[str] = []  # the ports that the case asked for in vain
-        self.met_silence = self.heard = False
-        self._case_ended = self._over = False
+        self._timed_out = self._heard = self._over = False
+        self._unstored: BaseException | None = None
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def met_silence(self) -> bool:
+        """Whether the case went wrong with a timeout, and no byte was received in all of it."""
+        return self._timed_out and not self._heard and self.result.outcome in ("failed", "error")
 
-    def __exit__(self, *_: object) -> None:
-        self._over = True
-        if not self._case_ended:
-            with suppress(BenchError):
-                self.end_case()
+    def carry_out(self) -> None:
+        source = Live(cast(Driver, self), self._ready.masker, keeps=self.result.role == "setup")
+        is_python = isinstance(self._ready.job.variant.body, Program)
+        try:
+            with files_written() if is_python else nullcontext():
+                carry_out(self._ready, source, self._emit)
+        finally:
+            self._over = True
+        if self._unstored:
+            raise self._unstored
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._driver, name)
@@ -44,18 +55,19 @@ class Lease:
             if isinstance(request, OpenSerial):
                 self.unopened.append(request.port)
             raise
-        self.met_silence |= reply.silent
-        self.heard = self.heard or any(not passage.sent for passage in reply.traffic)
+        self._timed_out |= reply.silent
+        self._heard = self._heard or any(not passage.sent for passage in reply.traffic)
         return reply
 
-    def end_case(self, linger: bool = False) -> RawReply:
-        self._case_ended = True
-        return self._driver.end_case(linger)
-
-    def emit(self, event: StepEnded | Result) -> None:
-        if self._over:
-            return
+    def _emit(self, event: StepEnded | Result) -> None:
         if isinstance(event, StepEnded):
-            self._desk.record_step(self._position, event)
-        else:
+            if not self._over:
+                self._desk.record_step(self._position, event)
+            return
+        self.result = event
+        try:
             self._desk.record(self._position, event)
+        except BaseException as fault:  # a full disk, or Ctrl-C
+            if event.role != "teardown":
+                raise
+            self._unstored = fault

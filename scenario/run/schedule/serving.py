@@ -43,7 +43,13 @@ class HostedServer:
 def _work(shift: Shift, desk: Desk) -> bool:
     """Work until the shift is over, or a case leaves a thread that must die with this process."""
     runaways.clear()  # a forked process has none of its parent's threads
-    with Station(shift, desk) as station:
+    station, fault = Station(shift, desk), None
+    try:
         while not runaways and station.work_one():
             pass
+    except BaseException as error:
+        fault = error
+    station.close()
+    if fault:
+        raise fault
     return bool(runaways)

@@ -1,21 +1,17 @@
 """One bench's part in a run: take a case, carry it out, and come back for the next."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from scenario.bench.driver import BenchError, Driver
+from scenario.bench.driver import BenchError
 from scenario.bench.waiting import TICK, never_interrupt
-from scenario.results.record import Result
 from scenario.run.execute.masking import Masker
-from scenario.run.model import Case, Emit
 from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.lease import Lease
+from scenario.run.schedule.setups import HeldSetups
 from scenario.run.schedule.work_queue import Desk
-
-Perform = Callable[[Case, Bench, Driver, Emit], Result]
 
 _MOST_SILENT_CASES = 3
 
@@ -25,37 +21,44 @@ class Shift(NamedTuple):
 
     bench: Bench
     root: Path
-    perform: Perform
     masker: Masker  # for what procedures print
 
 
-class Station(ExitStack):
+class Station:
     """A bench as a run holds it: connected and locked from its first case until it is closed."""
 
     def __init__(self, shift: Shift, desk: Desk) -> None:
-        super().__init__()
         self._shift, self._bench, self._desk = shift, shift.bench, desk
-        self._driver: Driver | None = None
+        self._connection = ExitStack()
+        self._setups: HeldSetups | None = None
         self._silent_cases = 0
 
     def work_one(self) -> bool:
         """Take a case and carry it out. False if there is no more work for this bench."""
         try:
-            if not self._driver and self._desk.has_work():
-                self._driver = self._connect()
-            if not (self._driver and (case := self._desk.take(()))):
+            if not self._setups and self._desk.has_work():
+                self._setups = self._connect()
+            if not (self._setups and (case := self._desk.take(self._setups.keys))):
                 return False
-            if self._desk.begin():
-                self._carry_out(case, self._driver)
+            if lease := self._setups.carry_out(case):
+                self._learn_from(lease)
+            return True
         except BenchError as error:
-            self.close()
             self._desk.lose(str(error))
-        return True
+        self.close()
+        return False
 
-    def _connect(self) -> Driver | None:
+    def close(self) -> None:
+        """Tear the setups down, and let go of the bench. Not while an exception is handled."""
+        setups, self._setups = self._setups, None
+        with self._connection, suppress(BenchError):  # a teardown that suffered from it says so
+            if setups:
+                setups.undo()
+
+    def _connect(self) -> HeldSetups | None:
         """Connect and lock. None if the others do all the work while another run has this bench."""
         bench, told = self._bench, ""
-        driver = self.enter_context(bench.connect(self._shift.root, never_interrupt))
+        driver = self._connection.enter_context(bench.connect(self._shift.root, never_interrupt))
         while bench.holder and (other := driver.lock(bench.name, bench.holder)):
             if other != told:
                 self._desk.tell(f"waiting for {other}")
@@ -67,19 +70,17 @@ class Station(ExitStack):
             from scenario.run.execute.live_view import LiveView
 
             driver.follow(view := LiveView(self._shift.masker, bench.name))
-            self.callback(view.flush)
-        return driver
+            self._connection.callback(view.flush)
+        return HeldSetups(bench, driver, self._desk, self._shift.masker)
 
-    def _carry_out(self, case: Case, driver: Driver) -> None:
-        with Lease(driver, self._desk, case.position) as lease:
-            result = self._shift.perform(case, self._bench, cast(Driver, lease), lease.emit)
-        if driver.lost:
-            raise BenchError(driver.lost)
+    def _learn_from(self, lease: Lease) -> None:
+        """Act on what a case, or a setup that went wrong, has shown of the bench."""
+        if lease.lost:
+            raise BenchError(lease.lost)
         for name, value in self._bench.parameters.items():
             if value in lease.unopened:
                 self._desk.stand_back(f"its {name} cannot be opened")
-        silent = lease.met_silence and not lease.heard and result.outcome != "passed"
-        self._silent_cases = self._silent_cases + 1 if silent else 0
+        self._silent_cases = self._silent_cases + 1 if lease.met_silence else 0
         if self._silent_cases == _MOST_SILENT_CASES:
             raise BenchError(
                 f"given up, as {_MOST_SILENT_CASES} cases in a row timed out with no byte received"

@@ -81,6 +81,18 @@ def test_the_example_gives_the_same_results_locally_over_ssh_and_on_dask(
     assert run(f"[bench.{first}]\n[bench.{second}]", *on(cluster)) == local
 
 
+def test_a_package_is_set_up_on_each_worker(lab, cluster):
+    lab.cases(3)
+    (lab.root / "package.py").write_text(
+        "from scenario import setup, teardown\n"
+        "@setup\ndef up(t): t.serial_write(b'up\\n', until=b'\\n')\n"
+        "@teardown\ndef down(t): t.serial_write(b'down\\n', until=b'\\n')\n"
+    )
+    cluster.add_worker(lab.bench("a"))
+    assert lab.run(*on(cluster))[0] == 0
+    assert (lab.frames[0], len(lab.frames), lab.frames[-1]) == ("up", 11, "down")
+
+
 def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
     killed = threading.Event()
 

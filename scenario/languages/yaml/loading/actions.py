@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from scenario.core.findings import Finding
@@ -10,9 +10,10 @@ from scenario.languages.yaml.loading.document import Table
 from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.spec.model import collapse
 from scenario.steps.actions import keys_of
+from scenario.steps.command import Context
 from scenario.steps.model import Action, Assertion, SourceLine
 from scenario.steps.serial_keys import payload
-from scenario.steps.validation import faults_of
+from scenario.steps.validation import faults_of, unknowing
 
 _STRUCTURE = frozenset(("ordinal", "step", "use", "skip", "todo", "assertions"))
 _ESCAPE = re.compile(r"\\[rn]$|\\r\\n|^\\x[0-9a-fA-F]{2}")  # as hardly any Windows path has one
@@ -21,7 +22,14 @@ _ESCAPE = re.compile(r"\\[rn]$|\\r\\n|^\\x[0-9a-fA-F]{2}")  # as hardly any Wind
 class ActionReader:
     """Reads each step once, however many variants inherit it."""
 
-    def __init__(self, root: Path, merger: Merger, findings: list[Finding]) -> None:
+    def __init__(
+        self,
+        root: Path,
+        merger: Merger,
+        findings: list[Finding],
+        context: Callable[[Mapping[str, str]], Context] = unknowing,
+    ) -> None:
+        self._context = context
         self._root, self._merger, self._findings = os.path.join(root, ""), merger, findings
         self._read: dict[int, Action] = {}  # by the id() of the layers
 
@@ -33,7 +41,7 @@ class ActionReader:
                 self._read[id(layers)] = self._action(ordinal, layers)
         actions = tuple(self._read[id(layers)] for _, layers in ordered)
         partial = {at for at, (_, one) in enumerate(ordered) if one.faulty or self.is_todo(one)}
-        for at, error, number in faults_of(actions, {}, partial=partial):
+        for at, error, number in faults_of(actions, {}, self._context({}), partial):
             layers = ordered[at][1]
             holder = layers if number is None else layers.assertions[number]
             self._findings.append(holder.finding(str(error), error.key))

@@ -11,6 +11,7 @@ from scenario.languages.yaml.loading.document import Table, read_table
 from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.languages.yaml.loading.parameters import read_matrix, read_parameters
 from scenario.languages.yaml.loading.pruning import prune
+from scenario.languages.yaml.loading.setups import surroundings_of
 from scenario.languages.yaml.model import CaseFile, Variant
 from scenario.spec.requirements import requirement_ids
 from scenario.steps.model import STATUSES
@@ -36,7 +37,7 @@ def load_case(
             _capability(table, described, findings),
             read_parameters(table, findings),
             read_matrix(table, findings),
-            _Variants(root, protocols, findings).read(table),
+            _Variants(path.parent, root, protocols, findings).read(table),
             legible=not table.faulty,
             origin=table.origin,
         )
@@ -91,10 +92,13 @@ class _Resolved(NamedTuple):
 
 
 class _Variants:
-    def __init__(self, root: Path, protocols: Sequence[str], findings: list[Finding]) -> None:
+    def __init__(
+        self, folder: Path, root: Path, protocols: Sequence[str], findings: list[Finding]
+    ) -> None:
         self._protocols, self._findings = protocols, findings
         self._merger = Merger(root, findings)
-        self._reader = ActionReader(root, self._merger, findings)
+        context = surroundings_of(folder, root).context
+        self._reader = ActionReader(root, self._merger, findings, context)
         self._by_id: dict[str, Table] = {}
         self._resolved: dict[int, _Resolved | None] = {}  # by the id() of the table
         self._hint = cache(partial(suggestion, known=self._by_id))

@@ -1,4 +1,4 @@
-"""The JSON Schema of case, step and project files: for editors, and for our own reading."""
+"""The JSON Schema of case, step, project and setup files: for editors, and for our own reading."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -20,7 +20,7 @@ def json_schema(kind: str) -> Shape:
 
 @cache
 def file_shape(kind: str, plugins: bool = False) -> Shape:
-    """Give the shape of a `case`, `steps` or `project` file."""
+    """Give the shape of a `case`, `steps`, `project` or `package` file."""
     action = _action(plugins)
     variant = table_of(
         id=_text("Its name in results and in `extends`. By default its target."),
@@ -54,7 +54,11 @@ def file_shape(kind: str, plugins: bool = False) -> Shape:
         parameters=_PARAMETERS,
         targets=_texts("The targets of a run that names none, as PROTOCOL/DEVICE[/OEM]."),
     )
-    return {"case": case, "steps": mapping_of(action), "project": project}[kind]
+    package = table_of(
+        setup=_text("Run once, before the cases of this folder and below.", (), list_of(action)),
+        teardown=_text("Run after those cases, whatever happened.", (), list_of(action)),
+    )
+    return {"case": case, "steps": mapping_of(action), "project": project, "package": package}[kind]
 
 
 def _action(plugins: bool) -> Shape:
