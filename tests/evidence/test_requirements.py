@@ -63,3 +63,25 @@ def test_a_case_file_may_not_disagree_with_the_markdown(tree, cli):
     assert cli("check").exit_code == 0
     tree({"p/a.yaml": "requirements: REQ-9\n" + STEPS % ":"})
     assert "capability-drift" in cli("check").output
+
+
+def test_a_requirement_rests_on_all_its_tests_whichever_are_selected(tree, cli):
+    old = "id: d\ntitle: D\nstatus: deprecated\nrequirements: REQ-12\n" + STEPS % ":"
+    tree(SUITE | {"d.yaml": old})
+    cli("run")
+
+    def verified(*references):
+        answer = cli("coverage", "--by=requirement", "--format=json", *references)
+        listed = json.loads(answer.stdout)["requirements"]
+        return [(one["requirement"], one["verified"]) for one in listed]
+
+    expected = [("REQ-9", True), ("REQ-10", False), ("REQ-11", True), ("REQ-12", False)]
+    assert verified() == expected
+    assert verified("p/a") == expected[:2]
+
+
+def test_a_c_test_s_requirements_reach_junit_and_coverage(endings, cli):
+    endings.ingest()
+    assert 'name="requirement" value="NET-1"' in cli("report", "--format=junit").output
+    listed = endings.ask("coverage", "--by=requirement")["requirements"]
+    assert [one["verified"] for one in listed] == [True, False]

@@ -33,6 +33,9 @@ def reports(request, tree):
 def test_every_value_is_still_there(reports, cli):
     today = [json.loads(cli("report", run["run"], "--format", "json").output) for run in reports]
     then, now = leaves(reports), leaves(today)
+    for path in then:  # what 0.1.0 gave as a serial reply's `text` has the name `raw`
+        if path[-2:] == ("reply", "text") and (raw := (*path[:-1], "raw")) not in then:
+            now[path] = now.get(raw, now.get(path))
     assert {path: now.get(path, "lost") for path in then} == then
 
 
