@@ -1,13 +1,13 @@
 """What changed in the spec: as text, as JSON, and as markdown for a pull request."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from scenario.core.characters import hidden_difference
 from scenario.reports.findings import printable, shown
 from scenario.spec.differences import ChangedTest, Difference, Flag, SuiteDiff
+from scenario.spec.markdown.fences import code_span, fence_for
 
 _SIGNS = {"added": "+", "removed": "-", "moved": "~", "changed": "~"}
 _FLAGGED = {
@@ -62,7 +62,7 @@ def as_markdown(diff: SuiteDiff) -> str:
             parts += [f"### {test.kind.capitalize()} {_span(_references(test))}"]
             parts += [_span(test.summary)] if test.summary else []
         if lines := "\n".join(map(printable, _differences(test))):
-            fence = _fence(lines, 3)
+            fence = fence_for(lines)
             parts.append(f"{fence}diff\n{lines}\n{fence}")
     return "\n\n".join(parts)
 
@@ -107,9 +107,4 @@ def _tally(diff: SuiteDiff, base: str) -> str:
 
 
 def _span(text: str) -> str:
-    fence, padding = _fence(text, 1), " " * ("`" in text)
-    return f"{fence}{padding}{printable(text)}{padding}{fence}" if text else ""
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return code_span(printable(text)) if text else ""

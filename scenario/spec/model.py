@@ -23,6 +23,8 @@ class Note(NamedTuple):
 
 
 class Step(NamedTuple):
+    """One item of a test's list of steps, with its notes and its sub-steps."""
+
     text: str
     line: int = 0
     notes: tuple[Note, ...] = ()
@@ -31,11 +33,15 @@ class Step(NamedTuple):
 
 
 class Value(NamedTuple):
+    """One of the values that are listed for a parameter."""
+
     text: str
     comment: str = ""
 
 
 class Parameter(NamedTuple):
+    """A named input of a test."""
+
     name: str
     description: str = ""
     values: tuple[Value, ...] = ()
@@ -112,6 +118,7 @@ class Pair(NamedTuple):
 
 
 def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
+    """Turn a tree of steps into rows, each step before its sub-steps."""
     for step in steps:
         yield Row(step.text, depth, step.line, step.notes, None, step.range)
         if step.steps:
@@ -129,5 +136,5 @@ def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
 
 
 def collapse(text: str) -> str:
-    """Step texts compare with each run of white space as one space."""
+    """Put a text on one line, with one space for each run of white space."""
     return " ".join(text.split())

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from scenario.core import tables
-from scenario.core.files import entries, exists, read_bytes
+from scenario.core.files import entries, exists, read_bytes, repository_of
 from scenario.core.findings import Refusal
 from scenario.core.inputs import Inputs, note, noting
 from scenario.suite.folders import Folder
@@ -44,8 +44,7 @@ class Cache:
     def __init__(self, suite: Suite) -> None:
         self._home = cache_home()
         # Whoever can commit to a checkout could forge an entry in it.
-        checkout = (up for up in (suite.root, *suite.root.parents) if (up / ".git").exists())
-        self._usable = not self._home.is_relative_to(next(checkout, suite.root))
+        self._usable = not self._home.is_relative_to(repository_of(suite.root) or suite.root)
         self._root = suite.root
         self._salt = _our_source() + ascii((sys.version, suite)).encode()
 

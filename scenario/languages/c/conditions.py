@@ -12,8 +12,8 @@ from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.spelling import reads_the_same
 from scenario.languages.c.statements import Statement, body_at, skip_space
 from scenario.languages.c.steps import trail_of
-from scenario.languages.c.unspelling import code_span
 from scenario.languages.interface import Outline
+from scenario.spec.markdown.fences import code_span
 from scenario.spec.model import Spec, collapse, flatten
 
 _SPAN = r"(?:`[^`]+`|`` .+? ``)"

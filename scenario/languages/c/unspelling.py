@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from html import unescape
 
+from scenario.spec.markdown.fences import code_span
+
 # What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
 _WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
               | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
@@ -111,10 +113,3 @@ def _quoted(text: str) -> str:
 
     text = decoded(text)
     return _PLAIN_WORD.sub(word, text) if _MARKUP.search(text) else text
-
-
-def code_span(text: str) -> str:
-    if "`" not in text:
-        return f"`{text}`"
-    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
-    return f"{fence} {text} {fence}"

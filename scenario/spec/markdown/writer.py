@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scenario.core.templating import render
 from scenario.core.wrapping import wrap
+from scenario.spec.markdown.fences import fence_for
 from scenario.spec.model import Note, Spec, Step
 
 WIDTH = 80
@@ -53,6 +54,6 @@ def _note_lines(notes: tuple[Note, ...], indent: str) -> Iterator[str]:
             continue
         lines = note.text.split("\n")
         if not _TABLE.fullmatch(note.text):
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", note.text))])
+            fence = fence_for(note.text)
             lines = [fence, *lines, fence]
         yield from (line and indent + line for line in lines)
