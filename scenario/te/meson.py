@@ -13,6 +13,7 @@ _STRING_OR_COMMENT = re.compile(rb"('[^'\n]*')|#[^\n]*")
 _TESTS = re.compile(rb"(?m)^[ \t]*tests[ \t]*(\+?)=[ \t]*\[([^\]]*)\]")
 _ENTRY = re.compile(rb"'([^']*)'(\s*,)?")
 _LIST = re.compile(rb"\[[^\]]*\]")
+_LINE_END = re.compile(rb"\r?\n|\Z")
 _NAME = re.compile(rb"'(\w+)'")
 _SOURCE = re.compile(rb"'(\w+)\.c'")
 _PROGRAM = re.compile(rb"\b(?:executable|custom_target)\s*\(\s*'([^']+)'|\boutput\s*:\s*'([^']+)'")
@@ -61,6 +62,21 @@ class MesonBuild:
     def without(self, name: str) -> bytes:
         """Take a name out of the lists, with its line if nothing else is on that."""
         return spliced(self.data, [(*self._extent(entry), b"") for entry in self._named(name)])
+
+    def remark_on(self, name: str) -> bytes:
+        """Give the comment that `without` takes out along with a name."""
+        taken = (self.data[entry.end() : self._extent(entry)[1]] for entry in self._named(name))
+        return next(taken, b"").rstrip()
+
+    def with_remark(self, name: str, remark: bytes) -> bytes:
+        """Put a comment at the end of the line that has a name."""
+        ends = [_LINE_END.search(self.data, entry.end()) for entry in self._named(name)]
+        return spliced(self.data, [(end.start(), end.start(), remark) for end in ends if end])
+
+    def is_conditional(self, name: str) -> bool:
+        """Whether a name is in a list that is indented, as under an `if`."""
+        indented = (found for found in self._lists if found[0][:1].isspace())
+        return any(entry[1] == name.encode() for one in indented for entry in self._entries(one))
 
     def renamed(self, old: str, new: str) -> bytes:
         return spliced(self.data, [(*entry.span(1), new.encode()) for entry in self._named(old)])

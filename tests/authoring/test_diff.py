@@ -1,6 +1,7 @@
 """`scenario diff` on real git repositories."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -182,6 +183,14 @@ def test_filling_in_a_stub_is_no_cause_for_a_flag(language, committed, cli, tree
     committed({"steps.yaml": SHARED})
     stub.write_text(FILES[stub.name])
     assert changed(cli) == []
+
+
+def test_steps_in_comments_have_code_too(committed, cli):
+    code = re.sub(r'TEST_STEP\("(.*)"\);', r"/*- \1 */", C)
+    committed({"pkg/package.md": PACKAGE, "pkg/foo.c": code})
+    replace("close_port", "drop_port")
+    replace("Open it.", "Reopen it.")
+    assert flags(cli) == [("words", "1"), ("code", "3")]
 
 
 def test_steps_in_a_header_share_the_code(committed, cli):

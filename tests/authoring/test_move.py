@@ -207,6 +207,19 @@ def test_a_session_that_runs_only_this_test_goes_with_it(tree, cli):
     assert in_any_order(on_disk()) == in_any_order(before)
 
 
+def test_a_remark_in_meson_follows_and_a_condition_is_named(tree, cli):
+    build = "tests = [\n    'down', # slow\n]\nif x\n    tests += ['flap', 'up']\nendif\n"
+    tree(te_suite() | {"ts/link/meson.build": build})
+    assert moved(cli, "link/down", "rx") == ""
+    assert "    'down', # slow\n    'stats',\n" in Path("ts/rx/meson.build").read_text()
+    assert "meson.build:4: left-behind: warning: the condition" in moved(cli, "link/flap", "rx")
+
+
+def test_a_pending_test_is_told_that_its_language_stays(tree, cli):
+    tree({"ts/a/package.md": "---\nlanguage: python\n---\n" + described("a", "one")})
+    assert "language: python stays here" in moved(cli, "a/one", "b/")
+
+
 def test_a_page_is_named_as_its_new_neighbours_are(tree, cli):
     tree(te_suite())
     edit("ts/rx/rss/hash.c", "rss-hash", "rx-rss-hash")

@@ -27,7 +27,11 @@ def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
     elif old.name in build.tests:
         draft.write(source, build.without(old.name))
         if new.name not in (other := MesonBuild(_needed(draft, target), target)).tests:
-            draft.write(target, other.with_tests([new.name]))
+            other = MesonBuild(other.with_tests([new.name]), target)
+            draft.write(target, other.with_remark(new.name, build.remark_on(old.name)))
+        if build.is_conditional(old.name):
+            message = f"the condition under which {old.name} was built stays here"
+            draft.leave(message, source, build.line_at(build.tests[old.name]))
     rest = MesonBuild(draft.read(source), source)
     for spelling in (f"'{old.name}'", f"'{old.name}.c'"):
         if (offset := rest.data.find(spelling.encode())) >= 0:

@@ -35,7 +35,10 @@ def move_markdown(
             summary = to.path.name.replace("_", " ").capitalize()
             heading = package_heading(to.path.name, summary, "", suite.settings.templates)
             draft.write(target, heading.encode(errors="replace"))
-        draft.write(target, _editor(draft, target).pasted(excerpt).encode())
+        editor = _editor(draft, target)
+        draft.write(target, editor.pasted(excerpt).encode())
+        if not (test.files or link) and spec.language not in ("", editor.page.language):
+            draft.leave(f"the front matter's language: {spec.language} stays here", source)
         moved = draft.read(described).decode().splitlines() if link else excerpt.lines
         _name_broken_links(draft, moved, spec.path.parent, described)
     if spec.label("id") == test.reference:
