@@ -215,6 +215,14 @@ def test_a_remark_in_meson_follows_and_a_condition_is_named(tree, cli):
     assert "meson.build:4: left-behind: warning: the condition" in moved(cli, "link/flap", "rx")
 
 
+def test_a_setup_that_is_left_is_named(tree, cli):
+    setup = "setup: [{command: shell, script: 'true'}]"
+    tree({"ts/a/package.md": described("a", "one"), "ts/a/one.yaml": CASE})
+    tree({"ts/package.yaml": setup, "ts/a/package.yaml": setup})
+    warning = "ts/a/package.yaml:1: left-behind: warning: this setup no longer runs before one\n"
+    assert moved(cli, "a/one", "b/") == warning
+
+
 def test_a_pending_test_is_told_that_its_language_stays(tree, cli):
     tree({"ts/a/package.md": "---\nlanguage: python\n---\n" + described("a", "one")})
     assert "language: python stays here" in moved(cli, "a/one", "b/")

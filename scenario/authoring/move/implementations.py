@@ -8,11 +8,10 @@ from scenario.authoring.move.draft import Draft
 from scenario.core.findings import Refusal
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.interface import Renaming, Source
+from scenario.languages.setups import setups_of
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
-
-_SETUP_FILES = ("package.yaml", "package.py")
 
 
 def move_implementation(
@@ -50,7 +49,6 @@ def name_neighbours(draft: Draft, home: Folder, old: Path, new: Path, root: Path
         if not is_source and name != "package.xml" and (found := re.search(mention, data)):
             line = data.count(b"\n", 0, found.start()) + 1
             draft.leave(f"the file {name} stays in {home.reference or 'the root'}", new, line)
-    left = (up for up in old.parents if up.is_relative_to(root) and not new.is_relative_to(up))
-    for path in (up / name for up in left for name in _SETUP_FILES if old.suffix in RUNNABLE):
-        if path.exists():
+    if old.suffix in RUNNABLE:
+        for path in sorted({*setups_of(old.parent, root)} - {*setups_of(new.parent, root)}):
             draft.leave(f"this setup no longer runs before {new.stem}", path)
