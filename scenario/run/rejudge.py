@@ -35,6 +35,12 @@ def rejudge(
 ) -> Run:
     """Store a new run, and give it. No bench is touched."""
     stored = store.read(run_id)
+    if stored.log and run_id is None:
+        stored = store.read(store.last_on_a_bench())
+    if stored.log:
+        raise WrongCall(
+            f"run {stored.id} was ingested from TE's log, which has no replies to judge"
+        )
     while stored.rejudges:  # only the first run has all the replies
         stored = store.read(stored.rejudges)
     today = runnable_tests(suite, cache=Cache(suite))

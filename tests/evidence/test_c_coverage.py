@@ -148,3 +148,11 @@ def test_a_test_in_two_languages_is_one_row_with_the_evidence_of_both(endings, t
     assert endings.cell("net/ends")["state"] == "passed"
     endings.ingest()
     assert endings.cell("net/ends")["state"] == "failed"
+
+
+def test_rejudge_and_failed_pass_over_an_ingested_run(endings, tree, cli):
+    tree({"a.yaml": "id: a\ntitle: A\nvariants: [{steps: [{command: shell, script: 'false'}]}]"})
+    for verb in (["run", "a"], ["run", "--failed"], ["rejudge"]):
+        assert [result["capability"] for result in endings.ask(*verb)["results"]] == ["a"]
+        endings.ingest(text=f"{endings.text}<!-- {len(verb[-1])} -->")
+    assert "no replies to judge" in cli("rejudge", 2).stderr
