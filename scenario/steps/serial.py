@@ -8,6 +8,7 @@ from scenario.steps.command import Context, Display, Given
 from scenario.steps.keys import whole_number
 from scenario.steps.placeholders import Unknown, Unusable
 from scenario.steps.serial_keys import ENDING_KEYS, LINE_KEYS, encoded
+from scenario.steps.shell import FilledScript
 
 REPLY_FIELDS = ("hex", "text", "lines", "raw", "json", "length")
 DISPLAY = Display(
@@ -75,6 +76,9 @@ class OpenPorts:
             raise Unusable("no port is open, and the parameter SERIAL_PORT has no value")
         if not port.strip():
             raise Unusable("the port's name is empty", "script")
+        script, variables = "", dict[str, str]()
+        if isinstance(port, FilledScript):
+            (script, variables), port = port.runnable(), str(port)
         line = {key: given[key] for key in LINE_KEYS if key in given}
         if port == usual and "baudrate" not in line and "SERIAL_BAUDRATE" in context.parameters:
             try:
@@ -91,6 +95,8 @@ class OpenPorts:
             raise Unusable("exit_code_from needs a prompt to be typed at", "exit_code_from")
         return OpenSerial(
             port,
+            script=script.partition(":")[2],
+            variables=variables,
             **line,
             prompt_pattern=prompt,
             exit_code_from=encoded("exit_code_from", given.get("exit_code_from", ""), "text"),

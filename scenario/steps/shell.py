@@ -72,6 +72,13 @@ class FilledScript(str):
         return filled
 
 
+def script_text(value: object) -> str:
+    """Read the key of a script. A `FilledScript` stays one."""
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError("must be text, with no zero byte")
+    return value
+
+
 @lru_cache(maxsize=256)
 def parse_script(script: str) -> Script:
     """Find the placeholders that a shell would expand. Raises Unusable."""
@@ -84,7 +91,7 @@ def parse_script(script: str) -> Script:
     from scenario.bench.shell.grammar import read_script
 
     try:
-        tree = read_script(marked)
+        tree = read_script(re.sub("^pty:", "    ", marked))  # a port's script follows its scheme
     except Unreadable as error:
         raise Unusable(str(error), "script") from None
     gaps, edits = [], tree.edits

@@ -1,10 +1,13 @@
 import os
 import random
+import re
 import subprocess
 from contextlib import suppress
 
 import pytest
+import yaml
 
+from scenario.bench.shell.pipelines import WatchedScript
 from scenario.steps.placeholders import Unusable
 from scenario.steps.shell import parse_script
 
@@ -161,3 +164,51 @@ def test_no_script_ever_holds_a_value(seed):
 def test_endless_nesting_is_refused():
     with pytest.raises(Unusable, match="nests"):
         parse_script("$(cat <<E\n" * 2000 + "$V")
+
+
+def backticks(script, quoted):
+    return "`" + re.sub(r'[\\`"]' if quoted else r"[\\`]", r"\\\g<0>", script) + "`"
+
+
+# Each runs a script and prints what that printed.
+WRAPPERS = [
+    lambda script: f'printf %s "$( {script}\n)"',
+    lambda script: f'printf %s "{backticks(script, True)}"',
+    lambda script: f'x={backticks(script, False)}; printf %s "$x"',
+    lambda script: f'printf %s "${{unset:-$( {script}\n)}}"',
+    lambda script: f"case a in a) {script}\n;; esac",
+    lambda script: f"{{ {script}\n}} | cat",
+    lambda script: f": a\\ #b '`' \\\" # `\n{script}",
+]
+
+
+def test_a_value_is_data_however_deep_it_stands(each_shell, tmp_path):
+    chance, value, refusals = random.Random(1), "".join(BITS), []
+    for _ in range(40):
+        text = chance.choice([one for one in POSITIONS.values() if "<<" not in one])
+        for wrap in chance.choices(WRAPPERS, k=3):
+            text = wrap(text)
+        try:
+            runnable, variables = parse_script(text).runnable({"V": value})
+        except Unusable as refusal:
+            refusals.append(str(refusal))
+            continue
+        watched = WatchedScript(runnable).text
+        assert output(watched, variables, tmp_path) == f"<{value}>", text
+    assert all("shells disagree" in refusal for refusal in refusals)
+    assert len(refusals) < 20
+
+
+def test_a_value_is_data_in_a_port_too(tree, cli):
+    port = "pty:while read line; do cat <<E; done\n$V\nE"
+    expected = [{"extractor": "reply.text", "matcher": "equals", "expected": "E\n$(id)."}]
+    write = {"command": "serial_write", "script": "0a", "until": "2e", "assertions": expected}
+    steps = [{"command": "open_serial", "script": port}, write]
+    case = {
+        "id": "t",
+        "title": "T",
+        "parameters": {"V": "E\n$(id)."},
+        "variants": [{"steps": steps}],
+    }
+    tree({"scenario.toml": "", "t.yaml": yaml.dump(case)})
+    assert cli("run").exit_code == 0

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from scenario.bench.driver import RawReply
@@ -25,6 +26,8 @@ class OpenSerial(Request, frozen=True):
     fail_on: tuple[str, ...] = ()  # patterns
     wait_ms: int = 0  # for a port that is missing
     implicit: bool = False  # no step asked for it, so it does not reopen a port that vanished
+    script: str = ""  # what a `pty:` port runs, if its values are to travel in `variables`
+    variables: Mapping[str, str] = {}
 
     def perform(self, bench: "LocalDriver") -> RawReply:
         bench.open_port(self)

@@ -182,7 +182,8 @@ class WordReader(ABC):
         self.takes(r"(?s)(?:\\.|[^`\\])*")
         end, written = self.at, self.text[start : self.at]
         self.close("`")
-        if quoting in ("text", "braces", "sum") and SLOT in written and '\\"' in written:
+        nests = quoting == "double" and re.search(r"\$[({]", written)
+        if (nests or quoting in ("text", "braces", "sum")) and SLOT in written and '\\"' in written:
             raise Unreadable('shells disagree on \\" in these backticks; write $(...) instead')
         escaped = r"\\$`\0" if quoting in ("bare", "leading") else r'\\$`\0"'
         characters = list(re.finditer(rf"(?s)\\[{escaped}]|.", written))

@@ -3,6 +3,7 @@
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.serial import OpenPorts
 from scenario.steps.serial_keys import CONSOLE_KEYS, DEVICE_KEYS, LINE_KEYS, WRITE_KEYS, port_key
+from scenario.steps.shell import script_text
 
 
 def _prepare(given: Given, context: Context) -> Call:
@@ -11,7 +12,7 @@ def _prepare(given: Given, context: Context) -> Call:
 
 COMMAND = Command(
     {
-        "script": port_key("The port. By default SERIAL_PORT."),
+        "script": port_key("The port. By default SERIAL_PORT.")._replace(read=script_text),
         **LINE_KEYS,
         **DEVICE_KEYS,
         **WRITE_KEYS,

@@ -4,13 +4,7 @@ from scenario.bench.requests.shell import Shell
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import TIMEOUT, Key
 from scenario.steps.placeholders import Unusable
-from scenario.steps.shell import FilledScript
-
-
-def _script(value: object) -> str:
-    if not isinstance(value, str) or "\0" in value:
-        raise ValueError("must be text, with no zero byte")
-    return value
+from scenario.steps.shell import FilledScript, script_text
 
 
 def _prepare(given: Given, context: Context) -> Call:
@@ -25,7 +19,7 @@ def _prepare(given: Given, context: Context) -> Call:
 
 COMMAND = Command(
     {
-        "script": Key("The shell script.", _script, required=True, is_script=lambda text: True),
+        "script": Key("The shell script.", script_text, required=True, is_script=lambda text: True),
         "timeout_ms": TIMEOUT,
     },
     _prepare,
