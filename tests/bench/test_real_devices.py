@@ -46,6 +46,7 @@ def run_package(request, tree, run, bench_name):
         tree(files)
         answer = run(f"--bench={name}")
         assert answer.results, answer.output
+        print(*(f"{one['capability']}: {one['reason']}" for one in answer.results), sep="\n")
         return {result["capability"]: result for result in answer.results}
 
     return run_them
@@ -81,7 +82,7 @@ def test_u_boot(run_package, need):
         crashes=[write("md 0xf0000000 1\r", reply="none"), read(until="never")],
         boots_again=[console("version", expect("lines[0]", "starts_with", "U-Boot 20"))],
     )
-    assert wrong(results) == {"bad_status": "failed", "crashes": "failed"}, results
+    assert wrong(results) == {"bad_status": "failed", "crashes": "failed"}
     assert results["crashes"]["reason"].endswith("fail_on names: data abort")
     assert Path("boots").read_text() == "\n" * 3
 
@@ -123,12 +124,14 @@ def test_a_linux_shell(run_package, need, shell, terminal):
             console(r"printf 'ERR\033[31mOR: flash\n'", expect("text", "not_contains", "ERROR"))
         ],
         only_in_the_echo=[
-            write("sleep 0.3; nosuch && echo OK\r", expect("text", "contains", "OK"))
+            console("true"),
+            write("sleep 0.3; nosuch && echo OK\r", expect("text", "contains", "OK")),
         ],
         not_found=[console("nosuch")],
     )
     broken = ("hidden_error", "only_in_the_echo", "not_found")
-    assert wrong(results) == dict.fromkeys(broken, "failed"), results
+    assert wrong(results) == dict.fromkeys(broken, "failed")
+    assert "not found" in results["only_in_the_echo"]["reason"]
 
 
 @pytest.mark.parametrize("broken", [False, True], ids=["sound", "broken"])
@@ -171,6 +174,7 @@ connection: &board
     openstr: "connected\\n"
     closeon: "BYE"
     chardelay: false
+    mdns: false
 """
 
 
@@ -179,12 +183,12 @@ connection: &board
     [("", "socket://127.0.0.1:{}"), ("telnet(rfc2217),", "rfc2217://127.0.0.1:{}?ign_set_control")],
     ids=["raw", "rfc2217"],
 )
-def test_ser2net(run_package, need, device, tmp_path, accepter, url):
+def test_ser2net(run_package, need, device, tmp_path_factory, accepter, url):
     answers = {b"ping": b"pong\r\n", b"sick": b"p0ng\r\n", b"quit": b"saved, BYE"}
     board, port = device(lambda device, line: device.send(answers.get(line, b""))), free_port()
-    settings = tmp_path / "ser2net.conf"
+    settings = tmp_path_factory.mktemp("ser2net") / "ser2net.yaml"
     settings.write_text(SER2NET.format(accepter=accepter, port=port, device=board.port))
-    command = [need("ser2net"), "-n", "-u", "-P", tmp_path / "pid", "-c", settings]
+    command = [need("ser2net"), "-n", "-u", "-P", settings.with_name("pid"), "-c", settings]
     # Opening waits for the server, since a probe would count as a connection.
     opening = {"command": "open_serial", "script": url.format(port), "encoding": "text"}
     ping = [write("ping\n", says("pong"), until="\n")]
@@ -200,6 +204,6 @@ def test_ser2net(run_package, need, device, tmp_path, accepter, url):
             )
         finally:
             server.terminate()
-    assert wrong(results) == {"last_reply": "error", "sick": "failed"}, results
+    assert wrong(results) == {"last_reply": "error", "sick": "failed"}
     assert [step["outcome"] for step in results["last_reply"]["steps"]] == ["passed", "error"]
     eventually(lambda: board.frames.count(b"connected") == 2)

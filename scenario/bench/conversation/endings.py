@@ -9,6 +9,7 @@ from scenario.bench.screen import ESCAPE, Screen, characters, readable, size_of
 
 PATTERN_REACH = 2**15  # bytes; the longest match of `until_pattern` that is sure to be found
 _PROMPT_REACH = 1024
+_WIPE = re.compile(" {8,}\n")
 _LINE_ENDS = re.compile(rb"(?:[\r\n]|%b){0,64}" % ESCAPE)
 
 
@@ -136,11 +137,14 @@ class UntilPrompt:
     def find(self, view: View, seen_raw: int, seen_text: int) -> Cut | None:
         base, text, lead = _window(view, seen_text - _PROMPT_REACH)
         words_end = len(text.rstrip(" "))
+        erased = None  # a prompt in mid-line that a dumb terminal has wiped, to draw it anew
         for match in self._prompt.finditer(text, lead):
             if match[0] and ((sure := begins_line(match)) or match.end() >= words_end):
-                start, stop = (base + size_of(text[:edge]) for edge in match.span())
-                first, end = view.screen.span(start, stop)
+                is_anew = erased and _WIPE.fullmatch(text, erased.end(), match.start())
+                edges = (erased if erased and is_anew else match).start(), match.end()
+                first, end = view.screen.span(*(base + size_of(text[:edge]) for edge in edges))
                 return Cut(end, sure, first)
+            erased = match
         return None
 
 
