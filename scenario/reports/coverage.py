@@ -10,6 +10,7 @@ from scenario.reports.findings import printable
 from scenario.reports.run_json import iso_time, json_text
 from scenario.results.coverage import (
     STATES,
+    Cell,
     Coverage,
     CoverageRow,
     State,
@@ -37,6 +38,24 @@ def traced_rows(coverage: Coverage) -> tuple[CoverageRow, ...]:
     """The rows of the tests that name one of the requirements in question."""
     asked = set(coverage.requirements)
     return tuple(row for row in coverage.rows if asked.intersection(row.capability.requirements))
+
+
+def blamed_project(cell: Cell) -> str:
+    """Which project a cell's state comes from, where others passed."""
+    worst = cell.evidence[0].project
+    passed = {one.project for one in cell.evidence if one.state == "passed"}
+    blamed = {one.project for one in cell.evidence if one.state != "passed"}
+    if cell.state == "passed" or passed <= blamed:
+        return ""
+    return f"under {worst}" if worst else "with no project"
+
+
+def unreached(row: CoverageRow) -> str:
+    return "no iteration reached: " + "; ".join(row.unreached) if row.unreached else ""
+
+
+def verified_line(states: Sequence[str]) -> str:
+    return f"{states.count('passed'):,} of {wording.counted(len(states), 'requirement')} verified"
 
 
 def as_text(coverage: Coverage, *_: object) -> str:
@@ -67,7 +86,7 @@ def requirements_as_text(coverage: Coverage, *_: object) -> str:
             lines.append([*head, *line])
             head = ["", ""]
     notes = _notes(traced_rows(coverage))
-    last = wording.verified_line(states)
+    last = verified_line(states)
     return "\n".join([*wording.aligned(lines), "", *map(printable, notes), last, ""])
 
 
@@ -97,7 +116,7 @@ def _notes(rows: Sequence[CoverageRow]) -> Iterator[str]:
         for target, cell in row.cells.items():
             told = cell.note
             if cell.reason and (cell.run or cell.state == "error"):
-                state = f"{wording.spaced(cell.state)} {wording.blamed_project(cell)}".rstrip()
+                state = f"{wording.spaced(cell.state)} {blamed_project(cell)}".rstrip()
                 run = f" in run {cell.run}" if cell.run else ""
                 told = f"{state}{run}: {wording.shortened(cell.reason)}"
             if told:
@@ -106,7 +125,7 @@ def _notes(rows: Sequence[CoverageRow]) -> Iterator[str]:
             where = ", ".join(map(wording.target_name, names))
             yield f"{sign} {row.capability.id}, {where}: {told}"
         if row.unreached:
-            yield f"* {row.capability.id}: {wording.unreached(row)}"
+            yield f"* {row.capability.id}: {unreached(row)}"
 
 
 def _setting(coverage: Coverage) -> dict[str, object]:

@@ -18,6 +18,7 @@ _MAX_EXCERPTS = 200  # nobody scrolls further, and drawing takes longer than che
 
 
 def print_findings(findings: Sequence[Finding], last_line: str, failed: bool) -> None:
+    """Draw each finding with the lines that it is about, and then the last line."""
     console, lines_of = Console(highlight=False, soft_wrap=True), cache(_lines_of)
     for number, finding in enumerate(findings):
         lines = [_headline(finding)]

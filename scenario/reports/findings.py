@@ -20,6 +20,7 @@ def shown(path: Path) -> str:
 
 
 def explanation(finding: Finding) -> str:
+    """A finding's message, with the other place that it is about."""
     text = printable(finding.message)
     if finding.related:
         text += f" (see {shown(finding.related.path)}:{finding.related.line})"
@@ -27,5 +28,6 @@ def explanation(finding: Finding) -> str:
 
 
 def as_line(finding: Finding) -> str:
+    """A finding as editors and CI servers read it: `path:line: rule: message`."""
     warning = "warning: " if finding.severity == "warning" else ""
     return f"{shown(finding.path)}:{finding.line}: {finding.rule}: {warning}{explanation(finding)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scenario.reports import wording
+from scenario.reports import overview, wording
 from scenario.reports.findings import printable
 from scenario.reports.run_json import json_text, result_facts, run_facts
 from scenario.results.history import HistoryEntry, Summary
@@ -22,7 +22,7 @@ def runs_as_text(summaries: Sequence[Summary]) -> str:
             wording.moment(run.started),
             run.project,
             wording.commit_name(run),
-            "; ".join([wording.counts_line(counts), *wording.caveats(run)]),
+            "; ".join([wording.counts_line(counts), *overview.caveats(run)]),
         ]
         for run, counts in summaries
     ]

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from scenario.bench.screen import readable
-from scenario.reports import captures, transcript, wording
+from scenario.reports import captures, comparisons, overview, transcript, wording
 from scenario.reports.findings import printable
 from scenario.results.record import Result, Run, StepRecord
 from scenario.results.verdict import tally, verdict, worst
 
 
 def as_text(run: Run) -> str:
-    lines = [heading(run), *(f"{name}: {value}" for name, value in wording.tested(run)), ""]
+    lines = [heading(run), *(f"{name}: {value}" for name, value in overview.tested(run)), ""]
     for results in wording.by_capability([*run.results, *run.setups]):
         capability = results[0].capability
         lines.append(f"{capability.id}: {capability.title}")
@@ -51,7 +51,7 @@ def heading(run: Run) -> str:
 
 def summary(run: Run) -> str:
     """What is said when a run ends: what it tested, any remarks, and a line with its counts."""
-    tested = wording.values_line(dict(wording.tested(run)))
+    tested = wording.values_line(dict(overview.tested(run)))
     return "\n".join(map(printable, [*[f"tested: {tested}"] * bool(tested), *_ending(run)]))
 
 
@@ -89,7 +89,7 @@ def findings_of(result: Result) -> Iterator[str]:
     for step in result.steps:
         for judged in step.expectations:
             if judged.passed and not judged.extractor.startswith("reply."):
-                yield f"measured: {judged.extractor} = {wording.comparison(judged)[2]}"
+                yield f"measured: {judged.extractor} = {comparisons.comparison(judged)[2]}"
         yield from (
             f"captured: {name} = {wording.shortened(value)}"
             for name, value in step.captured.items()
@@ -99,21 +99,16 @@ def findings_of(result: Result) -> Iterator[str]:
     yield from (f"artifact: {text}" for text in result.artifacts)
 
 
-def spoilt_between_cases(run: Run) -> list[Result]:
-    """The teardowns and the like that went wrong. A setup that did is told by its cases."""
-    return [one for one in run.setups if one.role != "setup" and one.outcome in ("failed", "error")]
-
-
 def _ending(run: Run) -> list[str]:
     line = wording.counts_line(tally(run.results))
     if run.finished is not None:
         line += f" in {wording.duration((run.finished - run.started) * 1000)}"
-    notes = wording.caveats(run)
+    notes = overview.caveats(run)
     if verdict(run) != "passed" and worst(result.outcome for result in run.results) == "skipped":
         notes.append("none passed")
-    if run.faults or spoilt_between_cases(run):
+    if run.faults or overview.spoilt_between_cases(run):
         notes.append("something went wrong outside its cases")
-    return [*wording.remarks(run), f"run {run.id}: {'; '.join([line, *notes])}"]
+    return [*overview.remarks(run), f"run {run.id}: {'; '.join([line, *notes])}"]
 
 
 def _lines(result: Result, name: str) -> Iterator[str]:
@@ -149,4 +144,4 @@ def _facts(step: StepRecord) -> Iterator[tuple[str, str]]:
         yield "stderr", captures.as_line(reply.stderr, False, step)
     if not wording.step_timed_out(step):  # half a reply is no wrong value
         unmet = (judged for judged in step.expectations if not judged.passed)
-        yield from (("check", printable(wording.mismatch(judged))) for judged in unmet)
+        yield from (("check", printable(comparisons.mismatch(judged))) for judged in unmet)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 import xmlschema
 
-from scenario.reports import captures, wording
+from scenario.reports import captures, comparisons, wording
 from scenario.reports.formats import RUN
 from scenario.reports.run_text import result_lines
 from scenario.results.record import Capture, Expectation, ReplyRecord
@@ -109,7 +109,7 @@ def test_junit_skips_a_known_failure_and_names_requirements_and_repetitions():
     ],
 )
 def test_of_a_long_value_the_part_that_matters_is_shown(expected, actual, shown):
-    assert shown in wording.mismatch(Expectation(0, "value", "is", expected, actual, False))
+    assert shown in comparisons.mismatch(Expectation(0, "value", "is", expected, actual, False))
 
 
 @pytest.mark.parametrize("name", NOT_GREEN)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from scenario.core.templating import render
-from scenario.reports import transcript, wording
+from scenario.reports import overview, transcript, wording
 from scenario.reports.pages import markdown, steps
 from scenario.results.record import Capability, Result, Run
 
@@ -74,7 +74,7 @@ def _facts(run: Run, result: Result) -> list[tuple[str, object]]:
         "Bench": result.bench,
         "Started": result.started and wording.moment(result.started),
         "Commit": wording.commit_name(run),
-        "Labels": wording.values_line(dict(wording.labels_of(run))),
+        "Labels": wording.values_line(dict(overview.labels_of(run))),
         "Parameters": wording.values_line(result.parameters),
         "Replaced by --param": ", ".join(result.overridden),
         "Procedure hash": result.procedure_hash,

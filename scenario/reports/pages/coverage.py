@@ -8,7 +8,15 @@ from urllib.parse import quote
 
 from scenario import __version__
 from scenario.reports import wording
-from scenario.reports.coverage import ResultReader, summary, traced_rows, worst_state
+from scenario.reports.coverage import (
+    ResultReader,
+    blamed_project,
+    summary,
+    traced_rows,
+    unreached,
+    verified_line,
+    worst_state,
+)
 from scenario.reports.pages import markdown
 from scenario.reports.pages.cards import Card
 from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
@@ -52,7 +60,7 @@ def requirements_as_html(coverage: Coverage, read: ResultReader) -> Iterator[str
         group_of(name, rows, [row_of(row, cards[id(row)]) for row in rows])
         for name, rows in tests.items()
     ]
-    headline = wording.verified_line([group.state for group in groups])
+    headline = verified_line([group.state for group in groups])
     heading = _heading(traced)._replace(
         title=headline,
         headline=headline,
@@ -105,11 +113,11 @@ def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
         groupby(cards, lambda c: c.target), row.cells.values(), strict=True
     ):
         own = list(group)
-        note = wording.blamed_project(cell) or (cell.reason if own[0].story else "") or cell.note
+        note = blamed_project(cell) or (cell.reason if own[0].story else "") or cell.note
         cells[target] = cell_of(own, own[0], markdown.without_marks(note), page)
-    title, unreached = row.capability.title, markdown.plain(wording.unreached(row))
+    title, note = row.capability.title, markdown.plain(unreached(row))
     share = f"{percent([row])}%"
-    return GridRow(markdown.inline(title), row.capability.id, cells, page, share, unreached)
+    return GridRow(markdown.inline(title), row.capability.id, cells, page, share, note)
 
 
 def group_of(requirement: str, tests: Sequence[CoverageRow], rows: Sequence[GridRow]) -> GridGroup:

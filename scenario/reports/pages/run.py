@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from scenario.reports import wording
+from scenario.reports import overview, wording
 from scenario.reports.pages import markdown
 from scenario.reports.pages.cards import Card
 from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
@@ -39,10 +39,10 @@ def _heading(run: Run) -> Heading:
         ("Commit", wording.commit_name(run)),
         ("TE's log", run.log and run.log.name),
         ("Set by --param", wording.values_line(run.pinned)),
-        *wording.tested(run),
+        *overview.tested(run),
     ]
-    caveats = [f"This run was {caveat}." for caveat in wording.caveats(run)]
-    caveats += (remark[0].upper() + remark[1:] for remark in wording.remarks(run))
+    caveats = [f"This run was {caveat}." for caveat in overview.caveats(run)]
+    caveats += (remark[0].upper() + remark[1:] for remark in overview.remarks(run))
     line = wording.counts_line(counts)
     title, headline = f"Run {run.id}: {line}", f"Test run {run.id}"
     return Heading(title, headline, line, counts, facts, run.version, verdict(run), caveats)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from scenario.reports import captures, wording
+from scenario.reports import captures, comparisons, wording
 from scenario.reports.pages.markdown import plain, without_marks
 from scenario.results.record import Expectation, Location, Result, StepRecord
 
@@ -86,10 +86,10 @@ def _caption(step: StepRecord) -> str:
 
 
 def _check(judged: Expectation, timed_out: bool) -> ShownCheck:
-    subject, expected, actual = wording.comparison(judged)
+    subject, expected, actual = comparisons.comparison(judged)
     if timed_out:  # half a reply is no wrong value
         return ShownCheck("not_run", subject, expected, "", actual, "of an incomplete reply")
-    agreed = 0 if judged.passed else wording.agreeing(expected.removeprefix("0x"), actual)
+    agreed = 0 if judged.passed else comparisons.agreeing(expected.removeprefix("0x"), actual)
     agreed = agreed if agreed >= 8 else 0
     style = "met" if judged.passed else "unmet"
     return ShownCheck(style, subject, expected, actual[:agreed], actual[agreed:], judged.reason)

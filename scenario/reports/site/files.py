@@ -11,7 +11,12 @@ from markupsafe import Markup
 from scenario import __version__
 from scenario.core.templating import render
 from scenario.reports import wording
-from scenario.reports.coverage import ResultReader, summary, worst_state
+from scenario.reports.coverage import (
+    ResultReader,
+    summary,
+    verified_line,
+    worst_state,
+)
 from scenario.reports.pages import coverage as covering
 from scenario.reports.pages import markdown
 from scenario.reports.pages.cards import drawn
@@ -101,7 +106,7 @@ class _Maker:
         traced = [one for one in self._articles if one.test.capability.requirements]
         lead = wording.counted(len(groups), "requirement")
         if self._site.coverage:
-            lead = wording.verified_line([group.state for group in groups])
+            lead = verified_line([group.state for group in groups])
         lead += f". {len(traced):,} of {wording.counted(len(self._articles), 'test')} name one."
         return self._matrix(REQUIREMENTS, "Requirements", lead, traced, groups)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator, Sized
 from contextlib import contextmanager
 
-from scenario.reports.wording import counted, mismatch
+from scenario.reports.comparisons import mismatch
+from scenario.reports.wording import counted
 from scenario.results.record import Location, Outcome, StepRecord
 from scenario.run.execute.checklist import Checklist
 from scenario.run.execute.masking import Masker
