@@ -10,6 +10,7 @@ from scenario import Procedure, variant
 @variant(protocol="ICCOA")
 def frames(t: Procedure) -> None:
     key = bytes.fromhex(t.params["KEY_ID"])
+    rig.reset(t)
 
     with t.step("Prepare the vehicle."):
         with t.step("Load the key into it."):

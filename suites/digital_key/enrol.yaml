@@ -7,6 +7,7 @@ variants:
     device_type: google
     parameters: {FAMILY: "80", HANDSET: google generic}
     steps:
+      - {ordinal: 5, use: reset}
       - ordinal: 10
         step: Present the handset to the reader.
         use: present-handset
@@ -17,15 +18,21 @@ variants:
         assertions:
           - {index: 1, extractor: reply.elapsed_ms, matcher: less_than, expected: 2000}
       - ordinal: 30
-        step: Check that the vehicle lists the key as active.
-        kind: check
+        step: Find the key's slot in the vehicle.
         use: console
         script: "KEYS\n"
         assertions:
           - {extractor: "reply.json.keys[0].id", matcher: equals, expected: $KEY_ID}
-          - {extractor: "reply.json.keys[0].state", matcher: equals, expected: ACTIVE}
-      - ordinal: 90
-        use: close-port
+        capture:
+          SLOT: {extractor: "reply.json.keys[0].slot"}
+      - ordinal: 40
+        step: Wait until the key in that slot is active.
+        kind: check
+        use: console
+        script: "STATE $SLOT\n"
+        retry: {every_ms: 20, for_ms: 2000}
+        assertions:
+          - {extractor: reply.json.state, matcher: equals, expected: ACTIVE}
 
   # The handshake has no `step`, so it is part of presenting the handset.
   - id: ccc.apple

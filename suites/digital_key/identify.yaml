@@ -21,4 +21,3 @@ variants:
         script: "VERSION\n"
         assertions:
           - {extractor: reply.json.firmware, pattern: '^(\d+)\.', matcher: equals, expected: 2}
-      - use: close-port

@@ -13,6 +13,7 @@ DRIVERS_DOOR = b"\x01"
 @variant(protocol="ICCOA")
 def frames(t: Procedure) -> None:
     keys = [bytes([0xD1, 0x61, 0x7A, slot]) for slot in range(SLOTS)]
+    rig.reset(t)
 
     with t.step("Fill every key slot."):
         for key in keys:

@@ -15,6 +15,11 @@ def console(t: Procedure, line: str) -> None:
     t.expect("reply.json.status", "equals", 0)
 
 
+def reset(t: Procedure) -> None:
+    with t.setup():
+        console(t, "RESET")
+
+
 def present_handset(t: Procedure) -> None:
     oem = "generic" if t.target.oem == "*" else t.target.oem
     console(t, f"PRESENT {t.target.device_type} {oem}")

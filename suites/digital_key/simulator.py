@@ -4,7 +4,7 @@ Every frame here is invented. None is taken from the CCC, ICCE, ICCOA or COT spe
 
 The rig's console, and the COT family, take one line of text and answer with one line of JSON:
 
-    VERSION | PRESENT <device type> <OEM> | PRELOAD <key> | KEYS
+    VERSION | RESET | PRESENT <device type> <OEM> | PRELOAD <key> | KEYS | STATE <slot>
     COT ENROL <key> <pairing code>
 
 The other families take a frame and answer with six bytes:
@@ -13,7 +13,8 @@ The other families take a frame and answer with six bytes:
     reply       status, four bytes of data, checksum
     from Acme   four bytes of data, status, checksum
 
-The checksum is the exclusive or of the bytes before it. Keys last until the port is closed.
+The checksum is the exclusive or of the bytes before it. Keys last until RESET. One that is enrolled
+is PENDING for a moment, while the vehicle's platform confirms it.
 """
 
 import os
@@ -22,6 +23,7 @@ import time
 
 FAULTS = {
     "refuse": "enrols no key",
+    "hesitate": "never makes an enrolled key active",
     "remember": "acknowledges a revocation, and keeps the key",
     "corrupt": "sends wrong checksums",
     "stutter": "sends each reply a byte at a time, which should do no harm",
@@ -34,12 +36,17 @@ OK, NOT_ACTIVE, DENIED, UNKNOWN_KEY, FULL, MALFORMED = 0x00, 0x61, 0x62, 0x63, 0
 DOORS = (b"\x01", b"\x02", b"\x05")
 PAIRING_CODES = (bytes.fromhex("31415926"), bytes.fromhex("27182818"))
 SLOTS = 8
+CONFIRMATION_SECONDS = 0.03
 
 
 class Rig:
     def __init__(self, fault):
         self.fault = fault
+        self.reset()
+
+    def reset(self):
         self.keys = []
+        self.confirmed_at = 0  # the time from which the newest key is active
         self.oem = ""
         self.active = False  # the presented handset is ready to enrol
         self.challenge = None
@@ -48,6 +55,12 @@ class Rig:
         match line.split():
             case ["VERSION"]:
                 return '{"model": "simulator", "firmware": "2.4.1"}'
+            case ["RESET"]:
+                self.reset()
+                status = OK
+            case ["STATE", slot] if int(slot) < len(self.keys):
+                pending = self.fault == "hesitate" or time.monotonic() < self.confirmed_at
+                return '{"state": "PENDING"}' if pending else '{"state": "ACTIVE"}'
             case ["PRESENT", device_type, oem]:
                 self.active, self.oem = device_type != "apple", oem
                 status = OK
@@ -55,7 +68,8 @@ class Rig:
                 self.keys.append(bytes.fromhex(key))
                 status = OK
             case ["KEYS"]:
-                keys = ", ".join(f'{{"id": "{key.hex()}", "state": "ACTIVE"}}' for key in self.keys)
+                slots = enumerate(self.keys)
+                keys = ", ".join(f'{{"id": "{key.hex()}", "slot": {n}}}' for n, key in slots)
                 return f'{{"count": {len(self.keys)}, "keys": [{keys}]}}'
             case ["COT", "ENROL", key, code]:
                 status = self.enrol(bytes.fromhex(key), bytes.fromhex(code))
@@ -105,6 +119,7 @@ class Rig:
         if len(self.keys) == SLOTS:
             return FULL
         self.keys.append(key)
+        self.confirmed_at = time.monotonic() + CONFIRMATION_SECONDS
         return OK
 
 

@@ -23,6 +23,10 @@ frame:
   assertions:
     - {extractor: "reply.hex[0:2]", matcher: equals, expected: 0x00}
 
-close-port:
-  kind: cleanup
-  command: close_serial
+# The rig stays on from one case to the next, so each begins by taking away the old keys.
+reset:
+  kind: setup
+  use: console
+  script: "RESET\n"
+  assertions:
+    - {extractor: reply.json.status, matcher: equals, expected: 0}

@@ -6,6 +6,7 @@ variants:
     device_type: google
     parameters: {FAMILY: "80", HANDSET: google generic}
     steps:
+      - {ordinal: 5, use: reset}
       - ordinal: 10
         step: [Prepare the vehicle., Load the key into it.]
         use: console
@@ -25,8 +26,6 @@ variants:
         use: frame
         script: $FAMILY 30 05 baadf00d $DOOR
         assertions: [{index: 0, expected: 0x63}]
-      - ordinal: 90
-        use: close-port
 
   - id: ccc.apple
     extends: ccc.google

@@ -62,13 +62,14 @@ def test_each_suite_passes_for_the_other_project(run, suite, capabilities):
     ("fault", "test", "step", "expected", "actual"),
     [
         ("refuse", "enrol", "Enrol the key with the pairing code.", "0x00", "62"),
+        ("hesitate", "enrol", "Wait until the key in that slot is active.", "ACTIVE", "PENDING"),
         ("remember", "revoke", "Check that the revoked key is refused.", "0x63", "00"),
         ("corrupt", "revoke", "Revoke one key.", "0xce", "31"),
     ],
 )
 def test_a_fault_is_named(cli, fault, test, step, expected, actual):
     port = f"SERIAL_PORT=pty:python3 digital_key/simulator.py --fault {fault}"
-    done = cli("run", f"digital_key/{test}", "--project=van", "--param", port)
+    done = cli("run", f"digital_key/{test}", "--project=van", "-x", "--param", port)
     assert done.exit_code == 1
     assert step in done.output
     assert f"expected {expected}, actual {actual}" in done.output
@@ -80,16 +81,12 @@ def test_a_fault_is_named(cli, fault, test, step, expected, actual):
 def test_a_fault_of_the_line(run, fault, outcome):
     _, [result] = run("digital_key/enrol", "--project=van", "--target=CCC/google", fault=fault)
     assert result["outcome"] == outcome
-    assert (result["steps"][-1]["command"], result["steps"][-1]["outcome"]) == (
-        "close_serial",
-        "passed",
-    )
 
 
 @pytest.mark.parametrize(
     ("target", "needed", "without"),
     [
-        ("CCC/apple", "{ordinal: 15, use: frame, script: $FAMILY 10 00}", "{ordinal: 90}"),
+        ("CCC/apple", "{ordinal: 15, use: frame, script: $FAMILY 10 00}", "{ordinal: 5}"),
         ("CCC/google/acme", "reply.hex[8:10]", "reply.hex[0:2]"),
     ],
 )
