@@ -33,15 +33,17 @@ class Ruler:
         self._last = self._first = (len(BOM_UTF8) * data.startswith(BOM_UTF8), 1, 1)
 
     def range(self, start: int, end: int) -> Range:
-        return Range._make(self._point(start) + self._point(end))
-
-    def _point(self, offset: int) -> tuple[int, int]:
         data = self._data
-        since, line, column = self._last if offset >= self._last[0] else self._first
-        if (line_start := data.rfind(b"\n", since, offset) + 1) > 0:
-            since, line, column = line_start, line + data.count(b"\n", since, line_start), 1
-        column += (
-            offset - since if self._is_ascii else len(data[since:offset].decode(errors="replace"))
-        )
-        self._last = offset, line, column
-        return line, column
+        points: list[int] = []
+        since, line, column = self._last if start >= self._last[0] else self._first
+        for offset in (start, end):
+            if line_start := data.rfind(b"\n", since, offset) + 1:
+                since, line, column = line_start, line + data.count(b"\n", since, line_start), 1
+            if self._is_ascii:
+                column += offset - since
+            else:
+                column += len(data[since:offset].decode(errors="replace"))
+            since = offset
+            points += line, column
+        self._last = since, line, column
+        return Range(*points)

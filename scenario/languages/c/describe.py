@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from scenario.languages.c.conditions import conditions_of, sentence_of
-from scenario.languages.c.doxygen import CommentLine, ListItem, items_of
+from scenario.languages.c.doxygen import ListItem, items_of
 from scenario.languages.c.header import (
     Header,
     HeaderParameter,
@@ -24,8 +24,8 @@ from scenario.languages.c.parameters import (
     unlisted,
 )
 from scenario.languages.c.steps import trail_of
-from scenario.languages.c.unspelling import decoded, title_of, unspell
-from scenario.spec.model import Note, Parameter, Row, Spec, Value, nest
+from scenario.languages.c.unspelling import title_of, unspell
+from scenario.spec.model import Note, Parameter, Row, Spec, nest
 
 # Commands about the file or about doxygen's pages, and not about what the test does.
 _OF_THE_FILE = frozenset(
@@ -51,7 +51,7 @@ def described(code: Code, header: Header, rows: tuple[Row, ...]) -> Spec:
         objective=objective or summary,
         type=type_,
         notes=tuple(note for _, note in notes if note.text not in (summary, objective)),
-        parameters=tuple(map(markdown_parameter, _parameters(code, header))),
+        parameters=tuple(map(HeaderParameter.as_markdown, _parameters(code, header))),
         steps=nest(_steps(code, rows)),
         group=header.group.text if header.group else "",
     )
@@ -59,18 +59,13 @@ def described(code: Code, header: Header, rows: tuple[Row, ...]) -> Spec:
 
 def updated(code: Code, header: Header, spec: Spec) -> Spec:
     """Give a spec with each parameter as its TEST_PARAM_DOC has it, and any that it lacks."""
-    imported = {one.name: markdown_parameter(one) for one in _parameters(code, header)}
+    imported = {one.name: one.as_markdown() for one in _parameters(code, header)}
     docs, own = documenting_calls(code), {one.name: one for one in spec.parameters}
     for name in own.keys() & docs.keys() - {one.name for one in header.parameters}:
         if any(other_documentation(code, docs[name], own[name], spec)):
             own[name] = imported[name]
     lacked = (imported.get(name, Parameter(name)) for name in unlisted(fetched(code), own))
     return spec._replace(parameters=(*own.values(), *lacked))
-
-
-def markdown_parameter(parameter: HeaderParameter) -> Parameter:
-    values = tuple(Value(decoded(text), unspell(comment)) for text, comment in parameter.values)
-    return Parameter(parameter.name, unspell(parameter.description), values)
 
 
 def _taken(notes: list[tuple[str, Note]], commands: tuple[str, ...]) -> str:
@@ -122,8 +117,7 @@ def _parameters(code: Code, header: Header) -> Iterable[HeaderParameter]:
     found = {parameter.name: parameter for parameter in header.parameters}
     for name, call in documenting_calls(code).items():
         with suppress(ValueError):
-            lines = [CommentLine(text, 0, 0, 0) for text in (name, *documented_lines(code, call))]
-            text, values = described_values(items_of(lines))
+            text, values = described_values([name, *documented_lines(code, call)])
             new = HeaderParameter(name, text.partition(" ")[2], values, ())
             found[name] = merged(found[name], new) if name in found else new
     for name in unlisted(fetched(code), found):

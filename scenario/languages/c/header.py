@@ -16,7 +16,8 @@ from scenario.languages.c.doxygen import (
 )
 from scenario.languages.c.header_values import described_values
 from scenario.languages.c.lexer import Code, Span
-from scenario.spec.model import Value, collapse
+from scenario.languages.c.unspelling import decoded, unspell
+from scenario.spec.model import Parameter, Value, collapse
 
 _OF_A_TEST = re.compile(rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b")
 _SLASHES = re.compile(rb"[ \t]*//[/!][^\n]*\n?")
@@ -46,8 +47,12 @@ class HeaderSection(NamedTuple):
         """Its lines, the first with spaces in place of the command."""
         first = self.comment.text.count("\n", 0, self.offset)
         line, *rest = self.comment.lines[first : first + self.text.count("\n") + 1]
-        column = self.offset - self.comment.text.rfind("\n", 0, self.offset) - 1
+        column = self.column
         return [line._replace(text=(" " * column + line.text[column:]).rstrip()), *rest]
+
+    @property
+    def column(self) -> int:
+        return self.offset - self.comment.text.rfind("\n", 0, self.offset) - 1
 
     @property
     def title(self) -> str:
@@ -86,6 +91,10 @@ class HeaderParameter(NamedTuple):
     description: str
     values: tuple[Value, ...]
     sections: tuple[HeaderSection, ...]  # several, where a header repeats the name
+
+    def as_markdown(self) -> Parameter:
+        values = tuple([Value(decoded(text), unspell(comment)) for text, comment in self.values])
+        return Parameter(self.name, unspell(self.description), values)
 
 
 class Header(NamedTuple):
@@ -207,20 +216,22 @@ def _parameters(sections: list[HeaderSection]) -> tuple[HeaderParameter, ...]:
     """Read each `@param`. Of a name that is repeated, all descriptions and values are kept."""
     found: dict[str, HeaderParameter] = {}
     for section in sections:
-        if section.command != "param":
-            continue
-        values: tuple[Value, ...] = ()
-        text = section.one_paragraph()
-        if text is None:
-            text, values = described_values(items_of(section.lines))
-        parts = _NAMES.match(text)
-        assert parts is not None
-        description = parts[2].removeprefix("- ")
-        for word in parts[1].split(","):
-            if name := word.strip(" :;").replace("`", ""):
+        if section.command == "param":
+            names, description, values = _parameter(" " * section.column + section.text)
+            for name in names:
                 new = HeaderParameter(name, description, values, (section,))
                 found[name] = merged(found[name], new) if name in found else new
     return tuple(found.values())
+
+
+@lru_cache(maxsize=1024)  # most parameters recur, word for word, in test after test
+def _parameter(text: str) -> tuple[tuple[str, ...], str, tuple[Value, ...]]:
+    """Read the names that a `@param` is about, its description and its values."""
+    opening, values = described_values(text.split("\n"))
+    parts = _NAMES.match(opening)
+    assert parts is not None
+    names = (word.strip(" :;").replace("`", "") for word in parts[1].split(","))
+    return tuple(filter(None, names)), parts[2].removeprefix("- "), values
 
 
 def merged(first: HeaderParameter, second: HeaderParameter) -> HeaderParameter:

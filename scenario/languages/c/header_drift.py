@@ -112,6 +112,10 @@ def _settled(markdown: str, text: str, spec: Spec) -> str:
 
 
 def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]:
+    imported = [parameter.as_markdown()[:3] for parameter in header.parameters]
+    as_imported = imported == [own[:3] for own in spec.parameters[: len(imported)]]
+    if as_imported and len(imported) == len(spec.parameters):  # the usual case, done quickly
+        return spec.parameters
     named = {parameter.name for parameter in header.parameters}
     documented = documenting_calls(code)  # which has a rule of its own
     compared, excused = list[Parameter](), list[Parameter]()
@@ -127,7 +131,8 @@ def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]
     for parameter, partner in zip(header.parameters, partners_in(compared, found), strict=True):
         own = Parameter("") if partner is None else compared[partner]
         if (
-            own.name in documented
+            (as_imported and own.name == parameter.name)
+            or own.name in documented
             or _is_as_generated(parameter, own, spec)
             or _is_in_words(parameter, own)
         ):

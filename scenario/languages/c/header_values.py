@@ -1,8 +1,9 @@
 """The list under a parameter's description, as that parameter's values."""
 
 import re
+from collections.abc import Iterable
 
-from scenario.languages.c.doxygen import ListItem, walk_items
+from scenario.languages.c.doxygen import CommentLine, ListItem, items_of, walk_items
 from scenario.spec.model import Value, collapse
 
 _TOKEN = r"[^\s`@]*[^\s`@:,;.]"
@@ -13,12 +14,13 @@ _VALUE = re.compile(
 )
 
 
-def described_values(items: list[ListItem]) -> tuple[str, tuple[Value, ...]]:
-    """Split a parameter's blocks into its name with its description, and its values.
+def described_values(lines: Iterable[str]) -> tuple[str, tuple[Value, ...]]:
+    """Split a parameter's lines into its name with its description, and its values.
 
     Under a parameter, markdown has room for values only. So a list of sentences joins the
     description.
     """
+    items = items_of([CommentLine(line.rstrip(), 0, 0, 0) for line in lines])
     if not items or items[0].marker:
         return "", ()
     text = " ".join(_words(item) for item in items if not item.marker)

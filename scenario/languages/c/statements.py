@@ -87,7 +87,8 @@ class _Parser(NamedTuple):
         return Statement("simple", start, _simple_end(masked, start))
 
     def block(self, start: int) -> Statement:
-        masked, children = self.masked, list[Statement]()
+        masked = self.masked
+        children: list[Statement] = []
         end = len(masked) if self.places is None else closing(masked, start)
         offset = skip_space(masked, start + 1)
         while offset < len(masked) and not masked.startswith(b"}", offset):

@@ -127,7 +127,8 @@ def _item_rows(
 
 def _nested(rows: Iterable[Row]) -> tuple[Row, ...]:
     """Turn levels into depths: a step is under the nearest one before it of a lower level."""
-    nested, above = [], list[int]()
+    nested: list[Row] = []
+    above: list[int] = []
     for row in rows:
         while above and above[-1] >= row.depth:
             above.pop()

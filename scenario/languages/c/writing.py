@@ -33,8 +33,12 @@ def _escaped(text: str) -> str:
 
 def harmless(line: str) -> str:
     """Make a line safe for a comment: it neither ends nor nests one, and no compiler warns."""
-    line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?/)", r"\\", line.expandtabs(4))
-    return "".join(c if c.isprintable() else " " for c in line).rstrip()
+    line = line.expandtabs(4)
+    if "/" in line:
+        line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?/)", r"\\", line)
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() else " " for c in line)
+    return line.rstrip()
 
 
 def escaped(text: str) -> str:
