@@ -5,6 +5,7 @@ import pickle
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from io import BufferedReader, BufferedWriter
@@ -42,6 +43,7 @@ class Parent:
                 threading.Thread(target=self._watch, daemon=True).start()
                 outcome = work(desk)
             except BaseException as error:
+                error.add_note("".join(traceback.format_tb(error.__traceback__)))  # for a bug
                 outcome = Raised(error)
             with self._turn:
                 wind_up()

@@ -1,11 +1,14 @@
 """A procedure's threads and tasks: what they raise is not lost, and none outlives its case."""
 
+import mmap
+import os
 import sys
 import threading
 import time
-from traceback import walk_stack, walk_tb
+from traceback import extract_tb, walk_stack, walk_tb
 from types import FrameType
 
+_OWN_STACKS = ("asyncio.events", "multiprocessing.process")  # what is above these cannot catch
 _GRACE = 0.1  # seconds for a thread that has been told to stop
 
 runaways: list[str] = []  # the threads that cases have left running in this process
@@ -18,6 +21,7 @@ class ThreadWatch:
         self._builtins = builtins
         self._home, self._before = threading.current_thread(), set(threading.enumerate())
         self._escaped: dict[int, tuple[Exception, FrameType]] = {}
+        self._pid, self._from_children = os.getpid(), mmap.mmap(-1, 1024)  # shared with forks
 
     def escaping(self) -> None:
         """Note an exception that leaves a function, if a thread or a task has no more of its own.
@@ -27,13 +31,17 @@ class ThreadWatch:
         frame, error = sys._getframe(1), sys.exception()
         elsewhere = threading.current_thread() is not self._home
         for caller, _ in walk_stack(frame.f_back):
-            if caller.f_globals.get("__name__") == "asyncio.events":
+            if caller.f_globals.get("__name__") in _OWN_STACKS:
                 elsewhere = True
                 break
             if self._can_catch(caller):
                 return
         if elsewhere and isinstance(error, Exception):
             self._escaped[id(error)] = error, frame
+        if isinstance(error, AssertionError) and elsewhere and os.getpid() != self._pid:
+            words = str(error) or extract_tb(error.__traceback__)[-1].line
+            data = f"in a child process: {words}".encode(errors="backslashreplace")
+            self._from_children[:] = data[:1024].ljust(1024, b"\0")
 
     def take(self, error: BaseException | None) -> bool:
         """Whether an exception has escaped. If so, it is the caller's to report."""
@@ -42,7 +50,10 @@ class ThreadWatch:
     def lost(self) -> list[Exception]:
         """The exceptions that escaped and never came back, as by a future's `result()`."""
         escaped, self._escaped = self._escaped, {}
-        return [error for error, frame in escaped.values() if self._last_seen(error) is frame]
+        lost = [error for error, frame in escaped.values() if self._last_seen(error) is frame]
+        if words := self._from_children[:].rstrip(b"\0").decode(errors="replace"):
+            lost.append(AssertionError(words))
+        return lost
 
     def still_running(self) -> list[str]:
         """The names of the threads that are in the watched code, or on their way to it."""

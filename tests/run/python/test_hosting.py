@@ -9,7 +9,7 @@ from tests.support.writing import case, procedure, shell
 
 TOP = """
 import asyncio, functools, threading, time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 def probe(door="open"):
     "A docstring."
@@ -37,6 +37,8 @@ THREADS = {
     "a result that is read": (POOL + "pool.submit(probe).result()", "failed", "it is open"),
     "one of its own": ("def bad(): {}[1]\n" + POOL + "pool.submit(bad)", "error", "KeyError"),
     "multiprocessing": ("with ThreadPool(1) as p:\n    p.apply_async(probe).wait()", "failed", ""),
+    "a process": ("with ProcessPoolExecutor(1) as p:\n    p.submit(probe)", "failed", "it is open"),
+    "a patient process": ("with ProcessPoolExecutor(1) as p:\n    p.submit(patient)", "passed", ""),
     "a forgotten task": ("asyncio.run(forgets())", "failed", "it is open"),
     "a task that is awaited": ("asyncio.run(catches())", "passed", ""),
     "caught in the thread": (POOL + "pool.submit(patient)", "passed", ""),
