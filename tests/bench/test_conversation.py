@@ -263,6 +263,11 @@ class TestConsole:
         wire = ScriptedWire(b"printf\r\na=> b=> ", first=b"=> ")
         assert self.run(wire, b"printf", idle_ms=5)[0].data == b"a=> b"
 
+    def test_the_rest_of_a_prompt_that_was_given_by_its_end_is_no_output(self):
+        wire = ScriptedWire(b"a\r\nout\r\nbox:~=> ", b"b\r\nno endbox:/a=> ", first=b"box:~=> ")
+        replies = self.run(wire, b"a", b"b", idle_ms=5)
+        assert [reply.data for reply in replies] == [b"out\r\n", b"no end"]
+
     def test_a_silent_device_is_asked_for_its_prompt_with_a_space(self):
         wire = ScriptedWire(b" \r\n=> ", b"sum\r\n5\r\n=> ")
         assert self.run(wire, b"sum", timeout_ms=2000)[0].data == b"5\r\n"

@@ -11,7 +11,7 @@ from scenario.bench.conversation.endings import begins_line
 from scenario.bench.conversation.talk import Conversation
 from scenario.bench.driver import BenchError, RawReply
 from scenario.bench.requests.console import Console
-from scenario.bench.screen import characters, readable
+from scenario.bench.screen import Screen, characters, readable, size_of
 from scenario.bench.waiting import Deadline
 
 _FIRST_NUDGE_MS = 500  # of silence, before a device is asked for its prompt
@@ -50,6 +50,8 @@ def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: b
         if port.lost:
             raise BenchError(f"port {port.name} was lost: {port.lost}", reply)
         return reply
+    if talk.prompt_lead is None:
+        talk.prompt_lead = _lead_of(prompt, port.recent)
     talk.owed.clear()
     talk.clear(deadline)
     echo = None
@@ -60,7 +62,21 @@ def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: b
     reply = talk.exchange(arrival, deadline, payload, with_prompt=False)
     if echo and arrival.ended and line.strip():
         talk.echoes = bool(talk.echoes)
+    if talk.prompt_lead and arrival.cut and not arrival.cut.sure:
+        screen = Screen.of(reply.data)
+        last_line = screen.text.rfind(b"\n") + 1
+        if (lead := screen.text.rfind(talk.prompt_lead, last_line)) >= 0:
+            end = screen.place(lead)
+            return replace(reply, data=reply.data[:end], after=reply.data[end:] + reply.after)
     return reply
+
+
+def _lead_of(prompt: re.Pattern[str], recent: bytes) -> bytes:
+    """How a prompt begins of which only the end was given: `root@box` for `root@box:~# `."""
+    line = readable(recent).rpartition(b"\n")[2]
+    match = prompt.search(text := characters(line))
+    lead = line[: size_of(text[: match.start()])] if match else b""
+    return re.split(rb"(?<=...)[: ]", lead, maxsplit=1)[0]  # what follows changes with `cd`
 
 
 def _reach_prompt(

@@ -73,7 +73,10 @@ class Live:
         cleans = step.kind == "cleanup"
         try:
             for request in call.requests:
-                raw = self._execute(request, call, hurried=cleans)
+                if isinstance(request, Exchange):
+                    self._transcriber.speaks(call.stream or "", binary=not request.text)
+                    request = replace(request, settle_ms=0) if cleans else request
+                raw = self._execute(request)
         except BenchError as error:
             if not error.arrived or call.stream is None:
                 raise
@@ -106,10 +109,7 @@ class Live:
         # The rest of a secret that a timeout broke off may come to the next case.
         return self._transcriber.take(broken_off=1 if troubled else SHORTEST_END)
 
-    def _execute(self, request: Request, call: Call, hurried: bool) -> RawReply:
-        if isinstance(request, Exchange):
-            self._transcriber.speaks(call.stream or "", binary=not request.text)
-            request = replace(request, settle_ms=0) if hurried else request
+    def _execute(self, request: Request) -> RawReply:
         try:
             self._note(raw := self._driver.execute(request))
         except BenchError as error:
@@ -122,7 +122,7 @@ class Live:
         self.alarm = self.alarm or raw.alarm
 
     def fetch(self, path: str) -> Attachment:
-        self._note(raw := self._driver.execute(ReadFile(path)))
+        raw = self._execute(ReadFile(path))
         # No secret must be left cut in half.
         size = len(raw.data) - self._masker.reach * raw.truncated
         return Attachment(path, raw.data[:size], raw.truncated)

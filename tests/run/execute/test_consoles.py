@@ -182,6 +182,12 @@ def test_a_failure_shows_lines_and_what_the_device_said_next(tree, cli, device):
         assert "< .FATAL: bus fault\n" in report
 
 
+def test_a_crash_between_two_commands_is_in_the_report(tree, cli, board):
+    steps = PROMPTED, console("crash"), console("next", expect("text", "equals", "x"))
+    tree({"a.yaml": case(*steps)})
+    assert "< Oops\n" in cli("run", on(board(crash=b"Oops\r\n"))).output
+
+
 @pytest.mark.parametrize("settings", ["", f"command = {json.dumps(AGENT)}"], ids=["local", "agent"])
 def test_live_prints_masked_lines_while_the_step_goes_on(
     tree, device, bench_name, monkeypatch, settings
