@@ -14,21 +14,15 @@ from scenario.suite.root import Suite
 
 
 def shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
+    """Check the projects or shared steps of a directory, and the setups that its tests need."""
+    paths = setups_of(folder.path, suite.root) if folder.ending(*RUNNABLE) else []
     if folder.reference == PROJECTS and "package.md" not in folder.names:
-        from scenario.languages.yaml.loading.parameters import load_project
-
-        for name in sorted(project_files(suite.root)):
-            try:
-                load_project(suite.root, name, suite.settings.protocols)
-            except Refusal as refusal:
-                yield from refusal.findings
+        paths += project_files(suite.root).values()
     elif SHARED_STEPS in folder.names:
-        from scenario.languages.yaml.loading.loader import check_shared_steps
-
-        yield from check_shared_steps(folder.path, suite.root)
-    for path in setups_of(folder.path, suite.root) if folder.ending(*RUNNABLE) else ():
+        paths.append(folder.path / SHARED_STEPS)
+    for path in paths:
         try:
-            yield from language_of(path.suffix).setup_faults(source_of(suite, path))
+            yield from language_of(path.suffix).shared_faults(source_of(suite, path))
         except Refusal as refusal:
             yield from refusal.findings
 

@@ -16,7 +16,7 @@ from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
 from scenario.results.store import open_store, store_path
 from scenario.run.model import RunnableTest, target_of, target_text
-from scenario.run.plan.plan import Request
+from scenario.run.plan.plan import RunRequest
 from scenario.run.plan.planner import open_project
 from scenario.run.plan.targets import winning_targets
 from scenario.run.plan.tests import runnable_tests
@@ -27,7 +27,7 @@ from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
-def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
+def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
     """Give the state of each selected test on each target."""
     found = runnable_tests(suite, request.references, Cache(suite), with_c=True)
     counted = [one for one in found if one.capability.status != "deprecated"]
@@ -70,7 +70,7 @@ def coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage
     )
 
 
-def requirement_coverage(suite: Suite, request: Request, db: Path | None = None) -> Coverage:
+def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
     """Cover the requirements of the selected tests. Each rests on all the tests that name it."""
     whole = coverage(suite, request._replace(references=()), db)
     if not request.references:

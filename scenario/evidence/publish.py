@@ -15,7 +15,7 @@ from scenario.reports.site.model import Site, SiteTest
 from scenario.results.commit import commit_of
 from scenario.results.store import store_path
 from scenario.run.model import Program, RunnableTest
-from scenario.run.plan.plan import Request
+from scenario.run.plan.plan import RunRequest
 from scenario.run.plan.reading import define
 from scenario.spec.model import Parameter, Row, Spec, StepPath, Value, nest
 from scenario.suite.cache import Cache
@@ -30,7 +30,7 @@ class Published(NamedTuple):
 
 
 def publish(
-    suite: Suite, folder: Path, title: str, results: Request | None, db: Path | None = None
+    suite: Suite, folder: Path, title: str, results: RunRequest | None, db: Path | None = None
 ) -> Published:
     """Write the site into a folder. `results` chooses those to show, if the suite has any.
 

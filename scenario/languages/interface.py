@@ -180,8 +180,8 @@ class Language(ABC):
         """Find the files nearby that this one draws on, which a move may leave behind."""
         return ()
 
-    def setup_faults(self, source: Source) -> Sequence[Finding]:
-        """Find what is wrong in a file that sets a package up."""
+    def shared_faults(self, source: Source) -> Sequence[Finding]:
+        """Find what is wrong in a setup, shared steps or a project, which no one test owns."""
         return ()
 
     def entry_line(self, source: Source) -> int:

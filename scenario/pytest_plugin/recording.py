@@ -15,7 +15,7 @@ from scenario.run.model import Case
 from scenario.run.plan.plan import (
     NothingToRun,
     Plan,
-    Request,
+    RunRequest,
     make_plan,
     read_pins,
 )
@@ -47,7 +47,7 @@ class Recording:
 
         project = option("project", config.getini("scenario_project"))
         pinned = read_pins(option("param"), "--scenario-param")
-        request = Request(references, option("suite"), option("target"), project, pinned)
+        request = RunRequest(references, option("suite"), option("target"), project, pinned)
         try:
             self.plan = make_plan(suite, request._replace(every_variant=True), Cache(suite))
         except NothingToRun:  # a suite in C has only its checks

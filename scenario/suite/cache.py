@@ -49,7 +49,7 @@ class Cache:
         self._salt = _our_source() + ascii((sys.version, suite)).encode()
 
     def remembered(self, folder: Folder, kind: type[T], work: Callable[[T | None], T]) -> T:
-        """A directory's result of some kind. `work` is given the outdated one, if there is one."""
+        """Recall a directory's result, or else `work` it out from the outdated one, if any."""
         if not self._usable:
             return work(None)
         name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
@@ -123,7 +123,7 @@ def _load(path: str, key: bytes, kind: Any) -> tuple[Any, Inputs]:
 
 @cache
 def _decoder(kind: Any) -> Any:
-    """It makes nothing but the records of `kind`, and the paths in them."""
+    """Make a decoder that gives nothing but the records of `kind`, and the paths in them."""
     from msgspec import msgpack
 
     as_path: Any = lru_cache(maxsize=64)(lambda _, text: Path(text))

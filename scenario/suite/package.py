@@ -11,7 +11,7 @@ from scenario.languages import LANGUAGES, NAME_BY_SUFFIX
 from scenario.spec.markdown.document import Page, parse_page
 from scenario.spec.markdown.spaces import with_odd_space_named
 from scenario.spec.markdown.strays import Stray
-from scenario.spec.markdown.syntax import Link
+from scenario.spec.markdown.syntax import PageLink
 from scenario.spec.model import Spec
 from scenario.suite.folders import Folder
 
@@ -57,12 +57,12 @@ class Package:
             if (first := first_lines.setdefault(test.name, test.line)) != test.line:
                 message = f"{test.name} is described twice, first on line {first}"
                 self._report("test-duplicate", message, self.path, test.line, test.name)
-            elif spec := (self._follow(test) if isinstance(test, Link) else test):
+            elif spec := (self._follow(test) if isinstance(test, PageLink) else test):
                 language = spec.language or page.language
                 self.specs[test.name] = spec._replace(language=language)
         return True
 
-    def _follow(self, link: Link) -> Spec | None:
+    def _follow(self, link: PageLink) -> Spec | None:
         name = posixpath.normpath(link.target)
         problem = f"but {name} does not open with # {link.name}: summary"
         if name.startswith(("../", "/")):

@@ -5,7 +5,7 @@ import pytest
 from scenario.evidence.coverage import coverage
 from scenario.results.store import open_store
 from scenario.results.verdict import exit_status
-from scenario.run.plan.plan import Request
+from scenario.run.plan.plan import RunRequest
 from scenario.suite.root import open_suite
 from tests.support import records as samples
 
@@ -24,7 +24,7 @@ def cell_after(tree, cli):
         with open_store(root) as store:
             for results in runs:
                 samples.record(store, samples.run(*(real._replace(**one) for one in results)))
-        (row,) = coverage(open_suite(root), Request()).rows
+        (row,) = coverage(open_suite(root), RunRequest()).rows
         return row.cells["*"]
 
     return ask

@@ -42,11 +42,11 @@ def command(
     """Show on which targets each capability, as it stands, has passed."""
     from scenario.evidence.coverage import coverage, requirement_coverage
     from scenario.evidence.proofs import proofs
-    from scenario.run.plan.plan import Request
+    from scenario.run.plan.plan import RunRequest
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
-    request = Request(references, targets=targets, project=project)
+    request = RunRequest(references, targets=targets, project=project)
     covered = (requirement_coverage if by == "requirement" else coverage)(suite, request, db)
     if by == "requirement" and not covered.requirements:
         raise WrongCall("no test names a requirement; add a line such as Requirements: REQ-17")

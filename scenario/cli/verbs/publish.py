@@ -32,12 +32,12 @@ def command(
     from scenario.core.files import shown
     from scenario.evidence.publish import publish
     from scenario.reports.wording import counted
-    from scenario.run.plan.plan import Request
+    from scenario.run.plan.plan import RunRequest
     from scenario.suite.root import open_suite
 
     if no_results and (targets or project or db):
         raise click.UsageError("--target, --project and --db choose results; --no-results has none")
-    results = None if no_results else Request(targets=targets, project=project)
+    results = None if no_results else RunRequest(targets=targets, project=project)
     done = publish(open_suite(directory), folder, title, results, db)
     what = counted(done.tests, "test") + " with results" * done.with_results
     click.echo(f"published {what}: {shown(folder / 'index.html')}")

@@ -89,7 +89,7 @@ def command(
     The exit status is 1 if any failed; else 2 if any erred or none passed; else 0.
     """
     from scenario.results.store import open_store
-    from scenario.run.plan.plan import Request, make_plan, read_pins
+    from scenario.run.plan.plan import RunRequest, make_plan, read_pins
     from scenario.run.running import run_plan
     from scenario.run.schedule.choice import choose_benches, refuse_unserved, serving
     from scenario.run.schedule.dispatch import open_cluster
@@ -101,7 +101,7 @@ def command(
     pinned = read_pins(params, "--param")
     suite = open_suite(directory)
     reports = open_reports(suite.root, db, junit=junit, html=html)
-    request = Request(
+    request = RunRequest(
         references,
         suites,
         targets,

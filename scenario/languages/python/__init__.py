@@ -57,7 +57,7 @@ class Python(Language):
 
         return rewritten(source, variant, edits)
 
-    def setup_faults(self, source: Source) -> Sequence[Finding]:
+    def shared_faults(self, source: Source) -> Sequence[Finding]:
         from scenario.languages.python.setups import read_setup
 
         return read_setup(source.data, source.path).module.findings

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from scenario.core.files import exists
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.languages.interface import (
     Implementation,
@@ -14,6 +15,7 @@ from scenario.languages.interface import (
     Stub,
 )
 from scenario.languages.step_code import OutlineCode
+from scenario.languages.yaml.sniff import PROJECTS
 from scenario.spec.model import Spec, StepPath
 
 
@@ -47,10 +49,19 @@ class Yaml(Language):
 
         return rewritten(source, spec, variant, edits)
 
-    def setup_faults(self, source: Source) -> Sequence[Finding]:
+    def shared_faults(self, source: Source) -> Sequence[Finding]:
+        from scenario.languages.setups import is_setup
+        from scenario.languages.yaml.loading.loader import check_shared_steps
+        from scenario.languages.yaml.loading.parameters import load_project
         from scenario.languages.yaml.loading.setups import load_setup
 
-        return load_setup(source.path, source.root).findings
+        path = source.path
+        if is_setup(path.name, source.data):
+            return load_setup(path, source.root).findings
+        if path.parent == source.root / PROJECTS and not exists(path.with_name("package.md")):
+            load_project(source.root, path.stem, source.protocols)  # which refuses a faulty one
+            return ()
+        return check_shared_steps(path.parent, source.root)
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         from scenario.languages.yaml.loading.describe import as_data

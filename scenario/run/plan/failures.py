@@ -7,7 +7,7 @@ from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.masking import MASK
 from scenario.run.model import Case
-from scenario.run.plan.plan import NothingToRun, Plan, Request, make_plan
+from scenario.run.plan.plan import NothingToRun, Plan, RunRequest, make_plan
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
@@ -22,7 +22,7 @@ def last_failures(store: Store) -> Run:
     return run._replace(results=results)
 
 
-def plan_again(suite: Suite, request: Request, last: Run, cache: Cache | None) -> Plan:
+def plan_again(suite: Suite, request: RunRequest, last: Run, cache: Cache | None) -> Plan:
     """Plan those results' cases. What the request gives narrows them, or replaces that run's."""
     inherited = {name: value for name, value in last.pinned.items() if name not in request.pinned}
     for name in (name for name, value in inherited.items() if MASK in value):

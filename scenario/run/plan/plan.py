@@ -19,7 +19,7 @@ class NothingToRun(WrongCall):
     """No case is selected."""
 
 
-class Request(NamedTuple):
+class RunRequest(NamedTuple):
     """What a run is asked to do."""
 
     references: Sequence[str] = ()
@@ -56,7 +56,7 @@ def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def make_plan(suite: Suite, request: Request, cache: Cache | None = None) -> Plan:
+def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> Plan:
     """Select tests, and resolve each to its cases. Raises WrongCall."""
     project = open_project(suite, request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
@@ -122,7 +122,7 @@ def _having(
     return list(filter(belongs, tests)) if wanted else tests
 
 
-def _selected(everything: list[RunnableTest], request: Request) -> list[RunnableTest]:
+def _selected(everything: list[RunnableTest], request: RunRequest) -> list[RunnableTest]:
     members = _having(everything, "suites", request.suites, "is in a suite named")
     members = _having(members, "requirements", request.requirements, "that can run verifies")
     if active := [one for one in members if one.capability.status == "active" or one.named]:

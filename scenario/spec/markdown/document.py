@@ -18,7 +18,7 @@ from scenario.spec.markdown.strays import (
 )
 from scenario.spec.markdown.syntax import (
     TEST_HEADING,
-    Link,
+    PageLink,
     is_steps_label,
     label_of,
     link_of,
@@ -38,7 +38,7 @@ class Page(NamedTuple):
     group: str
     language: str
     language_line: int
-    tests: list[Spec | Link]  # in document order
+    tests: list[Spec | PageLink]  # in document order
     strays: list[Stray]
     findings: list[Finding]
     lines: list[str]
@@ -56,7 +56,7 @@ def page_of(document: Document, test_level: int) -> Page:
     language, language_line = language_in(document, findings)
     blocks = list(_with_labels_apart(document.blocks))
     blocks, links = _lift_links(blocks) if "](" in document.text else (blocks, [])
-    tests: list[Spec | Link] = [link for link in links if link.delegates]
+    tests: list[Spec | PageLink] = [link for link in links if link.delegates]
     strays = list(buried_strays(document, links))
 
     above = ""  # the test right before a section
@@ -95,10 +95,10 @@ def _with_labels_apart(blocks: list[Block]) -> Iterator[Block]:
             yield block
 
 
-def _lift_links(blocks: list[Block]) -> tuple[list[Block], list[Link]]:
+def _lift_links(blocks: list[Block]) -> tuple[list[Block], list[PageLink]]:
     """The blocks less their delegating items, and every item that opens with a link."""
     kept: list[Block] = []
-    links: list[Link] = []
+    links: list[PageLink] = []
     for block in blocks:
         if block.kind == "list" and any(found := [link_of(item) for item in block.children]):
             links += filter(None, found)

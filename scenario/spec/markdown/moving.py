@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scenario.core.findings import Finding, Refusal
 from scenario.spec.markdown.document import page_of
 from scenario.spec.markdown.editing import DocumentEditor
-from scenario.spec.markdown.syntax import Link
+from scenario.spec.markdown.syntax import PageLink
 from scenario.spec.model import Spec
 
 _DEFINITION = re.compile(r" {0,3}(\[[^\[\]]+\]):")  # of a footnote, or of a link's target
@@ -37,7 +37,7 @@ class PageEditor(DocumentEditor):
         """Change the name in a test's heading, or in its link, which then leads to `target`."""
         test = self.tests[old]
         line = re.sub(old.replace("_", r"\\?_"), new, self.lines[test.line - 1], count=1)
-        if isinstance(test, Link) and target != posixpath.normpath(test.target):
+        if isinstance(test, PageLink) and target != posixpath.normpath(test.target):
             before, _, after = line.partition("](")
             start = "./" * test.target.startswith("./")
             line = f"{before}]({after.replace(test.target, start + target, 1)}"
@@ -60,13 +60,15 @@ class PageEditor(DocumentEditor):
                 own -= set() if label in inside else {*span}
             elif label in inside:
                 rest.difference_update(span)
-        excerpt = Excerpt(name, isinstance(test, Link), self._bare(self._trimmed(own)) + borrowed)
+        excerpt = Excerpt(
+            name, isinstance(test, PageLink), self._bare(self._trimmed(own)) + borrowed
+        )
         return self._without(set(range(len(self.lines))) - rest), excerpt
 
     def pasted(self, excerpt: Excerpt) -> str:
         """Add a test after the last of its kind, or by its name if those are in that order."""
         lines = [line + self.newline for line in self._less_known_definitions(excerpt.lines)]
-        kin = [test for test in self.page.tests if isinstance(test, Link) == excerpt.is_link]
+        kin = [test for test in self.page.tests if isinstance(test, PageLink) == excerpt.is_link]
         gap = [] if excerpt.is_link and kin else [self.newline]
         in_order = [test.name for test in kin] == sorted(test.name for test in kin)
         later = [test for test in kin if in_order and test.name > excerpt.name]
@@ -78,14 +80,14 @@ class PageEditor(DocumentEditor):
         last = self._extent(kin[-1]) if kin else self._trimmed(range(len(self.lines)))
         return self.applied([(last[-1] + 1, last[-1] + 1, gap + lines)])
 
-    def _extent(self, test: Spec | Link) -> list[int]:
+    def _extent(self, test: Spec | PageLink) -> list[int]:
         """A test's lines, from 0. A section has any comment right above it, but no test's link."""
-        if isinstance(test, Link):
+        if isinstance(test, PageLink):
             return list(range(test.line - 1, self.end_of(self.items[test.line])))
         headings = (b.line for b in self.document.blocks if 0 < b.level <= self.level)
         following = next((line for line in headings if line > test.line), None)
         end = self._with_comments(following) if following else len(self.lines)
-        links = (other for other in self.page.tests if isinstance(other, Link))
+        links = (other for other in self.page.tests if isinstance(other, PageLink))
         foreign = {n for link in links for n in self._extent(link)}
         return self._trimmed(set(range(self._with_comments(test.line), end)) - foreign)
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.markdown.syntax import TEST_HEADING, Link, is_steps_label, number_of
+from scenario.spec.markdown.syntax import TEST_HEADING, PageLink, is_steps_label, number_of
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import collapse
 
@@ -47,7 +47,7 @@ def run_on(test: str, prose: list[Block], document: Document) -> Stray | None:
     return None
 
 
-def buried_strays(document: Document, links: list[Link]) -> Iterator[Stray]:
+def buried_strays(document: Document, links: list[PageLink]) -> Iterator[Stray]:
     """Links that do not delegate, and test headings that sit inside another block."""
     for link in links:
         if not link.delegates:

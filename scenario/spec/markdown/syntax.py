@@ -32,7 +32,7 @@ _CAPTION = re.compile(r"[*_]*\w.{0,70}:[*_]*|(\*\*|__)\w[^*]{0,70}\1|(?i:expecte
 _LINK = re.compile(r"\[`?([^\[\]`]+)`?\]\(\s*<?([^\s<>():#]+\.(?i:md))>?(?:\s+\"[^\"]*\")?\s*\)")
 
 
-class Link(NamedTuple):
+class PageLink(NamedTuple):
     """A list item that opens with a link to another markdown file."""
 
     name: str
@@ -73,14 +73,14 @@ def number_of(block: Block, document: Document) -> int:
     return int(marker[2] or 0) if marker else 0
 
 
-def link_of(item: Block) -> Link | None:
+def link_of(item: Block) -> PageLink | None:
     """The link to a markdown file that a list item opens with."""
     text = item.children[0].text if item.children and item.children[0].kind == "paragraph" else ""
     match = _LINK.match(text := text.replace("\\_", "_"))
     if not match or match[2].rpartition("/")[2] == "package.md":
         return None
     exact = match.end() == len(text) and re.fullmatch(TEST_NAME, match[1]) is not None
-    return Link(match[1], match[2], item.line, exact)
+    return PageLink(match[1], match[2], item.line, exact)
 
 
 def opens_with_label(line: str) -> bool:

@@ -19,7 +19,7 @@ from scenario.steps.model import Action
 from scenario.steps.validation import faults_of, unknowing
 
 
-class Surroundings(NamedTuple):
+class SetupState(NamedTuple):
     """What is known, ahead of a run, of the state that setups leave: which ports are open."""
 
     states: Mapping[type, Any] = {}
@@ -38,7 +38,7 @@ class SetupFile(NamedTuple):
     setup: tuple[Action, ...] = ()
     teardown: tuple[Action, ...] = ()
     findings: tuple[Finding, ...] = ()
-    leaves: Surroundings = Surroundings(certain=False)
+    leaves: SetupState = SetupState(certain=False)
 
 
 def load_setup(path: Path, root: Path) -> SetupFile:
@@ -47,10 +47,10 @@ def load_setup(path: Path, root: Path) -> SetupFile:
     return _last_of(files[: files.index(path) + 1], root)
 
 
-def surroundings_of(folder: Path, root: Path) -> Surroundings:
+def surroundings_of(folder: Path, root: Path) -> SetupState:
     """Work out what the setups of a folder leave for its case files."""
     files = setups_of(folder, root)
-    return _last_of(files, root).leaves if files else Surroundings()
+    return _last_of(files, root).leaves if files else SetupState()
 
 
 def _last_of(files: list[Path], root: Path) -> SetupFile:
@@ -67,7 +67,7 @@ def _read(files: tuple[Path, ...], root: Path, contents: tuple[bytes, ...]) -> S
     """Read the last file after those before it. `contents` are of all that this depends on."""
     if (path := files[-1]).suffix == ".py":
         return SetupFile()
-    around = _last_of(list(files[:-1]), root).leaves if files[:-1] else Surroundings()
+    around = _last_of(list(files[:-1]), root).leaves if files[:-1] else SetupState()
     findings: list[Finding] = []
     try:
         table = read_table(contents[len(files) - 1], path, findings)
@@ -76,7 +76,7 @@ def _read(files: tuple[Path, ...], root: Path, contents: tuple[bytes, ...]) -> S
     findings += prune(table, "package")
     merger = Merger(root, findings)
 
-    def actions(key: str, around: Surroundings) -> tuple[Action, ...]:
+    def actions(key: str, around: SetupState) -> tuple[Action, ...]:
         reader = ActionReader(root, merger, findings, around.context)
         merged = merger.steps(table.get(key, []), None)
         for layers in filter(reader.is_todo, merged.values()):
@@ -85,6 +85,6 @@ def _read(files: tuple[Path, ...], root: Path, contents: tuple[bytes, ...]) -> S
 
     setup, context = actions("setup", around), around.context({})
     sound = not [*faults_of(setup, {}, context)] and not findings
-    leaves = Surroundings(context.states, context.certain and sound)
+    leaves = SetupState(context.states, context.certain and sound)
     teardown = actions("teardown", leaves)
     return SetupFile(setup, teardown, tuple(dict.fromkeys(findings)), leaves)
