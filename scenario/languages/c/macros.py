@@ -19,7 +19,7 @@ _MACRO = rb"(TEST_S(?<!\wTEST_S)(?:UBSTEP|TEP(?:_(?:PUSH|POP)(?:_INFO)?|_NEXT|_R
 _CALL = re.compile(_MACRO + rb'\s*+(?:\(\s*+((?:" *+"(?:\s*+" *+")*+)?)\s*+([,)])?)?')
 
 
-class Call(NamedTuple):
+class MacroCall(NamedTuple):
     macro: str
     text: str  # empty for a call that only moves the level
     line: int
@@ -46,7 +46,7 @@ def plain_macro(level: int, depth: int) -> tuple[int, str]:
     return pops, {1: STEP, 2: SUBSTEP}.get(depth) or (NEXT if level >= depth else PUSH)
 
 
-def calls_in(code: Code, findings: list[Finding]) -> Iterator[Call]:
+def calls_in(code: Code, findings: list[Finding]) -> Iterator[MacroCall]:
     """Give the calls in file order. What is wrong with one joins `findings`."""
     ruler = Ruler(code.data)
     for match in _CALL.finditer(code.masked):
@@ -56,7 +56,7 @@ def calls_in(code: Code, findings: list[Finding]) -> Iterator[Call]:
         text, rule, problem = ("", "", "") if macro.endswith(INFO) else _text(code, match)
         if rule:
             findings.append(Finding.at(Position(code.path, *where), rule, problem))
-        yield Call(macro, text, where.line, start, match.span(2), match[3] == b",", where)
+        yield MacroCall(macro, text, where.line, start, match.span(2), match[3] == b",", where)
     for offset, source in code.defines:
         match_ = _CALL.search(source)
         if match_ and source[: match_.start()].strip() and not match_[1].endswith(b"_INFO"):

@@ -11,21 +11,21 @@ from scenario.languages.c.doxygen import ListItem
 from scenario.languages.c.flow import DeadCode
 from scenario.languages.c.header import Header, listed_steps
 from scenario.languages.c.lexer import Code, Span, span_at
-from scenario.languages.c.macros import INFO, POP, Call, calls_in, level_after
+from scenario.languages.c.macros import INFO, POP, MacroCall, calls_in, level_after
 from scenario.languages.c.unspelling import unspell
 from scenario.languages.interface import Outline
 from scenario.spec.model import Row
 
-Stop = tuple[Call | Span, Trail]  # a macro or a comment, and the way to it
+Stop = tuple[MacroCall | Span, Trail]  # a macro or a comment, and the way to it
 
 
 class MacroOrigin(NamedTuple):
     """Where a step's macro is, with the textless calls between it and its neighbours."""
 
-    call: Call
+    call: MacroCall
     trail: Trail
-    before: list[Call]
-    after: list[Call]
+    before: list[MacroCall]
+    after: list[MacroCall]
 
 
 class CommentOrigin(NamedTuple):
@@ -44,8 +44,8 @@ def outline_of(
     code: Code, header: Header, definitions: list[Definition], findings: list[Finding]
 ) -> Outline:
     """Read a file's steps. What keeps one from being read or reached joins `findings`."""
-    marks: dict[int, Call | Span] = {call.start: call for call in calls_in(code, findings)}
-    has_macros = any(isinstance(mark, Call) and mark.text for mark in marks.values())
+    marks: dict[int, MacroCall | Span] = {call.start: call for call in calls_in(code, findings)}
+    has_macros = any(isinstance(mark, MacroCall) and mark.text for mark in marks.values())
     listed = list(_item_rows(code, listed_steps(header)))
     own = {section.comment.span for section in header.sections}
     comments = [span for span in step_comments(code, definitions) if span not in own]
@@ -70,7 +70,7 @@ def outline_of(
         orders.append([(mark, trails.get(offset, ())[-1:]) for offset, mark in marks.items()])
     readings = [_nested([*listed, *_rows(code, stops)]) for stops in orders]
     if has_macros and (listed or comments):
-        macros = ([stop for stop in stops if isinstance(stop[0], Call)] for stops in orders)
+        macros = ([stop for stop in stops if isinstance(stop[0], MacroCall)] for stops in orders)
         readings += (_nested(_rows(code, stops)) for stops in macros)
     elif listed and comments:
         readings.append(_nested(listed))
@@ -79,11 +79,11 @@ def outline_of(
 
 
 def _trails(
-    code: Code, definitions: list[Definition], marks: dict[int, Call | Span]
+    code: Code, definitions: list[Definition], marks: dict[int, MacroCall | Span]
 ) -> dict[int, Trail]:
     """Order the marks that main() reaches. Comments in no function come before or after those."""
     bodies = [(found.start, found.end) for found in definitions]
-    comments = (offset for offset, mark in marks.items() if not isinstance(mark, Call))
+    comments = (offset for offset, mark in marks.items() if not isinstance(mark, MacroCall))
     loose = dict.fromkeys((at for at in comments if not span_at(bodies, at)), ())
     inside = [offset for offset in marks if offset not in loose]
     trails = reach(code, definitions, inside, DeadCode(code, definitions).alive)
@@ -94,10 +94,10 @@ def _trails(
 def _rows(code: Code, stops: Iterable[Stop]) -> Iterator[Row]:
     """Give a row for each step, with the level at which TE has it as its depth."""
     level = 0
-    textless: list[Call] = []
+    textless: list[MacroCall] = []
     ruler = Ruler(code.data)
     for mark, trail in stops:
-        if not isinstance(mark, Call):
+        if not isinstance(mark, MacroCall):
             for row in _item_rows(code, steps_in(code, mark), ruler):
                 assert isinstance(row.origin, ListItem)
                 yield row._replace(origin=CommentOrigin(row.origin, mark, trail))

@@ -11,7 +11,7 @@ from scenario.languages.c.editing.patch import one_line_comment
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.editing.stack import Stack
 from scenario.languages.c.lexer import Code, Span
-from scenario.languages.c.macros import POP, PUSH, Call
+from scenario.languages.c.macros import POP, PUSH, MacroCall
 from scenario.languages.c.spelling import spell_note
 from scenario.languages.c.steps import CommentOrigin, MacroOrigin
 from scenario.languages.c.stubs.body import step_lines
@@ -34,7 +34,7 @@ class BodyEditor:
         self.calls = CallEditor(code, patch, self.places)
         self.comments: dict[Span, CommentEditor] = {}
         self.stack = Stack(depth)
-        self.spare_pops: list[Call] = []  # those in the file since the last macro's step
+        self.spare_pops: list[MacroCall] = []  # those in the file since the last macro's step
         self.earlier: Origin | None = None
         self.later: Origin | None = None
 
@@ -106,7 +106,7 @@ class BodyEditor:
         else:
             self.insert([], row, level, inner)
 
-    def pass_over(self, textless: list[Call]) -> None:
+    def pass_over(self, textless: list[MacroCall]) -> None:
         for call in textless:
             if call.macro == POP:
                 self.spare_pops.append(call)

@@ -7,7 +7,7 @@ from scenario.core.findings import Finding, Refusal
 from scenario.languages.c.editing.patch import Patch, one_line_comment
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.lexer import Code, closing
-from scenario.languages.c.macros import NEXT, Call
+from scenario.languages.c.macros import NEXT, MacroCall
 from scenario.languages.c.writing import literals
 from scenario.languages.marks import DROPPED, REWORDED
 from scenario.spec.model import collapse
@@ -25,7 +25,7 @@ class CallEditor:
     def refuse(self, problem: str, line: int) -> NoReturn:
         raise Refusal(Finding("sync", problem, self.code.path, line))
 
-    def restate(self, call: Call, text: str, macro: str) -> None:
+    def restate(self, call: MacroCall, text: str, macro: str) -> None:
         """Give a call another text or another macro, and keep its arguments."""
         if text == call.text and macro == call.macro:
             return
@@ -44,19 +44,19 @@ class CallEditor:
         lines = literals(self.format(call, text), len(indent.expandtabs()))
         self.patch.replace(start, end, lines, indent)
 
-    def mark(self, call: Call) -> None:
+    def mark(self, call: MacroCall) -> None:
         """Put the old words under a call."""
         end = self.end_of(call)
         mark = one_line_comment(f'{REWORDED} "{call.text}"')
         end += self.code.masked.startswith(b";", end)
         self.patch.put_below(end, [mark], self.patch.indent_at(call.start))
 
-    def has_more_than_literals(self, call: Call) -> bool:
+    def has_more_than_literals(self, call: MacroCall) -> bool:
         start, end = call.literals
         gaps = re.compile(rb'" *"(\s*)').finditer(self.code.masked, start, end)
         return any(self.code.data[slice(*gap.span(1))].strip(b" \t\r\n\\") for gap in gaps)
 
-    def format(self, call: Call, text: str) -> str:
+    def format(self, call: MacroCall, text: str) -> str:
         """Write a text as a format with just the conversions that the call has arguments for."""
         if not call.has_arguments:
             return text.replace("%", "%%")
@@ -67,10 +67,10 @@ class CallEditor:
             self.refuse(problem, call.line)
         return re.sub(f"({_CONVERSION.pattern})|%", lambda found: found[1] or "%%", text)
 
-    def end_of(self, call: Call) -> int:
+    def end_of(self, call: MacroCall) -> int:
         return closing(self.code.masked, self.code.masked.index(b"(", call.start))
 
-    def remove(self, call: Call) -> None:
+    def remove(self, call: MacroCall) -> None:
         """Put a mark in place of a step, with its words and its arguments."""
         end = self.end_of(call)
         rest = self.code.data[call.literals[1] : end - 1].decode(errors="replace").strip()
@@ -80,7 +80,7 @@ class CallEditor:
             self.refuse(problem, call.line)
         self.take_out(call, [one_line_comment(collapse(f'{DROPPED} "{call.text}"{rest}'))])
 
-    def take_out(self, call: Call, lines: list[str]) -> None:
+    def take_out(self, call: MacroCall, lines: list[str]) -> None:
         """Put comment lines in place of a call, or nothing."""
         found = self.places.statement_of(call.start)
         if found is None or self.code.data[self.end_of(call) : found[0].end].strip() != b";":
