@@ -11,7 +11,8 @@ from scenario.bench.screen import ESCAPE, Screen
 
 # Seconds for an echo to follow what would else be the reply, from a device that may well echo.
 ECHO_PATIENCE = 0.5
-_ECHOS_LINE_END = re.compile(rb"(?:\r+\n|\n\r?|\r)(?:(?:%b)+\r(?!\n))?" % ESCAPE)
+_LINE_END = re.compile(rb"\r+\n|\n\r?|\r")
+_RETURN_AFTER_IT = re.compile(rb"(?:%b)+\r(?!\n)" % ESCAPE)  # as bash leaves its line editor
 _KEPT_PAST_CAP = 2 * PATTERN_REACH
 
 
@@ -157,8 +158,9 @@ class Arrival:
             echo.follow(screen)
             settled = echo.decided
             if echo.found:
-                line_end = _ECHOS_LINE_END.match(screen.raw, screen.place(echo.end - 1))
-                start = line_end.end() if line_end else screen.place(echo.end - 1) + 1
+                start = _past(_LINE_END, screen.raw, screen.place(echo.end - 1))
+                if not self.request.length:
+                    start = _past(_RETURN_AFTER_IT, screen.raw, start)
                 text_start = echo.end
         if self._head is None and (start, text_start) != (self._raw_start, self._text_start):
             self._raw_start, self._text_start = start, text_start
@@ -179,6 +181,10 @@ class Arrival:
         self.screen.add(tail)
         self._raw_start = start + len(tail) - len(raw)  # below 0, so that a length still holds
         self._text_start, self._seen_raw, self._seen_text = 0, len(tail), len(self.screen.text)
+
+
+def _past(pattern: re.Pattern[bytes], raw: bytearray, start: int) -> int:
+    return match.end() if (match := pattern.match(raw, start)) else start
 
 
 def _is_certain(echo: Echo) -> bool:

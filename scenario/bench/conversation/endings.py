@@ -59,6 +59,7 @@ class Length:
         if isinstance(field, LengthField) and (not self.wanted or not seen_raw):
             digits = raw[start + field.at : start + field.at + field.size]
             if len(digits) < field.size:
+                self.wanted = 0
                 return None
             said = int.from_bytes(digits, field.order) + field.plus
             self.wanted = max(said, field.at + field.size)
