@@ -48,9 +48,9 @@ class Device:
                     data = data[os.write(self._master, data[:4096]) :]
 
     def send_early(self, data):
-        """Return once the bytes are waiting at the port."""
+        """Return once the bytes wait at the port, or its reader has had time to take them."""
         self.send(data)
-        select.select([self._slave], [], [], 30)
+        select.select([self._slave], [], [], 0.5)
 
     def unplug(self):
         self.plugged = False
