@@ -1,5 +1,6 @@
 """Captured bytes as hex or text, cut into the pieces that a report styles."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -75,7 +76,12 @@ def pieces(capture: Capture, binary: bool, limit: int, marks: Sequence[Mark] = (
 def as_line(capture: Capture, binary: bool, step: StepRecord) -> str:
     """A short form of one of a step's captures, with what was wrong in it."""
     unmet = [mark for mark in marks_on(capture, step, 256) if mark[1] == "unmet"]
-    return (" " if binary else "").join(text for text, _ in pieces(capture, binary, 256, unmet))
+    found = pieces(capture, binary, 256, unmet)
+    if binary or b"\n" not in capture.data:
+        return (" " if binary else "").join(text for text, _ in found)
+    text = "".join(f"\n{text}\n" if style == "gap" else text for text, style in found)
+    lines = re.split(r"\r*\n\r?", text)
+    return "\n".join(line for line in lines if line or len(capture.data) <= 256)
 
 
 def _around(data: bytes, binary: bool, at: int) -> Span:

@@ -70,7 +70,7 @@ def explanation(result: Result) -> Iterator[str]:
     if result.cause == "unfinished" and titled:
         yield f"the last to finish was step {titled[-1][0].ordinal}: {titled[-1][1]}"
     for step, title in faulty:
-        yield f"step {step.ordinal} {wording.step_outcome(step)}: {title}"
+        yield f"step {step.ordinal} {wording.step_outcome(step)}: {title}".removesuffix(": ")
         for label, text in _facts(step):
             lines = (
                 re.split(r"\r*\n\r?", text.removesuffix("\n").removesuffix("\r")) if text else []

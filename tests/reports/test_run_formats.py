@@ -112,6 +112,17 @@ def test_of_a_long_value_the_part_that_matters_is_shown(expected, actual, shown)
     assert shown in comparisons.mismatch(Expectation(0, "value", "is", expected, actual, False))
 
 
+def test_it_is_shown_also_of_a_value_too_long_to_store(tree, cli):
+    checks = [("not_contains", "ERROR"), ("equals", "x\n" * 20_000 + "an ALARM here")]
+    assertions = [{"extractor": "reply.text", "matcher": m, "expected": e} for m, e in checks]
+    script = "yes x | head -20000; echo an ERROR here; yes x | head -20000"
+    steps = [{"command": "shell", "script": script, "assertions": assertions}]
+    tree({"t.yaml": json.dumps({"id": "t", "title": "T", "variants": [{"steps": steps}]})})
+    first, second = re.findall("check .*", cli("run").output)
+    assert "actual ...an ERROR here... (80,013 characters)" in first
+    assert re.search(r"an ALARM here \(40,013 characters\), actual .*an ERROR here", second)
+
+
 @pytest.mark.parametrize("name", NOT_GREEN)
 def test_a_run_that_proved_nothing_is_green_in_no_format(name):
     run = NOT_GREEN[name]

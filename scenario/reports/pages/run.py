@@ -54,7 +54,7 @@ def _card(run: Run, position: int, result: Result) -> Card:
         result.outcome,
         result.capability,
         wording.target_name(result.target) if result.role == "case" else "",
-        wording.case_name(result),
+        wording.case_name(result) + f", {result.capability.id}" * (result.role != "case"),
         wording.reason_of(result),
         wording.duration(result.elapsed_ms) if result.elapsed_ms else "",
         wording.timed_out(result),

@@ -1,8 +1,8 @@
 """Making a record fit to leave its case: every secret in it is masked, whichever field has it."""
 
-from os.path import commonprefix
 from typing import Any, TypeVar
 
+from scenario.reports.comparisons import crux
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
 from scenario.run.execute.masking import Masker, joined, starred
 
@@ -56,12 +56,12 @@ def _is_plain(actual: str) -> bool:
 
 
 def _shortened(judged: Expectation) -> Expectation:
-    """Keep the start of a long value, or the part where it leaves what was expected."""
+    """Keep the start of a long value, or the part that does not meet the expectation."""
     if (actual := judged.actual) is None:
         return judged
-    same = 0 if judged.passed else len(commonprefix([actual, judged.expected]))  # noqa: RUF071
-    start = same - MAX_ACTUAL // 2 if same > MAX_ACTUAL - 100 and len(actual) > MAX_ACTUAL else 0
+    at = 0 if judged.passed else crux(judged.expected, actual)
+    start = at - MAX_ACTUAL // 2 if at > MAX_ACTUAL - 100 and len(actual) > MAX_ACTUAL else 0
     shown = actual[start : start + MAX_ACTUAL].translate(_UNDECODED)
     shown = "..." * bool(start) + shown.encode(errors="backslashreplace").decode()
     cut = f"... ({len(actual):,} characters)" * (len(actual) > MAX_ACTUAL)
-    return judged._replace(actual=shown + cut)
+    return judged._replace(actual=shown + cut, actual_from=start)
