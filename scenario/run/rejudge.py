@@ -104,7 +104,7 @@ def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
 
 
 def _project_today(suite: Suite, name: str) -> Project:
-    """It gives only the parameters that the stored run had no use for, so it may be gone."""
+    """Open a run's project, if it is still there. It gives only what that run had no use for."""
     try:
         return open_project(suite, name)
     except (WrongCall, Refusal):
@@ -143,7 +143,7 @@ def _of_setup(planner: Planner, today: RunnableSetup | None, old: Result) -> Cas
 
 
 def _stored_binding(job: Job, old: Result, captured: Mapping[str, str] = {}) -> Binding:
-    """What the case file gives is today's, the other values are that run's, and secrets made up."""
+    """Bind today's values of the case file, that run's other values, and made-up secrets."""
     given = {name: value for name, value in old.parameters.items() if name not in old.from_case}
     today = job.bind({**given, **captured})
     names = {*today.values, *today.unset}
@@ -153,5 +153,5 @@ def _stored_binding(job: Job, old: Result, captured: Mapping[str, str] = {}) -> 
 
 
 def _made_up(name: str) -> str:
-    """Digits, so that it can stand wherever the secret stood: in hex, in text or in a sum."""
+    """Make up a secret of digits, which can stand in hex, in text or in a sum."""
     return f"8{int(sha256(name.encode()).hexdigest(), 16) % 10**15:015}"

@@ -52,3 +52,14 @@ def test_closing_it_runs_the_cleanup_and_ends_the_run(tree, run):
         pid_in(root / "pid")
     assert (process.returncode, (root / "cleaned").exists()) == (130, True)
     assert run(verb="report").steps == ["error", "passed"]
+
+
+def test_a_breakpoint_talks_to_the_terminal(tree):
+    tree(procedure("answer = 41\nbreakpoint()\nt.shell('true')"))
+    with run_on_terminal() as (process, terminal):
+        read_until(terminal, b"(Pdb) ")
+        terminal.write(b"p answer + 1001\n")
+        read_until(terminal, b"1042")
+        terminal.write(b"continue\n")
+        read_until(terminal, b"1 passed")
+        assert process.wait() == 0

@@ -57,7 +57,8 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
         known=variant.known_failure, overridden=session.overridden()
     )
     if result.role == "setup":
-        result = result._replace(captured=ready.context.captured)
+        outcome = "error" if result.outcome == "failed" else result.outcome  # no test has failed
+        result = result._replace(outcome=outcome, captured=ready.context.captured)
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
     result = result._replace(procedure="", elapsed_ms=elapsed_ms, alarm=source.alarm)

@@ -64,7 +64,6 @@ class Live:
 
     def __init__(self, driver: Driver, masker: Masker, keeps: bool = False) -> None:
         self.alarm = ""
-        self.disturbed = False  # a port that a setup keeps was closed, or has vanished
         self._driver, self._masker, self._keeps = driver, masker, keeps
         self._transcriber = Transcriber(masker)
         self._heard: dict[str, bytes] = {}  # the last bytes read from each port
@@ -105,7 +104,6 @@ class Live:
             self._driver.keep()
         last = self._driver.end_case(linger=troubled)
         self._note(last)
-        self.disturbed = last.disturbed
         # The rest of a secret that a timeout broke off may come to the next case.
         return self._transcriber.take(broken_off=1 if troubled else SHORTEST_END)
 

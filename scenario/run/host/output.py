@@ -78,7 +78,7 @@ class MaskedPipe:
 
 def print_to(stream: str, text: str) -> None:
     """Write to `sys.stdout` or `sys.stderr`, whatever that is by now."""
-    print(text, end="", file=getattr(sys, stream), flush=True)
+    print(text.replace(os.linesep, "\n"), end="", file=getattr(sys, stream), flush=True)
 
 
 def unbuffered(descriptor: int) -> TextIOWrapper:

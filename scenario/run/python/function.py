@@ -16,7 +16,7 @@ from scenario.run.python.assertions import OPERANDS, Operands
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING
 from scenario.run.python.importing import Importer, refusing_strays
 from scenario.run.python.threads import ThreadWatch
-from scenario.steps.expect.values import as_text
+from scenario.steps.expect.values import as_text, without_line_end
 from scenario.steps.placeholders import NAME, Unusable
 
 
@@ -74,18 +74,21 @@ class Guest:
 
 def call(program: Program, name: str, role: Role, procedure: Procedure, tracker: Tracker) -> None:
     """Call a test's function, or those of a setup or a teardown, whose names `name` lists."""
-    states = tracker.session.context.states
+    states, ledger = tracker.session.context.states, tracker.session.ledger
     guest: Guest = states[Guest] if role == "teardown" else Guest(program)
     if role == "setup":
         states[Guest] = guest  # it stays until its teardown
         for each in name.split():
-            _hand_on(guest.call(each, procedure, tracker), tracker.session)
+            if ledger.allows("action"):
+                returned = guest.call(each, procedure, tracker)
+                tracker.settle()
+                _hand_on(returned, tracker.session)
         return
     try:
         if role == "case":
             guest.call(name, procedure, tracker)
         for each in name.split() if role == "teardown" else ():
-            if tracker.session.ledger.allows("cleanup"):
+            if ledger.allows("cleanup"):
                 with suppress(BaseException), procedure.cleanup():  # which records it
                     guest.call(each, procedure, tracker)
     finally:
@@ -99,7 +102,9 @@ def _hand_on(returned: object, session: Session) -> None:
     if not (isinstance(returned, Mapping) and all(re.fullmatch(NAME, str(k)) for k in returned)):
         raise Unusable('a setup returns nothing, or values by name, as in {"FIRMWARE": version}')
     values = {
-        name: value.hex() if isinstance(value, bytes | bytearray) else str(as_text(value))
+        name: value.hex()
+        if isinstance(value, bytes | bytearray)
+        else str(without_line_end(as_text(value)))
         for name, value in returned.items()
     }
     session.binding = session.binding.with_values(values)

@@ -19,7 +19,7 @@ from scenario.steps.placeholders import Unusable
 
 
 def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
-    """The folders and the file that an import goes through, or none if it is not the suite's."""
+    """Find the folders and the file that an import goes through; none if it is not the suite's."""
     parts = name.split(".") if name else []
     if level:
         chain = [folder for folder in importer.parents[level - 1 : level] if _under(folder, root)]
@@ -32,7 +32,7 @@ def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
 
 
 def _top_level(name: str, importer: Path, root: Path) -> list[Path]:
-    """The nearest module of that name, from the importer's folder up to the root."""
+    """Find the nearest module of that name, from the importer's folder up to the root."""
     if name in sys.stdlib_module_names or name == "scenario":
         return []
     for folder in importer.parents:

@@ -18,6 +18,8 @@ from scenario.suite.settings import Settings
 
 
 class Bench(NamedTuple):
+    """A bench as the settings describe it."""
+
     name: str
     command: tuple[str, ...] = ()  # starts its agent; a local bench has none
     targets: tuple[Target, ...] = ()  # with none listed it serves all
@@ -42,7 +44,7 @@ IMPLICIT = Bench("local")
 
 
 def choose_benches(settings: Settings, names: Sequence[str]) -> list[Bench]:
-    """The benches of `--bench`: `local` by default, and for `all` those of the settings."""
+    """Find the benches of `--bench`: `local` by default, and for `all` those of the settings."""
     named = {name: _from_settings(settings, name) for name in settings.bench}
     known = {IMPLICIT.name: IMPLICIT, **named}
     for name in names:
@@ -54,6 +56,7 @@ def choose_benches(settings: Settings, names: Sequence[str]) -> list[Bench]:
 
 
 def serving(benches: Sequence[Bench], targets: Collection[str]) -> list[Bench]:
+    """Pick the benches that serve any of the targets."""
     return [bench for bench in benches if any(map(bench.serves, targets))]
 
 

@@ -42,6 +42,7 @@ T = TypeVar("T")
 
 @contextmanager
 def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shift], Server]]:
+    """Connect to a scheduler, and give what has its workers work a shift."""
     if not address.strip():
         raise WrongCall("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     with ExitStack() as stack:
@@ -101,7 +102,7 @@ def _hang_up(client: Client) -> None:
 
 
 def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
-    """Each bench's worker. Dask would leave a task that none can take pending for ever."""
+    """Find each bench's worker. Dask would leave a task that none can take pending for ever."""
     end = time.monotonic() + WORKER_SECONDS
     while True:
         workers = _within(SCHEDULER_SECONDS, partial(client.scheduler_info, n_workers=-1))[

@@ -26,7 +26,7 @@ def link_over_queues(
     deliver: Callable[[Message | LinkLost], None],
     while_idle: Callable[[], None],
 ) -> Iterator[Link]:
-    """A link whose messages are pickled, so that Dask has only bytes to hold and to log.
+    """Open a link whose messages are pickled, so that Dask has only bytes to hold and to log.
 
     Only the link's own threads call on Dask, so a frozen scheduler is mere silence.
     """

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Progress:
+    """What each bench is doing, and how many cases it has ended."""
+
     def __init__(self, benches: Sequence[str], total: int) -> None:
         self._total = total
         self._doing = dict.fromkeys(benches, "connecting")
@@ -63,6 +65,7 @@ class _Printed(io.TextIOBase):
 
 @contextmanager
 def open_progress(benches: Sequence[str], total: int) -> Iterator[Progress]:
+    """Track a run, and draw it if standard error is a terminal."""
     progress = Progress(benches, total)
     with _on_terminal(progress) if sys.stderr.isatty() else nullcontext():
         yield progress

@@ -46,9 +46,7 @@ class HeldSetups:
                 return lease
         if not self._desk.begin():
             return None
-        lease = Lease(self._ready(case), case.position, self._driver, self._desk)
-        self._carry_out(lease)
-        return lease
+        return self._carry_out(Lease(self._ready(case), case.position, self._driver, self._desk))
 
     def undo(self, keeping: int = 0) -> None:
         """Tear down all but the outermost `keeping` setups, or all if the bench is spoilt.
@@ -97,9 +95,10 @@ class HeldSetups:
         if setup.closing:
             self._carry_out(Lease(self._ready(setup.closing), position, self._driver, self._desk))
 
-    def _carry_out(self, lease: Lease) -> None:
+    def _carry_out(self, lease: Lease) -> Lease:
         lease.carry_out()
         self._spoilt |= lease.result.outcome not in ("passed", "skipped")
+        return lease
 
     def _listen(self) -> None:
         """Draw a line under what the kept ports have said, so that it answers nothing."""

@@ -210,6 +210,45 @@ def test_ctrl_c_runs_the_teardown(suite, cli, language):
     assert (process.returncode, log(), outcomes(setups)) == (130, ["boot", "down"], ["passed"] * 2)
 
 
+def test_ctrl_c_in_an_inner_setup_tears_down_all_that_was_begun(suite):
+    files = {"package.yaml": package([note("+outer")], [note("-outer")])}
+    files["p/package.yaml"] = package([shell("echo $$$$ > pid; sleep 600")], [note("-inner")])
+    log = suite(files, p_a=[note("a")])
+    with subprocess.Popen([SCENARIO, "run"]) as process:
+        pid_in("pid")
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, log()) == (130, ["+outer", "-inner", "-outer"])
+
+
+def test_a_thread_of_a_setup_lives_until_the_teardown_and_its_assert_counts(suite, run):
+    source = """
+import threading, scenario
+over = threading.Event()
+def watch():
+    over.wait()
+    assert over is None, "it overheated"
+@scenario.setup
+def start(t):
+    global dog
+    (dog := threading.Thread(target=watch)).start()
+@scenario.teardown
+def stop(t):
+    over.set()
+    dog.join()
+"""
+    suite({"package.py": source} | procedure("t.shell('true')"))
+    answer = run()
+    assert (answer.status, answer.outcomes) == (2, ["passed"])
+    assert "it overheated" in answer.output
+
+
+def test_a_full_disk_does_not_keep_the_teardown_from_running(suite):
+    big = shell("head -c 900000 /dev/urandom")
+    log = suite({"package.yaml": package([], [note("one"), note("two")])}, a=[big, big])
+    little_room = ["sh", "-c", 'ulimit -f 1000; exec "$@"', "sh", SCENARIO, "run"]
+    assert (subprocess.run(little_room).returncode, log()) == (2, ["one", "two"])
+
+
 def test_a_setup_s_steps_enter_the_hash_and_its_values_do_not(suite, run, cli, tree):
     read = shell("cat version", capture={"V": {"extractor": "reply.text"}})
     suite({"package.yaml": package([read]), "version": "1"}, a=[note("$V")])
