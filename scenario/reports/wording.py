@@ -80,8 +80,9 @@ def step_timed_out(step: StepRecord) -> bool:
 
 def timed_out(result: Result) -> bool:
     """Whether a result failed for want of an answer, and not for a wrong one."""
-    first = next((step for step in result.steps if step.outcome in ("failed", "error")), None)
-    return result.outcome == "failed" and first is not None and step_timed_out(first)
+    steps = result.steps if result.outcome == "failed" else ()
+    first = next((step for step in steps if step.outcome in ("failed", "error")), None)
+    return first is not None and step_timed_out(first)
 
 
 def step_outcome(step: StepRecord) -> str:

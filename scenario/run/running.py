@@ -22,7 +22,6 @@ def run_plan(
     store: Store,
     announce: Callable[[Result], None],
     remote: Remote | None = None,
-    keep_steps: bool = False,
 ) -> Run:
     """Carry out a plan, and give the stored run. Ctrl-C ends it once the cleanup is done."""
     cases = [case for case in plan.cases if case.job]
@@ -30,7 +29,7 @@ def run_plan(
     if len(shifts) > 1:  # so that no bench is left alone with a long case at the end
         durations = last_durations(store, (case.planned for case in cases))
         cases = [cases[at] for at in sorted(range(len(cases)), key=lambda at: -durations[at])]
-    recorder = Recorder(store, root, plan, announce, keep_steps=keep_steps)
+    recorder = Recorder(store, root, plan, announce)
     try:
         dispatch(cases, shifts, recorder, remote)
     except KeyboardInterrupt:

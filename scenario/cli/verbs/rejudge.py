@@ -35,4 +35,4 @@ def command(
     with open_store(suite.root, db, create=False) as store:
         with progress(form) as announce:
             run = rejudge(suite, store, run_id, announce)
-        conclude(run, form, reports)
+        conclude(run, store, form, reports)

@@ -133,12 +133,12 @@ def command(
         run = dry.dry_run(plan, benches)
         emit(DRY_RUN.render(form, run))
         raise click.exceptions.Exit(dry.exit_status(run))
-    reported = bool(reports) or form != "text"
-    gc.freeze()  # the plan lasts as long as the process, so no collection need look through it
+    gc.freeze()  # the plan lasts as long as the run, so no collection need look through it
     with (
         open_cluster(scheduler, serving(benches, wanted)) as remote,
         open_store(suite.root, db) as store,
     ):
         with progress(form) as announce:
-            run = run_plan(plan, suite.root, benches, store, announce, remote, reported)
-        conclude(run, form, reports)
+            run = run_plan(plan, suite.root, benches, store, announce, remote)
+        del plan  # the reports can use its memory
+        conclude(run, store, form, reports)

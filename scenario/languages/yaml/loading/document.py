@@ -1,6 +1,7 @@
 """YAML as plain data in which every scalar is the text that was written, with its position."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -142,7 +143,7 @@ class _Reader:
         if type(node) is ScalarNode:
             if self.may_have_tags:
                 self._refuse_tag(node)
-            return node.value
+            return sys.intern(node.value)  # a large suite repeats most of its words
         if depth > MAX_DEPTH:
             _too_deep(self.path, node)
         if isinstance(node, MappingNode):
@@ -159,7 +160,7 @@ class _Reader:
                 first = table.origin.place(key.value).line
                 self._report(f"the key {key.value} is repeated; it is first on line {first}", key)
             else:
-                table[key.value] = self.plain(value, depth)
+                table[sys.intern(key.value)] = self.plain(value, depth)
         if "<<" in table:
             merged = table.pop("<<")
             for other in merged if isinstance(merged, list) else [merged]:
