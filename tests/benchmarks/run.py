@@ -1,6 +1,6 @@
-"""Time `scenario run` on a pseudo-terminal: by size, against its floor, and against its peers.
+"""Time `scenario run`: against its peers, by size, and in unusual shapes.
 
-    python tests/benchmarks/run.py [--robot PATH] [--pytest PATH] [--openhtf PYTHON]
+    python tests/benchmarks/run.py [--robot PATH] [--pytest PATH] [--openhtf PYTHON] [--old PATH]
 
 After every run, the device must have seen each request once and the reports must hold every pass.
 """
@@ -12,35 +12,16 @@ import shutil
 import statistics
 import sys
 import tempfile
-import threading
-import tty
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import run_workloads as workloads
+from run_devices import Device
 from timing import SCENARIO, once, print_row
 
-
-class Device:
-    """Answers `PING x` with `PONG x`, and `PAD n x` with `PONG x` padded to n bytes."""
-
-    def __init__(self):
-        self.master, slave = os.openpty()  # the slave stays open, so the device outlives each user
-        tty.setraw(slave)
-        self.port, self.requests = os.ttyname(slave), Counter()
-        threading.Thread(target=self.serve, daemon=True).start()
-
-    def serve(self):
-        with open(self.master, "rb") as lines, open(self.master, "wb", closefd=False) as replies:
-            for line in lines:
-                *size, case, number = line.split()[1:]
-                self.requests[case, number] += 1
-                reply = b"PONG %s %s" % (case, number)
-                replies.write(reply.ljust(int(size[0]) if size else 0, b".") + b"\n")
-                replies.flush()
+JUNIT, HTML = ("--junit", "out/junit.xml"), ("--html", "out/report.html")
 
 
 def junit_passes(out):
@@ -67,21 +48,22 @@ class Work(NamedTuple):
     files: object  # pairs of a path and its text
     command: list[str]
     passes: Callable[[Path], int] | None  # counts them in the reports
-    fresh: bool = False  # it starts with no cache and no store, as in a new checkout
+    exchanges: int = workloads.EXCHANGES  # that each case has with our device
 
 
 class Stopwatch:
     def __init__(self, runs):
         self.runs, self.device = runs, Device()
 
-    def scenario(self, name, cases, files, *more):
-        command = [SCENARIO, "run", "--param", f"SERIAL_PORT={self.device.port}", *more]
-        reports = ["--junit", "out/junit.xml", "--html", "out/report.html"]
-        return Work(name, cases, list(files), command + reports, junit_and_html_passes)
+    def scenario(self, name, cases, files, *more, html=True, port=None, program=SCENARIO):
+        command = [program, "run", "--param", f"SERIAL_PORT={port or self.device.port}", *more]
+        command += JUNIT + HTML * html
+        passes = junit_and_html_passes if html else junit_passes
+        return Work(name, cases, list(files), command, passes)
 
-    def ours(self, cases):
-        yield self.scenario("scenario, case files", cases, workloads.case_files(cases))
-        yield self.scenario("scenario, Python", cases, workloads.procedures(cases))
+    def ours(self, cases, html=True):
+        yield self.scenario("scenario, case files", cases, workloads.case_files(cases), html=html)
+        yield self.scenario("scenario, Python", cases, workloads.procedures(cases), html=html)
 
     def measure(self, works):
         """The median time and the peak memory of each. They take turns, to share any noise."""
@@ -102,13 +84,10 @@ class Stopwatch:
         shutil.rmtree(folder / "out", ignore_errors=True)
         (folder / "out").mkdir()
         os.environ["XDG_CACHE_HOME"] = f"{folder}.cache"
-        if work.fresh:
-            shutil.rmtree(folder / ".scenario", ignore_errors=True)
-            shutil.rmtree(f"{folder}.cache", ignore_errors=True)
         self.device.requests.clear()
         measure = once(work.command, folder)
         seen = self.device.requests
-        assert len(seen) == seen.total() == work.cases * workloads.EXCHANGES, work.name
+        assert len(seen) == seen.total() == work.cases * work.exchanges, work.name
         assert work.passes is None or work.passes(folder / "out") == work.cases, work.name
         return measure._replace(output="")
 
@@ -118,6 +97,15 @@ class Stopwatch:
             for work, (seconds, peak) in zip(works, self.measure(works), strict=True):
                 each = f"{seconds / work.cases * 1000:.1f}"
                 print_row(work.name, work.cases, f"{seconds:.2f}", each, f"{peak:.0f}")
+
+    def compare(self, title, ours, theirs):
+        """Print how many times as long each of theirs takes as each of ours."""
+        figures = self.measure(works := [*ours, *theirs])
+        against = [work.name.replace("scenario", "Against").replace(",", "", 1) for work in ours]
+        heading(title, "Seconds", "Peak MB", *against)
+        for work, (seconds, peak) in zip(works, figures, strict=True):
+            ratios = (f"{seconds / own:.2f}x" * (work in theirs) for own, _ in figures[: len(ours)])
+            print_row(work.name, f"{seconds:.2f}", f"{peak:.0f}", *ratios)
 
 
 def heading(*cells):
@@ -151,10 +139,41 @@ def shapes(watch, _):
         files = workloads.case_files(cases)  # each gives two items: its check and its run
         return Work("The pytest plugin", cases, files, command, lambda out: junit_passes(out) / 2)
 
-    watch.table([[replies(1), replies(4)], [variants(100), variants(1000)], [plugin(300)]])
+    def expectations(count):
+        files = workloads.many_expectations(count)
+        return watch.scenario(f"{count:,} `t.expect` on one reply", 1, files)
+
+    scales = {replies: (1, 10), variants: (100, 1000), expectations: (400, 4000), plugin: (30, 300)}
+    watch.table([*map(shape, sizes)] for shape, sizes in scales.items())
 
 
-def peers(watch, options, cases=300):
+def under_pytest(options, name, cases, files, *variables):
+    command = ["env", *variables, options.pytest, "-q", "--junitxml=out/junit.xml"]
+    return Work(name, cases, files, command, junit_passes)
+
+
+def bootloader(watch, options, cases=14):
+    """Twelve tests, one of which has three cases, on the real U-Boot in QEMU."""
+    if options.pytest:
+        command = [SCENARIO, "run", "--project=qemu", *JUNIT]
+        ours = Work("scenario", cases, workloads.bootloader(), command, junit_passes)
+        peer = under_pytest(options, "pytest, pexpect", cases, workloads.bootloader_for_pytest())
+        watch.compare("U-Boot", [ours._replace(exchanges=0)], [peer._replace(exchanges=0)])
+
+
+def sockets(watch, options, cases=30):
+    def work(name, files, program=SCENARIO):
+        port = watch.device.url
+        return watch.scenario(name, cases, files(cases), html=False, port=port, program=program)
+
+    others = [work("scenario, a port for each case", workloads.case_files)]
+    if options.old:
+        others.append(work("0.1.0, a port for each case", workloads.case_files, options.old))
+    ours = work("scenario, package setup", workloads.on_one_port)
+    watch.compare(f"{cases} cases over `socket://`", [ours], others)
+
+
+def full_reports(watch, options, cases=300):
     port, theirs = watch.device.port, []
     if options.robot:
         command = [options.robot, "--outputdir=out", "--xunit=junit.xml", "load.robot"]
@@ -163,31 +182,31 @@ def peers(watch, options, cases=300):
     if options.openhtf:
         files = workloads.for_openhtf(cases, port)
         theirs.append(Work("OpenHTF", cases, files, [options.openhtf, "load.py"], openhtf_passes))
-    if options.pytest:
-        command = [options.pytest, "-q", "--junitxml=out/junit.xml"]
-        for name, more in ("pytest", []), ("pytest, fresh checkout", ["PYTHONDONTWRITEBYTECODE=1"]):
-            files = workloads.for_pytest(cases, port)  # whose rewritten asserts it keeps if it may
-            theirs.append(Work(name, cases, files, ["env", *more, *command], junit_passes))
-        files = workloads.for_pytest_as_usual(cases, port)
-        theirs.append(Work("pytest, a port for each test", cases, files, command, junit_passes))
     if theirs:
-        ours = list(watch.ours(cases))
-        ours += [work._replace(name=f"{work.name}, fresh checkout", fresh=True) for work in ours]
-        works = [*ours, *theirs]
-        figures = watch.measure(works)
-        against = [work.name.replace("scenario,", "Against") for work in ours]
-        heading(f"{cases} cases", "Seconds", "Peak MB", *against)
-        for work, (seconds, peak) in zip(works, figures, strict=True):
-            ratios = (f"{seconds / own:.1f}x" for own, _ in figures[: len(ours)])
-            print_row(work.name, f"{seconds:.2f}", f"{peak:.0f}", *ratios)
+        watch.compare(f"{cases} cases, JUnit and HTML", list(watch.ours(cases)), theirs)
+
+
+def junit_only(watch, options, cases=300):
+    def peer(name, files, *variables):
+        return under_pytest(options, name, cases, files(cases, watch.device.port), *variables)
+
+    if options.pytest:
+        theirs = [
+            peer("pytest", workloads.for_pytest),
+            peer("pytest, a port for each test", workloads.for_pytest_as_usual),
+            peer("pytest, fresh checkout", workloads.for_pytest, "PYTHONDONTWRITEBYTECODE=1"),
+        ]
+        watch.compare(f"{cases} cases, JUnit", list(watch.ours(cases, html=False)), theirs)
 
 
 def main():
-    parts = {part.__name__: part for part in (sizes, shapes, peers)}
+    everything = bootloader, sockets, full_reports, junit_only, sizes, shapes
+    parts = {part.__name__: part for part in everything}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--robot", type=os.path.abspath, help="robot, with SerialLibrary")
-    parser.add_argument("--pytest", type=os.path.abspath, help="pytest, with pyserial")
+    parser.add_argument("--pytest", type=os.path.abspath, help="pytest, with pyserial and pexpect")
     parser.add_argument("--openhtf", type=os.path.abspath, help="python, with OpenHTF and pyserial")
+    parser.add_argument("--old", type=os.path.abspath, help="scenario 0.1.0")
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--cases", type=int, nargs="+", default=[1, 300, 3000], help="for sizes")
     parser.add_argument("--runs", type=int, default=5)

@@ -6,7 +6,10 @@ tests in one file, and a port that Robot Framework and pytest open once. Pytest 
 its usual form, which does the same work as ours.
 """
 
+from pathlib import Path
+
 EXCHANGES = 10
+OPENING = '{command: open_serial, encoding: text, until: "\\n", timeout_ms: 2000}'
 
 
 def exchanges(case):
@@ -30,9 +33,16 @@ title: Case {case}
 variants:
   - id: any
     steps:
-      - {{command: open_serial, encoding: text, until: "\\n", timeout_ms: 2000}}
+      - {OPENING}
 """
         yield f"load/case_{case}.yaml", head + steps
+
+
+def on_one_port(cases):
+    """The same case files, with the port opened once by their package."""
+    yield "load/package.yaml", f"setup:\n  - {OPENING}\n"
+    for path, text in case_files(cases):
+        yield path, text.replace(f"      - {OPENING}\n", "")
 
 
 def procedures(cases):
@@ -64,6 +74,23 @@ def variants(count):
     yield "projects/all.yaml", f"targets:\n{targets}"
 
 
+def many_expectations(count):
+    """One procedure, whose first reply is judged many times."""
+    for path, text in procedures(1):
+        judging = 't.expect("reply.text", "equals", "PONG 0 0")'
+        yield path, text.replace(judging, f"for _ in range({count}): {judging}")
+
+
+def bootloader():
+    suites = Path(__file__).parents[2] / "suites"
+    for path in (suites / "projects/qemu.yaml", *suites.glob("bootloader/*.*")):
+        yield path.relative_to(suites), path.read_text()
+
+
+def bootloader_for_pytest():
+    yield "test_bootloader.py", Path(__file__).with_name("run_bootloader.py").read_text()
+
+
 def long_replies(cases, size):
     for path, text in case_files(cases):
         text = text.replace("PING", f"PAD {size}").replace("2000", "30000")
@@ -71,12 +98,10 @@ def long_replies(cases, size):
 
 
 def bare_loop(cases, port):
-    """The floor: pyserial, and one SQLite commit a step."""
+    """The floor: pyserial, and one write to a file for each step."""
     code = f"""\
-import sqlite3, serial
-store = sqlite3.connect("floor.db")
-store.executescript('''pragma journal_mode = wal; pragma synchronous = normal;
-    create table if not exists steps (request, reply, passed)''')
+import serial
+store = open("floor.log", "wb", buffering=0)
 for case in range({cases}):
     with serial.Serial({port!r}, timeout=2) as port:
         for n in range({EXCHANGES}):
@@ -84,9 +109,8 @@ for case in range({cases}):
             reply = b""
             while not reply.endswith(b"\\n"):
                 reply += port.read(port.in_waiting or 1)
-            assert (passed := reply == b"PONG %d %d\\n" % (case, n))
-            with store:
-                store.execute("insert into steps values (?, ?, ?)", (request, reply, passed))
+            assert reply == b"PONG %d %d\\n" % (case, n)
+            store.write(request + reply)
 """
     yield "floor.py", code
 
