@@ -1,36 +1,65 @@
 """Expectations that a step's own keys make true, so that they seem to verify what they do not."""
 
+import re
 from contextlib import suppress
 
 from scenario.bench.driver import RawReply
 from scenario.bench.requests.exchange import Exchange
-from scenario.steps.actions import Reading
+from scenario.steps.actions import Reading, is_known
 from scenario.steps.command import Call
-from scenario.steps.expect.expectations import judge
+from scenario.steps.expect.expectations import check_assertion, judge
 from scenario.steps.expect.matchers import match
 from scenario.steps.expect.paths import ValuePath, parse_extractor
 from scenario.steps.expect.values import number
-from scenario.steps.model import Assertion
+from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import Unusable
 
 _RANGES = ("less_than", "at_most", "greater_than", "at_least", "between")
 _FAR = 2**64  # stands for a value with no upper bound
+_LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<[=!]")
+# The key that ends a reply, and the expectations that the same value makes true.
+_ECHOES = {
+    "length": ("length", ("equals", "at_least", "at_most")),
+    "until": ("text", ("contains",)),
+    "until_pattern": ("text", ("matches",)),
+}
 
 
 class Vacuous(Unusable):
     """An assertion holds for every reply that its step can get. It does not stop a run."""
 
 
-def vacuity_of(assertion: Assertion, reading: Reading, call: Call) -> Vacuous | None:
-    """Say why a sound assertion cannot fail on the reply to a call, if that is so."""
-    path, request = parse_extractor(assertion.extractor, assertion.pattern), call.requests[-1]
-    why = ""
-    with suppress(Unusable):
-        if path.field == "elapsed_ms" and not path.pattern:
-            why = _within_timeout(assertion, reading)
-        elif isinstance(request, Exchange) and not path.pattern:
-            why = _by_ending(assertion, path, request)
+def vacuity_of(
+    assertion: Assertion, action: Action, reading: Reading, call: Call | None
+) -> Vacuous | None:
+    """Say why a sound assertion cannot fail on the reply to an action, if that is so."""
+    why = _by_same_value(assertion, action)
+    if call and is_known(assertion[1:5]) and is_known({**reading.given, "script": ""}):
+        with suppress(Unusable):
+            why = _by_values(assertion, reading, call) or why
     return Vacuous(f"this expectation cannot fail: {why}", "matcher") if why else None
+
+
+def _by_same_value(assertion: Assertion, action: Action) -> str:
+    """Compare the texts as they are written, which needs no parameter's value."""
+    endings = action.fields.keys() & {*_ECHOES, "idle_ms", "listen_ms"}
+    if len(endings) == 1 and (key := endings.pop()) in _ECHOES and not assertion.pattern:
+        field, matchers = _ECHOES[key]
+        asks_the_same = assertion.extractor == f"reply.{field}" and assertion.matcher in matchers
+        if asks_the_same and assertion.expected == action.fields[key]:
+            return f"{key} already waits for that, and the step fails without it"
+    return ""
+
+
+def _by_values(assertion: Assertion, reading: Reading, call: Call) -> str:
+    path, request = parse_extractor(assertion.extractor, assertion.pattern), call.requests[-1]
+    if path.pattern:
+        return ""
+    if path.field in ("length", "elapsed_ms") and _holds_from(assertion, 0, _FAR):
+        return f"{path.field} is never negative"
+    if path.field == "elapsed_ms":
+        return _within_timeout(assertion, reading)
+    return _by_ending(assertion, path, request) if isinstance(request, Exchange) else ""
 
 
 def _within_timeout(assertion: Assertion, reading: Reading) -> str:
@@ -46,6 +75,11 @@ def _by_ending(assertion: Assertion, path: ValuePath, request: Exchange) -> str:
     if path.field == "length" and length and isinstance(length, int):
         if _holds_from(assertion, length if is_alone else 1, length):
             return f"length cuts the reply at {length} bytes; to see how many come, use idle_ms"
+    elif path.field == "hex" and not path.parts and is_alone and isinstance(length, int):
+        try:
+            check_assertion(assertion._replace(extractor=f"reply.hex[0:{2 * length}]"))
+        except Unusable:
+            return f"length cuts the reply at {length} bytes, too few or too many for that"
     elif until and is_alone and _holds_if_it_ends_with(assertion, path, until):
         return "until already waits for that, and the step fails without it"
     return ""
@@ -56,7 +90,8 @@ def _holds_if_it_ends_with(assertion: Assertion, path: ValuePath, end: bytes) ->
         return _holds_from(assertion, 1, _FAR)
     is_suffix = all(isinstance(p, slice) and p.start < 0 and not p.stop for p in path.parts)
     # Other matchers, and other parts, look at what may come before the end.
-    stays_true = assertion.matcher == "contains" or bool(path.parts)
+    searches = assertion.matcher == "matches" and not _LOOKS_BACK.search(str(assertion.expected))
+    stays_true = assertion.matcher == "contains" or searches or bool(path.parts)
     is_plain = path.extractor.locate is not None
     return bool(
         is_plain

@@ -13,6 +13,8 @@ SAMPLES = [
     ({"length": 7, "idle_ms": 5}, ("length", "equals", 7), False),
     ({"length": 7, "idle_ms": 5}, ("length", "at_most", 7), True),
     ({"length": 7, "until": "0a"}, ("length", "equals", 7), False),
+    ({"length": 1}, ("hex", "not_equals", "6a82"), True),
+    ({"length": 2}, ("hex", "not_equals", "6a82"), False),
     ({"until": "9000"}, ("hex[-4:]", "equals", "9000"), True),
     ({"until": "9000"}, ("hex[-6:]", "not_equals", "019000"), False),
     ({"until": "9000"}, ("hex[0:4]", "equals", "9000"), False),
@@ -20,6 +22,12 @@ SAMPLES = [
     (TEXT, ("text", "contains", "OK"), True),
     (TEXT, ("text", "contains", "NOT OK"), False),
     (TEXT, ("text", "equals", "OK"), False),
+    (TEXT, ("text", "matches", "OK|ERROR"), True),
+    (TEXT, ("text", "matches", "^OK"), False),
+    (TEXT, ("text", "matches", r"\bOK"), False),
+    ({"encoding": "text", "until_pattern": "OK|NO"}, ("text", "matches", "OK|NO"), True),
+    ({"encoding": "text", "until_pattern": "OK|NO"}, ("text", "matches", "OK"), False),
+    ({"timeout_ms": 500}, ("length", "at_least", 0), True),
     (TEXT, ("text", "not_contains", "ERROR"), False),
     ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 2000), True),
     ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 500), False),
@@ -39,6 +47,13 @@ def test_check_reports_what_cannot_fail(tree, cli, language, keys, expectation, 
         tree(procedure(f"reply = t.serial_write(frame, {options})\nt.expect{arguments}"))
     done = cli("check")
     assert (done.exit_code, "expectation-vacuous" in done.output) == (is_vacuous, is_vacuous)
+
+
+@pytest.mark.parametrize(("expected", "status"), [("$N", 1), ("$M", 0)])
+def test_one_parameter_on_both_sides_needs_no_value(tree, cli, expected, status):
+    step = {"command": "serial_write", "script": "01", "length": "$N"}
+    tree({"a.yaml": case(step | {"assertions": [expect("length", "equals", expected)]})})
+    assert cli("check").exit_code == status
 
 
 def test_a_port_s_default_and_a_later_step_count_too(tree, cli):

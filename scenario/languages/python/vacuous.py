@@ -8,7 +8,7 @@ from scenario.core.findings import Finding
 from scenario.languages.python.syntax import blocks
 from scenario.steps.model import Action, Assertion
 
-_ENDINGS = frozenset(("length", "until", "timeout_ms"))
+_ENDINGS = frozenset(("length", "until", "until_pattern", "timeout_ms"))
 
 
 def vacuous_expectations(block: Sequence[ast.stmt], path: Path) -> Iterator[Finding]:
