@@ -42,7 +42,7 @@ class Survey:
         self.imports: dict[str, str] = {}  # the dotted name behind each imported one
         self.strings: list[str] = []  # all but the steps' texts and docstrings
         self.handed_out: set[str] = set()  # the names passed to code from another file
-        self.tuple_asserts: list[ast.Assert] = []
+        self.idle_checks: list[tuple[ast.stmt, str]] = []  # each with why it cannot fail
         self.module = self._body = Body(tree)
         self.bodies = [self.module]
         self._block(tree.body, 0, False)
@@ -55,6 +55,8 @@ class Survey:
     def _statement(self, node: ast.stmt, depth: int, dead: bool) -> None:
         match node:
             case ast.Expr(value):
+                if isinstance(value, ast.Compare):
+                    self.idle_checks.append((node, "a comparison alone judges nothing; assert it"))
                 if not isinstance(value, ast.Constant):
                     self._visit(value, node, depth, dead)
             case ast.With(items, body):
@@ -79,7 +81,11 @@ class Survey:
                     self._visit(part, node, depth, dead)
                 self._definition(node)
             case ast.Assert(ast.Tuple([_, *_])):
-                self.tuple_asserts.append(node)
+                why = "an assert of a tuple always holds; take away the parentheses"
+                self.idle_checks.append((node, why))
+                self._children(node, depth, dead)
+            case ast.Assert(ast.GeneratorExp()):
+                self.idle_checks.append((node, "an assert of a generator always holds; use all()"))
                 self._children(node, depth, dead)
             case ast.Import(names) | ast.ImportFrom(names=names):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""

@@ -108,8 +108,8 @@ class ModuleReader:
         return function
 
     def _check_code(self, procedures: set[str], declared: Collection[str]) -> None:
-        for node in self.survey.tuple_asserts:
-            self._report("an assert of a tuple always holds; take away the parentheses", node)
+        for node, why in self.survey.idle_checks:
+            self._report(why, node)
         for body in self.survey.bodies if declared else ():
             for script, call in literal_scripts(body, procedures):
                 for message in near_misses(script, declared, is_script=True):

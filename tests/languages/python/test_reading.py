@@ -187,6 +187,11 @@ def test_the_parameters_that_a_file_could_use(body, above, names):
     assert read_module(procedure(body, above).encode(), Path("a.py")).names == names
 
 
+@pytest.mark.parametrize("line", ["a == b", "assert (a == b for a in c)"])
+def test_a_check_that_cannot_fail(line):
+    assert faults(procedure(f"{line}\nassert all(a == b for a in c)")) == [("procedure", line)]
+
+
 def test_an_assert_of_a_tuple():
     code = procedure("assert (a == b, 'why')\nassert (a == b), 'why'\nassert (a, b) == c")
     assert faults(code) == [("procedure", "assert (a == b, 'why')")]
