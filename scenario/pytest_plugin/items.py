@@ -161,5 +161,5 @@ def _run(item: pytest.Item) -> None:
         pytest.xfail(f"{result.known}: {text}")
     if result.outcome != "passed":
         pytest.fail(text if result.outcome == "failed" else f"error: {text}", pytrace=False)
-    if text:  # it left steps out
+    if text:  # it waived steps
         item.warn(pytest.PytestWarning(text))

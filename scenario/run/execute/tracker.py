@@ -45,6 +45,7 @@ class Tracker:
 
     def asserted(self) -> None:
         """Note that an `assert` runs."""
+        self.acted()
         self.judgements += 1
         self._ledger.verified |= bool(self._ledger.place[0])
 

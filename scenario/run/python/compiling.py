@@ -5,6 +5,7 @@ when it does something. Each function says when an exception leaves it, as a poo
 """
 
 import ast
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType
@@ -22,21 +23,24 @@ ESCAPING = "__scenario_escaping__"
 def compiled(source: bytes, file: Path) -> CodeType:
     """Compile a file, with those calls put in."""
     tree = ast.parse(source, file)
-    _mark(tree.body, in_step=False)
+    _mark(tree.body, lambda _: False)
     # Under `python -O` a procedure's asserts would vanish, and it would pass.
     return compile(tree, file, "exec", dont_inherit=True, optimize=0)
 
 
-def _mark(block: list[ast.stmt], in_step: bool) -> None:
+def _mark(block: list[ast.stmt], acts: Callable[[ast.stmt], bool]) -> None:
+    """Put the calls into a block. `acts` tells the statements that count for the step around it."""
     first = None
     for at, node in enumerate(block):
         if inner := list(blocks(node)):
-            opens = isinstance(node, ast.With) and any(map(step_call, node.items))
+            acts_inside = acts
+            if isinstance(node, ast.With) and any(map(step_call, node.items)):
+                acts_inside = _acts_beyond_preparing if _judges(node) else _acts
             for each in inner:
-                _mark(each, in_step or opens)
+                _mark(each, acts_inside)
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 _watch(node)
-        elif in_step and first is None and _acts(node):
+        elif first is None and acts(node):
             first = at
     if first is not None:
         block.insert(first, _call(ACTED, block[first]))
@@ -44,6 +48,8 @@ def _mark(block: list[ast.stmt], in_step: bool) -> None:
         # A tuple always holds, and the compiler should say so.
         if isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant | ast.Tuple):
             block[at : at + 1] = [_call(ASSERTED, node), *explained(node)]
+        elif _is_guard(node):
+            block.insert(at, _call(ASSERTED, node))
 
 
 def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -59,6 +65,32 @@ def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
 def _call(function: str, before: ast.stmt) -> ast.stmt:
     place: dict[str, Any] = {"lineno": before.lineno, "col_offset": 0}
     return ast.Expr(ast.Call(ast.Name(function, ast.Load(), **place), [], [], **place), **place)
+
+
+def _judges(node: ast.stmt) -> bool:
+    """Whether a statement is, or holds, an `assert` or an expectation."""
+    match node:
+        case ast.Assert() | ast.Expr(ast.Call(ast.Attribute(attr="expect" | "measure"))):
+            return True
+    return any(_judges(inner) for block in blocks(node) for inner in block)
+
+
+def _is_guard(node: ast.stmt) -> bool:
+    """Whether a statement judges as an `assert` does, like `if wrong: raise ...`."""
+    match node:
+        case ast.If(body=[*_, ast.Raise()]):
+            return True
+        case ast.If(body=[*_, ast.Assert(ast.Constant(value))]):
+            return not value
+    return False
+
+
+def _acts_beyond_preparing(node: ast.stmt) -> bool:
+    """A step that is there to judge has done nothing if it only assigned and printed."""
+    match node:
+        case ast.Assign() | ast.AnnAssign() | ast.Expr(ast.Call(ast.Name("print"))):
+            return False
+    return _acts(node)
 
 
 def _acts(node: ast.stmt) -> bool:

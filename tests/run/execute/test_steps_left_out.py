@@ -19,6 +19,11 @@ NOTE = '1 step not run: "Two."'
         ('with t.step("Two."):\n    if busy: pass', "not_run"),
         ('with t.step("Two."):\n    for c in busy: assert c', "passed"),
         ('with t.step("Two."): assert busy', "passed"),
+        ('with t.step("Two."):\n    none = busy[:0]\n    for c in none: assert c', "not_run"),
+        ('with t.step("Two."):\n    print(1)\n    if not busy: t.expect("", "", "")', "not_run"),
+        ('with t.step("Two."): count = len(busy)', "passed"),
+        ('with t.step("Two."):\n    if not busy: raise AssertionError', "passed"),
+        ('with t.step("Two."):\n    if not busy: assert False', "passed"),
         ('for n in (0, 1):\n    with t.step("Two."):\n        if n: assert busy', "passed"),
     ],
 )
@@ -29,7 +34,7 @@ def test_a_step_passes_only_if_something_was_done_in_it(tree, run, rest, outcome
         ["error" if outcome == "not_run" else "passed"],
         outcome,
     )
-    assert answer.result["reason"] == (NOTE if outcome == "not_run" else "")
+    assert answer.result["reason"].partition(";")[0] == (NOTE if outcome == "not_run" else "")
 
 
 @pytest.mark.parametrize(
