@@ -4,6 +4,7 @@ import pytest
 
 from scenario.bench.driver import RawReply
 from scenario.run.execute.masking import starred
+from scenario.steps.expect import matchers
 from scenario.steps.expect.expectations import check_assertion, depends_on, judge
 from scenario.steps.expect.matchers import MATCHERS, match
 from scenario.steps.expect.paths import extract, parse_extractor
@@ -212,3 +213,10 @@ def test_any_path_is_parsed_or_refused(seed):
         span = extract(extractor, RawReply(data=DOCUMENT)).span
         assert span is None or 0 <= span[0] < span[1] <= len(DOCUMENT)
     assert parsed > 20
+
+
+@pytest.mark.parametrize("verdict", ["too low", (False, "too low"), None])
+def test_a_plugin_s_matcher_must_say_true_or_false(monkeypatch, verdict):
+    monkeypatch.setattr(matchers, "MATCHERS", {"own": matchers.Matcher(lambda *_: verdict)})
+    with pytest.raises(Unusable, match="own must return True, False or Missing"):
+        matchers.match(1, "own", 2)
