@@ -140,13 +140,19 @@ def _is_ours(item: pytest.Item | None) -> bool:
 def pytest_runtest_makereport(
     item: pytest.Item, call: "pytest.CallInfo[None]"
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """Store why a case did not run, if a marker or a fixture stood in its way."""
+    """Store why a case did not run, if a marker or a fixture stood in its way.
+
+    A fixture that goes wrong afterwards keeps the stored run from passing, as it does pytest's.
+    """
     report = yield
-    if call.when == "setup" and call.excinfo and CHOSEN in item.stash:
-        recording, case = item.stash[CHOSEN]
-        reason = f"pytest did not run it: {call.excinfo.exconly()}"
+    if call.excinfo and CHOSEN in item.stash:
+        (recording, case), error = item.stash[CHOSEN], call.excinfo.exconly()
         with stopping_at_a_fault():
-            recording.pass_over(case, fellow_cases(item), report.skipped, reason)
+            if call.when == "setup":
+                reason = f"pytest did not run it: {error}"
+                recording.pass_over(case, fellow_cases(item), report.skipped, reason)
+            elif call.when == "teardown" and report.failed:
+                recording.fault(f"pytest's teardown of {item.nodeid} went wrong: {error}")
     return report
 
 

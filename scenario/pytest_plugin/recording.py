@@ -90,6 +90,11 @@ class Recording:
             ended = case.planned.ended("skipped" if skipped else "error", reason)
             self._recorder.record(case.position, ended)
 
+    def fault(self, text: str) -> None:
+        """Store something that went wrong outside any case."""
+        if self._recorder:
+            self._recorder.fault(self._shifts[0].masker.text(text) if self._shifts else text)
+
     def release(self) -> None:
         """Tear the setups down, and let go of the benches."""
         while self._stations:

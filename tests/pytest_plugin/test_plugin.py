@@ -257,6 +257,13 @@ def test_autouse_fixtures_of_every_scope_surround_the_cases(session, tree, paths
     assert said == ["up power", "up flash", *each, *each, "down flash", "down power"]
 
 
+def test_a_fixture_that_fails_after_a_case_keeps_the_stored_run_from_passing(session, tree, cli):
+    tree({"conftest.py": FIXTURES % ("function", "log") + "    assert False, 'a panic'"})
+    assert session("--scenario", "suites").status == 1
+    run = json.loads(cli("report", "-t", "suites", "--format=json"))
+    assert (run["outcome"], "a panic" in run["faults"][0]) == ("error", True)
+
+
 def test_checks_alone_set_up_no_fixture(session, tree):
     root = tree({"conftest.py": FIXTURES % ("session", "power")})
     assert session("--scenario", "suites", "-m", "scenario_check").status == 0
