@@ -1,5 +1,6 @@
 """Finding secrets in bytes and text, in the spellings in which they come back."""
 
+import html
 import json
 import re
 from array import array
@@ -140,16 +141,22 @@ def _bytes(text: str) -> bytes:
 
 
 def _escaped(text: str) -> set[bytes]:
-    """Spell a secret as JSON, a URL, a shell or Python's own messages would."""
+    """Spell a secret as JSON, XML, a URL, a shell, UTF-16 or Python's own messages would."""
     data = _bytes(text)
     in_json = {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
     forms = in_json | {form.replace("/", "\\/") for form in in_json}
     forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
     forms |= {text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
     forms |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1]}
-    if digits := hex_digits(text):
-        forms.add(repr(bytes.fromhex(digits[: len(digits) // 2 * 2] or data.hex()))[2:-1])
-    return set(map(_bytes, forms))
+    in_xml = html.escape(text)
+    forms |= {html.escape(text, quote=False)}
+    forms |= {in_xml.replace("&#x27;", quoted) for quoted in ("'", "&#x27;", "&#39;", "&apos;")}
+    digits = hex_digits(text) or ""
+    for spelt in data, bytes.fromhex(digits[: len(digits) // 2 * 2]) or data:
+        forms.add(repr(spelt)[2:-1])
+        if len(spelt) >= SHORTEST_END:  # as a list of numbers
+            forms |= {comma.join(map(str, spelt)) for comma in (", ", ",", " ")}
+    return {*map(_bytes, forms), text.encode("utf-16-le", "replace").removesuffix(b"\0")}
 
 
 def _in_base64(data: bytes) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from scenario.bench.driver import BenchError
 from scenario.results.record import StepOutcome, StepRecord
 from scenario.run.execute.judging import kept_for, shown_value
-from scenario.run.execute.masking import MASK
+from scenario.run.execute.masking import MASK, Masker
 from scenario.run.execute.sources import Answer, ReplySource, needs_bench
 from scenario.steps.expect.expectations import CUT, is_cut
 from scenario.steps.expect.paths import ValuePath, extract
@@ -43,11 +43,16 @@ def _captured(path: ValuePath, answer: Answer | None) -> tuple[str, str]:
     return value, str(shown)
 
 
-def with_attachment(step: StepRecord, path: str, source: ReplySource) -> StepRecord:
+def with_attachment(step: StepRecord, path: str, source: ReplySource, masker: Masker) -> StepRecord:
     """Fetch a file from the bench, also for a step that went wrong, whose fault comes first."""
     try:
-        return step._replace(attachments=(source.fetch(path),))
+        attached = source.fetch(path)
     except BenchError as error:
         if step.outcome != "passed":
             return step
         return step._replace(outcome="error", reason=f"nothing was attached: {error}")
+    if masker:
+        from scenario.run.execute.packed import masked_inside
+
+        attached = masked_inside(attached, masker)
+    return step._replace(attachments=(attached,))

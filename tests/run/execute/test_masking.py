@@ -1,4 +1,5 @@
 import base64
+import html
 import json
 import random
 import re
@@ -20,6 +21,10 @@ SPELLINGS = {
     "URL": quote(SECRET),
     "URL component": quote(SECRET, safe=""),
     "base64": base64.b64encode(SECRET.encode()).decode().rstrip("="),
+    "XML": SECRET.replace('"', "&quot;").replace("'", "&apos;"),
+    "HTML": html.escape(SECRET),
+    "UTF-16": SECRET.encode("utf-16-le").decode("latin-1")[:-1].replace("é", "\udce9"),
+    "a list of bytes": str(list(SECRET.encode()))[1:-1],
     "repr": repr(SECRET)[1:-1],
     "repr of bytes": repr(SECRET.encode())[2:-1],
     "single quotes": SECRET.replace("'", "'\\''"),
@@ -29,7 +34,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("spelt", SPELLINGS.values(), ids=SPELLINGS)
 def test_a_secret_is_found_in_each_spelling(spelt):
-    masker, data = Masker([SECRET]), f"<<{spelt}>>".encode()
+    masker, data = Masker([SECRET]), f"<<{spelt}>>".encode(errors="surrogateescape")
     assert masker.text(f"<<{spelt}>>") == "<<***>>"
     assert masker.spans(data) == ((2, len(data) - 2),)
 
