@@ -163,7 +163,8 @@ class Job(NamedTuple):
         binding = bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
         written = {**self.below, **bench, **self.variant.parameters} if self.pinned else {}
         changed = (n for n in self.pinned if written.get(n, self.above[n]) != self.above[n])
-        return binding._replace(overridden=frozenset(n for n in changed if type(written[n]) is str))
+        overridden = frozenset(name for name in changed if type(written[name]) is str)
+        return binding._replace(overridden=overridden, only_pinned=self.pinned.difference(written))
 
 
 class Setup(NamedTuple):

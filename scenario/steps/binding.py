@@ -21,6 +21,7 @@ class Binding(NamedTuple):
     made_up: frozenset[str] = frozenset()  # secrets whose values only stand in for the real ones
     awaited: frozenset[str] = frozenset()  # the names that a step of the case captures
     overridden: frozenset[str] = frozenset()  # --param has changed the value that a file gives
+    only_pinned: frozenset[str] = frozenset()  # --param gives it, and no file's parameters do
 
     @property
     def shown(self) -> Mapping[str, str]:

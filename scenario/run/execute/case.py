@@ -54,7 +54,8 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
             follow(variant.body, procedure, tracker)
     elapsed_ms, last_words = milliseconds(start, time.perf_counter()), _finish(source, ledger)
     result = result.ended(*ledger.ending(variant.drift, variant.known_failure))._replace(
-        known=variant.known_failure, overridden=session.overridden()
+        known=variant.known_failure,
+        overridden=tuple(sorted({*result.overridden, *session.overridden()})),
     )
     if result.role == "setup":
         outcome = "error" if result.outcome == "failed" else result.outcome  # no test has failed

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from os import PathLike, fspath
-from typing import NoReturn, TypeVar, Unpack
+from typing import Any, NoReturn, TypeVar, Unpack
 
 from scenario.results.record import Location
 from scenario.run.execute.judging import measured
@@ -239,6 +239,13 @@ class _Params(Mapping[str, str]):
             )
         self._session.relied_on.add(name)
         return self._binding.values[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """A default in the code is a file's value too, which `--param` may have replaced."""
+        value, binding = super().get(name, default), self._session.binding
+        if name in binding.only_pinned and default and value != as_text(default):
+            self._session.binding = binding._replace(overridden=binding.overridden | {name})
+        return value
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._binding.values)

@@ -134,6 +134,7 @@ class Planner:
             planned = Result(capability, target_text(target), variant.id, role=role, source=source)
             layers = self._project.parameters, self._pinned
             job = Job(variant, target, *layers, self._always_hidden, self._secrets, frozenset())
+            job = job._replace(pinned=frozenset(self._pinned))
             return Case(planned._replace(project=self._project.name), job)
 
         if (key := f"{source.path} {target}") not in self._setups:

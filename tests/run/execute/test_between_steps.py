@@ -1,6 +1,8 @@
 """Captured values, polling, kinds of step, measurements, attachments and known failures."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -194,6 +196,23 @@ def test_a_file_is_kept_with_a_failure_and_masked(tree, run, monkeypatch, files)
         assert [(one.name, one.data) for one in attached(root)] == [("log", b"*********\n")]
 
 
+@pytest.mark.parametrize("kind", ["gztar", "bztar", "xztar", "zip"])
+@pytest.mark.parametrize("text", ["8361-5529", "nothing"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_secret_is_masked_inside_a_compressed_file(tree, run, monkeypatch, kind, text):
+    monkeypatch.setenv("PIN", "8361-5529")
+    root = tree({"logs/a": f"[{text}]" * 9, "projects/p.yaml": "parameters: {PIN: {env: PIN}}"})
+    archive = Path(shutil.make_archive(root / "packed", kind, root / "logs"))
+    tree({"a.yaml": case(shell("true", attach=archive.name))})
+    for verb in (("--project=p",), ()):
+        assert run(*verb, verb="run" if verb else "rejudge").outcomes == ["passed"]
+        [kept] = attached(root)
+        assert (kept.data == archive.read_bytes(), kept.truncated) == (text == "nothing", False)
+        (root / "copy").write_bytes(kept.data)
+        shutil.unpack_archive(root / "copy", root / "out", kind)
+        assert (root / "out/a").read_text() == f"[{text.replace('8361-5529', '*' * 9)}]" * 9
+
+
 def test_a_missing_file_is_an_error_and_a_huge_one_is_cut(tree, run):
     root = tree({"a.yaml": case(shell("true"), {"attach": "log"})})
     assert "there is no file log" in run().result["reason"]
@@ -293,6 +312,12 @@ OVERRIDES = {
     "no file's": ({"a.yaml": case(WANTS)}, []),
     "a matrix": ({"a.yaml": case(WANTS, matrix={"WANT": ["OPEN", "LOCKED"]})}, []),
     "only a script's": ({"a.yaml": case(shell("echo $WANT"), parameters={"WANT": "x"})}, []),
+    "a default in Python": (procedure("assert t.params.get('WANT', 'x') == 'OPEN'"), ["WANT"]),
+    "optional in Python": (procedure("assert t.params.get('WANT', '') == 'OPEN'"), []),
+    "a setup's": (
+        {"a.yaml": case(shell("true")), "package.yaml": json.dumps({"setup": [WANTS]})} | PROJECT,
+        ["WANT"],
+    ),
     "read by Python": (procedure("assert t.params['WANT'] == 'OPEN'") | PROJECT, ["WANT"]),
 }
 
