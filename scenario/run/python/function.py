@@ -8,6 +8,7 @@ from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial
 
 from scenario.results.record import Role
+from scenario.run.execute.masking import Masker
 from scenario.run.execute.procedure import Procedure
 from scenario.run.execute.session import Session
 from scenario.run.execute.tracker import Tracker
@@ -23,9 +24,14 @@ from scenario.steps.placeholders import NAME, Unusable
 class Guest:
     """A procedure's stay in this process: its modules, loaded afresh, and its threads."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, masker: Masker) -> None:
         self._program, self._importer = program, Importer(program)
-        self._threads = ThreadWatch(self._importer.builtins)
+        self._importer.builtins[OPERANDS] = partial(Operands, masker)
+        self._threads, self._stay = ThreadWatch(self._importer.builtins), ExitStack()
+        if masker:  # for the whole stay, as a setup's thread may log during any case
+            from scenario.run.python.logs import masked_logs
+
+            self._stay.enter_context(masked_logs(masker.text))
 
     def __deepcopy__(self, _: object) -> "Guest":
         return self  # a setup hands it on, with the rest of its context
@@ -34,7 +40,6 @@ class Guest:
         """Call one of the procedure's functions, and give what it returns."""
         hooks = {ACTED: tracker.acted, ASSERTED: tracker.asserted, ESCAPING: self._threads.escaping}
         self._importer.builtins.update(hooks)
-        self._importer.builtins[OPERANDS] = partial(Operands, tracker.session.ledger.masker)
         with self._surroundings(tracker), tracker.noting():
             returned = getattr(self._importer.load(self._program.path), name)(procedure)
             if returned is False:
@@ -46,6 +51,8 @@ class Guest:
         running = self._threads.still_running()
         tracker.raised_in_threads += self._threads.lost()
         self._importer.close()
+        if not running:
+            self._stay.close()
         if running:
             reason = f"its thread {running[0]} is still running; join it before the procedure ends"
             tracker.raised_in_threads.append(Unusable(reason))
@@ -65,17 +72,13 @@ class Guest:
             undo.callback(setattr, sys, "path", sys.path.copy())
             undo.callback(setattr, threading, "excepthook", usual)
             threading.excepthook = thread_raised
-            if masker := tracker.session.ledger.masker:
-                from scenario.run.python.logs import masked_logs
-
-                undo.enter_context(masked_logs(masker.text))
             yield
 
 
 def call(program: Program, name: str, role: Role, procedure: Procedure, tracker: Tracker) -> None:
     """Call a test's function, or those of a setup or a teardown, whose names `name` lists."""
     states, ledger = tracker.session.context.states, tracker.session.ledger
-    guest: Guest = states[Guest] if role == "teardown" else Guest(program)
+    guest: Guest = states[Guest] if role == "teardown" else Guest(program, ledger.masker)
     if role == "setup":
         states[Guest] = guest  # it stays until its teardown
         for each in name.split():

@@ -242,6 +242,25 @@ def stop(t):
     assert "it overheated" in answer.output
 
 
+def test_what_a_setup_s_thread_logs_during_a_case_is_masked(suite, run, monkeypatch):
+    monkeypatch.setenv("THE_KEY", "hunter-42")
+    source = """
+import logging, threading, scenario
+def watch(key):
+    open("go").read()
+    log = logging.Logger("rig")
+    log.addHandler(logging.FileHandler("log"))
+    log.error(key)
+@scenario.setup
+def start(t):
+    t.shell("mkfifo go")
+    threading.Thread(target=watch, args=[t.params["KEY"]]).start()
+"""
+    files = {"package.py": source, "projects/p.yaml": "parameters: {KEY: {env: THE_KEY}}"}
+    log = suite(files, a=[shell("echo > go; until test -s log; do sleep 0.01; done")])
+    assert (run("--project=p").outcomes, log()) == (["passed"], ["***"])
+
+
 def test_a_full_disk_does_not_keep_the_teardown_from_running(suite):
     big = shell("head -c 900000 /dev/urandom")
     log = suite({"package.yaml": package([], [note("one"), note("two")])}, a=[big, big])
