@@ -11,7 +11,7 @@ from scenario.suite.folders import Folder
 from scenario.te import manifests
 from scenario.te.meson import MESON_BUILD
 from scenario.te.new_run import new_run
-from scenario.te.xml_editing import with_runs
+from scenario.te.xml_editing import Indentation, with_runs
 
 
 def registrations(
@@ -46,6 +46,6 @@ def _run(folder: Folder, specs: list[Spec], templates: Path | None) -> Iterator[
     if new := [spec for spec in specs if spec.name not in scripts]:
         variables = manifests.variables_of(xml)
         runs = [new_run(spec, xml, variables, templates) for spec in new]
-        entries = [run.text.encode("ascii", "xmlcharrefreplace") for run in runs]
-        yield Change(xml.path, xml.data, with_runs(xml, entries))
+        entries = [f"\n{run.text}".encode("ascii", "xmlcharrefreplace") for run in runs]
+        yield Change(xml.path, xml.data, with_runs(xml, entries, Indentation()))
         yield from (warning for run in runs for warning in run.warnings)

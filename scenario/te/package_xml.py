@@ -64,6 +64,15 @@ class PackageXml(XmlFile):
                     runs.append(ScriptRun(name, element, tuple(parts)))
         return runs
 
+    def runs_of_only(self, name: str) -> list[Element]:
+        """Find the outermost runs that run this test and no other, be it in a session."""
+        runs = [run for run in self.runs if not run.is_service]
+        others = [*(run.element for run in runs if run.script != name), *self.top.iter("package")]
+        shared = {up for one in (*others, *includes(self.top)) for up in self.above(one)}
+        chains = ([run.element, *self.above(run.element)] for run in runs if run.script == name)
+        own = ([up for up in chain if up.tag == "run" and up not in shared] for chain in chains)
+        return list(dict.fromkeys(chain[-1] for chain in own if chain))
+
     def argument(self, run: ScriptRun, name: str) -> Element | None:
         """Find what gives a run an argument: its own `<arg>`, a template's or its session's."""
         own = (arg for part in run.parts for arg in part.findall("arg") if arg.get("name") == name)
@@ -84,6 +93,11 @@ class PackageXml(XmlFile):
         values = self.top.findall(f"package/session/run/arg[@name='{ENVIRONMENT}']/value[@ref]")
         named = {value.get("name") for value in self.top.iter("value")}
         return {value.attrib["ref"] for value in values} - named
+
+
+def includes(element: Element) -> list[Element]:
+    """Find the places in an element at which another file is included."""
+    return [one for one in element.iter() if one.tag.endswith("include")]
 
 
 def handed_down(session: Element | None) -> dict[str, Element]:

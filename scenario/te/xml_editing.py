@@ -1,35 +1,38 @@
-"""Edits of a package.xml. Each gives new contents, in which all other lines are as they were."""
+"""Edits of a package.xml. Each gives new contents, in which all other lines are as they were.
+
+An entry is a `<run>` on its way into a file, with the comments and the blank line above it.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.splices import spliced
-from scenario.te.package_xml import PackageXml, declared_in
+from scenario.te.package_xml import PackageXml, includes
 
-_INDENT = 4  # of one level, in an entry that is on its way into a file
-_BLANK_LINE_LAST = re.compile(rb"\n[ \t\r]*\n\Z")
+_BLANK_LINE = re.compile(rb"[ \t]*\r?\n")
 
 
-def with_runs(xml: PackageXml, entries: Iterable[bytes]) -> bytes:
-    """Add `<run>` elements at the end of the package's session, indented as the file is."""
-    data, extent = xml.data, None if xml.session is None else xml.extent(xml.session)
-    if extent is None or extent.end_tag == extent.end:
-        raise Refusal(Finding("register", "there is no <session>...</session> to add to", xml.path))
-    offset, margin, indent = _layout(xml)
-    unit = indent[len(margin) :] or b" " * _INDENT
-    lines = []
+class Indentation(NamedTuple):
+    """How the runs of a session are indented."""
+
+    first: bytes = b""  # before a run's own tag
+    unit: bytes = b"    "  # for each level below it
+
+
+def with_runs(xml: PackageXml, entries: Iterable[bytes], written: Indentation) -> bytes:
+    """Add entries at the end of the package's session, indented as the file is.
+
+    One that is a session with a twin in the file adds its runs to that twin.
+    """
+    own = indentation_of(xml)
     for entry in entries:
-        lines.append(b"")
-        for line in entry.splitlines():
-            levels, rest = divmod(len(line) - len(line.lstrip(b" ")), _INDENT)
-            lines.append(line and indent + unit * levels + b" " * rest + line.lstrip(b" "))
-    if _BLANK_LINE_LAST.search(data, 0, offset):  # the blank line before the end tag stays
-        lines = [*lines[1:], b""]
-    newline = b"\r\n" if b"\r\n" in data else b"\n"
-    added = b"".join(line + newline for line in lines)
-    return PackageXml(data[:offset] + added + data[offset:], xml.path).data
+        entry = _reindented(entry, written, own)
+        xml = PackageXml(_with_entry(xml, [], PackageXml(entry, xml.path)), xml.path)
+    return xml.data
 
 
 def renamed(xml: PackageXml, old: str, new: str) -> bytes:
@@ -41,88 +44,93 @@ def renamed(xml: PackageXml, old: str, new: str) -> bytes:
 
 
 def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
-    """Take a test's runs out, each with the comment above it. Gives them ready for `with_runs`."""
-    data, splices, entries = xml.data, [], []
-    _, margin, indent = _layout(xml)
-    unit = indent[len(margin) :] or b" " * _INDENT
-    for element in _own_runs(xml, name):
-        start, _, end = xml.extent(element)
-        own_indent = data[data.rfind(b"\n", 0, start) + 1 : start]
-        rest = re.compile(rb"[ \t]*\r?\n").match(data, end)
-        if own_indent.strip() or not rest:
-            own_indent = b""
-        else:
-            start, end = _above_comments(data, start - len(own_indent)), rest.end()
-        entries.append(_dedented(data[start:end], own_indent, unit))
-        if blank := _BLANK_LINE_LAST.search(data, max(start - 80, 0), start):
-            start = blank.start() + 1
-        elif rest and (blank := re.compile(rb"[ \t]*\r?\n").match(data, end)):
-            end = blank.end()
-        splices.append((start, end, b""))
-    return spliced(data, splices), entries
+    """Take a test's runs out. Gives the rest of the file, and the runs as entries.
 
-
-def _own_runs(xml: PackageXml, name: str) -> list[Element]:
-    """Find the outermost runs that run this test and no other, be it in a session of their own."""
-    runs = [run for run in xml.runs if not run.is_service]
-    others = [*(run.element for run in runs if run.script != name), *xml.top.iter("package")]
-    others += (one for one in xml.top.iter() if one.tag.endswith("include"))
-    shared = {up for element in others for up in xml.above(element)}
-    chains = ([run.element, *xml.above(run.element)] for run in runs if run.script == name)
-    own = ([up for up in chain if up.tag == "run" and up not in shared] for chain in chains)
-    return list(dict.fromkeys(chain[-1] for chain in own if chain))
-
-
-def borrowed(xml: PackageXml, name: str, outer: Sequence[Element] = ()) -> list[str]:
-    """Name what a test's runs take from their sessions, and so would lose elsewhere.
-
-    `outer` are the sessions of the packages above this one that the test would leave too.
+    A run in a session that it shares with other tests comes in a copy of that session.
     """
-    found: list[str] = []
-    for run in _own_runs(xml, name):
-        above = [*xml.above(run), *outer]
-        known = declared_in(above).keys() - {one.get("name") for one in run.iter("var")}
-        types = {one.get("name") for session in above for one in session.findall("enum")}
-        types -= {one.get("name") for one in run.iter("enum")}
-        own = {argument.get("name") for argument in run.findall("arg")}
-        handed = declared_in(above[:1]).items()
-        found += (f"argument {key}" for key, one in handed if one.tag == "arg" and key not in own)
-        templates = {one.get("template") for one in run.iter()} - {None}
-        templates -= {one.get("name") for one in run.iter("run-template")}
-        found += sorted(f"template {template}" for template in templates)
-        for one in run.iter():
-            found += [f"variable {_reference(one)}"] * (_reference(one) in known)
-            found += [f"type {one.get('type')}"] * (one.get("type", "") in types)
-        for up in above:
-            found += (f"requirement {req.get('id')}" for req in up.findall("req"))
-            for service in ("prologue", "epilogue"):
-                found += (f"{service} {one.get('name')}" for one in up.findall(f"{service}/script"))
-    return list(dict.fromkeys(found))
+    own = xml.runs_of_only(name)
+    kept = {up for run in own for up in (run, *xml.above(run))}
+    entries = []
+    for outer in carried(xml, name):
+        inside = () if outer in own else outer.iter("run")
+        others = (run for run in inside if run not in kept and xml.parents[run] in kept)
+        entries.append(_text(xml, outer, [run for run in others if not {*own} & {*xml.above(run)}]))
+    return spliced(xml.data, [(*_span(xml, run), b"") for run in own]), entries
 
 
-def _reference(element: Element) -> str | None:
-    """Give the variable that an element stands for. To TE a bare `<arg name="x"/>` is one."""
-    bare = element.tag == "arg" and len(element) == 0 and not {"type", "value"} & {*element.keys()}
-    return element.get("ref") or (element.get("name") if bare else None)
+def carried(xml: PackageXml, name: str) -> list[Element]:
+    """Find the outermost runs of which `cut` gives all or a part."""
+    outermost = []
+    for run in xml.runs_of_only(name):
+        # What a session includes may hold other tests' runs, so that session is not copied.
+        around = (up for up in xml.above(run) if up.tag == "run" and not includes(up))
+        outermost.append([run, *around][-1])
+    return list(dict.fromkeys(outermost))
 
 
-def _layout(xml: PackageXml) -> tuple[int, bytes, bytes]:
-    """Find where a new run goes, with the indents of the package's session and of its runs."""
-    if xml.session is None:
-        return 0, b"", b""
-    start, offset, _ = xml.extent(xml.session)
-    line_start = xml.data.rfind(b"\n", 0, offset) + 1
-    margin = xml.data[line_start:offset]
-    child = re.compile(rb"\n([ \t]*)<(?:run|prologue)\b").search(xml.data, start, offset)
-    offset, margin = (offset, b"") if margin.strip() else (line_start, margin)
-    return offset, margin, child[1] if child else margin + b" " * _INDENT
+def indentation_of(xml: PackageXml) -> Indentation:
+    if (session := xml.session) is None:
+        return Indentation()
+    margin = _indent(xml, session)
+    indents = Counter(_indent(xml, child) for child in session)
+    first = max(filter(None, indents), key=indents.__getitem__, default=margin + b"    ")
+    return Indentation(first, first[len(margin) :] or Indentation().unit)
+
+
+def _with_entry(xml: PackageXml, trail: list[int], entry: PackageXml) -> bytes:
+    """Add an entry to the session at a trail of places, each among the runs of the last."""
+    session = xml.session
+    for place in trail:
+        session = None if session is None else session.findall("run")[place].find("session")
+    if session is None or (extent := xml.extent(session)).end_tag == extent.end:
+        raise Refusal(Finding("register", "there is no <session>...</session> to add to", xml.path))
+    for run in entry.top.findall("run[session]"):
+        frame = _frame(entry, run)
+        for place, twin in enumerate(session.findall("run")):
+            if twin.find("session") is not None and _frame(xml, twin) == frame:
+                for inner in run.findall("session/run"):
+                    part = PackageXml(_text(entry, inner), xml.path)
+                    xml = PackageXml(_with_entry(xml, [*trail, place], part), xml.path)
+                return xml.data
+    newline = b"\r\n" if b"\r\n" in xml.data else b"\n"
+    added = b"".join(line + newline for line in entry.data.splitlines())
+    # After the last line that has words, so that blank lines before the end tag stay there.
+    offset = len(xml.data[: extent.end_tag].rstrip())
+    if line_end := _BLANK_LINE.match(xml.data, offset):
+        offset = line_end.end()
+    elif not _BLANK_LINE.match(added):
+        added = newline + added
+    return xml.data[:offset] + added + xml.data[offset:]
+
+
+def _frame(xml: PackageXml, run: Element) -> list[bytes]:
+    """Give the words of a run that is a session, less those of the runs in it."""
+    return _text(xml, run, run.findall("session/run")).split()
+
+
+def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> bytes:
+    start, end = _span(xml, run)
+    spans = (_span(xml, other) for other in without)
+    return spliced(xml.data[start:end], [(a - start, b - start, b"") for a, b in spans])
+
+
+def _span(xml: PackageXml, run: Element) -> tuple[int, int]:
+    """Find a run's lines, with the comments and the blank line above it."""
+    data, (start, _, end) = xml.data, xml.extent(run)
+    line_start, line_end = _line_start(data, start), _BLANK_LINE.match(data, end)
+    if data[line_start:start].strip() or not line_end:
+        return start, end
+    start = _above_comments(data, line_start)
+    if start and _BLANK_LINE.match(data, above := _line_start(data, start - 1)):
+        start = above
+    return start, line_end.end()
 
 
 def _above_comments(data: bytes, start: int) -> int:
     """Move from the start of a line up over the comments that stand right above it."""
-    while start and data[data.rfind(b"\n", 0, start - 1) + 1 : start].rstrip().endswith(b"-->"):
-        opening = data.rfind(b"<!--", 0, start)
-        line_start = data.rfind(b"\n", 0, max(opening, 0)) + 1
+    while start and data[_line_start(data, start - 1) : start].rstrip().endswith(b"-->"):
+        opening = max(data.rfind(b"<!--", 0, start), 0)
+        line_start = _line_start(data, opening)
         # A comment with a run in it is some other test, switched off.
         if data[line_start:opening].strip() or b"<run" in data[opening:start]:
             break
@@ -130,11 +138,31 @@ def _above_comments(data: bytes, start: int) -> int:
     return start
 
 
-def _dedented(entry: bytes, indent: bytes, unit: bytes) -> bytes:
-    lines = []
-    for line in entry.splitlines():
-        line, levels = line.removeprefix(indent), 0
-        while line.startswith(unit):
-            line, levels = line[len(unit) :], levels + 1
-        lines.append(b" " * _INDENT * levels + line)
-    return b"\n".join(lines)
+def _line_start(data: bytes, offset: int) -> int:
+    return data.rfind(b"\n", 0, offset) + 1
+
+
+def _indent(xml: PackageXml, element: Element) -> bytes:
+    start = xml.extent(element).start
+    before = xml.data[_line_start(xml.data, start) : start]
+    return b"" if before.strip() else before
+
+
+def _reindented(entry: bytes, old: Indentation, new: Indentation) -> bytes:
+    """Indent an entry in another way. One that could not be given its own way back stays as is."""
+
+    def converted(line: bytes, old: Indentation, new: Indentation) -> bytes:
+        if not (line.strip() and line.startswith(old.first)):
+            return line
+        line, levels = line[len(old.first) :], 0
+        while line.startswith(old.unit):
+            line, levels = line[len(old.unit) :], levels + 1
+        return new.first + new.unit * levels + line
+
+    before = entry.splitlines(keepends=True)
+    after = [converted(line, old, new) for line in before]
+    if not old.first:  # a new entry, which has no way back to keep
+        return b"".join(after)
+    is_regular = next(filter(bytes.strip, before)).startswith(old.first + b"<")
+    can_return = [converted(line, new, old) for line in after] == before
+    return b"".join(after) if is_regular and can_return else entry

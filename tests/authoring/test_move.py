@@ -186,7 +186,57 @@ def test_what_stays_behind_is_named(tree, cli):
         "ts/link/package.xml:10: the variable slow stays with the old session of flap",
         "trc/link.xml:3: this TRC entry is still that of link/flap",
         "scripts/night:1: this still names link/flap",
+        "ts/rx/package.xml:1: TE will run NO test of the suite until you declare this here: "
+        "variable slow",
     ]
+
+
+def test_a_variable_is_looked_for_in_included_files_and_in_the_new_package(tree, cli):
+    variables = '<vars><var name="slow"><value>1</value></var></vars>'
+    tree(te_suite() | {"ts/speeds.xml": variables})
+    include = '<session><xi:include href="../speeds.xml"/>'
+    edit("ts/link/package.xml", "<session>", include)
+    edit("ts/rx/package.xml", "<session>", include)
+    edit("ts/link/package.xml", '"flap"/>', '"flap"/><arg name="speed" ref="slow"/>')
+    said = moved(cli, "link/flap", "rx/rss")
+    assert said.endswith("session of flap; it now gets another of that name\n")
+    moved(cli, "rx/rss/flap", "link")
+    edit("ts/rx/package.xml", include, "<session>")
+    assert moved(cli, "link/flap", "rx/rss").endswith("declare this here: variable slow\n")
+
+
+def test_a_run_in_a_shared_session_takes_a_copy_of_it_and_comes_back_into_it(tree, cli):
+    nest = """<package version="1.0">
+  <session>
+    <run name="slow">
+      <session>
+        <var name="speed"><value>1</value></var>
+        <req id="SLOW"/>
+
+        <run><script name="down"/></run>
+        <run>
+          <script name="flap"/>
+          <arg name="speed"/>
+        </run>
+      </session>
+    </run>
+   <run>
+\t<script name="up"/>
+   </run>
+  </session>
+</package>
+"""
+    tree(te_suite() | {"ts/link/package.xml": nest})
+    before = on_disk()
+    assert moved(cli, "link/flap", "rx") == ""
+    copy = ElementTree.parse("ts/rx/package.xml").find("session/run[@name='slow']/session")
+    assert [one.tag for one in copy] == ["var", "req", "run"]
+    assert copy.find("run/script").get("name") == "flap"
+    moved(cli, "link/up", "rx")
+    moved(cli, "rx/flap", "link")
+    moved(cli, "rx/up", "link")
+    assert Path("ts/link/package.xml").read_text() == nest
+    assert in_any_order(on_disk()) == in_any_order(before)
 
 
 def test_a_session_that_runs_only_this_test_goes_with_it(tree, cli):

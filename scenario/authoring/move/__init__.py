@@ -16,6 +16,7 @@ from scenario.core.findings import Finding
 from scenario.languages.interface import Renaming
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
+from scenario.te.manifests import PACKAGE_XML
 
 
 class Move(NamedTuple):
@@ -55,6 +56,10 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
         rename_page(draft, files, *page)
     name_mentions(draft, files, test, renaming)
     verify(suite, draft, renaming.old, renaming.new)
+    if draft.undeclared:  # last, where it is seen
+        lacking = ", ".join(dict.fromkeys(draft.undeclared))
+        message = f"TE will run NO test of the suite until you declare this here: {lacking}"
+        draft.leave(message, to.path / PACKAGE_XML)
     return Move(test.reference, renaming.new, draft.changes, draft.left_behind)
 
 

@@ -2,16 +2,16 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 from scenario.authoring.move.draft import Draft
 from scenario.core.files import exists
 from scenario.core.findings import Finding, Refusal
 from scenario.te import xml_editing
+from scenario.te.borrowing import Session, declared, referred_to, surroundings
+from scenario.te.manifests import PACKAGE_XML
 from scenario.te.meson import MESON_BUILD, MesonBuild
 from scenario.te.package_xml import PackageXml
 
@@ -41,34 +41,56 @@ def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
 
 def move_runs(draft: Draft, files: list[Path], old: Path, new: Path) -> None:
     """The runs in the test's own package go with it. Those of other packages are pointed at it."""
-    entries: list[bytes] = []
     for xml in _naming(draft, files, old.name):
         home = xml.path.parent
-        if home == old.parent != new.parent:
-            for what in xml_editing.borrowed(xml, old.name, _sessions_left(draft, old, new)):
-                run = next(run for run in xml.runs if run.script == old.name)
-                message = f"the {what} stays with the old session of {old.name}"
-                draft.leave(message, xml.path, xml.line_of(run.element))
-            data, cut = xml_editing.cut(xml, old.name)
-            entries += (_repointed(entry, xml.path, old, new) for entry in cut)
-            xml = PackageXml(data, xml.path)
+        if home == old.parent != new.parent and xml.runs_of_only(old.name):
+            xml = _moved_out(draft, xml, old, new)
         for script in {run.script for run in xml.runs}:
             if _resolved(home, script) == old:
                 data = xml_editing.renamed(xml, script, _script(new, home))
                 xml = PackageXml(data, xml.path)
         draft.write(xml.path, xml.data)
-    if entries:
-        target = new.parent / "package.xml"
-        xml = PackageXml(_needed(draft, target), target)
-        draft.write(target, xml_editing.with_runs(xml, entries))
 
 
-def _sessions_left(draft: Draft, old: Path, new: Path) -> list[Element]:
-    """The sessions of the packages above the old one that are not above the new one."""
-    above = takewhile(lambda directory: not new.is_relative_to(directory), old.parent.parents)
-    paths = (path for directory in above if exists(path := directory / "package.xml"))
-    sessions = (PackageXml(draft.read(path), path).session for path in paths)
-    return [session for session in sessions if session is not None]
+def _moved_out(draft: Draft, xml: PackageXml, old: Path, new: Path) -> PackageXml:
+    """Put a test's runs into its new package. Gives the file that they have left."""
+    path = new.parent / PACKAGE_XML
+    rest, entries = xml_editing.cut(xml, old.name)
+    entries = [_repointed(entry, xml.path, old, new) for entry in entries]
+    target = PackageXml(_needed(draft, path), path)
+    draft.write(path, xml_editing.with_runs(target, entries, xml_editing.indentation_of(xml)))
+    _name_borrowed(draft, xml, entries, old, new)
+    return PackageXml(rest, xml.path)
+
+
+def _name_borrowed(
+    draft: Draft, xml: PackageXml, entries: list[bytes], old: Path, new: Path
+) -> None:
+    """Name what a test's runs took from the sessions that they leave."""
+    reached = _sessions(draft, new.parents)
+    left = _sessions(draft, (one for one in old.parents if one not in new.parents))
+    left = [session for session in left if session[1] != xml.path]
+    there, lines = declared(reached), dict[str, int]()
+    lacking = []
+    for run, copy in zip(xml_editing.carried(xml, old.name), entries, strict=True):
+        around = [*((up, xml.path) for up in xml.above(run)), *left]
+        here = declared(around)
+        needed = [what for what in referred_to(PackageXml(copy, xml.path).top) if what in here]
+        lacking += (what for what in needed if what not in there)
+        for what in (*needed, *surroundings(run, [up for up, _ in around])):
+            lines.setdefault(what, xml.line_of(run))
+    for what, line in lines.items():
+        message = f"the {what} stays with the old session of {old.name}"
+        instead = "; it now gets another of that name" * (what in there)
+        draft.leave(message + instead, xml.path, line)
+    draft.undeclared += lacking
+
+
+def _sessions(draft: Draft, directories: Iterable[Path]) -> list[Session]:
+    """The sessions of the packages in some directories, the nearest first."""
+    paths = (path for directory in directories if exists(path := directory / PACKAGE_XML))
+    sessions = ((PackageXml(draft.read(path), path).session, path) for path in paths)
+    return [(session, path) for session, path in sessions if session is not None]
 
 
 def _naming(draft: Draft, files: list[Path], name: str) -> Iterator[PackageXml]:
