@@ -30,10 +30,11 @@ def counterparts(suite: Suite, test: Test) -> Iterator[Counterpart]:
             outlines = implementation_of(suite, test, path).outlines
         wanted = wanted_rows(test.spec, path) if test.spec else []
         for outline in outlines or [Outline(())]:
-            yield Counterpart(path, outline, _pairs(wanted, outline))
+            yield Counterpart(path, outline, paired_rows(wanted, outline))
 
 
-def _pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
+def paired_rows(wanted: list[Row], outline: Outline) -> list[Pair]:
+    """Pair the markdown's steps with those of the outline's nearest reading."""
     if pairs := drifted_pairs(wanted, outline):
         return pairs
     alone = (outline._replace(rows=rows, other_readings=()) for rows in outline.readings)

@@ -156,7 +156,7 @@ class Language(ABC):
     ) -> list[OutlineCode]:
         """Give the code of each outline that `read` found, step by step, for `diff` to compare."""
         whole = source.data.decode("latin-1")
-        return [OutlineCode([""] * len(outline.rows), whole) for outline in outlines]
+        return [OutlineCode([""] * len(outline.rows), whole, False) for outline in outlines]
 
     def describe(self, source: Source) -> tuple[Spec, Outline]:
         """Make a spec from an existing test, and give the steps that it must agree with."""

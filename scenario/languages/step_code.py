@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 class OutlineCode(NamedTuple):
     steps: list[str]  # for each row, less the code of its sub-steps. Empty for a placeholder
-    whole: str  # all the code of the outline, whether it lies under a step or not
+    rest: str  # the code that lies under no step
+    divided: bool = True  # false if the steps are only listed, so that `rest` is all the code
 
 
 class Fragment(NamedTuple):

@@ -78,7 +78,9 @@ def _differences(test: ChangedTest) -> Iterator[str]:
 def _lines(difference: Difference) -> Iterator[str]:
     part, kind, name, before, after = difference
     subject = f"{part} {name}".rstrip()
-    if kind == "changed":
+    if part == "code":
+        yield f"~ code of {name} that belongs to no step"
+    elif kind == "changed":
         yield f"- {subject}: {before}"
         yield f"+ {subject}: {after}{hidden_difference(before, after)}"
     elif kind == "moved":

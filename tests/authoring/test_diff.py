@@ -295,3 +295,62 @@ def test_wrong_calls(tree, committed, cli, monkeypatch):
     for base in ("nowhere", "--output=x"):
         result = cli("diff", "--", base)
         assert (result.exit_code, f"git knows no revision {base}" in result.stderr) == (2, True)
+    assert "one revision, such as main" in cli("diff", "main..HEAD").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("foo.c", "TEST_START;", "int tries = 2; TEST_START;"),
+        ("foo.c", "TEST_END;", "wipe(); TEST_END;"),
+        ("foo.py", '    with t.step("Close', '    t.shell("reset")\n    with t.step("Close'),
+        ("foo.yaml", "variants:", "parameters: {mode: big}\nvariants:"),
+    ],
+)
+def test_code_under_no_step_is_listed(name, old, new, committed, cli):
+    committed({"pkg/package.md": PACKAGE, f"pkg/{name}": FILES[name], "steps.yaml": SHARED})
+    replace(old, new)
+    assert cli("diff").output.splitlines()[1:3] == [
+        f"  ~ code of {name} that belongs to no step",
+        "",
+    ]
+
+
+def test_a_variant_that_goes_is_listed(committed, cli):
+    second = PYTHON[PYTHON.index("@variant") :].replace("any_target", "other")
+    second = second.replace("variant()", 'variant(device_type="qemu")')
+    committed({"pkg/package.md": PACKAGE, "pkg/foo.py": PYTHON + second})
+    replace(second, "")
+    assert "  - variant other\n" in cli("diff").output
+
+
+def test_an_enum_and_a_step_that_is_left_out_are_code_of_a_step(committed, cli):
+    code = C.replace("#define LIMIT 5", "typedef enum { FIRST = 4, LIMIT } limits;")
+    code = code.replace("close_port();", "close_port();\n    /*- Wait. */\n    sleep(1);")
+    code = code.replace('1);\n    TEST_STEP("Send', '"éééééé"); TEST_STEP("Send')
+    committed({"pkg/package.md": PACKAGE, "pkg/foo.c": code})
+    replace("FIRST = 4", "FIRST = 3")
+    replace("sleep(1)", "sleep(2)")
+    replace("éééééé", "éééééééé")
+    assert flags(cli) == [("code", "1"), ("code", "2.1"), ("code", "3")]
+
+
+def test_a_hook_and_a_sparse_checkout_change_nothing(committed, git, cli, monkeypatch):
+    committed({"pkg/package.md": PACKAGE, "more/package.md": PACKAGE.replace("pkg", "more")})
+    git("sparse-checkout", "set", "ts/pkg")
+    assert not Path("ts/more").exists()
+    monkeypatch.setenv("GIT_DIR", str(Path(".git").absolute()))
+    assert changed(cli) == []
+
+
+def test_a_package_in_a_submodule(committed, git, cli, tree):
+    committed({"more/package.md": "# more: More\n"})
+    tree({"ts/pkg/package.md": PACKAGE})
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "Describe"]):
+        git("-C", "ts/pkg", *command)
+    assert [test["change"] for test in changed(cli)] == ["added"]
+    git("add", "ts/pkg")
+    git("commit", "-m", "Take the package in")
+    assert changed(cli) == []
+    replace("Close it.", "Shut it.", "*.md")
+    assert [test["change"] for test in changed(cli)] == ["changed"]

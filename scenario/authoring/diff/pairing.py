@@ -7,13 +7,16 @@ from scenario.authoring.diff.snapshot import Snapshot
 from scenario.spec.model import flatten
 from scenario.spec.wording import rendered
 
-Couple = tuple[Snapshot | None, Snapshot | None]  # a test as it was and as it is
+Couple = tuple[Snapshot, Snapshot]  # a test as it was and as it is
 
 _COMMONPLACE = 50  # a text that so many new tests have tells none of them apart
 
 
-def paired(old: list[Snapshot], new: list[Snapshot]) -> Iterator[Couple]:
-    """Pair tests by reference, then by id, then by their texts. The rest come alone."""
+def paired(
+    old: list[Snapshot], new: list[Snapshot]
+) -> tuple[list[Couple], list[Snapshot], list[Snapshot]]:
+    """Pair tests by reference, then by id, then by their texts. Also gives each side's rest."""
+    couples = []
     gone, come = ({test.reference: test for test in side} for side in (old, new))
     keys: list[Callable[[Snapshot], Hashable]] = [
         lambda test: test.reference,
@@ -27,12 +30,11 @@ def paired(old: list[Snapshot], new: list[Snapshot]) -> Iterator[Couple]:
             waiting[key(test)].append(test.reference)
         for test in list(gone.values()):
             if (own := key(test)) and waiting[own]:
-                yield gone.pop(test.reference), come.pop(waiting[own].pop())
+                couples.append((gone.pop(test.reference), come.pop(waiting[own].pop())))
     for _, before, after in sorted(_alike(gone, come), reverse=True):
         if before in gone and after in come:
-            yield gone.pop(before), come.pop(after)
-    yield from ((test, None) for test in gone.values())
-    yield from ((None, test) for test in come.values())
+            couples.append((gone.pop(before), come.pop(after)))
+    return couples, [*gone.values()], [*come.values()]
 
 
 def _texts(test: Snapshot) -> frozenset[str]:

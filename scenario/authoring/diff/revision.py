@@ -11,37 +11,58 @@ from scenario.core.findings import Refusal, WrongCall
 from scenario.languages import NAME_BY_SUFFIX
 
 _READ_BY_SCENARIO = (".md", ".MD", ".Md", ".markdown", *NAME_BY_SUFFIX)
+_OF_HOOKS = ("GIT_DIR", "GIT_INDEX_FILE")
 
 
 def commit_of(root: Path, base: str) -> str:
     """The commit that a revision names. `main...` is the one at which HEAD left main."""
     if (branch := base.removesuffix("HEAD")).endswith("..."):
-        return _git(root, "merge-base", commit_of(root, branch[:-3]), "HEAD").decode().strip()
-    _git(root, "rev-parse", "--show-toplevel")
+        return (
+            _git(root, "merge-base", commit_of(root, branch[:-3] or "HEAD"), "HEAD")
+            .decode()
+            .strip()
+        )
+    is_shallow = _git(root, "rev-parse", "--is-shallow-repository") == b"true\n"
     try:
         found = _git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
     except WrongCall:
-        hint = "in a shallow clone, fetch it first"
-        raise WrongCall(f"git knows no revision {base}; {hint}") from None
+        hint = "; this clone is shallow, so fetch it first" if is_shallow else ""
+        if ".." in base:
+            hint = "; diff compares the files on disk with one revision, such as main or main..."
+        raise WrongCall(f"git knows no revision {base}{hint}") from None
     return found.decode().strip()
 
 
-def files_at(root: Path, commit: str) -> dict[Path, bytes | None]:
+def files_at(root: Path, commit: str | None) -> dict[Path, bytes | None]:
     """The files that differ between a commit and the disk, as it has them. None if it has not."""
-    blobs = {}
-    for entry in _git(root, "ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
-        fields, _, name = entry.partition(b"\t")
-        mode, _, blob, size = fields.split()
-        if mode.startswith(b"100") and int(size) <= MAX_BYTES:  # no link, and no submodule
-            blobs[os.fsdecode(name)] = blob
-    # Files that git ignores belong to no revision, so they count as unchanged.
-    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    new = {os.fsdecode(name) for name in listed.split(b"\0")} - blobs.keys()
+    blobs, submodules = {}, {}
+    for entry in _entries(root, "ls-tree", "-r", "-l", commit) if commit else ():
+        fields, _, name = entry.partition("\t")
+        mode, kind, target, size = fields.split()
+        if kind == "commit":
+            submodules[name] = target
+        elif mode.startswith("100") and int(size) <= MAX_BYTES:  # a link is no file of its own
+            blobs[name] = target.encode()
+    # Files that git ignores, or that a sparse checkout leaves out, count as unchanged.
+    listed = _entries(root, "ls-files", "-t", "--cached", "--others", "--exclude-standard")
+    left_out = {entry[2:] for entry in listed if entry[0] == "S"}
+    new = {entry[2:] for entry in listed} - blobs.keys()
     wanted = [name for name in blobs if name.endswith(_READ_BY_SCENARIO)]
     then: dict[str, bytes | None] = {name: None for name in new if name.endswith(_READ_BY_SCENARIO)}
     then.update(zip(wanted, _contents(root, [blobs[name] for name in wanted]), strict=True))
-    paths = ((root / name, data) for name, data in then.items())
-    return {path: data for path, data in paths if not path.is_symlink() and data != _now(path)}
+    paths = {
+        root / name: data
+        for name, data in then.items()
+        if name not in left_out or (root / name).exists()
+    }
+    changed = {p: data for p, data in paths.items() if not p.is_symlink() and data != _now(p)}
+    for name in (name for name in new if os.path.exists(root / name / ".git")):
+        changed |= files_at(root / name, submodules.get(name))
+    return changed
+
+
+def _entries(root: Path, command: str, *arguments: str) -> list[str]:
+    return os.fsdecode(_git(root, command, "-z", *arguments)).split("\0")[:-1]
 
 
 def _now(path: Path) -> bytes | None:
@@ -65,8 +86,12 @@ def _contents(root: Path, blobs: list[bytes]) -> Iterator[bytes]:
 
 def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
     command = ["git", "--no-optional-locks", *arguments]
+    environment = dict(os.environ)
+    if "GIT_WORK_TREE" not in environment:
+        # A hook is given these, and with them git would take any directory for the top.
+        environment = {name: value for name, value in environment.items() if name not in _OF_HOOKS}
     try:
-        done = subprocess.run(command, cwd=root, input=given, capture_output=True)
+        done = subprocess.run(command, cwd=root, env=environment, input=given, capture_output=True)
     except FileNotFoundError:
         raise WrongCall("diff needs git, which is not installed") from None
     if done.returncode:

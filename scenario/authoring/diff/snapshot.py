@@ -1,16 +1,13 @@
-"""The tests of one revision, with all that is needed to compare them once its files are gone."""
+"""What one revision says of its tests."""
 
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scenario.checking.compare import wanted_rows
-from scenario.checking.readings import align_as_read
 from scenario.core.findings import Finding, Refusal
 from scenario.languages import language_of
-from scenario.languages.interface import Implementation, Outline, Source
-from scenario.languages.step_code import OutlineCode
+from scenario.languages.interface import Source
 from scenario.spec.model import Label, Parameter, Spec, Value, nest
 from scenario.suite.catalog import Test, catalog_of
 from scenario.suite.folders import Folder, for_each_folder, walk
@@ -22,26 +19,11 @@ _HIDING = ("unreadable", "limit", "test-link", "test-lost", "test-incomplete", "
 _NO_LABELS = ("title", "description", "parameters", "matrix", "variants")
 
 
-class Way(NamedTuple):
-    """One way through an implementation. Its lists have an entry for each step of the spec."""
-
-    path: Path
-    codes: list[str | None]  # None where the file lacks the step
-    lines: list[int]
-    whole: str  # all of its code, if that is not divided into steps
-    unfinished: bool
-
-
 class Snapshot(NamedTuple):
     reference: str
     directory: Path
     spec: Spec
-    suffixes: tuple[str, ...]  # of its implementations
-    ways: dict[tuple[str, str], Way]  # by suffix and variant
-
-    @property
-    def broken(self) -> bool:
-        return self.spec.broken
+    files: tuple[Path, ...]  # its implementations
 
 
 def snapshot(suite: Suite, changed: Collection[Path]) -> tuple[list[Snapshot], list[Finding]]:
@@ -51,9 +33,8 @@ def snapshot(suite: Suite, changed: Collection[Path]) -> tuple[list[Snapshot], l
     sharing = {path.parent for path in changed if path.stem == "steps"}
     folders = [f for f in walk(suite.root) if f.path in above or sharing & {*f.path.parents}]
     parts = for_each_folder(partial(_read_folder, suite), folders)
-    return [test for tests, _ in parts for test in tests], [
-        f for _, faults in parts for f in faults
-    ]
+    tests = [test for own, _ in parts for test in own]
+    return tests, [fault for _, faults in parts for fault in faults]
 
 
 def _read_folder(suite: Suite, folder: Folder) -> tuple[list[Snapshot], list[Finding]]:
@@ -63,40 +44,19 @@ def _read_folder(suite: Suite, folder: Folder) -> tuple[list[Snapshot], list[Fin
 
 
 def _read_test(suite: Suite, test: Test, faults: list[Finding]) -> Snapshot:
-    spec, ways = test.spec, dict[tuple[str, str], Way]()
-    for path in test.files:
-        try:
-            source, language = source_of(suite, path), language_of(path.suffix)
-            implementation = language.read(source, test.spec)
-            spec = spec or _own_spec(source, implementation)
-            codes = language.code_of(source, test.spec, implementation.outlines)
-        except Refusal as refusal:
-            faults += (finding._replace(test=test.reference) for finding in refusal.findings)
-            continue
-        for outline, code in zip(implementation.outlines, codes, strict=True):
-            way = _way(spec, path, outline, code, implementation.unfinished)
-            ways[path.suffix, outline.variant] = way
-    spec = spec or Spec(test.name, "", test.files[0], broken=True)
-    suffixes = tuple(path.suffix for path in test.files)
-    return Snapshot(test.reference, test.directory, spec, suffixes, ways)
+    try:
+        spec = test.spec or _own_spec(source_of(suite, test.files[0]))
+    except Refusal as refusal:
+        faults += (finding._replace(test=test.reference) for finding in refusal.findings)
+        spec = Spec(test.name, "", test.files[0], broken=True)
+    return Snapshot(test.reference, test.directory, spec, tuple(test.files))
 
 
-def _way(spec: Spec, path: Path, outline: Outline, code: OutlineCode, unfinished: bool) -> Way:
-    by_row = {id(row): text for row, text in zip(outline.rows, code.steps, strict=True)}
-    pairs = align_as_read(wanted_rows(spec, path), outline.rows, outline.unspell)
-    rows = [pair.found for pair in pairs if pair.wanted]
-    return Way(
-        path,
-        [by_row[id(row)] if row else None for row in rows],
-        [row.line if row else outline.line for row in rows],
-        "" if any(code.steps) else code.whole,
-        unfinished,
-    )
-
-
-def _own_spec(source: Source, implementation: Implementation) -> Spec:
+def _own_spec(source: Source) -> Spec:
     """What a case file that stands alone says of itself, as if markdown had said it."""
-    keys = language_of(source.path.suffix).details(source, None, "")
+    language = language_of(source.path.suffix)
+    implementation = language.read(source, None)
+    keys = language.details(source, None, "")
     values = {**keys["parameters"], **keys["matrix"]}
     return Spec(
         source.path.stem,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from scenario.authoring.diff.snapshot import Snapshot, Way
+from scenario.authoring.diff.ways import Way, Ways
 from scenario.authoring.rewording import means_the_same
 from scenario.checking.readings import align_as_read
 from scenario.spec.differences import Flag
@@ -52,16 +52,21 @@ def _numbered(spec: Spec) -> list[NumberedStep]:
     return [NumberedStep(row, numbers[n], n, ends.get(n, len(rows))) for n, row in enumerate(rows)]
 
 
-def flags_of(old: Snapshot, new: Snapshot, pairs: list[StepPair]) -> list[Flag]:
-    """A flag that several variants share is given once, and names them."""
+def flags_of(old: Ways, new: Ways, pairs: list[StepPair], summary: str) -> list[Flag]:
+    """Flag the steps to review. A flag that several variants share is given once, naming them."""
     shared: dict[tuple[object, ...], Flag] = {}
-    for (suffix, variant), after in new.ways.items():
-        before = old.ways.get((suffix, variant))
-        for flag in _flags(before, after, pairs, new.spec.summary) if before else ():
-            first = shared.setdefault((flag.changed, flag.step, suffix), flag)
-            variants = (*first.variants, *filter(None, [variant]))
-            shared[flag.changed, flag.step, suffix] = first._replace(variants=variants)
+    for variant, before, after in on_both_sides(old, new):
+        for flag in _flags(before, after, pairs, summary):
+            first = shared.setdefault(key := (flag.changed, flag.step, flag.path), flag)
+            shared[key] = first._replace(variants=(*first.variants, *filter(None, [variant])))
     return list(shared.values())
+
+
+def on_both_sides(old: Ways, new: Ways) -> Iterator[tuple[str, Way, Way]]:
+    """Give each variant that both revisions have, as it was and as it is."""
+    for suffix, variants in new.items():
+        earlier = old.get(suffix, {})
+        yield from ((name, earlier[name], way) for name, way in variants.items() if name in earlier)
 
 
 def _flags(before: Way, after: Way, pairs: list[StepPair], summary: str) -> Iterator[Flag]:
@@ -70,7 +75,7 @@ def _flags(before: Way, after: Way, pairs: list[StepPair], summary: str) -> Iter
             step = pair.new
             yield Flag(changed, step.number, step.row.text, after.path, after.lines[step.place])
     has_same_words = all(pair.old and pair.new and not pair.reworded for pair in pairs)
-    if has_same_words and before.whole and after.whole not in ("", before.whole):
+    if has_same_words and not (before.divided or after.divided) and before.rest != after.rest:
         yield Flag("code", "", summary, after.path, after.lines[0] if after.lines else 1)
 
 
@@ -79,7 +84,7 @@ def _what_alone_changed(pair: StepPair, before: Way, after: Way) -> Literal["wor
     if not (old and new):
         return ""
     was, now = before.codes[old.place], after.codes[new.place]
-    if was is None or now is None or bool(before.whole) != bool(after.whole):
+    if was is None or now is None or before.divided != after.divided:
         return ""
     if not pair.reworded or means_the_same(old.row.text, new.row.text):
         return "code" if was != now and (was or not before.unfinished) else ""
@@ -89,4 +94,4 @@ def _what_alone_changed(pair: StepPair, before: Way, after: Way) -> Literal["wor
 
 
 def _code_under(step: NumberedStep, way: Way) -> str:
-    return way.whole or " ".join(filter(None, way.codes[step.place : step.end]))
+    return " ".join(filter(None, way.codes[step.place : step.end])) if way.divided else way.rest

@@ -22,6 +22,8 @@ _NO_CODE = re.compile(
 )
 _END_OF_STEPS = re.compile(rb"\b(?:TEST_SUCCESS\s*;\s*)?(?:cleanup\s*:|TEST_END\w*\s*;)")
 _DEFINE = re.compile(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|.)*")
+_ENUM = re.compile(rb"\benum\b[\w\s]*+(\{[^{}]*+)")
+_CONSTANT = re.compile(rb"[{,]\s*+(\w+)")
 
 
 def code_of_steps(code: Code, outlines: Sequence[Outline]) -> list[OutlineCode]:
@@ -32,7 +34,8 @@ class _Reader:
     def __init__(self, code: Code) -> None:
         self._masked, self._bodies = code.masked, definitions_in(code)
         self._body_starts = {body.start for body in self._bodies}
-        self._line_starts = [0, *accumulate(map(len, code.data.splitlines(keepends=True)))]
+        self._lines = code.data.splitlines(keepends=True)
+        self._line_starts = [0, *accumulate(map(len, self._lines))]
         live = bytearray(code.data)
         guards = ((m.start(), m.start() + len("return 1;")) for m in GUARD_LINE.finditer(code.data))
         for start, end in (*code.comments(), *guards):
@@ -48,7 +51,7 @@ class _Reader:
         spans = self._spans(sorted(set(starts)))
         owned = {n for first, last in spans.values() for n in range(first, last)}
         macros = {found[1]: found.span() for found in _DEFINE.finditer(self._live)}
-        bodies = macros | {body.name: (body.start, body.end) for body in self._bodies}
+        bodies = macros | self._constants() | {b.name: (b.start, b.end) for b in self._bodies}
         helpers = Helpers(
             {
                 name.decode(): self._fragment([n for n in self._places(span) if n not in owned])
@@ -56,13 +59,18 @@ class _Reader:
             }
         )
         fragments = (self._fragment(self._trimmed(*spans.get(start, (0, 0)))) for start in starts)
-        whole = helpers.joined_to(Fragment("", frozenset({"main"})))
-        steps = [helpers.joined_to(fragment) for fragment in fragments]
-        return OutlineCode(steps, "" if spans else whole)
+        rest = helpers.joined_to(Fragment("", frozenset({"main"})))
+        return OutlineCode([*map(helpers.joined_to, fragments)], rest, bool(spans))
+
+    def _constants(self) -> dict[bytes, Span]:
+        """The body of its `enum` for each constant, whose value may follow from the others."""
+        bodies = _ENUM.finditer(self._masked)
+        return {name: body.span(1) for body in bodies for name in _CONSTANT.findall(body[1])}
 
     def _offset(self, row: Row) -> int:
         line, column = row.range[:2] if row.range else (row.line, 1)
-        return self._line_starts[line - 1] + column - 1
+        before = self._lines[line - 1].decode(errors="surrogateescape")[: column - 1]
+        return self._line_starts[line - 1] + len(before.encode(errors="surrogateescape"))
 
     def _spans(self, starts: list[int]) -> dict[int, Span]:
         """The first token of the step at each offset, and the one after its last."""

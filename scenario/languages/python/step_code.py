@@ -18,10 +18,12 @@ def code_of_steps(source: Source, outlines: Sequence[Outline]) -> list[OutlineCo
                 definitions.setdefault(name, []).append(statement)
         helpers = Helpers({name: _fragment(body) for name, body in definitions.items()})
         codes = {line: helpers.joined_to(_fragment(body)) for line, body in cutter.bodies.items()}
+        functions = {one.lineno: [one] for one in module.body}
+        rests = [helpers.joined_to(_fragment(functions.get(one.line, []))) for one in outlines]
     except RecursionError as error:
         raise too_deep(source.path) from error
     steps = ([codes.get(row.line, "") for row in outline.rows] for outline in outlines)
-    return [OutlineCode(own, "".join(own)) for own in steps]
+    return [*map(OutlineCode, steps, rests)]
 
 
 class _StepCutter(ast.NodeTransformer):

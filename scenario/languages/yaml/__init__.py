@@ -37,7 +37,9 @@ class Yaml(Language):
     ) -> list[OutlineCode]:
         from scenario.languages.yaml.step_code import code_of_steps
 
-        return code_of_steps(self.details(source, spec, ""), outlines) if outlines else []
+        if not outlines:
+            return []
+        return code_of_steps(self.details(source, spec, ""), outlines, spec is not None)
 
     def needs(self, source: Source) -> Iterable[Need]:
         from scenario.languages.yaml.needs import shared_steps
