@@ -75,6 +75,35 @@ def test_the_answer_is_the_same_in_any_pieces(request_, stream, answer):
         assert stream.startswith(reply.before + reply.data + reply.after)
 
 
+@pytest.mark.parametrize(
+    ("request_", "stream", "answer"),
+    [
+        (
+            say(b"a && say OK\r", until=b"OK"),
+            b"boot\r\na && say OK\r\nno\r\nOK",
+            b"boot\r\nno\r\nOK",
+        ),
+        (say(b"say OK && a\r", until=b"OK"), b"boot\rsay OK && a\r\rOK", b"boot\rOK"),
+        (say(b"say OK\r", until=b"OK"), b"root# say OK\r\r\nno\r\nOK", b"no\r\nOK"),
+        (say(b"say OK\r", until=b"OK"), b"\xffsay OK\r\nno\r\nOK", b"no\r\nOK"),
+        (say(b"say OK\r", until=b"OK"), b"say OK\r\n$ say OK\r\nno\r\nOK", b"no\r\nOK"),
+        (say(b"say OK\r", until=b"."), b"say OK\r\nx\r\nsay OK\r\n.", b"x\r\nsay OK\r\n."),
+        (say(b"say OK\r", until=b"."), b"x\nsay OK\nsay OK\n.", b"x\nsay OK\n."),
+        (say(b"say OK\r", until=b"OK"), b"heard: say OK\r\n", b"heard: say OK"),
+        (say(b"say OK now\r", until=b"OK"), b"x\nsay OK then\n", b"x\nsay OK"),
+        (say(b"a\rsay OK\r", until=b"OK"), b"a\r\n1\r\n$ say OK\r\nOK", b"1\r\nOK"),
+        (say(b"a\rsay OK\r", until=b"$ "), b"a\r\n1\r\n$ say OK\r\nOK\r\n$ ", b"1\r\n$ "),
+    ],
+    ids=lambda value: value if isinstance(value, bytes) else "",
+)
+def test_an_echo_behind_other_text_is_left_out_in_any_pieces(request_, stream, answer):
+    rng = random.Random(stream)
+    for _ in range(12):
+        with plugged(ScriptedWire(in_pieces(rng, stream, pause=0.002))) as driver:
+            reply = driver.execute(replace(request_, idle_ms=20_000))
+        assert (reply.data, reply.failure) == (answer, "")
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_no_pause_in_or_after_an_echo_ends_a_reply(seed):
     echo = in_pieces(random.Random(seed), b"fl\x1b[0mash\r\n", pause=0.03)
@@ -108,6 +137,27 @@ def test_an_answer_that_is_the_start_of_the_request_counts_in_the_end():
     with plugged(ScriptedWire(b"ON")) as driver:
         reply = driver.execute(say(b"ON?", timeout_ms=100, idle_ms=5))
     assert (reply.data, reply.failure) == (b"ON", "")
+
+
+@pytest.mark.parametrize(
+    ("writes", "answers"),
+    [
+        ([say(b"say OK", wants_reply=False), say(b"\r", wants_reply=False)], [b"", b"say OK\r\n"]),
+        ([say(b"say OK\r", until=b"busy\n")], [b"busy\nsay OK\r\n"]),
+        ([say(line, wants_reply=False) for line in (b"say OK\r", b"a\r")], [b"", b"$ say OK\n"]),
+    ],
+)
+def test_an_echo_that_comes_steps_later_is_no_answer(writes, answers):
+    with plugged(ScriptedWire(*answers)) as driver:
+        for write in writes:
+            driver.execute(write)
+        assert driver.execute(SerialRead(until=b"OK", timeout_ms=50, **TEXT)).failure
+
+
+def test_a_query_may_be_answered_with_the_command_before_it():
+    with plugged(ScriptedWire(b"", b"VOLT 5\n")) as driver:
+        driver.execute(say(b"VOLT 5\n", wants_reply=False))
+        assert driver.execute(say(b"VOLT?\n", until=b"\n")).data == b"VOLT 5\n"
 
 
 def test_a_read_leaves_out_the_echo_of_a_write_that_wanted_no_reply():

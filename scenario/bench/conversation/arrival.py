@@ -5,6 +5,7 @@ import time
 
 from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.conversation.endings import PATTERN_REACH, Cut, Length, View, rules_of
+from scenario.bench.conversation.strays import Stray, Strays
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests.exchange import Exchange
 from scenario.bench.screen import ESCAPE, Screen
@@ -13,6 +14,8 @@ from scenario.bench.screen import ESCAPE, Screen
 ECHO_PATIENCE = 0.5
 _LINE_END = re.compile(rb"\r+\n|\n\r?|\r")
 _RETURN_AFTER_IT = re.compile(rb"(?:%b)+\r(?!\n)" % ESCAPE)  # as bash leaves its line editor
+_STRAYS_END = re.compile(rb"\r*\n|\r+(?=[^\r\n])")
+_STRAYS_REACH = 2**16  # bytes of a reply in which they are looked for
 _KEPT_PAST_CAP = 2 * PATTERN_REACH
 
 
@@ -25,6 +28,7 @@ class Arrival:
         prompt: re.Pattern[str] | None = None,
         echo: Echo | bytes | None = None,
         leftover: bytes = b"",
+        strays: Strays | None = None,
     ) -> None:
         """`echo` is bytes if it is binary. `leftover` would complete the last reply's line end."""
         self.request, self.echo = request, echo
@@ -38,7 +42,8 @@ class Arrival:
         self._rules = rules_of(request, prompt)
         self._by_silence = not request.listen_ms and (request.idle_ends or not self._rules)
         self._as_text = bool(request.text or request.until_pattern or prompt)
-        self._leftover = leftover
+        self._leftover, self._strays = leftover, strays
+        self._strayless = 0  # the text up to here holds no stray echo
         self._raw_start = self._text_start = self._seen_raw = self._seen_text = 0
         self._head: tuple[bytes, bytes] | None = None  # past the cap: the echo and the start
         if request.listen_ms:
@@ -119,20 +124,19 @@ class Arrival:
 
     def _look(self) -> None:
         """Decide anew where the answer begins and ends."""
-        echo, screen = self.echo, self.screen
-        settled = self._find_start()
+        echo, settled = self.echo, self._find_start()
+        stray = self._leave_out_strays() if settled and self._strays else None
         if self.request.listen_ms:
             return
         earlier, self.cut, self.due, self.punctual = self.cut, None, None, False
         if not settled and (not isinstance(echo, Echo) or echo.midway or _is_certain(echo)):
             return
-        view = View(screen, self._raw_start, self._text_start)
-        cut = None
-        for rule in self._rules:
-            found = rule.find(view, self._seen_raw, self._seen_text)
-            if found and (not cut or (not found.sure, found.end) < (not cut.sure, cut.end)):
-                cut = found
-        if not (cut and cut.sure):
+        if stray and stray.whole:
+            return
+        screen, cut = self.screen, self._first_cut()
+        if stray and cut:
+            cut = cut._replace(sure=False)
+        elif not (cut and cut.sure):
             self._seen_raw, self._seen_text = len(screen.raw), len(screen.text)
             if self._by_silence and self._has_begun():
                 cut = Cut(len(screen.raw), sure=False)
@@ -142,9 +146,38 @@ class Arrival:
             self.ended_at = self.latest
         self.cut, self.ended = cut, cut.sure and settled
         self.due = self.latest + self.request.idle_ms / 1000
-        if not settled and isinstance(echo, SoughtEcho):
+        if stray or (not settled and isinstance(echo, SoughtEcho)):
             self.punctual = cut.sure
             self.due = max(0 if cut.sure else self.due, self.ended_at + ECHO_PATIENCE)
+
+    def _first_cut(self) -> Cut | None:
+        view = View(self.screen, self._raw_start, self._text_start)
+        cuts = (rule.find(view, self._seen_raw, self._seen_text) for rule in self._rules)
+        return min(filter(None, cuts), key=lambda cut: (not cut.sure, cut.end), default=None)
+
+    def _leave_out_strays(self) -> Stray | None:
+        """Take the stray echoes out of the answer. Gives the one that may be under way."""
+        assert self._strays is not None
+        if self._strayless < self._text_start:
+            self._strayless = self._text_start
+            self._strays.pass_over(bytes(self.screen.text[: self._text_start]))
+        while (start := self._strayless) < min(len(self.screen.text), _STRAYS_REACH):
+            screen, stop = self.screen, self.screen.text.find(b"\n", start)
+            line = screen.text[start : stop if stop >= 0 else start + _STRAYS_REACH]
+            if stray := self._strays.find(bytes(line), finished=stop >= 0):
+                cut = self._first_cut()
+                if cut and cut.sure and cut.end <= screen.place(start + stray.at):
+                    break  # it comes after the reply
+                if stop < 0 or not (end := _STRAYS_END.match(screen.raw, screen.place(stop))):
+                    return stray
+                self._strays.strike(stray)
+                self.screen, self._seen_raw, self._seen_text = Screen(), 0, 0
+                self.screen.add(bytes(screen.raw[: screen.place(start)] + screen.raw[end.end() :]))
+            elif stop < 0:
+                break
+            else:
+                self._strayless = stop + 1
+        return None
 
     def _find_start(self) -> bool:
         """Move the answer's start past the echo. False while that may yet come."""
@@ -177,7 +210,7 @@ class Arrival:
         tail = bytes(raw[-_KEPT_PAST_CAP:])
         if self._head is None:
             self._head = bytes(raw[:start]), bytes(memoryview(raw)[start : start + MAX_REPLY_BYTES])
-        self.echo, self.cut, self.screen = None, None, Screen()
+        self.echo, self._strays, self.cut, self.screen = None, None, None, Screen()
         self.screen.add(tail)
         self._raw_start = start + len(tail) - len(raw)  # below 0, so that a length still holds
         self._text_start, self._seen_raw, self._seen_text = 0, len(tail), len(self.screen.text)

@@ -12,6 +12,11 @@ _LONGEST_LEAD = 4096  # bytes of blank lines before an echo
 _WRAPS_FROM = 24  # a shorter line is not taken to have wrapped, unless the device surely echoes
 
 
+def visible(text: bytes) -> bytes:
+    """Give what an echo and the line that it repeats have in common."""
+    return text.translate(None, _UNSEEN)
+
+
 class Echo:
     """Follows a screen's text, line by line, until it has shown an echo or shown that none comes.
 
@@ -78,7 +83,7 @@ class Echo:
 
     def _reach(self, line: bytes) -> int | None:
         """How much has been repeated with this line, or None if it is no part of the echo."""
-        typed, reached, piece = self._typed, self._reached, line.translate(None, _UNSEEN)
+        typed, reached, piece = self._typed, self._reached, visible(line)
         if typed.startswith(piece, reached):
             return reached + len(piece)
         if not self._wraps or (reached in self._line_ends and reached < len(typed)):
@@ -113,7 +118,7 @@ class SoughtEcho(Echo):
         elif self.found:
             self.decided = True
         elif self.certain:  # a log line may have cut into it
-            rest, piece = self._typed[self._reached :], line.translate(None, _UNSEEN)
+            rest, piece = self._typed[self._reached :], visible(line)
             same = [a == b for a, b in zip(rest, piece, strict=False)]
             self._reached += [*same, False].index(False)
         else:
@@ -133,5 +138,5 @@ class SoughtEcho(Echo):
 @lru_cache(maxsize=16)
 def _seen_of(typed: bytes) -> tuple[bytes, frozenset[int]]:
     """The visible bytes of a payload, and where among them its lines end."""
-    lines = [line.translate(None, _UNSEEN) for line in readable(typed).splitlines()]
+    lines = [visible(line) for line in readable(typed).splitlines()]
     return b"".join(lines), frozenset(accumulate(map(len, lines)))
