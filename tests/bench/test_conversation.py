@@ -337,12 +337,28 @@ class TestConsole:
         assert (reply.failure[:9], reply.silent) == ("no prompt", True)
         assert set(wire.written) == {b" \r"}
 
-    @pytest.mark.parametrize(("said", "status"), [(b"[log]\r\n3\r\n", 3), (b"what?\r\n", None)])
+    @pytest.mark.parametrize(
+        ("said", "status"), [(b"[log]\r\n3\r\n", 3), (b"what?\r\n", None), (b"0\r\n1\r\n", None)]
+    )
     def test_the_status_is_asked_for(self, said, status):
         wire = ScriptedWire(b"a\r\nout\r\n=> ", b"rc\r\n" + said + b"=> ", first=b"=> ")
         (reply,) = self.run(wire, b"a", settings={"exit_code_from": b"rc"})
         assert (reply.data, reply.exit_code) == (b"out\r\n", status)
         assert bool(reply.failure) == (status is None)
+
+    @pytest.mark.parametrize(
+        ("answers", "unread"),
+        [
+            ([b"a\r\n=> done\r\n=> ", b"rc\r\n0\r\n=> "], b"done\r\n"),
+            ([b"a\r\n=> ", b"rc\r\ndone\r\n0\r\n=> "], b"done\r\n"),
+            ([b"a\r\n=> ", b"rc\r\n0\r\n=> "], b""),
+        ],
+    )
+    def test_asking_for_the_status_hides_nothing_from_a_read(self, answers, unread):
+        wire = ScriptedWire(*answers, first=b"=> ")
+        with plugged(wire, prompt_pattern="=> ", exit_code_from=b"rc") as driver:
+            assert driver.execute(Console(b"a", **TEXT)).exit_code == 0
+            assert driver.execute(SerialRead(listen_ms=5, **TEXT)).data == unread
 
 
 class TestFailOn:
@@ -353,11 +369,13 @@ class TestFailOn:
             (b"go", b"go\r\nKernel panic", True),
             (b"go", b"x\n" * 50_000 + b"Kernel panic\n" + b"x\n" * 50_000, True),
             (b"grep 'Kernel panic'", b"grep 'Kernel panic'\r\n", False),
+            (b"grep 'Kernel panic'", b"[log]\r\ngrep 'Kernel panic'\r\n0\r\n", False),
+            (b"grep 'Kernel panic'", b"[log]\r\ngrep 'Kernel panic'\r\nKernel panic\r\n", True),
             (b"Kernel panic", b"Kernel panic\r\nKernel panic\r\n", True),
             (b"go", b"ERRORS: 0\r\nno ERROR\r\n", False),
             (b"go", b"OK\r\nERROR\r\n", True),
         ],
-        ids=range(7),
+        ids=range(9),
     )
     def test_a_match_in_any_pieces(self, typed, stream, rings):
         rng = random.Random(stream)
@@ -368,6 +386,10 @@ class TestFailOn:
                 alarm = driver.execute(say(typed + b"\r", wants_reply=False)).alarm
                 eventually(wire.has_said_all)
                 assert bool(alarm or driver.end_case().alarm) == rings
+
+    def test_a_pause_in_a_word_makes_no_match_of_its_start(self):
+        with plugged(ScriptedWire([b"ERROR", 0.4, b"S: 0\n"]), fail_on=(r"ERROR\b",)) as driver:
+            assert not driver.execute(say(b"go\r", until=b"\n")).alarm
 
     def test_a_match_ends_the_wait(self):
         with plugged(ScriptedWire(b"data abort\r\n"), fail_on=("data abort",)) as driver:

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from scenario.bench.conversation.echo import Echo
+from scenario.bench.conversation.echo import Echo, visible
 from scenario.bench.screen import Screen, characters
 
 _REACH = 2048  # bytes; a match may begin this far before the line in which it ends
@@ -22,6 +22,7 @@ class Alarm:
         self._screen = Screen()
         self._floor = self._searched = 0  # nothing before the floor counts any more
         self._echo: Echo | None = None
+        self._stray = b""  # what was typed, if its echo may yet come behind a log line
         self._heard_at = 0.0
 
     def hear(self, chunk: bytes, moment: float) -> None:
@@ -43,6 +44,7 @@ class Alarm:
         if self._armed:
             self.finish()
             self._echo = Echo(typed, len(self._screen.text))
+            self._stray = visible(typed) if len(typed.split()) > 1 else b""
 
     def finish(self) -> None:
         """Judge all that was heard, without waiting for the end of its line."""
@@ -55,7 +57,7 @@ class Alarm:
         """Whether it has gone off, and that is not reported yet."""
         is_behind = self._armed and self._searched < len(self._screen.text) and not self._echo
         if is_behind and time.perf_counter() - self._heard_at > _LINE_PATIENCE:
-            self._search(len(self._screen.text))
+            self._search(len(self._screen.text), may_go_on=True)
         return bool(self._message)
 
     def report(self) -> str:
@@ -72,18 +74,22 @@ class Alarm:
 
     def _pass_over_echo(self) -> None:
         if self._echo and self._echo.found:
-            self._floor = self._searched = self._echo.end
+            self._floor, self._searched, self._stray = self._echo.end, self._echo.end, b""
         self._echo = None
 
-    def _search(self, stop: int) -> None:
+    def _search(self, stop: int, may_go_on: bool = False) -> None:
+        """If the line `may_go_on`, a match counts only if no further character would undo it."""
         if not self._armed or stop <= self._searched:
             return
         start = max(self._floor, self._searched - _REACH)
         lead = min(start, 1)  # one character more, so that ^ knows whether a line begins
-        text = characters(self._screen.text[start - lead : stop])
-        self._searched = stop
+        heard = bytes(self._screen.text[start - lead : stop])
+        if self._stray:
+            heard = b"\n".join(line for line in heard.split(b"\n") if visible(line) != self._stray)
+        text = characters(heard)
+        self._searched = self._searched if may_go_on else stop
         for pattern in self._patterns:
-            if pattern.search(text, lead):
+            if pattern.search(text, lead) and (not may_go_on or pattern.search(text + "a", lead)):
                 self._armed = False
                 self._message = f"the device said what fail_on names: {pattern.pattern}"
                 return

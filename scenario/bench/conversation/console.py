@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from scenario.bench.conversation.arrival import Arrival
-from scenario.bench.conversation.echo import Echo, SoughtEcho
+from scenario.bench.conversation.echo import Echo, SoughtEcho, visible
 from scenario.bench.conversation.endings import begins_line
 from scenario.bench.conversation.talk import Conversation
 from scenario.bench.driver import BenchError, RawReply
@@ -30,10 +30,24 @@ def run_command(talk: Conversation, request: Console) -> RawReply:
         answer = _type(talk, talk.prompt, request, talk.settings.exit_code_from)
     except BenchError as error:
         raise BenchError(str(error), reply) from error
-    if status := not answer.failure and _STATUS.search(readable(answer.data)):
-        return replace(reply, exit_code=int(status[1]))
-    lack = answer.failure or "its reply has no line with only a number"
-    return replace(reply, failure=f"exit_code_from gave no status: {lack}")
+    statuses = {*map(int, _STATUS.findall(readable(answer.data)))}
+    if answer.failure or len(statuses) != 1:
+        lack = f"its reply has {'several lines' if statuses else 'no line'} with only a number"
+        return replace(reply, failure=f"exit_code_from gave no status: {answer.failure or lack}")
+    if meanwhile := _said_besides(talk.prompt, talk.settings.exit_code_from, answer):
+        talk.port.give_back(meanwhile, talk.port.heard_at)
+    return replace(reply, exit_code=statuses.pop())
+
+
+def _said_besides(prompt: re.Pattern[str], question: bytes, answer: RawReply) -> bytes:
+    """The lines that came unasked while the status was asked for. A read may wait for them."""
+
+    def is_news(line: bytes) -> bool:
+        words = visible(prompt.sub("", characters(readable(line))).encode(errors="replace"))
+        return bool(words) and not words.endswith(visible(question))
+
+    output = [line for line in answer.data.splitlines(True) if not _STATUS.search(readable(line))]
+    return b"".join(filter(is_news, [*answer.before.splitlines(True), *output]))
 
 
 def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: bytes) -> RawReply:
