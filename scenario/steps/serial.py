@@ -134,6 +134,6 @@ def implied_by(options: Given) -> dict[str, str]:
 
 
 def _refuse_two_endings(options: Given) -> None:
-    others = [key for key in ENDING_KEYS if key in options and key != "listen_ms"]
-    if "listen_ms" in options and others:
-        raise Unusable(f"listen_ms takes all that arrives, so {others[0]} would do nothing")
+    for sole in filter(options.get, ("listen_ms", "until_gone")):
+        if others := [key for key in ENDING_KEYS if options.get(key) and key != sole]:
+            raise Unusable(f"{sole} takes all that arrives, so {others[0]} would do nothing")

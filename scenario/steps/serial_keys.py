@@ -155,6 +155,7 @@ ENDING_KEYS = {
             "a number, or a field such as {at: 2, size: 1, plus: 5}",
         ),
     ),
+    "until_gone": Key("true ends the reply when the port goes away, as at a reset.", switch),
     "listen_ms": Key("The reply is all that arrives in this time, if anything.", whole_number()),
     "idle_ms": _IDLE,
 }

@@ -253,6 +253,20 @@ def test_a_last_reply_before_hanging_up_is_whole_but_one_before_vanishing_is_not
         assert lost.value.arrived.data == b"by"
 
 
+@pytest.mark.parametrize("end", [HungUp("bye"), OSError("unplugged")])
+def test_a_port_may_be_expected_to_go(end):
+    with plugged(
+        ScriptedWire(b"=> ", [b"reboot\r\nbye\r\n=> ", 0.05, end]), prompt_pattern="=> "
+    ) as driver:
+        stays = driver.execute(say(b"sync\r", until_gone=True, timeout_ms=50))
+        assert stays.failure == "the port did not go away within 50 ms"
+        goes = driver.execute(say(b"reboot\r", until_gone=True, idle_ms=1))
+        assert (goes.data, goes.failure) == (b"bye\r\n=> ", "")
+        assert goes.elapsed_ms >= 50
+        with pytest.raises(BenchError, match="was lost"):
+            driver.execute(say(b"again\r"))
+
+
 def test_only_an_explicit_opening_brings_back_a_port_that_vanished():
     with plugged(ScriptedWire(b"up\n", first=OSError("gone"))) as driver:
         for request in (say(b"go"), SerialRead(listen_ms=50)):

@@ -40,7 +40,8 @@ class Arrival:
         self.screen = Screen()
         self.size = 0  # of all that has come
         self._rules = rules_of(request, prompt)
-        self._by_silence = not request.listen_ms and (request.idle_ends or not self._rules)
+        by_event = request.listen_ms or request.until_gone
+        self._by_silence = not by_event and (request.idle_ends or not self._rules)
         self._as_text = bool(request.text or request.until_pattern or prompt)
         self._leftover, self._strays = leftover, strays
         self._strayless = 0  # the text up to here holds no stray echo
@@ -103,6 +104,8 @@ class Arrival:
         """Why the reply is not complete at the timeout."""
         request, echo, within = self.request, self.echo, f"within {self.request.timeout_ms} ms"
         size = self.size - (len(self._head[0]) if self._head else self._raw_start)
+        if request.until_gone:
+            return f"the port did not go away {within}"
         if not self.size:
             return f"no reply {within}"
         if isinstance(echo, SoughtEcho) and echo.certain and not echo.found:

@@ -44,7 +44,7 @@ def rules_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[Rule]:
         rules.append(_until_text(request.until) if as_text else UntilBytes(request.until))
     if request.until_pattern:
         rules.append(UntilPattern(re.compile(request.until_pattern, re.MULTILINE)))
-    if prompt and not rules and not request.listen_ms:
+    if prompt and not (rules or request.listen_ms or request.until_gone):
         rules.append(UntilPrompt(prompt))
     return rules
 

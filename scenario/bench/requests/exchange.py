@@ -23,6 +23,7 @@ class Exchange(Request, frozen=True, kw_only=True):
     until: bytes = b""
     until_pattern: str = ""
     length: int | LengthField = 0
+    until_gone: bool = False  # the reply ends as the port goes away, which is then no error
     listen_ms: int = 0  # the reply is all that arrives in this time
     idle_ms: int = 100  # how long a silence lasts
     idle_ends: bool = False  # silence ends the reply although it has another ending

@@ -31,6 +31,7 @@ class ReadOptions(_Waiting, total=False):
     until: str | bytes
     until_pattern: str
     length: int | LengthKeys
+    until_gone: bool
     listen_ms: int
 
 
