@@ -43,6 +43,8 @@ class Replay:
             self.new_fail_on[self._masker.text(opening.port)] = opening.fail_on
         if (reply := stored.reply) is None or reply.lost:
             raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
+        if reply.failure == self._stored.alarm:
+            self.alarm = self.alarm or reply.failure
         raw = RawReply(
             reply.elapsed_ms,
             reply.output.data,
