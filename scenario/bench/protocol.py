@@ -64,7 +64,7 @@ def _parse(line: bytearray) -> Message:
 
 def encode(data: msgspec.Struct) -> Message:
     """The fields of a request or a reply, as JSON can hold them."""
-    fields: Message = msgspec.to_builtins(data)
+    fields: Message = msgspec.to_builtins(data, enc_hook=str.__str__)  # for subclasses of str
     return fields
 
 

@@ -9,7 +9,7 @@ from scenario.run.execute.judging import kept_for
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import Answer, needs_bench
 from scenario.steps.expect.paths import extract, parse_extractor
-from scenario.steps.expect.values import Missing, lines_of
+from scenario.steps.expect.values import Missing, Shown, lines_of
 
 
 class Reply:
@@ -30,8 +30,12 @@ class Reply:
 
     @property
     def text(self) -> str:
-        """The text. That from a port has no escape sequences, and `\\n` for each line end."""
-        return self._readable().decode(errors="replace")
+        """The text. That from a port has no escape sequences, and `\\n` for each line end.
+
+        As in a case file, `==` on that leaves out the line ends around it.
+        """
+        text = self._readable().decode(errors="replace")
+        return Shown(text) if self._answer.raw.from_port else text
 
     stdout = text
 
@@ -66,8 +70,13 @@ class Reply:
     @property
     def exit_code(self) -> int | None:
         """The script's status. Once it is read, it is for the procedure to judge."""
+        raw = self._answer.raw
+        if raw.from_port and raw.exit_code is None:
+            raise self._session.ledger.refusal(
+                "the reply has no exit_code: only console has one, on a port with exit_code_from"
+            )
         self._session.excuse_exit_code(self._answer)
-        return self._answer.raw.exit_code
+        return raw.exit_code
 
     @property
     def elapsed_ms(self) -> float:

@@ -20,6 +20,15 @@ class Hex(str):
 class Shown(str):
     """Text from a port, as a person would read it. Line ends around it are not compared."""
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and self.strip("\n") == as_text_like(self, other).strip("\n")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.strip("\n"))
+
 
 class Missing(NamedTuple):
     """A value that is not there. The reason quotes nothing from the reply."""

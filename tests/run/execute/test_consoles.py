@@ -134,6 +134,34 @@ def test_python_has_the_same_commands_and_rejudge_replays_them(tree, run, board)
     assert (again.outcomes, transcript(again.result)) == (["passed"], transcript(answer.result))
 
 
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ('assert text == "ERROR" and text == "ERROR\\r\\n" and text in {"ERROR"}', "passed"),
+        ('assert text != "ERROR"', "failed"),
+        ('assert text == "ERR"', "failed"),
+        ('t.shell("test $T", values={"T": text})', "passed"),
+        ('assert not t.console("ask").exit_code', "error"),
+    ],
+)
+def test_python_judges_a_console_as_a_case_file_does(tree, run, board, bench_name, line, outcome):
+    body = f"""
+        t.open_serial(prompt="=> ", newline="\\n")
+        text = t.console("ask").text
+        {line}
+    """
+    settings = f"[bench.{bench_name()}]\ncommand = {json.dumps(AGENT)}"
+    tree(procedure(body) | {"scenario.toml": settings})
+    answer = run(on(board(ask=b"ERROR\r\n")), f"--bench={bench_name()}")
+    assert answer.outcomes == [outcome], answer.result["reason"]
+
+
+def test_a_crash_in_a_precondition_is_no_skip_under_rejudge_either(tree, run, board):
+    tree({"a.yaml": case(PROMPTED | {"fail_on": "panic"}, console("crash", kind="precondition"))})
+    for answer in (run(on(board(crash=b"Kernel panic\r\n"))), run(verb="rejudge")):
+        assert answer.outcomes == ["error"]
+
+
 def test_a_command_that_a_device_lacks_is_the_product_s_failure(tree, run, board):
     tree({"a.yaml": case(PROMPTED | {"exit_code_from": "rc"}, console("nosuch"))})
     assert run(on(board(rc=b"127\r\n"))).outcomes == ["failed"]
