@@ -16,7 +16,7 @@ _DECLARING = {"var": "variable", "arg": "variable", "enum": "type", "run-templat
 
 def referred_to(run: Element) -> list[str]:
     """Name the variables, types and templates that a run uses and does not declare."""
-    used = []
+    used: list[str] = []
     for one in run.iter():
         # To TE a bare <arg name="x"/> is a reference.
         bare = one.tag == "arg" and len(one) == 0 and not {"type", "value"} & {*one.keys()}

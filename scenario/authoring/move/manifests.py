@@ -71,19 +71,17 @@ def _name_borrowed(
     left = _sessions(draft, (one for one in old.parents if one not in new.parents))
     left = [session for session in left if session[1] != xml.path]
     there, lines = declared(reached), dict[str, int]()
-    lacking = []
     for run, copy in zip(xml_editing.carried(xml, old.name), entries, strict=True):
         around = [*((up, xml.path) for up in xml.above(run)), *left]
         here = declared(around)
         needed = [what for what in referred_to(PackageXml(copy, xml.path).top) if what in here]
-        lacking += (what for what in needed if what not in there)
+        draft.undeclared += (what for what in needed if what not in there)
         for what in (*needed, *surroundings(run, [up for up, _ in around])):
             lines.setdefault(what, xml.line_of(run))
     for what, line in lines.items():
         message = f"the {what} stays with the old session of {old.name}"
         instead = "; it now gets another of that name" * (what in there)
         draft.leave(message + instead, xml.path, line)
-    draft.undeclared += lacking
 
 
 def _sessions(draft: Draft, directories: Iterable[Path]) -> list[Session]:
