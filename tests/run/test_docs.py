@@ -18,7 +18,7 @@ def test_the_reference_s_case_file_passes(tree, run):
 
 
 def test_the_manual_s_project_loads(tree, run):
-    tree({"a.yaml": yaml_in("case-files.md"), "projects/estate.yaml": yaml_in("running.md")})
+    tree({"a.yaml": yaml_in("case-files.md"), "projects/estate.yaml": yaml_in("parameters.md")})
     answer = run("--project=estate", "--param=SERIAL_PORT=loop://")
     assert answer.outcomes == ["passed", "skipped"]
 
