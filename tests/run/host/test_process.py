@@ -125,3 +125,14 @@ def test_a_secret_is_masked_however_its_bytes_are_cut(seed):
     pipe.start()
     eventually(lambda: "".join(shown).endswith("last s"))
     assert "".join(shown) == "é ***\nprompt s3: ***!\nlast s"
+
+
+def test_a_bench_whose_process_is_killed_is_lost(start, run):
+    files = {
+        "a.yaml": case(shell("true"), shell("kill -9 $$PPID")),
+        "b.yaml": case(shell("true"), id="b"),
+    }
+    start(files).communicate()
+    killed, later = run(verb="report").results
+    assert (killed["outcome"], killed["steps"][0]["outcome"]) == ("error", "passed")
+    assert later["reason"] == "not begun: bench local: its process died (Killed)"

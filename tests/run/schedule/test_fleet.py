@@ -19,7 +19,7 @@ from tests.support.lab import after, finish, outcomes, unless
 from tests.support.rig import AGENT, HURRY, echo, eventually, free_port
 
 REPOSITORY = Path(__file__).parents[3]
-# A simulator's parent drives the bench, and hangs up on it once the case has its result.
+# A simulator's parent drives the bench, and hangs up on it once the steps are done.
 KILL_AT_HANG_UP = """\
       - {command: close_serial, kind: cleanup}
       - {command: open_serial, kind: cleanup, script: "pty:echo; read _ || kill -9 $$PPID"}
@@ -113,15 +113,14 @@ def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
     assert len(lab.frames) == 3 * 3 + 2
 
 
-@pytest.mark.parametrize("killed", ["agent", "process"])
-def test_a_kill_just_after_a_case_keeps_its_result(lab, cluster, killed):
+def test_an_agent_killed_just_after_a_case_keeps_its_result(lab, cluster):
     lab.cases(2)
     with (lab.root / "c0.yaml").open("a") as case:
         case.write(KILL_AT_HANG_UP)
-    cluster.add_worker(lab.bench("a", command=AGENT if killed == "agent" else ()))
+    cluster.add_worker(lab.bench("a", command=AGENT))
     status, results, _ = lab.run(*on(cluster))
     assert (status, outcomes(results)) == (2, ["passed", "error"])
-    assert re.match(f"not begun: .*(lost the|its) {killed}", results[1]["reason"])
+    assert re.match("not begun: .*lost the agent", results[1]["reason"])
     assert lab.frames == ["c0.1", "c0.2", "c0.clean"]
 
 
