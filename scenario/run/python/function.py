@@ -2,7 +2,6 @@
 
 import re
 import sys
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial
@@ -16,7 +15,7 @@ from scenario.run.model import Program
 from scenario.run.python.assertions import OPERANDS, Operands
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING
 from scenario.run.python.importing import Importer, refusing_strays
-from scenario.run.python.threads import ThreadWatch
+from scenario.run.python.threads import ThreadWatch, runaways
 from scenario.steps.expect.values import as_text, without_line_end
 from scenario.steps.placeholders import NAME, Unusable
 
@@ -51,27 +50,18 @@ class Guest:
         running = self._threads.still_running()
         tracker.raised_in_threads += self._threads.lost()
         self._importer.close()
-        if not running:
+        if not runaways:  # which may still log
             self._stay.close()
         if running:
-            reason = f"its thread {running[0]} is still running; join it before the procedure ends"
+            reason = f"its {running[0]} is still running; join it before the procedure ends"
             tracker.raised_in_threads.append(Unusable(reason))
 
     @contextmanager
     def _surroundings(self, tracker: Tracker) -> Iterator[None]:
         """Set the process up for the procedure, and afterwards put back what it has changed."""
-        usual = threading.excepthook
-
-        def thread_raised(raised: threading.ExceptHookArgs) -> None:
-            if raised.exc_value and self._threads.take(raised.exc_value):
-                tracker.raised_in_threads.append(raised.exc_value)
-            else:
-                usual(raised)
-
         with chdir("."), refusing_strays(self._program.root), ExitStack() as undo:
             undo.callback(setattr, sys, "path", sys.path.copy())
-            undo.callback(setattr, threading, "excepthook", usual)
-            threading.excepthook = thread_raised
+            undo.enter_context(self._threads.catching(tracker.raised_in_threads.append))
             yield
 
 

@@ -5,10 +5,21 @@ import os
 import sys
 import threading
 import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from traceback import extract_tb, walk_stack, walk_tb
 from types import FrameType
+from typing import Any
 
-_OWN_STACKS = ("asyncio.events", "multiprocessing.process")  # what is above these cannot catch
+from scenario.steps.placeholders import Unusable
+
+_CHILD = "multiprocessing.process"
+# Nothing that is above these on a stack can catch what is raised below them.
+_OWN_STACKS = ("asyncio.events", "concurrent.futures._base", _CHILD)
+_ONLY_STOPPING = ("CancelledError", "Cancelled", "GeneratorExit", "KeyboardInterrupt")
 _GRACE = 0.1  # seconds for a thread that has been told to stop
 
 runaways: list[str] = []  # the threads that cases have left running in this process
@@ -20,8 +31,51 @@ class ThreadWatch:
     def __init__(self, builtins: object) -> None:
         self._builtins = builtins
         self._home, self._before = threading.current_thread(), set(threading.enumerate())
-        self._escaped: dict[int, tuple[Exception, FrameType]] = {}
+        self._children_before = set(_children())
+        self._escaped: dict[int, tuple[BaseException, FrameType | None]] = {}
         self._pid, self._from_children = os.getpid(), mmap.mmap(-1, 1024)  # shared with forks
+
+    @contextmanager
+    def catching(self, raised: Callable[[BaseException], None]) -> Iterator[None]:
+        """Catch exceptions where Python drops them, whoever's function has raised them.
+
+        Those that can no longer be caught go to `raised` at once. The others may end up `lost`.
+        """
+
+        def thread_died(usual: Callable[[Any], object], death: Any) -> None:
+            is_known = self._escaped.pop(id(death.exc_value), None)
+            if _is_fault(death.exc_value) and (is_known or death.thread not in self._before):
+                raised(death.exc_value)
+            else:
+                usual(death)
+
+        def ignored(usual: Callable[[Any], object], event: Any) -> None:
+            frame = getattr(event.object, "cr_frame", None)
+            if frame and frame.f_builtins is self._builtins:
+                raised(Unusable(str(event.exc_value)))
+            elif isinstance(event.exc_value, AssertionError) and self._last_seen(event.exc_value):
+                raised(event.exc_value)
+            else:
+                usual(event)
+
+        def future_made(future: Future[object]) -> None:
+            make_future(future)
+            callers = (frame for frame, _ in walk_stack(sys._getframe(1)))
+            asker = next((f for f in callers if not _module(f).startswith("concurrent.")), None)
+            if asker and asker.f_builtins is self._builtins:
+                vars(future)["set_exception"] = partial(self._fail, future)
+
+        make_future = Future.__init__
+        with warnings.catch_warnings(), ExitStack() as undo:
+            warnings.filterwarnings("error", "coroutine .* was never awaited")
+            for owner, name, hook in (
+                (threading, "excepthook", partial(thread_died, threading.excepthook)),
+                (sys, "unraisablehook", partial(ignored, sys.unraisablehook)),
+                (Future, "__init__", future_made),
+            ):
+                undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, hook)
+            yield
 
     def escaping(self) -> None:
         """Note an exception that leaves a function, if a thread or a task has no more of its own.
@@ -29,34 +83,36 @@ class ThreadWatch:
         A pool or an event loop then takes it, and may never give it back.
         """
         frame, error = sys._getframe(1), sys.exception()
-        elsewhere = threading.current_thread() is not self._home
-        for caller, _ in walk_stack(frame.f_back):
-            if caller.f_globals.get("__name__") in _OWN_STACKS:
-                elsewhere = True
+        taker = "" if threading.current_thread() is self._home else "a thread"
+        for caller, _ in walk_stack(frame.f_back) if frame.f_back else ():
+            if _module(caller) in _OWN_STACKS:
+                taker = _module(frame.f_back or caller)
                 break
             if self._can_catch(caller):
                 return
-        if elsewhere and isinstance(error, Exception):
-            self._escaped[id(error)] = error, frame
-        if isinstance(error, AssertionError) and elsewhere and os.getpid() != self._pid:
+        if not (taker and error and _is_fault(error)):
+            return
+        self._escaped[id(error)] = error, frame
+        # A pool of processes hands an exception back, where it may be caught.
+        if os.getpid() != self._pid and (isinstance(error, AssertionError) or taker == _CHILD):
             words = str(error) or extract_tb(error.__traceback__)[-1].line
-            data = f"in a child process: {words}".encode(errors="backslashreplace")
+            data = f"{type(error).__name__}: {words}".encode(errors="backslashreplace")
             self._from_children[:] = data[:1024].ljust(1024, b"\0")
 
-    def take(self, error: BaseException | None) -> bool:
-        """Whether an exception has escaped. If so, it is the caller's to report."""
-        return self._escaped.pop(id(error), None) is not None
-
-    def lost(self) -> list[Exception]:
-        """The exceptions that escaped and never came back, as by a future's `result()`."""
+    def lost(self) -> list[BaseException]:
+        """List the exceptions that escaped and never came back, as by a future's `result()`."""
         escaped, self._escaped = self._escaped, {}
         lost = [error for error, frame in escaped.values() if self._last_seen(error) is frame]
         if words := self._from_children[:].rstrip(b"\0").decode(errors="replace"):
-            lost.append(AssertionError(words))
+            kind = AssertionError if words.startswith("AssertionError: ") else Unusable
+            lost.insert(0, kind(f"in a child process: {words.removeprefix('AssertionError: ')}"))
         return lost
 
     def still_running(self) -> list[str]:
-        """The names of the threads that are in the watched code, or on their way to it."""
+        """Name the threads that are in the watched code or on their way to it, and its processes.
+
+        Those processes are killed.
+        """
         end = time.monotonic() + _GRACE
         started = [thread for thread in threading.enumerate() if thread not in self._before]
         for thread in started:
@@ -65,7 +121,19 @@ class ThreadWatch:
         others = (thread for thread in threading.enumerate() if thread is not self._home)
         names = [thread.name for thread in others if self._is_ours(thread)]
         runaways.extend(names)
+        names = [f"thread {name}" for name in names]
+        for child in set(_children()) - self._children_before:
+            child.join(max(0, end - time.monotonic()))
+            if child.is_alive():
+                child.kill()
+                names.append(f"process {child.name}")
         return names
+
+    def _fail(self, future: Future[object], error: BaseException) -> None:
+        """Set the exception of a future that the watched code has asked for."""
+        if _is_fault(error):
+            self._escaped[id(error)] = error, self._last_seen(error)
+        Future.set_exception(future, error)
 
     def _is_ours(self, thread: threading.Thread) -> bool:
         if not (top := sys._current_frames().get(thread.ident or 0)):
@@ -76,7 +144,7 @@ class ThreadWatch:
         marks += (frame.f_builtins for frame, _ in walk_stack(top))
         return any(mark is self._builtins for mark in marks)
 
-    def _last_seen(self, error: Exception) -> FrameType | None:
+    def _last_seen(self, error: BaseException) -> FrameType | None:
         frames = (frame for frame, _ in walk_tb(error.__traceback__))
         return next(filter(self._can_catch, frames), None)
 
@@ -84,3 +152,23 @@ class ThreadWatch:
         """Whether it is the watched code's, and no lambda or comprehension."""
         name = frame.f_code.co_name
         return frame.f_builtins is self._builtins and (name == "<module>" or name[0] != "<")
+
+
+def _is_fault(error: BaseException) -> bool:
+    """Whether an exception says more than that its thread or task is to stop."""
+    if isinstance(error, SystemExit):
+        return bool(error.code)
+    return type(error).__name__ not in _ONLY_STOPPING
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _children() -> list[Any]:
+    """List the live processes of `multiprocessing` that are neither daemons nor a pool's."""
+    module = sys.modules.get("multiprocessing")
+    children = module.active_children() if module else ()
+    return [
+        one for one in children if module and isinstance(one, module.Process) and not one.daemon
+    ]

@@ -8,7 +8,7 @@ import pytest
 from tests.support.writing import case, procedure, shell
 
 TOP = """
-import asyncio, functools, threading, time
+import asyncio, functools, multiprocessing, subprocess, sys, threading, time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 def probe(door="open"):
@@ -31,7 +31,40 @@ async def catches():
         pass
 """
 POOL = "with ThreadPoolExecutor() as pool:\n    "
+START = "(it := threading.Thread({})).start()\nit.join()"
+FORK = "(it := multiprocessing.Process({})).start()\n"
+FALSE = "pool.submit(subprocess.check_call, ['false'])"
 THREADS = {
+    "a lambda in a thread": (START.format("target=lambda: 1 / 0"), "error", "ZeroDivisionError"),
+    "a library in a thread": (START.format("target=int, args='a'"), "error", "ValueError"),
+    "an exit with a fault": (START.format("target=sys.exit, args=[1]"), "error", "SystemExit"),
+    "an exit with none": (START.format("target=sys.exit"), "passed", ""),
+    "a lambda in a pool": (POOL + "pool.map(lambda n: 1 / n, [0])", "error", "ZeroDivisionError"),
+    "a library in a pool": (POOL + FALSE, "error", "CalledProcessError"),
+    "a library's, caught": (POOL + f"try: {FALSE}.result()\n    except Exception: 0", "passed", ""),
+    "no Exception": (POOL + "pool.submit(t.skip, 'no card')", "skipped", "no card"),
+    "a callback": (
+        "def done(_): probe()\n" + POOL + "it = pool.submit(int)\nit.add_done_callback(done)",
+        "failed",
+        "it is open",
+    ),
+    "a finalizer": ("class A:\n    def __del__(self): probe()\nA()", "failed", "it is open"),
+    "never awaited": ("task()", "error", "'task' was never awaited"),
+    "a child's error": (
+        "def bad(): {}[1]\n" + FORK.format("target=bad") + "it.join()",
+        "error",
+        "in a child process: KeyError",
+    ),
+    "a child left running": (
+        FORK.format("target=time.sleep, args=[600], name='dog'"),
+        "error",
+        "its process dog is still running",
+    ),
+    "an error in a pool of processes": (
+        "with ProcessPoolExecutor(1) as p:\n    p.submit(int, 'a')",
+        "error",
+        "ValueError",
+    ),
     "a pool's map": (POOL + "pool.map(probe, ['locked', 'open'])", "failed", "it is open"),
     "through a lambda": (POOL + "pool.submit(lambda: [probe() for _ in 'a'])", "failed", "open"),
     "a result that is read": (POOL + "pool.submit(probe).result()", "failed", "it is open"),

@@ -213,7 +213,7 @@ def test_the_hash_covers_imported_modules_but_not_their_comments(tree, run, top,
 
 
 def test_the_hash_covers_the_parameters_that_the_procedure_names(tree, run):
-    tree(procedure("t.shell('echo $A'); t.params['B']; 'C' in t.params; t.params.get('D')"))
+    tree(procedure("t.shell('echo $A'); [t.params['B'], 'C' in t.params, t.params.get('D')]"))
 
     def hash_with(name):
         values = ", ".join(f"{key}: {int(key == name)}" for key in "ABCDE")
