@@ -87,8 +87,8 @@ def names_of(action: Action) -> Iterator[str]:
 
 def judged_names(action: Action) -> Iterator[str]:
     """Yield the parameters that say what an action expects, and not only what it does."""
-    keys = ("capture", "until", "until_pattern", "fail_on")
-    fields = {key: value for key, value in action.fields.items() if key in keys}
+    keys = {**ACTION_KEYS, **keys_of(action)}
+    fields = {k: value for k, value in action.fields.items() if k in keys and keys[k].is_expected}
     return names_of(action._replace(fields=fields))
 
 

@@ -27,6 +27,7 @@ CAPTURE = Key(
     "Values to take from the reply, by name. Later steps use them as parameters.",
     _paths,
     shape=mapping_of(table_of("extractor", extractor=SCALAR, pattern=SCALAR)),
+    is_expected=True,
 )
 
 

@@ -135,6 +135,7 @@ DEVICE_KEYS = {
         "Regular expressions that fail the case whenever the device says them.",
         _patterns,
         shape=either(SCALAR, list_of(SCALAR), "a pattern or a list of patterns"),
+        is_expected=True,
     ),
 }
 _IDLE = Key("The silence that ends a reply, in milliseconds. By default 100.", whole_number())
@@ -144,8 +145,10 @@ _ECHO = Key(
     ("drop", "keep"),
 )
 ENDING_KEYS = {
-    "until": Key("The bytes or the text that end the reply.", payload),
-    "until_pattern": Key("A regular expression whose match ends the reply.", _pattern),
+    "until": Key("The bytes or the text that end the reply.", payload, is_expected=True),
+    "until_pattern": Key(
+        "A regular expression whose match ends the reply.", _pattern, is_expected=True
+    ),
     "length": Key(
         "The number of bytes in the reply, or the field in it that tells.",
         _length,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scenario.bench.requests.read_file import MAX_FILE_BYTES
-from tests.support.writing import case, expect, markdown, procedure, shell
+from tests.support.writing import ask, case, expect, markdown, procedure, shell
 
 COUNTS = "echo x >> tries; wc -l < tries"
 QUICKLY = {"every_ms": 1, "for_ms": 20_000}
@@ -312,6 +312,11 @@ OVERRIDES = {
     "no file's": ({"a.yaml": case(WANTS)}, []),
     "a matrix": ({"a.yaml": case(WANTS, matrix={"WANT": ["OPEN", "LOCKED"]})}, []),
     "only a script's": ({"a.yaml": case(shell("echo $WANT"), parameters={"WANT": "x"})}, []),
+    "an ending": (
+        {"a.yaml": case(ask("OPEN", until="$WANT"), parameters={"SERIAL_PORT": "loop://"})}
+        | PROJECT,
+        ["WANT"],
+    ),
     "a default in Python": (procedure("assert t.params.get('WANT', 'x') == 'OPEN'"), ["WANT"]),
     "optional in Python": (procedure("assert t.params.get('WANT', '') == 'OPEN'"), []),
     "a setup's": (
