@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.generate import Options, generate
+from scenario.authoring.review import mark_at, review
 from scenario.authoring.sync import is_mended, sync
-from scenario.core.files import read_bytes
-from scenario.core.findings import MARK_RULES, Finding, Refusal, has_errors
-from scenario.languages import SUFFIX_BY_NAME, language_of
-from scenario.languages.marks import reviewed
+from scenario.core.findings import Finding, Refusal, has_errors
+from scenario.languages import SUFFIX_BY_NAME
 from scenario.lsp.cursor import Cursor
 from scenario.suite.root import Suite
 
@@ -25,10 +23,11 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
     """The findings are those shown in the cursor's file."""
     if not (cursor.test and (spec := cursor.test.spec)):
         return
-    suite, reference = cursor.suite, cursor.test.reference
+    suite, reference, path = cursor.suite, cursor.test.reference, cursor.file.path
     own = [finding for finding in findings if finding.test == reference]
-    if marks := _marks_at(cursor, [finding for finding in own if finding.rule in MARK_RULES]):
-        yield Offer("Mark this step as reviewed", partial(_reviewed, cursor.file.path, marks))
+    rows = (row for one in cursor.counterparts if one.path == path for row in one.outline.rows)
+    if mark := mark_at(path, cursor.position.line, rows, own):
+        yield Offer("Mark this step as reviewed", partial(review, path, mark))
     rules = {finding.rule for finding in own if is_mended(finding, to_markdown=False)}
     synced = partial(_synced, suite, str(cursor.test.directory / spec.name))
     if rules - {"step-moved"}:
@@ -44,22 +43,6 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
         for name in sorted(SUFFIX_BY_NAME, key=lambda name: name != usual):
             stub = partial(_stub, suite, str(cursor.test.directory / spec.name), name)
             yield Offer(f"Generate the stub {spec.name}{SUFFIX_BY_NAME[name]}", stub)
-
-
-def _marks_at(cursor: Cursor, marks: list[Finding]) -> list[int]:
-    """The line of the mark under the cursor, or of the mark of the step that it is on."""
-    line = cursor.position.line
-    rows = (row for one in cursor.counterparts for row in one.outline.rows)
-    steps = [row.position(cursor.file.path) for row in rows]
-    below = language_of(cursor.file.path.suffix).marks_follow if marks else False
-    ends = ((step.line, max(step.line, step.end_line)) for step in steps)
-    beside = {last + 1 if below else first - 1 for first, last in ends if first <= line <= last}
-    own = (mark.line for mark in marks if mark.line in beside and mark.rule != "step-dropped")
-    return [line] if any(mark.line == line for mark in marks) else [*own][:1]
-
-
-def _reviewed(path: Path, lines: list[int]) -> list[Change]:
-    return [Change(path, before := read_bytes(path), reviewed(before, lines[0]))]
 
 
 def _synced(suite: Suite, reference: str, **how: bool) -> list[Change]:

@@ -58,16 +58,26 @@ class Cursor:
             return [row for row in self._rows if row.line in lines]
         return [row for row in self._rows if self.test in self.file.described and self._is_on(row)]
 
+    @cached_property
+    def naming(self) -> re.Match[str] | None:
+        """The test's name in the line, as the group `name`. A mere word that is spelt so is not."""
+        if not (test := self.test):
+            return None
+        if not self.in_code:
+            before = r"^ {0,3}#+\W+|\[`?(?=\w+`?\]\()"  # in a heading or a link
+        elif "/" in test.reference:
+            before = rf"{re.escape(test.directory.name)}[/-]"  # as in pkg/name or pkg-name
+        else:
+            before = r'''(?:TE_TEST_NAME\W+|[@\\](?:page|defgroup) +|^"""|^id: *)'''
+        return re.search(rf"(?:{before})(?P<name>{re.escape(test.name)})\b", self.line)
+
     @property
     def on_heading(self) -> bool:
         """Whether the line stands for the test as a whole. Other servers have the rest of code."""
-        if not self.test:
-            return False
-        names_it = re.search(rf"\b{re.escape(self.test.name)}\b", self.line) is not None
         starts = (one.outline.line for one in self.counterparts if one.path == self.file.path)
         # In C, the name of main() stands above its brace.
         opens_it = (0 <= start - self.position.line <= 1 for start in starts)
-        return names_it or (self.in_code and (self.position.line == 1 or any(opens_it)))
+        return bool(self.naming) or (self.in_code and (self.position.line == 1 or any(opens_it)))
 
     @property
     def _rows(self) -> list[Row]:

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -164,7 +163,7 @@ def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
         if (move := renaming.planned(cursor, params.new_name)) is None:
             return None
         edit = cursor.texts.edit(move.changes)
-        server.suites.await_on_disk(partial(renaming.history_followed, cursor.suite, move))
+        server.suites.moves.add(cursor.suite, move)
         if move.left_behind:
             text = "\n".join(map(as_line, move.left_behind))
             server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, text))
@@ -175,4 +174,4 @@ def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
 
 @server.feature(types.SHUTDOWN)
 def _shutdown(_: None) -> None:
-    server.suites.look_for_awaited()
+    server.suites.moves.follow()

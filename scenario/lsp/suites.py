@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from scenario.authoring.move.unsaved import UnsavedMoves
 from scenario.checking.watch import Watch
 from scenario.core.files import in_memory
 from scenario.core.findings import DRIFT_RULES, Finding, Refusal
@@ -22,6 +23,7 @@ from scenario.suite.root import Suite, open_suite, suite_around, suite_of_file
 
 _BURST = 0.003  # seconds to wait for more keystrokes that are already on their way
 _LOOK_EVERY = 1.0  # seconds between looks at the disk, and more where a look takes long
+_ON_BOTH_SIDES = (*DRIFT_RULES, "capability-drift", "header-drift")
 
 # A finding, where it is shown, and its other side.
 Shown = tuple[Finding, Position, Position | None]
@@ -37,7 +39,7 @@ class OpenSuites:
         self._sent_as: dict[str, str] = {}  # the URI, by real path
         self._edited: set[str] = set()
         self._must_rescan = False
-        self._awaited: list[Callable[[], bool]] = []
+        self.moves = UnsavedMoves()
 
     def edited(self, uri: str, rescan: bool = False) -> None:
         """Take note of a change, and check soon. A file that opens or closes may be a new one."""
@@ -57,13 +59,6 @@ class OpenSuites:
             cost = time.process_time() - start
             pause = max(_LOOK_EVERY, 20 * min(cost, last_cost))
             asyncio.get_running_loop().call_later(pause, self.look_at_the_disk, cost)
-
-    def await_on_disk(self, has_happened: Callable[[], bool]) -> None:
-        """Call a function at each look at the disk, until it returns true."""
-        self._awaited.append(has_happened)
-
-    def look_for_awaited(self) -> None:
-        self._awaited = [has_happened for has_happened in self._awaited if not has_happened()]
 
     @contextmanager
     def current(self) -> Iterator[Texts]:
@@ -89,7 +84,7 @@ class OpenSuites:
                     watch.refresh(edited)
                 self._publish(edited | (self._rescan() if rescan else set()))
         if rescan:
-            self.look_for_awaited()
+            self.moves.follow()
 
     def _rescan(self) -> set[str]:
         self._faults, earlier, self.watches = [], self.watches, {}
@@ -144,11 +139,7 @@ class OpenSuites:
         by_path: dict[Path, list[Shown]] = defaultdict(list)
         for finding in dict.fromkeys(self._findings()):
             by_path[finding.path].append((finding, finding.position, finding.related))
-            if finding.related and finding.rule in (
-                *DRIFT_RULES,
-                "capability-drift",
-                "header-drift",
-            ):
+            if finding.related and finding.rule in _ON_BOTH_SIDES:
                 by_path[finding.related.path].append((finding, finding.related, finding.position))
         earlier, self.shown = self.shown, {}
         for path, findings in by_path.items():

@@ -1,6 +1,7 @@
 """Our paths, positions and changes in the protocol's terms."""
 
 import os
+import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -57,6 +58,8 @@ class Texts:
         return types.Location(self.uri(position.path), self.range(position))
 
     def _point(self, path: Path, line: int, column: int) -> types.Position:
+        if line > (last := len(self.lines(path))):  # as a parser reports the end of the file
+            line, column = last, sys.maxsize
         before = self.line(Position(path, line))[: column - 1]
         return types.Position(max(line - 1, 0), self._codec.client_num_units(before))
 

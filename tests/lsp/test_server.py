@@ -272,8 +272,10 @@ def test_renaming_takes_the_code_along_and_the_history_once_it_is_saved(start, c
     with pytest.raises(JsonRpcException, match="there is already a pkg/foo"):
         editor.rename(MD, "## baz", "foo")
     editor.replace(YAML, "echo", "echo unsaved")
-    editor.rename(MD, "## baz", "bell")
-    editor.rename(C, "main", "other/port")
+    editor.rename(MD, "## baz", "gong")
+    editor.rename(MD, "## gong", "bell")
+    editor.replace(C, "int\n", '#define TE_TEST_NAME "pkg/foo"\nint\n')
+    editor.rename(C, "pkg/foo", "other/port")
     assert editor.findings() == []
     assert [one.name for one in editor.search("")] == [
         "other/port",
@@ -286,6 +288,24 @@ def test_renaming_takes_the_code_along_and_the_history_once_it_is_saved(start, c
     editor.save_all()
     assert "**passed**" in editor.hover(MD, "## bell")
     assert cli("check").output == "ok: 3 tests checked, 1 pending\n"
+
+
+def test_a_word_that_is_spelt_like_the_test_is_left_to_other_servers(start):
+    editor = start()
+    editor.replace(C, "close_port();", "foo(argc);")
+    editor.replace(MD, "Check the port.", "Check the foo.")
+    for name, text in ((C, "foo("), (C, "argc"), (PY, "any_target"), (MD, "foo."), (MD, "mtu")):
+        place = editor.at(name, text)
+        assert editor.ask("text_document_prepare_rename", types.PrepareRenameParams(*place)) is None
+        assert editor.ask("text_document_rename", types.RenameParams(*place, "new")) is None
+    assert editor.definition(C, "foo(") == []
+
+
+def test_a_finding_at_the_end_of_a_file_lies_inside_it(start):
+    editor = start()
+    editor.type(YAML, "variants: [🔔, ")
+    assert [name for name, *_ in editor.findings()] == [YAML]
+    assert editor.client.diagnostics[uri(YAML)][0].range.end == types.Position(0, 15)
 
 
 def test_an_action_that_cannot_be_done_says_why(start):
