@@ -29,14 +29,16 @@ def same_text(markdown: str, code: str, spell: Spell = str) -> bool:
     """
     if spell(markdown) == code:
         return True
-    wanted = markdown_readings(markdown, spell)
-    if wanted & code_readings(code, spell):
-        return True
-    if "`" not in markdown:
-        return False
-    from scenario.spec.markdown.inline import protect_spans
+    forms = [code]
+    if "`" in markdown:
+        from scenario.spec.markdown.inline import code_spans, protected
 
-    return bool(wanted & code_readings(protect_spans(code, markdown), spell))
+        spans, seen = code_spans(markdown), _visible(code)
+        if not all(_stands_in(seen, _visible(span)) for span in spans):
+            return False
+        forms.append(protected(code, spans))
+    wanted = markdown_readings(markdown, spell)
+    return any(wanted & code_readings(form, spell) for form in forms)
 
 
 def markdown_readings(markdown: str, spell: Spell = str) -> set[str]:
@@ -53,6 +55,17 @@ def rendered(text: str) -> str:
     """What a reader sees of a text. Marks that may be more than decoration stay, as in a*b*c."""
     forms = _forms(text)
     return _finished(forms[1], str) if forms else _visible(text)
+
+
+def bare_words(markdown: str) -> list[str]:
+    """The words that a reader sees, less the punctuation and the bullets that lay them out."""
+    words = (word.lstrip("(").rstrip("):;,.") for word in rendered(markdown).split())
+    return [word for word in words if word not in ("", "-")]
+
+
+def _stands_in(code: str, span: str) -> bool:
+    """Whether the code has a span letter for letter, and with no backslash that escapes it."""
+    return code.count(span) > code.count(f"\\{span}") or (span[:1].isalnum() and span in code)
 
 
 @lru_cache(maxsize=4096)

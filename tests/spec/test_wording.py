@@ -65,6 +65,11 @@ def test_texts_that_differ(markdown, code):
     assert not same_text(code, markdown, in_c)
 
 
+@pytest.mark.parametrize(("span", "code"), [("a.b", r"a\.b"), ("a*", r"a\*"), ("$x", r"\$x")])
+def test_a_backslash_counts_against_a_code_span(span, code):
+    assert not same_text(f"Match `{span}`.", f"Match {code}.", in_c)
+
+
 def test_no_letter_digit_or_operator_can_change_unseen():
     chance = random.Random(1)
     words = ["a", "2", "*", "**", "_", "`", "\\", "<", ">", "&", "[", "]", "-", ".", " ", " ", " "]

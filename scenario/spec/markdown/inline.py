@@ -43,9 +43,15 @@ def forms_of(text: str) -> Forms:
     return Forms("".join(marked), without("emphasis"), without("emphasis", "link"))
 
 
-def protect_spans(code: str, markdown: str) -> str:
+def code_spans(markdown: str) -> list[str]:
+    """What a text has in backticks, the longest first."""
+    spans = {token.content for token in _tokens(markdown) if token.type == "code_inline"}
+    return sorted(spans, key=lambda span: (-len(span), span))
+
+
+def protected(code: str, spans: list[str]) -> str:
     """The code's text, in which whatever the markdown has in backticks is no longer markup."""
-    for span in {token.content for token in _tokens(markdown) if token.type == "code_inline"}:
+    for span in spans:
         code = code.replace(span, span.translate(_PROTECT))
     return code
 
