@@ -1,7 +1,7 @@
 """The other way of `sync`: the markdown's steps and fields from those of an implementation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from scenario.authoring.changes import Change
 from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.core.findings import Finding
 from scenario.languages import language_of
-from scenario.languages.interface import Language, Outline, Source
+from scenario.languages.interface import Outline, Source
 from scenario.spec.field_changes import field_changes
 from scenario.spec.markdown.blocks import parse_blocks
 from scenario.spec.markdown.document import page_of
@@ -18,7 +18,7 @@ from scenario.spec.markdown.field_editing import field_edits
 from scenario.spec.markdown.step_editing import step_edit
 from scenario.spec.markdown.tree import Document
 from scenario.spec.model import Pair, Row, Spec, flatten
-from scenario.spec.wording import same_text
+from scenario.spec.wording import Spell, same_text
 from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
 from scenario.suite.implementations import source_of_test
@@ -83,11 +83,13 @@ class _Draft:
                 if pairs := drifted_pairs(wanted_rows(self.fields, path), outline):
                     readings = outline.readings
                     places = {id(row): n for rows in readings for n, row in enumerate(rows)}
-                    return self._in_code_order(pairs, places, language_of(path.suffix))
+                    spell = partial(language_of(path.suffix).spell, spec=self.fields)
+                    as_markdown = partial(_as_markdown, spell, outline.unspell)
+                    return self._in_code_order(pairs, places, as_markdown)
         return []
 
     def _in_code_order(
-        self, pairs: list[Pair], places: dict[int, int], language: Language
+        self, pairs: list[Pair], places: dict[int, int], as_markdown: Callable[[str, str], str]
     ) -> list[Pair]:
         written = {row.line: row for row in self.old}
         ranked, place = [], -1
@@ -100,20 +102,9 @@ class _Draft:
             if old and spelt and spelt.text == code.text:
                 text = old.text
             else:
-                text = self._as_markdown(code.text, old.text if old else "", language)
+                text = as_markdown(code.text, old.text if old else "")
             ranked.append((places[id(code)], Pair(Row(text, code.depth, 0), old)))
         return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
-
-    def _as_markdown(self, text: str, before: str, language: Language) -> str:
-        """Give a step's text as markdown. Words that it had before keep their markup."""
-        spell = partial(language.spell, spec=self.fields)
-        unspell = partial(language.unspell, spec=self.fields)
-        written = {spell(word): word for word in re.findall(r"(?:`[^`]*`|\S)+", before)}
-        marked = [re.escape(own) for own in written if own and re.search("[`*_<]", written[own])]
-        pieces = re.split(rf"(?<!\S)({'|'.join(marked)})(?!\S)", text) if marked else [text]
-        words = (written[one] if n % 2 else unspell(one.strip()) for n, one in enumerate(pieces))
-        merged, plain = " ".join(filter(None, words)), unspell(text)
-        return merged if spell(merged) == text or same_text(merged, plain) else plain
 
     def edits(self, editor: DocumentEditor) -> Iterator[LineEdit]:
         yield from field_edits(editor, self.spec, self.fields)
@@ -139,6 +130,16 @@ class _Draft:
             cause = "its variants or files do not agree on the steps"
         message = f"{cause}; {self.test.name} is left unchanged"
         return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)
+
+
+def _as_markdown(spell: Spell, unspell: Spell, text: str, before: str) -> str:
+    """Give a step's text as markdown. Words that it had before keep their markup."""
+    written = {spell(word): word for word in re.findall(r"(?:`[^`]*`|\S)+", before)}
+    marked = [re.escape(own) for own in written if own and re.search("[`*_<]", written[own])]
+    pieces = re.split(rf"(?<!\S)({'|'.join(marked)})(?!\S)", text) if marked else [text]
+    words = (written[one] if n % 2 else unspell(one.strip()) for n, one in enumerate(pieces))
+    merged, plain = " ".join(filter(None, words)), unspell(text)
+    return merged if spell(merged) == text or same_text(merged, plain) else plain
 
 
 def _whole(outline: Outline) -> Outline:

@@ -138,18 +138,18 @@ def _other_values(test: Test, parameter: Parameter, runs: Runs) -> Iterator[Find
         yield Finding("parameter-values", message, *where, "warning", test.reference, there)
 
 
-def _meaning(text: str) -> str | float:
-    """Reduce a value to what it means: `true` is `TRUE`, `0x10` is `16`, and `"a"` is `a`."""
+def _meaning(text: str) -> str:
+    """Reduce a value to what it means: `true` is `TRUE`, `0x10` is `16`, and `"a"` is `a`.
+
+    Other numbers stay as they are written: TE reads `010` as eight, and `1.10` may be a version.
+    """
     text = text.strip("\"'").removesuffix("()")
-    if text[:1] in "+-.0123456789":
-        with suppress(ValueError):
-            return int(text, 0)
-        with suppress(ValueError):
-            return float(text)
+    if re.fullmatch(r"-?0[xX][0-9a-fA-F]{1,32}", text):
+        return str(int(text, 16))
     return text.upper() if text.lower() in ("true", "false") else text
 
 
-def _some(values: dict[str | float, str], odd: list[str]) -> str:
+def _some(values: dict[str, str], odd: list[str]) -> str:
     """Name values. Of many, name those that the other side lacks first."""
     texts = [*values.values()]
     if len(texts) > _SHOWN:

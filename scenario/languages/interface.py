@@ -143,10 +143,6 @@ class Language(ABC):
         """Give the text that a markdown step has in this language."""
         return text
 
-    def unspell(self, text: str, spec: Spec) -> str:
-        """Give the markdown for a step's text, which `check` takes for the same words."""
-        return text
-
     def step_literal(self, path: StepPath) -> str:
         """Write the last step of a path, already spelt, as it stands after `step_opening`."""
         return path[-1]

@@ -7,9 +7,9 @@ from scenario.languages.c.definitions import Definition
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
 from scenario.languages.c.lexer import Code, Span, span_at
 
-# More dashes than these, or dashes at the end too, make a ruler.
-_OPENING = re.compile(rb"/\*(?:(-{1,8})\s|\*[\s*]*+-#\s)")
-_RULER_END = re.compile(rb"-[\s*]*\*/\Z")
+# More dashes than these, or a run of them at the end too, make a ruler.
+_OPENING = re.compile(rb"/\*(?:(-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")
+_RULER_END = re.compile(rb"-\s?-[\s*]*\*/\Z")
 _TEXT_FOLLOWS = re.compile(rb"/\*-+[ \t]+\S")
 
 
@@ -20,9 +20,10 @@ def step_comments(code: Code, definitions: list[Definition]) -> Iterator[Span]:
         span = code.comment_at(opening.start())
         if not span or span[0] != opening.start() or _RULER_END.search(code.data, *span):
             continue
-        # Outside a function, a doxygen comment is about something else, and a licence opens with
-        # the dash on a line of its own.
-        if span_at(bodies, span[0]) or _TEXT_FOLLOWS.match(code.data, span[0]):
+        # Outside a function, a doxygen comment is about something else, a licence opens with the
+        # dash on a line of its own, and a title stands between two dashes.
+        is_title = code.data.endswith(b"-*/", *span)
+        if span_at(bodies, span[0]) or (_TEXT_FOLLOWS.match(code.data, span[0]) and not is_title):
             yield span
 
 

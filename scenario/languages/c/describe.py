@@ -25,6 +25,7 @@ from scenario.languages.c.parameters import (
 )
 from scenario.languages.c.steps import trail_of
 from scenario.languages.c.unspelling import title_of, unspell
+from scenario.languages.interface import Outline
 from scenario.spec.model import Note, Parameter, Row, Spec, nest
 
 # Commands about the file or about doxygen's pages, and not about what the test does.
@@ -32,10 +33,10 @@ _OF_THE_FILE = frozenset(
     ("addtogroup", "author", "authors", "copyright", "date", "endpage", "file", "grouporder")
 ) | {"ingroup", "run_name"}
 _UNTITLED = ("", "brief", "short", "details", "note", "remark", "remarks", "objective", "{", "}")
-_LEGAL = re.compile(r"(?i)copyright\b.*\d{4}|SPDX-License|\$Id")
+_LEGAL = re.compile(r"(?i)copyright\W*(?:c\W+)?\d{4}|(?:©|\(c\)).*\d{4}|SPDX-License|\$Id")
 
 
-def described(code: Code, header: Header, rows: tuple[Row, ...]) -> Spec:
+def described(code: Code, header: Header, outline: Outline) -> Spec:
     """Give all that a test says of itself, with every text as markdown."""
     notes = _notes(header)
     summary, objective, type_ = (
@@ -52,7 +53,7 @@ def described(code: Code, header: Header, rows: tuple[Row, ...]) -> Spec:
         type=type_,
         notes=tuple(note for _, note in notes if note.text not in (summary, objective)),
         parameters=tuple(map(HeaderParameter.as_markdown, _parameters(code, header))),
-        steps=nest(_steps(code, rows)),
+        steps=nest(_steps(code, outline)),
         group=header.group.text if header.group else "",
     )
 
@@ -125,13 +126,13 @@ def _parameters(code: Code, header: Header) -> Iterable[HeaderParameter]:
     return found.values()
 
 
-def _steps(code: Code, rows: tuple[Row, ...]) -> Iterator[Row]:
+def _steps(code: Code, outline: Outline) -> Iterator[Row]:
     """Give the rows in markdown. A sub-step does not repeat a condition of its parent."""
-    above: list[list[str]] = []
+    rows, above = outline.rows, list[list[str]]()
     for row, phrases in zip(rows, conditions_of(code, [*map(trail_of, rows)]), strict=True):
         notes = [note for note in map(markdown_note, row.notes) if note.text]
         del above[row.depth - 1 :]
         if own := [phrase for phrase in phrases if not any(phrase in known for known in above)]:
             notes.append(Note(sentence_of(own)))
         above.append(phrases)
-        yield Row(unspell(row.text), row.depth, row.line, tuple(notes))
+        yield Row(outline.unspell(row.text), row.depth, row.line, tuple(notes))

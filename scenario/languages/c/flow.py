@@ -15,6 +15,11 @@ _LABEL = re.compile(rb"[;{}]\s*+(?:case\b[^:;{}]*+|\w++\s*+):")
 _LABEL_FOLLOWS = re.compile(rb"[^;{}]{0,200}+;\s*+\w++\s*+:")
 _GUARD_OF_SYNC = re.compile(rb"return 1;\s*/\* TODO\(scenario\)")
 _ALWAYS = re.compile(rb"if\s*\(\s*(?:[1-9]\d*|TRUE|true)\s*\)")
+_NEVER = re.compile(rb"if(?<!\wif)\s*+\(\s*+(?:0|FALSE|false)\s*+\)")
+_PLAINLY_SUCCEEDS = re.compile(
+    rb"(?:(?!\b(?:if|for|while|switch|break|goto|TEST_SUCCESS)\b).)*+TEST_SUCCESS\b"
+    rb"[\s;}]*+(?:while\s*+\(0\)[\s;]*+)?"
+)
 _BREAK = re.compile(rb"\b(?:break|continue)\b")
 _JUMP = re.compile(rb"\b(?:return|goto)\b")
 _CALL = re.compile(rb"\w+\s*\(")
@@ -32,23 +37,34 @@ def _between(offsets: list[int], start: int, end: int) -> list[int]:
 
 
 class DeadCode:
-    """Finds the code after an unconditional TEST_SUCCESS or jump, up to the next label."""
+    """Finds the code after an unconditional end or jump, or under `if (0)`, up to any label."""
 
     def __init__(self, code: Code, definitions: list[Definition]) -> None:
         self._code = code
         successes = _places_of(code, [_SUCCESS])
         finishers = [body.name for body in definitions if self._always_succeeds(body, successes)]
-        self._exits = sorted(successes + _places_of(code, [b"return", b"goto", *finishers]))
+        finishers += (
+            macro.name
+            for macro in macros_in(code)
+            if _SUCCESS in macro.macro_text and _PLAINLY_SUCCEEDS.fullmatch(macro.macro_text)
+        )
+        exits = [at for at in mentions(b"exit", code.masked) if _CALL.match(code.masked, at)]
+        self._exits = sorted(successes + exits + _places_of(code, [b"return", b"goto", *finishers]))
 
     def alive(self, body: Definition, offsets: list[int]) -> list[int]:
         """Drop the dead ones from some sorted places. A body is parsed only if any may be dead."""
         if not offsets or not body.is_function:
             return offsets
         exits = list(filter(self._may_cut_off, _between(self._exits, body.start, offsets[-1])))
-        if not exits:
+        masked, dead = self._code.masked, list[Span]()
+        for head in _NEVER.finditer(masked, body.start, offsets[-1]):
+            branch = body_at(self._code, head.end(), ())
+            label = _LABEL.search(masked, branch.start, branch.end)
+            dead.append((head.end(), label.start() + 1 if label else branch.end))
+        if exits:
+            self._leaves(body_at(self._code, body.start, exits), set(exits), dead)
+        if not dead:
             return offsets
-        dead: list[Span] = []
-        self._leaves(body_at(self._code, body.start, exits), set(exits), dead)
         dead = joined(dead)
         return [at for at in offsets if not span_at(dead, at)]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position
@@ -16,7 +17,7 @@ from scenario.languages.c.unspelling import decoded, unspell
 from scenario.languages.c.writing import header_text
 from scenario.spec.field_changes import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value, collapse
-from scenario.spec.wording import rendered
+from scenario.spec.wording import bare_words
 
 _TEST_NAME = re.compile(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
 
@@ -77,11 +78,16 @@ def wrong_test_name(code: Code, reference: str) -> Iterator[Finding]:
         if literals and literals.rstrip() != b'"%s"' % reference.encode(errors="replace"):
             with suppress(ValueError):
                 name = text_of(lex(literals, code.path), 0, len(literals))
-                # It may be bare, or count from a root above ours.
-                if name != code.path.stem and not f"/{name}".endswith(f"/{reference}"):
+                if not _is_own_name(name, code.path, reference):
                     message = f'TE_TEST_NAME is "{name}", but the test is "{reference}"'
                     line = code.line_at(offset)
                     yield Finding("header-drift", message, code.path, line, "warning")
+
+
+def _is_own_name(name: str, path: Path, reference: str) -> bool:
+    """Whether a name is bare, as TE's own default is, or counts from our root or one above it."""
+    is_long_enough = name == path.stem or len(name) >= len(reference)
+    return is_long_enough and path.as_posix().endswith(f"/{name}.c")
 
 
 def as_in_header(code: Code, header: Header, spec: Spec, group: str) -> Spec:
@@ -125,7 +131,6 @@ def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]
         is_bare = one.name in undescribed and not (one.description or one.values)
         is_excused = one.name in lacked and (is_bare or one.name in documented)
         (excused if is_excused else compared).append(one)
-    lists_values = any(parameter.values for parameter in header.parameters)
     found = [Parameter(parameter.name) for parameter in header.parameters]
     said = []
     for parameter, partner in zip(header.parameters, partners_in(compared, found), strict=True):
@@ -139,8 +144,7 @@ def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]
             said.append(own)
             continue
         description = _settled(own.description, parameter.description, spec)
-        values = _values(parameter, own, spec) if lists_values else own.values
-        said.append(Parameter(parameter.name, description, values, own.line))
+        said.append(Parameter(parameter.name, description, _values(parameter, own, spec), own.line))
     return (*said, *excused)
 
 
@@ -151,14 +155,11 @@ def _is_as_generated(parameter: HeaderParameter, own: Parameter, spec: Spec) -> 
 
 def _is_in_words(parameter: HeaderParameter, own: Parameter) -> bool:
     """Whether a list that reads as part of the description has just the markdown's values."""
-
-    def words(markdown: str) -> list[str]:
-        return [word for piece in rendered(markdown).split() if (word := piece.strip("():;,."))]
-
     if parameter.values or not own.values or parameter.name != own.name:
         return False
     listed = (f"`{text}` {comment}" for text, comment in own.values)
-    return words(unspell(parameter.description)) == words(" ".join([own.description, *listed]))
+    wanted = " ".join([own.description, *listed])
+    return bare_words(unspell(parameter.description)) == bare_words(wanted)
 
 
 def _values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tuple[Value, ...]:

@@ -14,7 +14,7 @@ from scenario.languages.c.literals import text_of
 from scenario.languages.c.spelling import spell
 from scenario.languages.c.unspelling import unspell
 from scenario.spec.model import Parameter, Spec
-from scenario.spec.wording import rendered
+from scenario.spec.wording import bare_words
 
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
@@ -27,6 +27,7 @@ _GETTER = re.compile(
     re.VERBOSE,
 )
 _BY_NAME = re.compile(rb'test_(?:get|find)_\w*param\w*\s*\(\s*argc\s*,\s*argv\s*,\s*(" *")\s*[,)]')
+_MACRO_HEAD = re.compile(rb"\s*(\w+)\(\s*(\w+)")
 _HANDED_ON = re.compile(rb"argc\s*,\s*&?argv\b")
 _MAIN = re.compile(rb"\bmain\s*\(\s*\Z")
 # A macro of the suite's own, such as GET_COMMON_PARAMS, whose text is in some header.
@@ -70,6 +71,11 @@ def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Findi
 def fetched(code: Code) -> dict[str, int]:
     """Find the parameters that a file fetches by name, each with the offset of a fetch."""
     found = {getter[1].decode(): getter.start() for getter in _GETTER.finditer(code.masked)}
+    for _, macro in code.defines:  # a getter of the file's own, which hands its argument on
+        head = _MACRO_HEAD.match(macro) if b"TEST_" in macro else None
+        if head and head[2] in _GETTER.findall(macro, head.end()):
+            for use in re.finditer(rb"\b%b\s*\(\s*([A-Za-z_]\w*)\s*[,)]" % head[1], code.masked):
+                found.setdefault(use[1].decode(), use.start())
     for call in _BY_NAME.finditer(code.masked):
         with suppress(ValueError):
             found.setdefault(text_of(code, *call.span(1)), call.start())
@@ -110,9 +116,7 @@ def other_documentation(
     with suppress(ValueError):
         found = " ".join(documented_lines(code, bracket))
         wanted = " ".join(documentation(parameter, spec))
-        if found != wanted and _letters(found) not in map(
-            _letters, (wanted, parameter.description)
-        ):
+        if found != wanted and _words(found) != _words(wanted):
             message = f'TEST_PARAM_DOC of {parameter.name} says "{found}", the markdown "{wanted}"'
             call = Position(code.path, code.line_at(bracket))
             yield Finding.at(
@@ -124,8 +128,8 @@ def other_documentation(
             )
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"\W", "", rendered(unspell(text)))
+def _words(text: str) -> list[str]:
+    return bare_words(unspell(text))
 
 
 def _may_use(name: str, code: Code) -> bool:

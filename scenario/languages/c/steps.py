@@ -12,9 +12,10 @@ from scenario.languages.c.flow import DeadCode
 from scenario.languages.c.header import Header, listed_steps
 from scenario.languages.c.lexer import Code, Span, span_at
 from scenario.languages.c.macros import INFO, POP, MacroCall, calls_in, level_after
-from scenario.languages.c.unspelling import unspell
+from scenario.languages.c.unspelling import unspell, unspell_string
 from scenario.languages.interface import Outline
 from scenario.spec.model import Row
+from scenario.spec.wording import Spell
 
 Stop = tuple[MacroCall | Span, Trail]  # a macro or a comment, and the way to it
 
@@ -75,7 +76,16 @@ def outline_of(
     elif listed and comments:
         readings.append(_nested(listed))
     from_list = bool(listed) and not has_macros
-    return Outline(readings[0], line, "", tuple(readings[1:]), from_list, unspell=unspell)
+    as_markdown = _unspelling(marks.values())
+    return Outline(readings[0], line, "", tuple(readings[1:]), from_list, unspell=as_markdown)
+
+
+def _unspelling(marks: Iterable[MacroCall | Span]) -> Spell:
+    """Give the way to unspell a file's steps, whether they are strings or comments."""
+    strings = {mark.text for mark in marks if isinstance(mark, MacroCall) and "\\" in mark.text}
+    if not strings:
+        return unspell
+    return lambda text: unspell_string(text) if text in strings else unspell(text)
 
 
 def _trails(

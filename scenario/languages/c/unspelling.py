@@ -40,10 +40,12 @@ TITLES = {
     "sideeffect": "Side effects",
     "todo": "To do",
 }
-_SPECIAL = re.compile(r"[@\\<`*_&~\]]")
+_BACKSLASH = "\ufdd8"  # stands in for one that opens no command; no text has this code point
+_SPECIAL = re.compile(rf"[@\\{_BACKSLASH}<`*_&~\]]")
 # Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
 _MARKUP = re.compile(
-    r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|\\[^\w\s]|`|~~|\]\(|\[\^"
+    r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
+    rf"|[\\{_BACKSLASH}][^\w\s]"
 )
 _ENTITY = re.compile(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
 # The backslash that keeps /*, */ and ??/ from acting in a comment.
@@ -70,6 +72,11 @@ def unspell(text: str) -> str:
         first, space, rest = text.partition(" ")
         return code_span(first) + space + rest
     return text
+
+
+def unspell_string(text: str) -> str:
+    """Unspell the text of a C string, in which a backslash is itself and opens no command."""
+    return unspell(text.replace("\\", _BACKSLASH)).replace(_BACKSLASH, "\\")
 
 
 def marked_words(text: str) -> dict[str, str]:

@@ -18,6 +18,7 @@ _CAPITAL = re.compile(r"[A-H][.)]\s")
 _OUTLINE = re.compile(r"(\d{1,2})(?:\.\d{1,2})+[.)]?\s+(?![a-z]|[kMG][A-Za-z]?(?:bps|Hz|B)\b)")
 _BOLD_LABEL = re.compile(r"(\*\*|__)[^*_]+(?::\1|\1:)$")
 _PLAIN_WORD = re.compile(r"[a-z]+ |`")  # how most wrapped lines begin
+_FIRST_WORD = re.compile(r"(?:`[^`]*`|\S)*")
 _NO_ITEM = "this line looks like an item but is none"
 _WRAPPED_PAST = 70  # a line this long may have been broken only to fit
 
@@ -51,7 +52,8 @@ def lost_item(paragraph: Block, is_parameter: bool) -> tuple[str, int] | None:
 def _remedy(text: str, above: str, outdented: bool, number: str | None) -> str:
     """What to do about a line that looks like an item. Wrapped prose, such as "1500.", does not."""
     after_sentence = not above or above.endswith((".", ":"))
-    on_purpose = after_sentence or len(above) < _WRAPPED_PAST
+    unfitting = 0 if outdented else len(_FIRST_WORD.findall(text)[0])  # a formatter indents
+    on_purpose = after_sentence or len(above) + unfitting < _WRAPPED_PAST
     outline = _OUTLINE.match(text)
     if _WITH_ODD_SPACE.match(text):
         return _NO_ITEM

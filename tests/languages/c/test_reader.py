@@ -177,9 +177,16 @@ UNREACHED = {
     "after a return": "return 0; {}",
     "jumped over": "goto cleanup; {} cleanup: f();",
     "after a helper that succeeds": "finish(); {}",
+    "after a macro that succeeds": "DONE(x); {}",
+    "after exit()": "exit(0); {}",
+    "under if (0)": "if (0) {{ f(); {} }}",
     "before the label": "TEST_SUCCESS; x = y ? z : 0; {} cleanup: f();",
 }
 REACHED = {
+    "in the else of if (0)": "if (0) f(); else {{ {} }}",
+    "after a label under if (0)": "if (0) {{ f(); again: f(); {} }}",
+    "after a macro that may succeed": "DONE_IF(x); {}",
+    "after a variable named exit": "exit = 1; {}",
     "after a label": "TEST_SUCCESS; cleanup: {}",
     "after a later label": "TEST_SUCCESS; f(); again: f(); {}",
     "after a label in a block": "{{ TEST_SUCCESS; again: f(); }} {}",
@@ -196,6 +203,8 @@ REACHED = {
     "after the guard of sync": "return 1; /* TODO(scenario): delete this line. */ {}",
 }
 FINISHING = "void finish() { f(); TEST_SUCCESS; }\nvoid may_finish() { if (x) TEST_SUCCESS; }\n"
+FINISHING += "#define DONE(x) do { f(x); TEST_SUCCESS; } while (0)\n"
+FINISHING += "#define DONE_IF(x) do { if (x) TEST_SUCCESS; } while (0)\n"
 
 
 @pytest.mark.parametrize("step", [B, "/*- b */ f();", "helper();"])
