@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -87,7 +88,7 @@ class ActionReader:
 
     def _source(self, table: Table) -> SourceLine:
         path = str(table.origin.path).removeprefix(self._root).replace(os.sep, "/")
-        return path, table.origin.line
+        return sys.intern(path), table.origin.line
 
 
 def _plain(table: Mapping[str, object]) -> dict[str, object]:
