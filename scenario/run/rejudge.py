@@ -55,7 +55,7 @@ def rejudge(
         cases.append(_case(planner, test, old, [olds[at].source.path for at in old.setups]))
     cases += (_of_setup(planner, setups.get(old.source.path), old) for old in stored.setups)
     plan = Plan([], stored.project, stored.pinned, stored.labels).with_cases(cases)
-    recorder = Recorder(store, suite.root, plan, announce, rejudges=stored.id, keep_steps=True)
+    recorder = Recorder(store, suite.root, plan, announce, rejudges=stored.id)
     replays = [pair for pair in zip(plan.cases, olds, strict=True) if pair[0].job]
     replays.sort(key=lambda pair: pair[1].role == "case")  # the setups first
     host = Host(partial(_replay, replays), masker_for(cases), record_step=recorder.record_step)
