@@ -40,6 +40,10 @@ class LiveView:
                 self._timer.daemon = True
                 self._timer.start()
 
+    def mask_with(self, masker: Masker) -> None:
+        with self._lock:
+            self._transcriber.mask_with(masker)
+
     def flush(self) -> None:
         with self._lock:
             run, self._unfinished = self._unfinished, []

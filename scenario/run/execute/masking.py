@@ -48,6 +48,10 @@ class Masker:
     def __bool__(self) -> bool:
         return bool(self._patterns)
 
+    def with_secrets(self, secrets: Iterable[str]) -> "Masker":
+        """Give a masker that finds these too."""
+        return self if (more := self.secrets.union(secrets)) == self.secrets else Masker(more)
+
     def spans(self, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:
         """Find where secrets lie, in order and apart.
 

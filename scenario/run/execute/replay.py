@@ -58,6 +58,9 @@ class Replay:
         )
         return Answer(raw, reply, replayed=True)
 
+    def mask_with(self, masker: Masker) -> None:
+        self._masker = masker
+
     def fetch(self, path: str) -> Attachment:
         name = self._masker.text(path)
         if not (file := next((file for file in self._files if file.name == name), None)):

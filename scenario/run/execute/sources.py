@@ -1,6 +1,6 @@
 """Where a procedure's replies come from, and the one source that is a bench."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -37,6 +37,9 @@ class ReplySource(Protocol):
     is_stored: bool
     alarm: str  # why the case fails whatever else happens: a device said what `fail_on` names
 
+    def mask_with(self, masker: Masker) -> None:
+        """Use this masker from now on, as the case has captured a part of a secret."""
+
     def fetch(self, path: str) -> Attachment:
         """Get a file from the bench, or raise BenchError."""
 
@@ -58,11 +61,17 @@ def needs_bench(reason: str) -> str:
 
 
 class Live:
-    """Gets replies from a bench. With `keeps`, what the case opens and starts outlives it."""
+    """Gets replies from a bench. With `keeps`, what the case opens and starts outlives it.
+
+    `tell` is given each new masker, for what is shown of the ports outside this case's result.
+    """
 
     is_stored = False
 
-    def __init__(self, driver: Driver, masker: Masker, keeps: bool = False) -> None:
+    def __init__(
+        self, driver: Driver, masker: Masker, tell: Callable[[Masker], None], keeps: bool
+    ) -> None:
+        self._tell = tell
         self.alarm = ""
         self._driver, self._masker, self._keeps = driver, masker, keeps
         self._transcriber = Transcriber(masker)
@@ -95,6 +104,11 @@ class Live:
             raw = replace(raw, failure=self.alarm)
             record = record._replace(timed_out=False, failure=self.alarm)
         return Answer(raw, record)
+
+    def mask_with(self, masker: Masker) -> None:
+        self._masker = masker
+        self._transcriber.mask_with(masker)
+        self._tell(masker)
 
     def transcript(self) -> tuple[Traffic, ...]:
         return self._transcriber.take()

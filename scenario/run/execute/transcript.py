@@ -52,6 +52,9 @@ class Transcriber:
         self._waiting: list[Traffic] = []
         self._context: dict[tuple[str, bool], bytes] = {}  # the end of what each stream has given
 
+    def mask_with(self, masker: Masker) -> None:
+        self._masker = masker
+
     def speaks(self, port: str, binary: bool) -> None:
         """Note how a port's traffic is to be shown from now on."""
         self._binary[port] = binary

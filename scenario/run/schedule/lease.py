@@ -1,5 +1,6 @@
 """The bench and the store, as they are lent to one case."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, cast
 
@@ -8,6 +9,7 @@ from scenario.bench.requests import Request
 from scenario.bench.requests.open_serial import OpenSerial
 from scenario.results.record import Result
 from scenario.run.execute.case import Ready, carry_out
+from scenario.run.execute.masking import Masker
 from scenario.run.execute.sources import Live
 from scenario.run.model import Program, StepEnded
 from scenario.run.python.open_files import files_written
@@ -32,8 +34,12 @@ class Lease:
         """Whether the case went wrong with a timeout, and no byte was received in all of it."""
         return self._timed_out and not self._heard and self.result.outcome in ("failed", "error")
 
-    def carry_out(self) -> None:
-        source = Live(cast(Driver, self), self._ready.masker, keeps=self.result.role == "setup")
+    def carry_out(self, tell: Callable[[Masker], None]) -> None:
+        """`tell` is given each masker that the case comes to need."""
+        tell(self._ready.masker)
+        source = Live(
+            cast(Driver, self), self._ready.masker, tell, keeps=self.result.role == "setup"
+        )
         is_python = isinstance(self._ready.job.variant.body, Program)
         try:
             with files_written() if is_python else nullcontext():

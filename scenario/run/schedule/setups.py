@@ -1,7 +1,7 @@
 """The package setups that one bench holds, and the way from them to those of the next case."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.run.execute.case import Ready
@@ -14,6 +14,9 @@ from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.lease import Lease
 from scenario.run.schedule.work_queue import Desk
 
+if TYPE_CHECKING:
+    from scenario.run.execute.live_view import LiveView
+
 
 class _Held(NamedTuple):
     setup: Setup
@@ -24,7 +27,10 @@ class _Held(NamedTuple):
 class HeldSetups:
     """A stack, with the outermost package at the bottom."""
 
-    def __init__(self, bench: Bench, driver: Driver, desk: Desk, masker: Masker) -> None:
+    def __init__(
+        self, bench: Bench, driver: Driver, desk: Desk, masker: Masker, view: "LiveView | None"
+    ) -> None:
+        self._view = view
         self._bench, self._driver, self._desk, self._masker = bench, driver, desk, masker
         self._parameters = bench_parameters(bench.parameters)
         self._held: list[_Held] = []
@@ -75,7 +81,7 @@ class HeldSetups:
         ready, position = self._ready(setup.opening), self._desk.add(setup.opening.planned)
         lease, heritage = Lease(ready, position, self._driver, self._desk), self._heritage
         if ready.result.cause != "unfinished":  # it cannot begin, so there is nothing to undo
-            lease.carry_out()
+            lease.carry_out(self._learn_secrets)
         else:
             # Stored at once, as an error until it has run: that is what a killed run then shows.
             teardown = self._desk.add(setup.closing.planned) if setup.closing else -1
@@ -96,9 +102,15 @@ class HeldSetups:
             self._carry_out(Lease(self._ready(setup.closing), position, self._driver, self._desk))
 
     def _carry_out(self, lease: Lease) -> Lease:
-        lease.carry_out()
+        lease.carry_out(self._learn_secrets)
         self._spoilt |= lease.result.outcome not in ("passed", "skipped")
         return lease
+
+    def _learn_secrets(self, masker: Masker) -> None:
+        """Mask between the cases, and in the live view, all that any of them has masked."""
+        self._masker = self._masker.with_secrets(masker.secrets)
+        if self._view:
+            self._view.mask_with(self._masker)
 
     def _listen(self) -> None:
         """Draw a line under what the kept ports have said, so that it answers nothing."""

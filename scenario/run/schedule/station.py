@@ -57,7 +57,7 @@ class Station:
 
     def _connect(self) -> HeldSetups | None:
         """Connect and lock. None if the others do all the work while another run has this bench."""
-        bench, told = self._bench, ""
+        bench, told, view = self._bench, "", None
         driver = self._connection.enter_context(bench.connect(self._shift.root, never_interrupt))
         while bench.holder and (other := driver.lock(bench.name, bench.holder)):
             if other != told:
@@ -71,7 +71,7 @@ class Station:
 
             driver.follow(view := LiveView(self._shift.masker, bench.name))
             self._connection.callback(view.flush)
-        return HeldSetups(bench, driver, self._desk, self._shift.masker)
+        return HeldSetups(bench, driver, self._desk, self._shift.masker, view)
 
     def _learn_from(self, lease: Lease) -> None:
         """Act on what a case, or a setup that went wrong, has shown of the bench."""

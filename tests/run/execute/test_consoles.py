@@ -241,6 +241,21 @@ def test_live_prints_masked_lines_while_the_step_goes_on(
     assert not any(SECRET[at : at + 3] in shown for at in range(len(SECRET) - 2))
 
 
+@pytest.mark.parametrize("in_setup", [False, True])
+def test_a_captured_part_of_a_secret_is_masked_on_the_wire(tree, board, monkeypatch, in_setup):
+    monkeypatch.setenv("KEY", SECRET)
+    taking = shell("echo $KEY") | {"capture": {"PIN": {"extractor": "reply.text[7:12]"}}}
+    steps = PROMPTED, console("unlock $PIN", expect("text", "equals", "open"))
+    files = {"a.yaml": case(taking, *steps)}
+    if in_setup:
+        files = {"package.yaml": json.dumps({"setup": [taking]}), "a.yaml": case(*steps)}
+    tree(files | {"projects/p.yaml": "parameters: {KEY: {env: KEY}}"})
+    command = [SCENARIO, "run", "--live", "--project=p", on(board())]
+    output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    assert output.count("< unlock *****\n") == 2, output
+    assert SECRET[7:12] not in output
+
+
 def test_the_verdict_and_the_masking_are_the_same_in_any_pieces(tree, run, device, monkeypatch):
     """The cuts fall inside escapes, characters, echoes, prompts and the secret."""
     secret = SECRET.encode()
