@@ -5,10 +5,11 @@ import time
 from collections.abc import Sequence
 
 from scenario.bench.conversation.echo import Echo, visible
+from scenario.bench.conversation.endings import PATTERN_REACH
 from scenario.bench.screen import Screen, characters
 
-_REACH = 2048  # bytes; a match may begin this far before the line in which it ends
-_MOST_BYTES = 2**16
+_QUICK_REACH = 2048  # bytes; a match that begins further back waits for the next full search
+_MOST_BYTES = 8 * PATTERN_REACH
 _LINE_PATIENCE = 0.25  # seconds of silence after which an unfinished line is judged as it stands
 
 
@@ -38,6 +39,8 @@ class Alarm:
         if not self._echo:
             self._search(screen.text.rfind(b"\n", self._searched) + 1)
             if len(screen.raw) > _MOST_BYTES:
+                is_long = len(screen.text) - self._searched > _QUICK_REACH
+                self._search(len(screen.text) if is_long else self._searched, in_full=True)
                 self._forget()
 
     def expect_echo(self, typed: bytes) -> None:
@@ -51,7 +54,8 @@ class Alarm:
         if self._echo and self._echo.whole:
             self._floor = len(self._screen.text)
         self._echo = None
-        self._search(len(self._screen.text))
+        self._search(len(self._screen.text), in_full=True)
+        self._forget()
 
     def rings(self) -> bool:
         """Whether it has gone off, and that is not reported yet."""
@@ -77,14 +81,14 @@ class Alarm:
             self._floor, self._searched, self._stray = self._echo.end, self._echo.end, b""
         self._echo = None
 
-    def _search(self, stop: int, may_go_on: bool = False) -> None:
+    def _search(self, stop: int, in_full: bool = False, may_go_on: bool = False) -> None:
         """If the line `may_go_on`, a match counts only if no further character would undo it."""
-        if not self._armed or stop <= self._searched:
+        if not self._armed or stop <= (self._floor if in_full else self._searched):
             return
-        start = max(self._floor, self._searched - _REACH)
+        start = max(self._floor, 0 if in_full else self._searched - _QUICK_REACH)
         lead = min(start, 1)  # one character more, so that ^ knows whether a line begins
         heard = bytes(self._screen.text[start - lead : stop])
-        if self._stray:
+        if self._stray and self._stray in visible(heard):
             heard = b"\n".join(line for line in heard.split(b"\n") if visible(line) != self._stray)
         text = characters(heard)
         self._searched = self._searched if may_go_on else stop
@@ -96,10 +100,10 @@ class Alarm:
 
     def _forget(self) -> None:
         """Keep only what a later match could begin in."""
-        if len(self._screen.text) - self._searched > _REACH:
-            self._search(len(self._screen.text))
+        if len(self._screen.raw) <= 2 * PATTERN_REACH:
+            return
         old, self._screen = self._screen, Screen()
-        kept = max(self._floor - 1, self._searched - _REACH, 0)
-        self._screen.add(bytes(old.raw[max(old.place(kept), len(old.raw) - _MOST_BYTES // 2) :]))
+        kept = max(self._floor - 1, self._searched - PATTERN_REACH, 0)
+        self._screen.add(bytes(old.raw[max(old.place(kept), len(old.raw) - 2 * PATTERN_REACH) :]))
         dropped = len(old.text) - len(self._screen.text)
         self._floor, self._searched = int(dropped > 0), max(0, self._searched - dropped)

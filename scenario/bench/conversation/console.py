@@ -47,7 +47,7 @@ def _said_besides(prompt: re.Pattern[str], question: bytes, answer: RawReply) ->
         return bool(words) and not words.endswith(visible(question))
 
     output = [line for line in answer.data.splitlines(True) if not _STATUS.search(readable(line))]
-    return b"".join(filter(is_news, [*answer.before.splitlines(True), *output]))
+    return b"".join(line for line in (*answer.before.splitlines(True), *output) if is_news(line))
 
 
 def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: bytes) -> RawReply:
