@@ -63,6 +63,15 @@ def test_failed_asks_again_for_a_secret_and_goes_back_to_the_same_bench(tree, ru
     assert (result["outcome"], result["bench"]) == ("passed", "failed_again")
 
 
+def test_failed_goes_back_to_the_bench_whose_setup_went_wrong(tree, run):
+    tree({"package.yaml": "setup: [{command: shell, script: cat ready}]", **cases(a="true")})
+    tree({"scenario.toml": "[bench.set_up_again]"})
+    assert run("--bench=set_up_again").outcomes == ["error"]
+    tree({"ready": ""})
+    result = run("--failed").result
+    assert (result["outcome"], result["bench"]) == ("passed", "set_up_again")
+
+
 def test_a_repeated_case_that_passes_and_fails_is_flaky_and_not_covered(tree, run, cli):
     tree(cases(a="echo >> tries; test $(wc -l < tries) != 2"))
     answer = run("--repeat=3")

@@ -119,9 +119,8 @@ def command(
         with open_store(suite.root, db, create=False) as store:
             last = last_failures(store)
         plan = plan_again(suite, request, last, cache)
-        names = names or tuple(
-            one.bench for one in last.results if one.bench in suite.settings.bench
-        )
+        wrong = (*last.results, *(one for one in last.setups if one.outcome == "error"))
+        names = names or tuple(one.bench for one in wrong if one.bench in suite.settings.bench)
     else:
         plan = make_plan(suite, request, cache)
     benches = [bench._replace(live=live) for bench in choose_benches(suite.settings, names)]
