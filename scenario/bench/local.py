@@ -23,6 +23,7 @@ from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_int
 
 # After a failure, the ports are heard out until they are this quiet, but for no longer than that.
 _LINGER_QUIET, _LINGER_LONGEST = 0.15, 1.0
+_LAST_SETTLE = 1.0  # seconds after a timeout for which a run that ends still holds its bench
 
 
 class _Holdings:
@@ -63,6 +64,7 @@ class LocalDriver(Driver):
             while self._kept:
                 self.release()
             self.processes.close()
+            self._outwait_late_replies()
 
     @property
     def processes(self) -> Processes:
@@ -182,6 +184,13 @@ class LocalDriver(Driver):
             if now - latest > _LINGER_QUIET or now - start > _LINGER_LONGEST:
                 break
             time.sleep(2 * POLL_SECONDS)
+
+    def _outwait_late_replies(self) -> None:
+        """Let the replies that are owed go by, as the next run knows nothing of them."""
+        for _, late in (each for owed in self._owed.values() for each in owed):
+            overdue = time.perf_counter() - late.began - late.request.timeout_ms / 1000
+            if overdue >= 0:  # or else its step was interrupted
+                time.sleep(max(0, min(_LAST_SETTLE, late.request.settle_ms / 1000) - overdue))
 
     def _end(self, holdings: _Holdings) -> None:
         for name in list(holdings.ports):

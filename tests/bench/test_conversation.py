@@ -229,6 +229,12 @@ def test_a_late_reply_is_recorded_and_answers_nothing(between):
     assert b"late\n" in b"".join(passage.data for passage in reply.traffic)
 
 
+def test_a_late_reply_is_out_before_the_bench_is_let_go():
+    with plugged(wire := ScriptedWire([0.5, b"late\n"])) as driver:
+        assert driver.execute(SerialWrite(b"a\n", timeout_ms=50, **LINE)).failure
+    assert wire.transfer(b"", 0) == (0, b"late\n")
+
+
 def test_a_retry_that_takes_the_late_reply_leaves_its_own_to_nobody():
     with plugged(ScriptedWire([0.2, b"1\n"], [0.05, b"2\n"], b"own\n")) as driver:
         driver.execute(say(b"poll\n", timeout_ms=1, **LINE))
@@ -400,6 +406,15 @@ class TestFailOn:
                 alarm = driver.execute(say(typed + b"\r", wants_reply=False)).alarm
                 eventually(wire.has_said_all)
                 assert bool(alarm or driver.end_case().alarm) == rings
+
+    @pytest.mark.parametrize("lines_before", [0, 20_000, 25_000])
+    def test_a_match_may_span_a_register_dump(self, lines_before):
+        stream = b"all is well\r\n" * lines_before + b"Oops\r\n" + b"r0: 0000\r\n" * 3000
+        wire = ScriptedWire(
+            [*(stream[at : at + 999] for at in range(0, len(stream), 999)), b"end\n"]
+        )
+        with plugged(wire, fail_on=("(?s)Oops.*end",)) as driver:
+            assert driver.execute(say(b"go\r", until=b"end")).alarm or driver.end_case().alarm
 
     def test_a_pause_in_a_word_makes_no_match_of_its_start(self):
         with plugged(ScriptedWire([b"ERROR", 0.4, b"S: 0\n"]), fail_on=(r"ERROR\b",)) as driver:
