@@ -45,6 +45,7 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     from_port: bool = False  # so its text is read as a terminal would show it
     silent: bool = False  # it timed out with no byte at all
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
+    silence_ms: float = 0  # spent on seeing that a device had finished, since the previous reply
     alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
     disturbed: bool = False  # between cases: a kept port was closed, or has vanished
     details: dict[str, str] = {}  # whatever else a plugin's extractors read, by name

@@ -169,6 +169,9 @@ class LocalDriver(Driver):
         """Add what has gone through the ports since the last reply, and any match of fail_on."""
         alarm, self._alarm = reply.alarm or self._alarm, ""
         for talk in self._ports.values():
+            if talk.silence_ms:
+                reply = replace(reply, silence_ms=reply.silence_ms + talk.silence_ms)
+                talk.silence_ms = 0
             if talk.settings.fail_on:
                 with talk.port:
                     alarm = talk.port.alarm.report() or alarm

@@ -1,8 +1,11 @@
 """What every format says of a run as a whole, besides its counts."""
 
-from scenario.reports.wording import case_name, counted
+from scenario.reports.wording import case_name, counted, duration
 from scenario.results.record import Result, Run
 from scenario.results.verdict import flaky
+
+# Waiting for silence is worth a word from this length on, and from this share of the cases' time.
+_MUCH_SILENCE_MS, _MUCH_SILENCE_SHARE = 1000, 0.2
 
 
 def labels_of(run: Run) -> list[tuple[str, str]]:
@@ -55,7 +58,21 @@ def remarks(run: Run) -> list[str]:
             if counts:
                 names = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
                 notes.append(f"{title}: {names}")
-    return notes
+    return notes + _silence_in(run)
+
+
+def _silence_in(run: Run) -> list[str]:
+    """Say how long a run waited for silence to end its replies, if that is much."""
+    results = [*run.results, *run.setups]
+    waited, whole = sum(one.silence_ms for one in results), sum(one.elapsed_ms for one in results)
+    if waited < max(_MUCH_SILENCE_MS, _MUCH_SILENCE_SHARE * whole):
+        return []
+    worst = max(results, key=lambda one: one.silence_ms).capability.id
+    return [
+        f"slow: {duration(waited)} ({waited / max(waited, whole):.0%} of the cases' time) went on "
+        f"waiting for silence to end a reply, most of all in {worst}; "
+        "say where replies end with until, length or prompt, or else lower idle_ms"
+    ]
 
 
 def spoilt_between_cases(run: Run) -> list[Result]:

@@ -208,3 +208,15 @@ def test_the_verb_without_a_store_says_what_to_do(tree, cli):
     answer = cli("report")
     assert answer.exit_code == 2
     assert "`scenario run` or `ingest` records them" in answer.stderr
+
+
+@pytest.mark.parametrize(
+    ("silence_ms", "elapsed_ms", "told"),
+    [(3000, 4000, True), (900, 1000, False), (3000, 60_000, False)],
+)
+def test_much_waiting_for_silence_is_told(silence_ms, elapsed_ms, told):
+    slow = samples.result("dial", silence_ms=silence_ms, elapsed_ms=elapsed_ms)
+    text = RUN.render("text", samples.run(samples.result(elapsed_ms=0), slow))
+    assert ("slow: " in text) == told
+    if told:
+        assert re.search(r"slow: 3.0 s \(75% .* most of all in \S*dial; .* idle_ms\n", text)

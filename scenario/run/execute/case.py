@@ -62,7 +62,9 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
         result = result._replace(outcome=outcome, captured=ready.context.captured)
     if result.outcome == "error" and not session.tried_a_command:
         result = result._replace(started=None)  # no attempt: it says nothing of the product
-    result = result._replace(procedure="", elapsed_ms=elapsed_ms, alarm=source.alarm)
+    result = result._replace(
+        procedure="", elapsed_ms=elapsed_ms, silence_ms=round(source.silence_ms), alarm=source.alarm
+    )
     emit(result := redacted(result, ledger.masker)._replace(transcript=last_words))
     if ledger.abort:
         raise ledger.abort

@@ -17,6 +17,7 @@ class Replay:
     """Gives a stored reply only to the command that it answered, after the same ones before it."""
 
     is_stored = True
+    silence_ms = 0.0
 
     def __init__(self, stored: Result, masker: Masker) -> None:
         self.alarm = ""

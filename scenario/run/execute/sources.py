@@ -36,6 +36,7 @@ class ReplySource(Protocol):
 
     is_stored: bool
     alarm: str  # why the case fails whatever else happens: a device said what `fail_on` names
+    silence_ms: float  # spent on seeing that a device had finished its replies
 
     def mask_with(self, masker: Masker) -> None:
         """Use this masker from now on, as the case has captured a part of a secret."""
@@ -73,6 +74,7 @@ class Live:
     ) -> None:
         self._tell = tell
         self.alarm = ""
+        self.silence_ms = 0.0
         self._driver, self._masker, self._keeps = driver, masker, keeps
         self._transcriber = Transcriber(masker)
         self._heard: dict[str, bytes] = {}  # the last bytes read from each port
@@ -132,6 +134,7 @@ class Live:
     def _note(self, raw: RawReply) -> None:
         self._transcriber.add(raw.traffic)
         self.alarm = self.alarm or raw.alarm
+        self.silence_ms += raw.silence_ms
 
     def fetch(self, path: str) -> Attachment:
         raw = self._execute(ReadFile(path))

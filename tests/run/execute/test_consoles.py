@@ -334,3 +334,15 @@ def test_a_killed_run_keeps_the_transcript_of_each_finished_step(tree, run, boar
         eventually(Path("begun").exists)
         running.send_signal(signal.SIGKILL)
     assert transcript(run(verb="report").result).endswith(b"one\r\n1\r\n=> two\r\n2\r\n=> ")
+
+
+@pytest.mark.parametrize(
+    ("ending", "waits"),
+    [({"idle_ms": 40}, True), ({"length": 1}, False), ({"listen_ms": 40}, False)],
+)
+def test_a_result_knows_its_wait_for_silence(tree, run, ending, waits):
+    write = {"command": "serial_write", "script": "00", **ending}
+    tree({"tc.yaml": case(write, write)})
+    result = run("--param=SERIAL_PORT=loop://").result
+    assert result["outcome"] == "passed"
+    assert result["silence_ms"] >= 80 if waits else result["silence_ms"] == 0
