@@ -78,10 +78,8 @@ def _judges(node: ast.stmt) -> bool:
 def _is_guard(node: ast.stmt) -> bool:
     """Whether a statement judges as an `assert` does, like `if wrong: raise ...`."""
     match node:
-        case ast.If(body=[*_, ast.Raise()]):
-            return True
-        case ast.If(body=[*_, ast.Assert(ast.Constant(value))]):
-            return not value
+        case ast.If(test, [*_, ast.Raise()]):
+            return not isinstance(test, ast.Constant)
     return False
 
 

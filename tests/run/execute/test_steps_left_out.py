@@ -23,7 +23,7 @@ NOTE = '1 step not run: "Two."'
         ('with t.step("Two."):\n    print(1)\n    if not busy: t.expect("", "", "")', "not_run"),
         ('with t.step("Two."): count = len(busy)', "passed"),
         ('with t.step("Two."):\n    if not busy: raise AssertionError', "passed"),
-        ('with t.step("Two."):\n    if not busy: assert False', "passed"),
+        ('with t.step("Two."):\n    if not busy: assert False', "not_run"),
         ('for n in (0, 1):\n    with t.step("Two."):\n        if n: assert busy', "passed"),
     ],
 )
