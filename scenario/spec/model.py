@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from scenario.core.position import Position, Range
 
 TEST_NAME = "[a-z0-9_]+"
+MAX_DEPTH = 32  # of steps, and of any other blocks
 
 StepPath = tuple[str, ...]  # a step's text, after those of the steps above it
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scenario.core.findings import Finding
+from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Ruler
 from scenario.languages.c.comment_steps import step_comments, steps_in
 from scenario.languages.c.definitions import Definition, Trail, main_among, reach
@@ -14,7 +14,7 @@ from scenario.languages.c.lexer import Code, Span, span_at
 from scenario.languages.c.macros import INFO, POP, MacroCall, calls_in, level_after
 from scenario.languages.c.unspelling import unspell, unspell_string
 from scenario.languages.interface import Outline
-from scenario.spec.model import Row
+from scenario.spec.model import MAX_DEPTH, Row
 from scenario.spec.wording import Spell
 
 Stop = tuple[MacroCall | Span, Trail]  # a macro or a comment, and the way to it
@@ -53,7 +53,7 @@ def outline_of(
     main = main_among(definitions)
     line = listed[0].line if listed else code.line_at(main.start if main else 0)
     if not marks and not comments:
-        return Outline(_nested(listed), line, from_comment=bool(listed), unspell=unspell)
+        return Outline(_nested(code, listed), line, from_comment=bool(listed), unspell=unspell)
     if code.masked.count(b"{") != code.masked.count(b"}"):
         message = "the braces do not balance, so it is not certain which function holds a step"
         findings.append(Finding("unreadable", message, code.path))
@@ -69,12 +69,12 @@ def outline_of(
     orders = [[(marks[offset], trail) for offset, trail in trails.items()]]
     if list(trails) != list(marks):
         orders.append([(mark, trails.get(offset, ())[-1:]) for offset, mark in marks.items()])
-    readings = [_nested([*listed, *_rows(code, stops)]) for stops in orders]
+    readings = [_nested(code, [*listed, *_rows(code, stops)]) for stops in orders]
     if has_macros and (listed or comments):
         macros = ([stop for stop in stops if isinstance(stop[0], MacroCall)] for stops in orders)
-        readings += (_nested(_rows(code, stops)) for stops in macros)
+        readings += (_nested(code, _rows(code, stops)) for stops in macros)
     elif listed and comments:
-        readings.append(_nested(listed))
+        readings.append(_nested(code, listed))
     from_list = bool(listed) and not has_macros
     as_markdown = _unspelling(marks.values())
     return Outline(readings[0], line, "", tuple(readings[1:]), from_list, unspell=as_markdown)
@@ -135,7 +135,7 @@ def _item_rows(
             yield Row(text, depth, first.number, notes, item, where)
 
 
-def _nested(rows: Iterable[Row]) -> tuple[Row, ...]:
+def _nested(code: Code, rows: Iterable[Row]) -> tuple[Row, ...]:
     """Turn levels into depths: a step is under the nearest one before it of a lower level."""
     nested: list[Row] = []
     above: list[int] = []
@@ -143,5 +143,8 @@ def _nested(rows: Iterable[Row]) -> tuple[Row, ...]:
         while above and above[-1] >= row.depth:
             above.pop()
         above.append(row.depth)
+        if len(above) > MAX_DEPTH:
+            message = f"steps are nested over {MAX_DEPTH} deep, which markdown cannot describe"
+            raise Refusal(Finding("limit", message, code.path, row.line))
         nested.append(row if row.depth == len(above) else row._replace(depth=len(above)))
     return tuple(nested)

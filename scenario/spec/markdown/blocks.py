@@ -13,8 +13,8 @@ from scenario.core.findings import Finding, Refusal
 from scenario.spec.markdown.asides import without_asides
 from scenario.spec.markdown.plain_blocks import plain_blocks
 from scenario.spec.markdown.tree import Block, Document
+from scenario.spec.model import MAX_DEPTH
 
-MAX_DEPTH = 32
 MAX_LINES = 500_000
 # A list level is two of markdown-it's levels. Past its limit it drops the rest of the file.
 _MAX_NESTING = 2 * MAX_DEPTH + 2

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from scenario.core.findings import Refusal
 from scenario.languages.c import LANGUAGE as c
 from scenario.languages.interface import Source
 
@@ -256,6 +257,11 @@ def test_a_helper_that_is_not_plainly_called_is_not_certain(use):
     code = f"void helper() {{ {B} }}" + main(use)
     (step,) = c.logged_steps(Source(Path("foo.c"), code.encode(), Path()))
     assert not step.certain
+
+
+def test_steps_that_nest_without_end_are_refused():
+    with pytest.raises(Refusal, match="nested over 32 deep"):
+        read(main('TEST_STEP_PUSH("b");' * 1500))
 
 
 def test_only_a_live_marker_makes_a_stub():
