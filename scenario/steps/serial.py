@@ -49,7 +49,7 @@ class PortInUse(NamedTuple):
             options["idle_ends"] = "length" in options or "idle_ms" in own
         if self.retrying:
             options["settle_ms"] = 0
-        options["text"] = encoding == "text"
+        options["text"] = encoding != "hex"  # one that is not known yet may be text
         by_default = options["text"] and not self.name.lower().startswith("loop:")
         options["drops_echo"] = options.pop("echo", "drop" if by_default else "keep") == "drop"
         return options
