@@ -5,7 +5,7 @@ import time
 
 from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.conversation.endings import PATTERN_REACH, Cut, Length, View, rules_of
-from scenario.bench.conversation.strays import Stray, Strays
+from scenario.bench.conversation.strays import StrayEcho, Strays
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests.exchange import Exchange
 from scenario.bench.screen import ESCAPE, Screen
@@ -158,7 +158,7 @@ class Arrival:
         cuts = (rule.find(view, self._seen_raw, self._seen_text) for rule in self._rules)
         return min(filter(None, cuts), key=lambda cut: (not cut.sure, cut.end), default=None)
 
-    def _leave_out_strays(self) -> Stray | None:
+    def _leave_out_strays(self) -> StrayEcho | None:
         """Take the stray echoes out of the answer. Gives the one that may be under way."""
         assert self._strays is not None
         if self._strayless < self._text_start:

@@ -11,7 +11,7 @@ _NOISE = bytes([*range(0x80, 0xC2), *range(0xF5, 0x100)])  # no character begins
 _MOST_LINES, _LONGEST_LINE = 64, 4096
 
 
-class Stray(NamedTuple):
+class StrayEcho(NamedTuple):
     """A line that repeats a typed one, as far as it goes."""
 
     typed: bytes
@@ -51,7 +51,7 @@ class Strays:
         shown = visible(echo)
         self._alone = [typed for typed in self._alone if typed not in shown]
 
-    def find(self, line: bytes, finished: bool) -> Stray | None:
+    def find(self, line: bytes, finished: bool) -> StrayEcho | None:
         if len(line) > 2 * _LONGEST_LINE:
             return None
         shown = characters(line)
@@ -60,10 +60,10 @@ class Strays:
             if piece := visible(line[at:]).lstrip(_NOISE):
                 for typed in self._prompted if at else self._alone:
                     if typed == piece or (not finished and typed.startswith(piece)):
-                        return Stray(typed, at, typed == piece)
+                        return StrayEcho(typed, at, typed == piece)
         return None
 
-    def strike(self, stray: Stray) -> None:
+    def strike(self, stray: StrayEcho) -> None:
         """Stop expecting an echo that has come."""
         for expected in (self._alone, self._prompted) if stray.at else (self._alone,):
             if stray.typed in expected:
