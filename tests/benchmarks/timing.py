@@ -37,13 +37,14 @@ with open(sys.argv[1], "w") as figures:
 
 
 def once(command, cwd, status=0):
+    """Run a command, which must exit with that status, unless it is None."""
     with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as figures:
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name]
         subprocess.run([*launcher, *command], cwd=cwd, stdout=output, stderr=output, check=True)
         seconds, peak_kb, exit_status = map(float, figures.read().split())
         output.seek(0)
         text = output.read().decode(errors="replace")
-    assert exit_status == status, f"{command} gave {exit_status:.0f}:\n{text[-2000:]}"
+    assert status in (exit_status, None), f"{command} gave {exit_status:.0f}:\n{text[-2000:]}"
     return Measure(seconds, peak_kb / 1024, text)
 
 
