@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scenario.checking.compare import wanted_rows
 from scenario.core.findings import Finding, Refusal
+from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.interface import ADVICE_MARK
@@ -15,7 +16,7 @@ from scenario.suite.folders import Folder
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
 
-_ADVICE = re.compile(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
+_ADVICE = regex(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
 
 
 def leftovers(data: bytes, path: Path) -> Iterator[Finding]:

@@ -1,14 +1,15 @@
 """Wrapping text so that no line break changes what it means."""
 
-import re
 import textwrap
+
+from scenario.core.patterns import regex
 
 # At the start of a line these open a block or a label, in markdown or in doxygen.
 _OPENERS = r"[-+*=_#>|<~:]|```|\d+[.)]|[@\\][a-z]{3}|[A-Z][a-zA-Z]+[*_]* ?:"
 _ITEM_LOOKALIKES = (
     r"\(?(?:[a-hA-H]|[ivx]+|\d+)[.)] |[\u2022\u25e6\u25aa\u2013\u2014] |[\u200b\u2060\ufeff]"
 )
-_UNBREAKABLE = re.compile(rf" (?={_OPENERS}|{_ITEM_LOOKALIKES})|(?<=@[abcep]) |(?<=\\) ")
+_UNBREAKABLE = regex(rf" (?={_OPENERS}|{_ITEM_LOOKALIKES})|(?<=@[abcep]) |(?<=\\) ")
 
 
 def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:

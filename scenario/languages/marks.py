@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 
 TAG = "TODO(scenario)"
 ADDED = f"{TAG}: implement this step."
@@ -18,10 +19,10 @@ DROPPED = f"{TAG}: the markdown dropped this step:"
 GUARD = f"return 1; /* {TAG}: delete this line with the last mark. */"
 
 _TAG = re.escape(TAG.encode())
-_MARK = re.compile(rb"(?:^\s*\*|/\*|//|#)[\s*]*(" + _TAG + rb".*)")
-GUARD_LINE = re.compile(rb"return 1;\s*/\* " + _TAG + rb": delete")
+_MARK = regex(rb"(?:^\s*\*|/\*|//|#)[\s*]*(" + _TAG + rb".*)")
+GUARD_LINE = regex(rb"return 1;\s*/\* " + _TAG + rb": delete")
 # A whole comment, which a formatter may have wrapped; or one line of a comment with several marks.
-_COMMENT = re.compile(
+_COMMENT = regex(
     rb"(?:return 1;\s*(?=/\* %s: delete))?/\*[\s*]*%s(?s:(?!\*/|%s).)*\*/" % (_TAG, _TAG, _TAG)
     + rb"|(?:#|//)[ \t]*%s[^\r\n]*|%s(?:(?!\*/)[^\r\n])*" % (_TAG, _TAG)
 )

@@ -1,18 +1,18 @@
 """Finding the files that set packages up, without parsing them, so that a broken one counts."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
+from scenario.core.patterns import regex
 from scenario.languages.yaml.sniff import is_case_file, sharing_folders
 
 _NAMES = ("package.yaml", "package.yml", "package.py")
-_PARTS = re.compile(rb"""(?im)(?:^|[{,]) *["']?(?:set|tear).?(?:up|down)\w*["']? *:""")
-_STEP = re.compile(rb"""\b(?:command|use)["']? *:""")
-_VARIANTS = re.compile(rb"""(?i)\bvariants["']? *:""")
-_MARK = re.compile(
+_PARTS = regex(rb"""(?im)(?:^|[{,]) *["']?(?:set|tear).?(?:up|down)\w*["']? *:""")
+_STEP = regex(rb"""\b(?:command|use)["']? *:""")
+_VARIANTS = regex(rb"""(?i)\bvariants["']? *:""")
+_MARK = regex(
     rb"(?m)^\s*@(?:\w+\.)*(?:setup|teardown)\b"
     rb"|^from scenario import (?:\([^)]*|.*)\b(?:setup|teardown)\b"
 )

@@ -1,17 +1,17 @@
 """Whether two texts say the same, as they are written or as markdown renders them."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from scenario.core.patterns import regex
 from scenario.spec.model import collapse
 
 Spell = Callable[[str], str]  # from markdown to the text that it has in some language
 
-_MARKUP = re.compile(r"[\\*_`&<\[]")
-_INVISIBLE = re.compile("[\xad\u034f\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
+_MARKUP = regex(r"[\\*_`&<\[]")
+_INVISIBLE = regex("[\xad\u034f\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
 
 
 class Written(NamedTuple):

@@ -1,12 +1,12 @@
 """Telling a suite's own packages from the copies that builds and environments make of them."""
 
 import os
-import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from scenario.core.files import exists
 from scenario.core.findings import Refusal
+from scenario.core.patterns import regex
 
 if TYPE_CHECKING:
     from scenario.suite.folders import Folder
@@ -27,8 +27,8 @@ _INSTALLED = {
 }
 
 # Markdown is only glanced at here, so that a cached check still needs no parser.
-_TITLE = re.compile(rb"(?m)^\W*# +([^\s:]+):")
-_TEST = re.compile(rb"(?m)^## +(\w+):|\[`?(\w+)`?\]\([^()\s]+\.md")
+_TITLE = regex(rb"(?m)^\W*# +([^\s:]+):")
+_TEST = regex(rb"(?m)^## +(\w+):|\[`?(\w+)`?\]\([^()\s]+\.md")
 
 
 def is_build(folder: "Folder", inner: set[str]) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
+from scenario.core.patterns import regex
 from scenario.te.meson import MESON_BUILD, MesonBuild
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ _COMMENTED_OUT = {
     PACKAGE_XML: (rb"(?s)<!--.*?(?:-->|\Z)", rb"""<script\s+name=["'](\w+)"""),
     MESON_BUILD: (rb"(?m)^\s*#.*", rb"'(\w+)'"),
 }
-_SERVICE = re.compile(rb"<(?:prologue|epilogue|keepalive|exception)\b")
-_SCRIPT_ELSEWHERE = re.compile(rb"""<script\b[^<>]*?\bname\s*=\s*["'][^"'<>/]*/""")
+_SERVICE = regex(rb"<(?:prologue|epilogue|keepalive|exception)\b")
+_SCRIPT_ELSEWHERE = regex(rb"""<script\b[^<>]*?\bname\s*=\s*["'][^"'<>/]*/""")
 
 
 class PackageFiles(Protocol):

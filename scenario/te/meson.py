@@ -5,18 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.patterns import regex
 from scenario.core.splices import spliced
 
 MESON_BUILD = "meson.build"
 
-_STRING_OR_COMMENT = re.compile(rb"('[^'\n]*')|#[^\n]*")
-_TESTS = re.compile(rb"(?m)^[ \t]*tests[ \t]*(\+?)=[ \t]*\[([^\]]*)\]")
-_ENTRY = re.compile(rb"'([^']*)'(\s*,)?")
-_LIST = re.compile(rb"\[[^\]]*\]")
-_LINE_END = re.compile(rb"\r?\n|\Z")
-_NAME = re.compile(rb"'(\w+)'")
-_SOURCE = re.compile(rb"'(\w+)\.c'")
-_PROGRAM = re.compile(rb"\b(?:executable|custom_target)\s*\(\s*'([^']+)'|\boutput\s*:\s*'([^']+)'")
+_STRING_OR_COMMENT = regex(rb"('[^'\n]*')|#[^\n]*")
+_TESTS = regex(rb"(?m)^[ \t]*tests[ \t]*(\+?)=[ \t]*\[([^\]]*)\]")
+_ENTRY = regex(rb"'([^']*)'(\s*,)?")
+_LIST = regex(rb"\[[^\]]*\]")
+_LINE_END = regex(rb"\r?\n|\Z")
+_NAME = regex(rb"'(\w+)'")
+_SOURCE = regex(rb"'(\w+)\.c'")
+_PROGRAM = regex(rb"\b(?:executable|custom_target)\s*\(\s*'([^']+)'|\boutput\s*:\s*'([^']+)'")
 
 
 class MesonBuild:

@@ -8,14 +8,15 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers import expat
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.patterns import regex
 
 UNKNOWN = "$"  # marks an entity, whose text is in some file that is not read
 
 # The file is wrapped, since one that another includes may hold several elements.
 _OPENING, _CLOSING = b"<file>", b"</file>"
-_PROLOG = re.compile(rb"\A\xef\xbb\xbf|<\?xml\s[^>]*>|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>", re.DOTALL)
-_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([\w.-]+);")
-_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
+_PROLOG = regex(rb"\A\xef\xbb\xbf|<\?xml\s[^>]*>|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>", re.DOTALL)
+_ENTITY = regex(rb"&(?!(?:amp|lt|gt|quot|apos);)([\w.-]+);")
+_TAG = regex(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 
 
 class Extent(NamedTuple):

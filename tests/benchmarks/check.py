@@ -76,10 +76,11 @@ def time_verbs(root, tests, runs, earlier):
         once([SCENARIO, "move", f"p0/{old}", new], root)
         for old, new in itertools.islice(names, runs + runs % 2)
     ]
-    assert first.exists() and all("moved" in move.output for move in moves)
+    assert first.exists()
+    assert all("moved" in move.output for move in moves)
     yield "`move` of one test", sorted(moves)[len(moves) // 2]
     with tempfile.TemporaryDirectory() as site:
-        yield "`publish`", timed(["publish", site], site)
+        yield "`publish`", timed(["publish", site], f"published {tests:,} test")
         assert len([*Path(site).glob("tests/**/*.html")]) >= tests
     yield "`import`", timed("import", imported, undescribe)
     if earlier:

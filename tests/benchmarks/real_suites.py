@@ -16,7 +16,7 @@ READ_BY_CHECK = (".c", ".md", ".xml", ".build")
 
 
 def imported_packages(suites, script, scratch):
-    """Import a copy of each suite, and give its packages, less the tests that the script refuses."""
+    """Import a copy of each suite, and give its packages less the tests that the script refuses."""
     packages = []
     for number, suite in enumerate(suites):
         root = shutil.copytree(suite, scratch / f"s{number}", symlinks=True)

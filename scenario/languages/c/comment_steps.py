@@ -1,16 +1,16 @@
 """Steps that are written as comments in the code, such as `/*- Open the port. */`."""
 
-import re
 from collections.abc import Iterator
 
+from scenario.core.patterns import regex
 from scenario.languages.c.definitions import Definition
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
 from scenario.languages.c.lexer import Code, Span, span_at
 
 # More dashes than these, or a run of them at the end too, make a ruler.
-_OPENING = re.compile(rb"/\*(?:(-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")
-_RULER_END = re.compile(rb"-\s?-[\s*]*\*/\Z")
-_TEXT_FOLLOWS = re.compile(rb"/\*-+[ \t]+\S")
+_OPENING = regex(rb"/\*(?:(-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")
+_RULER_END = regex(rb"-\s?-[\s*]*\*/\Z")
+_TEXT_FOLLOWS = regex(rb"/\*-+[ \t]+\S")
 
 
 def step_comments(code: Code, definitions: list[Definition]) -> Iterator[Span]:

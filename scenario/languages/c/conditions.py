@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, dropwhile, pairwise, takewhile
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.definitions import Definition, Trail
 from scenario.languages.c.lexer import Code, closing
@@ -18,15 +19,15 @@ from scenario.spec.model import Spec, collapse, flatten
 
 _SPAN = r"(?:`[^`]+`|`` .+? ``)"
 _CASE = rf"(?:{_SPAN}|anything(?: else)?)"
-_PHRASE = re.compile(
+_PHRASE = regex(
     rf"(?i:only if|unless|in the loop|under) {_SPAN}|(?i:when) {_SPAN} is {_CASE}(?: or {_CASE})*"
 )
-_SENTENCE = re.compile(rf"(?:{_PHRASE.pattern})(?:, (?:{_PHRASE.pattern}))*\.")
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|/\*.*?\*/|//[^\n]*', re.DOTALL)
-_ONCE = re.compile(r"while ?\( ?(?:0|FALSE|false) ?\)")
-_LOOP = re.compile(r"(?i)^for$|^while$|for_?each")
-_IF = re.compile(rb"\bif\s*\(")
-_LEAVES = re.compile(rb"\s*(?:\{[^{}]*?)?\b(?:TEST_SUCCESS|return|goto|continue|break)\b")
+_SENTENCE = regex(rf"(?:{_PHRASE.pattern})(?:, (?:{_PHRASE.pattern}))*\.")
+_STRING_OR_COMMENT = regex(r'("(?:\\.|[^"\\])*")|/\*.*?\*/|//[^\n]*', re.DOTALL)
+_ONCE = regex(r"while ?\( ?(?:0|FALSE|false) ?\)")
+_LOOP = regex(r"(?i)^for$|^while$|for_?each")
+_IF = regex(rb"\bif\s*\(")
+_LEAVES = regex(rb"\s*(?:\{[^{}]*?)?\b(?:TEST_SUCCESS|return|goto|continue|break)\b")
 
 
 def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:

@@ -1,19 +1,19 @@
 """The named things at the top level of a C file, and the order in which main() reaches them."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from scenario.core.patterns import regex
 from scenario.languages.c.lexer import Code, closing
 
-_END_OF_HEAD = re.compile(rb"[{;]")
-_NAME_OR_BRACKET = re.compile(rb"(?<!\w)(\w++)\s*+(?:__P\s*+)?\(|[()]")
-_VARIABLE = re.compile(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
-_LINKAGE = re.compile(rb'extern\s*" "\s*\Z')
-_WORD = re.compile(rb"\w+")
+_END_OF_HEAD = regex(rb"[{;]")
+_NAME_OR_BRACKET = regex(rb"(?<!\w)(\w++)\s*+(?:__P\s*+)?\(|[()]")
+_VARIABLE = regex(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
+_LINKAGE = regex(rb'extern\s*" "\s*\Z')
+_WORD = regex(rb"\w+")
 # Before C89 a function named its parameters in brackets and declared them after those.
-_OLD_STYLE_HEAD = re.compile(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\s*+\w")
+_OLD_STYLE_HEAD = regex(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\s*+\w")
 
 # The way from main() to a place: each body that it passes through, and the offset in it.
 Trail = tuple[tuple["Definition", int], ...]

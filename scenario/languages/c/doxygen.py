@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate, count
 from typing import NamedTuple
 
+from scenario.core.patterns import regex
 from scenario.languages.c.lexer import Code, Span
 from scenario.spec.model import Note, collapse
 
@@ -23,8 +24,8 @@ BLOCK_COMMANDS = frozenset(
 )
 LIST_MARKER = r"(?:-\#|[-+*](?=\s)|\d{1,2}\.(?=\s)|[@\\](?:li|arg)(?=\s)|<li>)"
 
-_MARGIN = re.compile(r"^([ \t]*)(\*+(?!/)|//[/!]+|/\*[*!]*)", re.MULTILINE)
-_LINE_OPENING = re.compile(
+_MARGIN = regex(r"^([ \t]*)(\*+(?!/)|//[/!]+|/\*[*!]*)", re.MULTILINE)
+_LINE_OPENING = regex(
     rf"""\s*+(?: (?P<marker>{LIST_MARKER})\s*
              | (?P<block>[@\\](?:code|verbatim|htmlonly|table_start)\b|<(?:pre|table)\b|```|~~~)
              | (?P<row>\|.*\|$)
@@ -32,7 +33,7 @@ _LINE_OPENING = re.compile(
              | (?P<nothing>\.?$) )?""",
     re.VERBOSE,
 )
-_CODE_MARKS = re.compile(
+_CODE_MARKS = regex(
     r"[@\\](?:end)?(?:code(?:\{[.\w]*\})?|verbatim|htmlonly)(?!\w)|^ *(?:```|~~~).*", re.MULTILINE
 )
 

@@ -1,31 +1,31 @@
 """Where control goes in a C test: the code that it never comes to, and the code that it must."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
+from scenario.core.patterns import regex
 from scenario.languages.c.definitions import Definition, Trail, leading_to, macros_in, mentions
 from scenario.languages.c.lexer import Code, Span, joined, span_at
 from scenario.languages.c.statements import Statement, body_at
 
 _SUCCESS = b"TEST_SUCCESS"
-_LABEL = re.compile(rb"[;{}]\s*+(?:case\b[^:;{}]*+|\w++\s*+):")
-_LABEL_FOLLOWS = re.compile(rb"[^;{}]{0,200}+;\s*+\w++\s*+:")
-_GUARD_OF_SYNC = re.compile(rb"return 1;\s*/\* TODO\(scenario\)")
-_ALWAYS = re.compile(rb"if\s*\(\s*(?:[1-9]\d*|TRUE|true)\s*\)")
-_NEVER = re.compile(rb"if(?<!\wif)\s*+\(\s*+(?:0|FALSE|false)\s*+\)")
-_PLAINLY_SUCCEEDS = re.compile(
+_LABEL = regex(rb"[;{}]\s*+(?:case\b[^:;{}]*+|\w++\s*+):")
+_LABEL_FOLLOWS = regex(rb"[^;{}]{0,200}+;\s*+\w++\s*+:")
+_GUARD_OF_SYNC = regex(rb"return 1;\s*/\* TODO\(scenario\)")
+_ALWAYS = regex(rb"if\s*\(\s*(?:[1-9]\d*|TRUE|true)\s*\)")
+_NEVER = regex(rb"if(?<!\wif)\s*+\(\s*+(?:0|FALSE|false)\s*+\)")
+_PLAINLY_SUCCEEDS = regex(
     rb"(?:(?!\b(?:if|for|while|switch|break|goto|TEST_SUCCESS)\b).)*+TEST_SUCCESS\b"
     rb"[\s;}]*+(?:while\s*+\(0\)[\s;]*+)?"
 )
-_BREAK = re.compile(rb"\b(?:break|continue)\b")
-_JUMP = re.compile(rb"\b(?:return|goto)\b")
-_CALL = re.compile(rb"\w+\s*\(")
-_END_OF_BRANCH = re.compile(rb"#\s*(?:el|endif)")
-_CLEANUP = re.compile(rb"\bcleanup\s*:")
-_SHORT_CIRCUIT = re.compile(rb"&&|\|\||\?")
+_BREAK = regex(rb"\b(?:break|continue)\b")
+_JUMP = regex(rb"\b(?:return|goto)\b")
+_CALL = regex(rb"\w+\s*\(")
+_END_OF_BRANCH = regex(rb"#\s*(?:el|endif)")
+_CLEANUP = regex(rb"\bcleanup\s*:")
+_SHORT_CIRCUIT = regex(rb"&&|\|\||\?")
 
 
 def _places_of(code: Code, names: Iterable[bytes]) -> list[int]:

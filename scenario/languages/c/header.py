@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from scenario.core.patterns import regex
 from scenario.languages.c.doxygen import (
     BLOCK_COMMANDS,
     LIST_MARKER,
@@ -19,19 +20,19 @@ from scenario.languages.c.lexer import Code, Span
 from scenario.languages.c.unspelling import decoded, unspell
 from scenario.spec.model import Parameter, Value, collapse
 
-_OF_A_TEST = re.compile(rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b")
-_SLASHES = re.compile(rb"[ \t]*//[/!][^\n]*\n?")
+_OF_A_TEST = regex(rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b")
+_SLASHES = regex(rb"[ \t]*//[/!][^\n]*\n?")
 _WITHIN_TEXT = (
     r"(?:[abcenp]|anchor|arg|code|em|end(?!page)\w+|(?:entry|row|table)_\w+|f|htmlonly|li|link|ref"
     r"|subpage|verbatim)\b"
 )
-_COMMAND = re.compile(rf"\n( *+)[@\\](?!{_WITHIN_TEXT})([a-z_]+\b|[{{}}])(?:\[[\w, ]*\])?")
-_ITEM = re.compile(rf"^ *{LIST_MARKER}", re.MULTILINE)
-_STEP = re.compile(r"^ *-#", re.MULTILINE)
-_NOT_ONE_PARAGRAPH = re.compile(r"\n *+(?:[-+*.|<`~\d\n]|[@\\]\w\w)")
-_AFTERWORD = re.compile(r"(?i)expect|result|pass|criteri|note|remark|param")
-_SCENARIO_TITLE = re.compile(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
-_NAMES = re.compile(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
+_COMMAND = regex(rf"\n( *+)[@\\](?!{_WITHIN_TEXT})([a-z_]+\b|[{{}}])(?:\[[\w, ]*\])?")
+_ITEM = regex(rf"^ *{LIST_MARKER}", re.MULTILINE)
+_STEP = regex(r"^ *-#", re.MULTILINE)
+_NOT_ONE_PARAGRAPH = regex(r"\n *+(?:[-+*.|<`~\d\n]|[@\\]\w\w)")
+_AFTERWORD = regex(r"(?i)expect|result|pass|criteri|note|remark|param")
+_SCENARIO_TITLE = regex(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
+_NAMES = regex(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
 
 
 class HeaderSection(NamedTuple):

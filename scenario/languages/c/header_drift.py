@@ -1,11 +1,11 @@
 """Where a C test's header, or its TE_TEST_NAME, says something else than the markdown."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.doxygen import ListItem, items_of
 from scenario.languages.c.header import Field, Header, HeaderParameter
@@ -19,7 +19,7 @@ from scenario.spec.field_changes import ListChange, TextChange, field_changes, p
 from scenario.spec.model import Parameter, Spec, Value, collapse
 from scenario.spec.wording import bare_words
 
-_TEST_NAME = re.compile(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
+_TEST_NAME = regex(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
 
 
 def header_drift(code: Code, header: Header, spec: Spec, group: str) -> Iterator[Finding]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from scenario.core.patterns import regex
 from scenario.languages.c.doxygen import CommentLine, ListItem, items_of, walk_items
 from scenario.spec.model import Value, collapse
 
 _TOKEN = r"[^\s`@]*[^\s`@:,;.]"
-_VALUE = re.compile(
+_VALUE = regex(
     rf"(?:[@\\](?:[cpbe]|ref) (?P<marked>{_TOKEN})|`(?P<quoted>[^`]+)`|"
     rf"(?P<bare>{_TOKEN})(?=[,;.]?$|:| -| \())"
     r"[,;.]?(?:(?::| -+| (?=\())\s*(?P<comment>.*)| (?P<words>(?![@\\]|or\b|and\b).*))?"

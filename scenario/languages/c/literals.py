@@ -2,12 +2,13 @@
 
 import re
 
+from scenario.core.patterns import regex
 from scenario.languages.c.lexer import Code
 from scenario.spec.model import collapse
 
 _BACKSLASH, _SLASH, _HASH = b"\\/#"
-_STRING = re.compile(rb'" *"')
-_ESCAPE = re.compile(
+_STRING = regex(rb'" *"')
+_ESCAPE = regex(
     rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL
 )
 _SIMPLE = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.definitions import mentions
 from scenario.languages.c.header import Header
@@ -19,21 +20,21 @@ from scenario.spec.wording import bare_words
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
 # Other getters, such as TEST_GET_PCO, take an object of the environment, which is no parameter.
-_GETTER = re.compile(
+_GETTER = regex(
     rb"""TEST_(?: \w*PARAM | GET_(?: NDN_\w+ | PARAMS_VECTOR | BUFF_SIZE | PERF_BENCH | IOCTL_REQ
                     | POLL_EVT | SOCKOPT | SOCKLEVEL | SIGNUM | DOMAIN | PROTOCOL | BOOL_\w+
                     | \w*(?:FUNC|FUNCTION|TYPE|METHOD|MODE|FLAGS|STATE|SCOPE|FAMILY|HOW|MUXER) ) )
         \s*\(\s*([A-Za-z_]\w*)\s*[,)]""",
     re.VERBOSE,
 )
-_BY_NAME = re.compile(rb'test_(?:get|find)_\w*param\w*\s*\(\s*argc\s*,\s*argv\s*,\s*(" *")\s*[,)]')
-_MACRO_HEAD = re.compile(rb"\s*(\w+)\(\s*(\w+)")
-_HANDED_ON = re.compile(rb"argc\s*,\s*&?argv\b")
-_MAIN = re.compile(rb"\bmain\s*\(\s*\Z")
+_BY_NAME = regex(rb'test_(?:get|find)_\w*param\w*\s*\(\s*argc\s*,\s*argv\s*,\s*(" *")\s*[,)]')
+_MACRO_HEAD = regex(rb"\s*(\w+)\(\s*(\w+)")
+_HANDED_ON = regex(rb"argc\s*,\s*&?argv\b")
+_MAIN = regex(rb"\bmain\s*\(\s*\Z")
 # A macro of the suite's own, such as GET_COMMON_PARAMS, whose text is in some header.
-_FETCHES_SEVERAL = re.compile(rb"\b(?=[A-Z_]*(?:GET|PREAMBLE))[A-Z_]+\s*(?:\(\s*\)\s*)?;")
-_ARGUMENT = re.compile(rb",[^,]*")
-_DOC = re.compile(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
+_FETCHES_SEVERAL = regex(rb"\b(?=[A-Z_]*(?:GET|PREAMBLE))[A-Z_]+\s*(?:\(\s*\)\s*)?;")
+_ARGUMENT = regex(rb",[^,]*")
+_DOC = regex(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 
 
 def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Finding]:

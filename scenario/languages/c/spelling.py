@@ -2,12 +2,13 @@
 
 import re
 
+from scenario.core.patterns import regex
 from scenario.languages.c.unspelling import marked_words, unspell
 from scenario.spec.model import Note, Spec, collapse
 from scenario.spec.wording import same_text
 
-_SPAN = re.compile(r"`(?<!``)(`*+)(.+?)(?<!`)`\1(?!`)")
-_ALL_CAPS = re.compile(r"[A-Z][A-Z0-9_]+")
+_SPAN = regex(r"`(?<!``)(`*+)(.+?)(?<!`)`\1(?!`)")
+_ALL_CAPS = regex(r"[A-Z][A-Z0-9_]+")
 
 
 def spell(text: str, spec: Spec) -> str:

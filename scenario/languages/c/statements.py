@@ -1,20 +1,20 @@
 """Just enough of C's statements to tell what a step is under, and where a new one may go."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
+from scenario.core.patterns import regex
 from scenario.languages.c.lexer import Code, closing
 
-_SPACE = re.compile(rb"\s*")
-_HEAD = re.compile(rb"(\w+)\s*\(")
-_LABEL = re.compile(rb"(?:case\b[^:;{}]*|\w+\s*):")
-_BARE_HEAD = re.compile(rb"(?:do|else)\b")
-_ELSE = re.compile(rb"\s*else\b")
-_PUNCTUATION = re.compile(rb"[;({}]")
-_SIMPLE_RUN = re.compile(
+_SPACE = regex(rb"\s*")
+_HEAD = regex(rb"(\w+)\s*\(")
+_LABEL = regex(rb"(?:case\b[^:;{}]*|\w+\s*):")
+_BARE_HEAD = regex(rb"(?:do|else)\b")
+_ELSE = regex(rb"\s*else\b")
+_PUNCTUATION = regex(rb"[;({}]")
+_SIMPLE_RUN = regex(
     rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;(?!\s*+else\b))*+"
 )
 _KEYWORDS = (b"if", b"for", b"while", b"switch")

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from html import unescape
 
+from scenario.core.patterns import regex
 from scenario.spec.markdown.fences import code_span
 
 # What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
@@ -11,7 +12,7 @@ _WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
               | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
                 (?:(?<=_)\*)?
               | [^\s@\\(]+?(?=[,;.]?(?:\s|$)) )"""
-_MARK = re.compile(
+_MARK = regex(
     rf"""(?=[@\\<`*])(?:
         [@\\](?:(?<!\w.)|(?<=@)(?=[bcp]\ ))(?:
             (?P<style>[abcep]|em)\ (?P<word>{_WORD})
@@ -41,19 +42,17 @@ TITLES = {
     "todo": "To do",
 }
 _BACKSLASH = "\ufdd8"  # stands in for one that opens no command; no text has this code point
-_SPECIAL = re.compile(rf"[@\\{_BACKSLASH}<`*_&~\]]")
+_SPECIAL = regex(rf"[@\\{_BACKSLASH}<`*_&~\]]")
 # Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
-_MARKUP = re.compile(
+_MARKUP = regex(
     r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
     rf"|[\\{_BACKSLASH}][^\w\s]"
 )
-_ENTITY = re.compile(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
+_ENTITY = regex(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
 # The backslash that keeps /*, */ and ??/ from acting in a comment.
-_IN_A_COMMENT = re.compile(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
-_PLAIN_WORD = re.compile(r"[^\s(\"']\S*")
-_OPENS_BLOCK = re.compile(
-    r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])"
-)
+_IN_A_COMMENT = regex(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
+_PLAIN_WORD = regex(r"[^\s(\"']\S*")
+_OPENS_BLOCK = regex(r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])")
 
 
 @lru_cache(maxsize=1024)  # tests repeat their texts, and several rules ask about each

@@ -2,13 +2,14 @@
 
 import re
 
+from scenario.core.patterns import regex
 from scenario.core.wrapping import wrap
 from scenario.languages.interface import ADVICE_MARK
 from scenario.spec.model import Note, collapse
 
 COLUMNS = 80
 
-_UNIT = re.compile(r"\\[0-7]{3}|\\.|%%|.")
+_UNIT = regex(r"\\[0-7]{3}|\\.|%%|.")
 
 
 def literals(text: str, column: int) -> list[str]:

@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from scenario.core.files import entries
+from scenario.core.patterns import regex
 
 SHARED_STEPS = "steps.yaml"
 PROJECTS = "projects"
 YAML_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML", ".Yaml", ".Yml")
 
 _KEY = rb"""["']?(?:%s)["']?[ \t]*:"""
-_FIRST_CONTENT = re.compile(rb"(?m)^(?:--- +)?([ \t]*)(?!---)([^\s#%])")
+_FIRST_CONTENT = regex(rb"(?m)^(?:--- +)?([ \t]*)(?!---)([^\s#%])")
 
 
 def is_case_file(data: bytes) -> bool:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Container, Iterator
 
+from scenario.core.patterns import regex
+
 # Escapes and code spans match too, so that nothing inside them is taken for an aside.
-_PIECE = re.compile(
+_PIECE = regex(
     r"\\.|(?<!`)(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)"
     r"|(?P<comment><!--(?:-?>|.*?-->))|<!--.*|\[\^(?P<footnote>[^\s\[\]]++)\]",
     re.DOTALL,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 from scenario.spec.markdown.blocks import parse_blocks
 from scenario.spec.markdown.front_matter import language_in
 from scenario.spec.markdown.section import read_section
@@ -27,7 +28,7 @@ from scenario.spec.markdown.syntax import (
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Spec, collapse
 
-_FAILED_HEADING = re.compile(r"\s*##+[\s\u200b]*\w|#\s*\w+:")
+_FAILED_HEADING = regex(r"\s*##+[\s\u200b]*\w|#\s*\w+:")
 
 
 class Page(NamedTuple):

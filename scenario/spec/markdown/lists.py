@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
+from scenario.core.patterns import regex
 from scenario.spec.markdown.notes import notes_of
 from scenario.spec.markdown.run_ins import run_in
 from scenario.spec.markdown.syntax import ITEM_MARKER
@@ -14,8 +15,8 @@ Report = Callable[[str, str, int], None]  # rule, message, line
 
 COMFORTABLE_DEPTH = 3
 MAX_PARAMETERS = 500
-_NAMED = re.compile(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
-_NEXT_PARAMETER = re.compile(r"[\s\u200b]*(?:[-*+]\s*`|[*_]*[A-Z][\w ]+[*_]*:)")
+_NAMED = regex(r"(`+)([^`]*)\1(?:\s*(?::|\s[-\u2013\u2014]+(?=\s))\s*(.*))?")
+_NEXT_PARAMETER = regex(r"[\s\u200b]*(?:[-*+]\s*`|[*_]*[A-Z][\w ]+[*_]*:)")
 
 
 def read_steps(

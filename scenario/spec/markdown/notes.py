@@ -2,12 +2,13 @@
 
 import re
 
+from scenario.core.patterns import regex
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import Note, collapse
 
-IMPL_TAG = re.compile(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
+IMPL_TAG = regex(r"\A[*_]*impl[*_]*:[*_]*\s*", re.IGNORECASE)
 # Formatters may escape the brackets of an alert, or join its first two lines.
-ALERT = re.compile(r"(?i)\\?\[!(note|tip|important|warning|caution)\\?\]\s*")
+ALERT = regex(r"(?i)\\?\[!(note|tip|important|warning|caution)\\?\]\s*")
 
 
 def notes_of(block: Block, document: Document) -> list[Note]:

@@ -1,24 +1,23 @@
 """Lines that were typed as list items, and that markdown reads as plain text."""
 
-import re
-
 from scenario.core.characters import ODD_SPACE
+from scenario.core.patterns import regex
 from scenario.spec.markdown.syntax import ITEM_MARKER, opens_with_label
 from scenario.spec.markdown.tree import Block, Document
 
 _MARKER = r"(?:\d{1,2}[.)]|[-*+])"
-_WITH_ODD_SPACE = re.compile(rf"{_MARKER}{ODD_SPACE}|(?:{ODD_SPACE}[ \t]*)++{_MARKER}\s")
+_WITH_ODD_SPACE = regex(rf"{_MARKER}{ODD_SPACE}|(?:{ODD_SPACE}[ \t]*)++{_MARKER}\s")
 # Markdown runs these in if they are indented too far, or open a sub-list with a number but 1.
-_BULLET, _NUMBER = re.compile(r"[-*+] +\S"), re.compile(r"\d{1,2}[.)] +\S")
-_NO_MARKER = re.compile(
+_BULLET, _NUMBER = regex(r"[-*+] +\S"), regex(r"\d{1,2}[.)] +\S")
+_NO_MARKER = regex(
     r"\d{1,2}[.)](?:[^\W\d]{2}|[A-Z`*_])|[-+](?:[A-Z][a-z]|`)"  # 2.Send
     r"|(?:\(?[a-h]\)|[a-h]\.|\(?[ivx]{1,4}[.)]|\(\d{1,2}\)|[\u2022\u25e6\u25aa\u2013\u2014])\s"
 )
-_CAPITAL = re.compile(r"[A-H][.)]\s")
-_OUTLINE = re.compile(r"(\d{1,2})(?:\.\d{1,2})+[.)]?\s+(?![a-z]|[kMG][A-Za-z]?(?:bps|Hz|B)\b)")
-_BOLD_LABEL = re.compile(r"(\*\*|__)[^*_]+(?::\1|\1:)$")
-_PLAIN_WORD = re.compile(r"[a-z]+ |`")  # how most wrapped lines begin
-_FIRST_WORD = re.compile(r"(?:`[^`]*`|\S)*")
+_CAPITAL = regex(r"[A-H][.)]\s")
+_OUTLINE = regex(r"(\d{1,2})(?:\.\d{1,2})+[.)]?\s+(?![a-z]|[kMG][A-Za-z]?(?:bps|Hz|B)\b)")
+_BOLD_LABEL = regex(r"(\*\*|__)[^*_]+(?::\1|\1:)$")
+_PLAIN_WORD = regex(r"[a-z]+ |`")  # how most wrapped lines begin
+_FIRST_WORD = regex(r"(?:`[^`]*`|\S)*")
 _NO_ITEM = "this line looks like an item but is none"
 _WRAPPED_PAST = 70  # a line this long may have been broken only to fit
 

@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.core.patterns import regex
 from scenario.spec.markdown.syntax import TEST_HEADING, PageLink, is_steps_label, number_of
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import collapse
 
-_HEADING_LINE = re.compile(rf"[ \t>]*#{{1,6}}[ \t]+{TEST_HEADING.pattern}")
-_NAME_AND_SUMMARY = re.compile(r"[#\s`*]*[\w-]+[`*]*\s*(?::|\s[-\u2013\u2014])\s*\S")
+_HEADING_LINE = regex(rf"[ \t>]*#{{1,6}}[ \t]+{TEST_HEADING.pattern}")
+_NAME_AND_SUMMARY = regex(r"[#\s`*]*[\w-]+[`*]*\s*(?::|\s[-\u2013\u2014])\s*\S")
 
 
 class Stray(NamedTuple):

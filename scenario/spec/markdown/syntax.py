@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from scenario.core.patterns import regex
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import TEST_NAME, collapse
 
@@ -20,16 +21,16 @@ NOTE_LABELS = (
 )
 _SINGULARS = ("suite", "requirement")
 
-TEST_HEADING = re.compile(r"((?:[a-z0-9_]|\\_)++):\s+(\S.*)", re.DOTALL)  # formatters escape _
-ITEM_MARKER = re.compile(r"([ \t]*)(?:(\d{1,9})([.)])|([-*+]))([ \t]+|$)")
-_LABEL = re.compile(
+TEST_HEADING = regex(r"((?:[a-z0-9_]|\\_)++):\s+(\S.*)", re.DOTALL)  # formatters escape _
+ITEM_MARKER = regex(r"([ \t]*)(?:(\d{1,9})([.)])|([-*+]))([ \t]+|$)")
+_LABEL = regex(
     rf"([*_]{{0,3}})({'|'.join((*LIST_LABELS, *NOTE_LABELS, 'type', 'group'))}"
     rf"|(?:{'|'.join(_SINGULARS)})(?=[*_ ]*:))"
     r"(?:\s*:\1\s*(.*)|\1\s*:\s*(.*)|\1\s*)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
-_CAPTION = re.compile(r"[*_]*\w.{0,70}:[*_]*|(\*\*|__)\w[^*]{0,70}\1|(?i:expected\b[\w ()]{0,30})")
-_LINK = re.compile(r"\[`?([^\[\]`]+)`?\]\(\s*<?([^\s<>():#]+\.(?i:md))>?(?:\s+\"[^\"]*\")?\s*\)")
+_CAPTION = regex(r"[*_]*\w.{0,70}:[*_]*|(\*\*|__)\w[^*]{0,70}\1|(?i:expected\b[\w ()]{0,30})")
+_LINK = regex(r"\[`?([^\[\]`]+)`?\]\(\s*<?([^\s<>():#]+\.(?i:md))>?(?:\s+\"[^\"]*\")?\s*\)")
 
 
 class PageLink(NamedTuple):
