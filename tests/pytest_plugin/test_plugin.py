@@ -356,3 +356,18 @@ def test_sigterm_runs_the_teardown(session, tree):
     )
     assert session("--scenario", "suites").status == pytest.ExitCode.INTERRUPTED
     assert (root / "suites/halted").exists()
+
+
+def test_what_a_setup_s_thread_prints_between_cases_is_masked(session, tree, monkeypatch):
+    monkeypatch.setenv("THE_TOKEN", "hunter-42")
+    package = """
+import colorsys
+from scenario import setup
+@setup
+def up(t):
+    colorsys.say = lambda token=t.params["TOKEN"]: print("the token is", token)
+"""
+    conftest = "import colorsys\ndef pytest_sessionfinish():\n    colorsys.say()"
+    project = "parameters: {TOKEN: {env: THE_TOKEN}}"
+    tree({"suites/package.py": package, "suites/projects/p.yaml": project, "conftest.py": conftest})
+    assert "the token is ***" in session("--scenario", "suites", "--scenario-project=p").output

@@ -28,8 +28,9 @@ class Guest:
         self._importer.builtins[OPERANDS] = partial(Operands, masker)
         self._threads, self._stay = ThreadWatch(self._importer.builtins), ExitStack()
         if masker:  # for the whole stay, as a setup's thread may log during any case
-            from scenario.run.python.logs import masked_logs
+            from scenario.run.python.logs import masked_logs, masked_print
 
+            self._importer.builtins["print"] = partial(masked_print, masker.text)
             self._stay.enter_context(masked_logs(masker.text))
 
     def __deepcopy__(self, _: object) -> "Guest":

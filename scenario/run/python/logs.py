@@ -1,8 +1,16 @@
-"""Masking what a procedure and its libraries log, since a handler may write anywhere."""
+"""Masking what a procedure prints and logs, wherever that goes."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
+
+
+def masked_print(mask: Callable[[str], str], /, *values: object, **how: Any) -> None:
+    """Print with no secret. Under pytest nothing else masks a setup's thread between two cases."""
+    is_shown = how.get("file") in (None, sys.stdout, sys.stderr)
+    print(*(mask(str(value)) if is_shown else value for value in values), **how)
 
 
 @contextmanager
