@@ -7,7 +7,6 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from traceback import extract_tb, walk_stack, walk_tb
@@ -41,6 +40,7 @@ class ThreadWatch:
 
         Those that can no longer be caught go to `raised` at once. The others may end up `lost`.
         """
+        from concurrent.futures import Future  # which a run of case files does without
 
         def thread_died(usual: Callable[[Any], object], death: Any) -> None:
             is_known = self._escaped.pop(id(death.exc_value), None)
@@ -63,7 +63,7 @@ class ThreadWatch:
             callers = (frame for frame, _ in walk_stack(sys._getframe(1)))
             asker = next((f for f in callers if not _module(f).startswith("concurrent.")), None)
             if asker and asker.f_builtins is self._builtins:
-                vars(future)["set_exception"] = partial(self._fail, future)
+                vars(future)["set_exception"] = partial(self._fail, future.set_exception)
 
         make_future = Future.__init__
         with warnings.catch_warnings(), ExitStack() as undo:
@@ -129,11 +129,11 @@ class ThreadWatch:
                 names.append(f"process {child.name}")
         return names
 
-    def _fail(self, future: Future[object], error: BaseException) -> None:
+    def _fail(self, set_exception: Callable[[BaseException], None], error: BaseException) -> None:
         """Set the exception of a future that the watched code has asked for."""
         if _is_fault(error):
             self._escaped[id(error)] = error, self._last_seen(error)
-        Future.set_exception(future, error)
+        set_exception(error)
 
     def _is_ours(self, thread: threading.Thread) -> bool:
         if not (top := sys._current_frames().get(thread.ident or 0)):
