@@ -14,6 +14,7 @@ from scenario.core.splices import spliced
 from scenario.te.package_xml import PackageXml, includes
 
 _BLANK_LINE = re.compile(rb"[ \t]*\r?\n")
+_REST_OF_LINE = re.compile(rb"[ \t]*(?:<!--(?:(?!-->).)*-->[ \t]*)?\r?\n")
 
 
 class Indentation(NamedTuple):
@@ -29,10 +30,8 @@ def with_runs(xml: PackageXml, entries: Iterable[bytes], written: Indentation) -
     One that is a session with a twin in the file adds its runs to that twin.
     """
     own = indentation_of(xml)
-    for entry in entries:
-        entry = _reindented(entry, written, own)
-        xml = PackageXml(_with_entry(xml, [], PackageXml(entry, xml.path)), xml.path)
-    return xml.data
+    parts = [PackageXml(_reindented(entry, written, own), xml.path) for entry in entries]
+    return _with_entries(xml, [], parts).data
 
 
 def renamed(xml: PackageXml, old: str, new: str) -> bytes:
@@ -77,25 +76,34 @@ def indentation_of(xml: PackageXml) -> Indentation:
     return Indentation(first, first[len(margin) :] or Indentation().unit)
 
 
-def _with_entry(xml: PackageXml, trail: list[int], entry: PackageXml) -> bytes:
-    """Add an entry to the session at a trail of places, each among the runs of the last."""
+def _with_entries(xml: PackageXml, trail: list[int], entries: list[PackageXml]) -> PackageXml:
+    """Add entries to the session at a trail of places, each among the runs of the last."""
+    runs = enumerate(_session_at(xml, trail).findall("run"))
+    twins = {_frame(xml, run): place for place, run in runs if run.find("session") is not None}
+    for entry in entries:
+        run = entry.top.find("run[session]")
+        if run is None or (place := twins.get(_frame(entry, run))) is None:
+            xml = PackageXml(_appended(xml, _session_at(xml, trail), entry.data), xml.path)
+        else:
+            inner = [PackageXml(_text(entry, one), xml.path) for one in run.findall("session/run")]
+            xml = _with_entries(xml, [*trail, place], inner)
+    return xml
+
+
+def _session_at(xml: PackageXml, trail: list[int]) -> Element:
     session = xml.session
     for place in trail:
         session = None if session is None else session.findall("run")[place].find("session")
     if session is None or (extent := xml.extent(session)).end_tag == extent.end:
         raise Refusal(Finding("register", "there is no <session>...</session> to add to", xml.path))
-    for run in entry.top.findall("run[session]"):
-        frame = _frame(entry, run)
-        for place, twin in enumerate(session.findall("run")):
-            if twin.find("session") is not None and _frame(xml, twin) == frame:
-                for inner in run.findall("session/run"):
-                    part = PackageXml(_text(entry, inner), xml.path)
-                    xml = PackageXml(_with_entry(xml, [*trail, place], part), xml.path)
-                return xml.data
+    return session
+
+
+def _appended(xml: PackageXml, session: Element, entry: bytes) -> bytes:
     newline = b"\r\n" if b"\r\n" in xml.data else b"\n"
-    added = b"".join(line + newline for line in entry.data.splitlines())
+    added = b"".join(line + newline for line in entry.splitlines())
     # After the last line that has words, so that blank lines before the end tag stay there.
-    offset = len(xml.data[: extent.end_tag].rstrip())
+    offset = len(xml.data[: xml.extent(session).end_tag].rstrip())
     if line_end := _BLANK_LINE.match(xml.data, offset):
         offset = line_end.end()
     elif not _BLANK_LINE.match(added):
@@ -103,9 +111,9 @@ def _with_entry(xml: PackageXml, trail: list[int], entry: PackageXml) -> bytes:
     return xml.data[:offset] + added + xml.data[offset:]
 
 
-def _frame(xml: PackageXml, run: Element) -> list[bytes]:
+def _frame(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
     """Give the words of a run that is a session, less those of the runs in it."""
-    return _text(xml, run, run.findall("session/run")).split()
+    return (*_text(xml, run, run.findall("session/run")).split(),)
 
 
 def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> bytes:
@@ -117,7 +125,7 @@ def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> byt
 def _span(xml: PackageXml, run: Element) -> tuple[int, int]:
     """Find a run's lines, with the comments and the blank line above it."""
     data, (start, _, end) = xml.data, xml.extent(run)
-    line_start, line_end = _line_start(data, start), _BLANK_LINE.match(data, end)
+    line_start, line_end = _line_start(data, start), _REST_OF_LINE.match(data, end)
     if data[line_start:start].strip() or not line_end:
         return start, end
     start = _above_comments(data, line_start)

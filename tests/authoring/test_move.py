@@ -217,7 +217,7 @@ def test_a_run_in_a_shared_session_takes_a_copy_of_it_and_comes_back_into_it(tre
         <run>
           <script name="flap"/>
           <arg name="speed"/>
-        </run>
+        </run> <!-- the last -->
       </session>
     </run>
    <run>
@@ -255,6 +255,14 @@ def test_a_session_that_runs_only_this_test_goes_with_it(tree, cli):
     assert nest.replace('"down"', '"../link/down"') in Path("ts/rx/package.xml").read_text()
     moved(cli, "rx/flap", "link")
     assert in_any_order(on_disk()) == in_any_order(before)
+
+
+def test_two_sessions_that_are_alike_stay_two(tree, cli):
+    tree(te_suite())
+    own = '<run><session><req id="A"/><run><script name="flap"/></run></session></run>\n'
+    edit("ts/link/package.xml", "    </session>", f"        {own}        {own}    </session>")
+    moved(cli, "link/flap", "rx")
+    assert Path("ts/rx/package.xml").read_text().count(own) == 2
 
 
 def test_a_remark_in_meson_follows_and_a_condition_is_named(tree, cli):
