@@ -23,6 +23,7 @@ from tests.support.scripted import ScriptedWire, in_pieces, plugged
 TEXT = {"text": True, "drops_echo": True}
 LINE = {"until": b"\n", **TEXT}
 LONG = b"setenv bootargs console=ttyAMA0 root=/dev/vda"
+SCROLLED = b"setenv boo\r<setenv boota\r\r<" + LONG[20:]  # its first window ends as the line does
 MODBUS = LengthField(at=2, plus=5)
 
 
@@ -48,6 +49,7 @@ def heard(driver, words):
         (say(b"a\nb\n", until=b"."), b"a\r\nb\r\nc.", b"c."),
         (say(b"AT\r", until=b"OK\r\n"), b"AT\r\r\nO\x1b[0mK\r\n", b"O\x1b[0mK\r\n"),
         (say(LONG + b"\r", until=b"."), LONG[:20] + b" \r" + LONG[20:] + b"\r\nOK.", b"OK."),
+        (say(LONG + b"\r", until=b"."), SCROLLED + b"\r\nOK.", b"OK."),
         (say(b"?", until=b"\r\n"), b"10%\r20%\rdone\r\nx", b"10%\r20%\rdone\r\n"),
         (say(b"?", until=b"\n"), b"one\rtwo", b"one\r"),
         (say(b"?", until=b"\n\r"), b"one\n\rtwo", b"one\n\r"),

@@ -57,7 +57,7 @@ class Echo:
 
         It does so with a bare CR: after a space at the margin, or to scroll.
         """
-        if not (line.endswith(b" ") or line.startswith(b"<")):
+        if not (line.endswith(b" ") or line.startswith(b"<") or (self._redraws and not line)):
             return False
         after_returns = _NO_RETURN.search(raw, end)
         return after_returns[0] != b"\n" if after_returns else None
