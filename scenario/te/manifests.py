@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -113,6 +114,11 @@ def _scripts(
 
 
 def _parsed(path: Path) -> "PackageXml":
+    return _tree_of(read_bytes(path), path)
+
+
+@lru_cache(maxsize=16)  # a check asks a package for its own tests, and then for its guests
+def _tree_of(data: bytes, path: Path) -> "PackageXml":
     from scenario.te.package_xml import PackageXml  # a suite with no C needs no XML parser
 
-    return PackageXml(read_bytes(path), path)
+    return PackageXml(data, path)

@@ -15,7 +15,7 @@ from scenario.languages.c.statements import Statement, body_at, skip_space
 from scenario.languages.c.steps import trail_of
 from scenario.languages.interface import Outline
 from scenario.spec.markdown.fences import code_span
-from scenario.spec.model import Spec, collapse, flatten
+from scenario.spec.model import Spec, Step, collapse, flatten
 
 _SPAN = r"(?:`[^`]+`|`` .+? ``)"
 _CASE = rf"(?:{_SPAN}|anything(?: else)?)"
@@ -102,6 +102,8 @@ def _source(code: Code, start: int, end: int) -> str:
 
 def stale_notes(code: Code, spec: Spec, outline: Outline) -> Iterator[Finding]:
     """Report the markdown's notes that name a condition which their step is no longer under."""
+    if not _has_notes(spec.steps):
+        return
     rows = list(flatten(spec.steps))
     same_length = (reading for reading in outline.readings if len(reading) == len(rows))
     noted = [
@@ -127,6 +129,10 @@ def stale_notes(code: Code, spec: Spec, outline: Outline) -> Iterator[Finding]:
                 severity="warning",
                 related=found.position(code.path),
             )
+
+
+def _has_notes(steps: Sequence[Step]) -> bool:
+    return any(step.notes or (step.steps and _has_notes(step.steps)) for step in steps)
 
 
 def _implied(code: Code, trail: Trail) -> Iterator[str]:

@@ -11,6 +11,7 @@ from scenario.languages.c.header import (
     HeaderParameter,
     HeaderSection,
     merged,
+    one_paragraph,
     scenario_sections,
 )
 from scenario.languages.c.header_values import described_values
@@ -85,7 +86,7 @@ def _notes(header: Header) -> list[tuple[str, Note]]:
     notes: list[tuple[str, Note]] = []
     for section in header.sections:
         is_field = id(section) in filled or section.command in _OF_THE_FILE
-        said = section.one_paragraph()
+        said = one_paragraph(section.text)
         if section.command == "param" or said == "" or (is_field and said):
             continue
         title, items = _titled(section, is_field)

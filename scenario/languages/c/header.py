@@ -63,17 +63,17 @@ class HeaderSection(NamedTuple):
     def is_scenario(self) -> bool:
         return self.command == "par" and _SCENARIO_TITLE.match(self.text) is not None
 
-    def one_paragraph(self) -> str | None:
-        """Give the text at once where it is plainly one paragraph, as most are."""
-        text = self.text.strip()
-        return None if _NOT_ONE_PARAGRAPH.search(f"\n{text}") else collapse(text)
-
     def opening(self) -> str:
         """Give the paragraph that the section opens with."""
-        if (text := self.one_paragraph()) is not None:
+        if (text := one_paragraph(self.text)) is not None:
             return text
         items = items_of(self.lines)
         return items[0].text if items and not (items[0].marker or items[0].verbatim) else ""
+
+
+def one_paragraph(text: str) -> str | None:
+    """Give a text at once where it is plainly one paragraph, as most are."""
+    return None if _NOT_ONE_PARAGRAPH.search(f"\n{text.strip()}") else collapse(text)
 
 
 class Field(NamedTuple):
@@ -228,7 +228,8 @@ def _parameters(sections: list[HeaderSection]) -> tuple[HeaderParameter, ...]:
 @lru_cache(maxsize=1024)  # most parameters recur, word for word, in test after test
 def _parameter(text: str) -> tuple[tuple[str, ...], str, tuple[Value, ...]]:
     """Read the names that a `@param` is about, its description and its values."""
-    opening, values = described_values(text.split("\n"))
+    plain = one_paragraph(text)
+    opening, values = described_values(text.split("\n")) if plain is None else (plain, ())
     parts = _NAMES.match(opening)
     assert parts is not None
     names = (word.strip(" :;").replace("`", "") for word in parts[1].split(","))

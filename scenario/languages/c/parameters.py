@@ -40,11 +40,13 @@ _DOC = regex(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
 def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Finding]:
     """Report a parameter that only one side has, or that TEST_PARAM_DOC describes otherwise."""
     docs, offsets = documenting_calls(code), fetched(code)
+    unread = (one.name for one in spec.parameters if one.name not in offsets)
+    unused = _unused([name for name in unread if name != ENVIRONMENT], code)
     for parameter in spec.parameters:
         name = parameter.name
         if name in docs:
             yield from other_documentation(code, docs[name], parameter, spec)
-        elif name not in offsets and name != ENVIRONMENT and not _may_use(name, code):
+        elif name in unused:
             message = f"{code.path.name} never mentions the parameter {name}"
             listed_at = Position(spec.path, parameter.line)
             yield Finding.at(
@@ -133,17 +135,17 @@ def _words(text: str) -> list[str]:
     return bare_words(unspell(text))
 
 
-def _may_use(name: str, code: Code) -> bool:
-    """Whether the code names a parameter, or leaves it to something that we cannot read."""
-    word = name.encode()
+def _unused(names: list[str], code: Code) -> list[str]:
+    """Pick the parameters that the code never names, unless it may leave them to other code."""
     texts = (code.masked, *(text for _, text in code.defines))
-    return (
-        not name.isidentifier()
-        or any(any(mentions(word, text)) for text in texts)
-        or b'"%s"' % word in code.data
-        or _FETCHES_SEVERAL.search(code.masked) is not None
-        or any(map(_hands_on_arguments, texts))
-    )
+
+    def is_named(word: bytes) -> bool:
+        return any(any(mentions(word, text)) for text in texts) or b'"%s"' % word in code.data
+
+    unused = [name for name in names if name.isidentifier() and not is_named(name.encode())]
+    if unused and (_FETCHES_SEVERAL.search(code.masked) or any(map(_hands_on_arguments, texts))):
+        return []
+    return unused
 
 
 def _hands_on_arguments(text: bytes) -> bool:

@@ -1,8 +1,8 @@
 """Text in doxygen's markup as markdown that reads the same."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from html import unescape
 
 from scenario.core.patterns import regex
 from scenario.spec.markdown.fences import code_span
@@ -12,8 +12,9 @@ _WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
               | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
                 (?:(?<=_)\*)?
               | [^\s@\\(]+?(?=[,;.]?(?:\s|$)) )"""
+_SIGN = regex(r"[@\\<`*]")  # with which every mark begins
 _MARK = regex(
-    rf"""(?=[@\\<`*])(?:
+    rf"""(?:
         [@\\](?:(?<!\w.)|(?<=@)(?=[bcp]\ ))(?:
             (?P<style>[abcep]|em)\ (?P<word>{_WORD})
           | (?:ref|subpage)\ (?P<target>\w(?:[\w.:/-]*\w)?(?:\(\))?)(?:\ "(?P<label>[^"]*)")?
@@ -44,9 +45,10 @@ TITLES = {
 _BACKSLASH = "\ufdd8"  # stands in for one that opens no command; no text has this code point
 _SPECIAL = regex(rf"[@\\{_BACKSLASH}<`*_&~\]]")
 # Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
+# Each choice starts with a literal, which lets the search skip ahead quickly.
 _MARKUP = regex(
-    r"<[A-Za-z/!?]|\*[\w*]|\w\*|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
-    rf"|[\\{_BACKSLASH}][^\w\s]"
+    r"<[A-Za-z/!?]|\*[\w*]|\*(?<=\w.)|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
+    rf"|\\[^\w\s]|{_BACKSLASH}[^\w\s]"
 )
 _ENTITY = regex(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
 # The backslash that keeps /*, */ and ??/ from acting in a comment.
@@ -62,7 +64,7 @@ def unspell(text: str) -> str:
         text = _IN_A_COMMENT.sub("", text) if "\\" in text else text
         plain = _quoted if _MARKUP.search(text) else str
         pieces, offset = list[str](), 0
-        for mark in _MARK.finditer(text):
+        for mark in _marks(text):
             pieces += plain(text[offset : mark.start()]), _markdown(mark)
             offset = mark.end()
         pieces.append(plain(text[offset:]))
@@ -80,7 +82,16 @@ def unspell_string(text: str) -> str:
 
 def marked_words(text: str) -> dict[str, str]:
     """Map the markdown for each marked word of a text to the way that the text has it."""
-    return {markdown: mark[0] for mark in _MARK.finditer(text) if (markdown := _markdown(mark))}
+    return {markdown: mark[0] for mark in _marks(text) if (markdown := _markdown(mark))}
+
+
+def _marks(text: str) -> Iterator[re.Match[str]]:
+    """Find the marks. Trying them only at their signs is several times quicker than a search."""
+    offset = 0
+    while sign := _SIGN.search(text, offset):
+        if mark := _MARK.match(text, sign.start()):
+            yield mark
+        offset = (mark or sign).end()
 
 
 def _markdown(mark: re.Match[str]) -> str:
@@ -107,7 +118,13 @@ def title_of(command: str) -> str:
 
 def decoded(text: str) -> str:
     """Replace entities and doxygen's escapes with their characters."""
-    return _ENTITY.sub(lambda found: found[1] or unescape(found[0]), text)
+    return _ENTITY.sub(_character, text) if "&" in text or "\\" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    from html import unescape  # which loads a table of 2,000 names
+
+    return entity[1] or unescape(entity[0])
 
 
 def _quoted(text: str) -> str:

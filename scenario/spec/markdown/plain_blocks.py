@@ -15,7 +15,8 @@ _MAX_DEPTH = 8
 # Text with which no block but a paragraph can begin.
 _TEXT = r"""(?=[^\W\d_]|[@("'/\\]|`(?!``)|(?:\*{1,3}|_{1,3})[^\s*_]|\d++(?![.)](?:[ \t]|$)))"""
 _PLAIN_LINE = re.compile(r"( *+)(?:(?:(#{1,6})|([0-9]{1,9})?+((?(3)[.)]|[-*+]))) )?" + _TEXT)
-_MORE_TEXT = re.compile(" *+" + _TEXT)
+# A number that ends a wrapped sentence is no item, since an empty one cannot interrupt a paragraph.
+_MORE_TEXT = re.compile(rf" *+(?:{_TEXT}|(?=[0-9]++[.)]$))")
 
 
 def plain_blocks(state: StateBlock, start: int, end: int, silent: bool) -> bool:
