@@ -13,21 +13,23 @@ from scenario.languages.step_code import Fragment, Helpers, OutlineCode
 from scenario.spec.model import Row
 
 _STRING = rb'"(?:\\\r?.|[^"\\\n])*+"'
-_TOKEN = re.compile(_STRING + rb"|'(?:\\.|[^'\\\n])*+'|\w+|[^\s\\]", re.DOTALL)
+_TOKEN = re.compile(rf"(\w+|{_STRING.decode()}|'(?:\\.|[^'\\\n])*+'|[^\s\\])", re.DOTALL | re.ASCII)
 # A step's own text and a stub's marker are no code. The arguments of a step's format are.
 _NO_CODE = re.compile(
     rb'TEST_SKIP\s*\(\s*"Not implemented"\s*\)\s*;|UNUSED\s*\(\w+\)\s*;'
-    rb"|\bTEST_(?:SUB)?STEP(?:_PUSH|_NEXT|_POP|_RESET)?\s*\((?:\s*%s)*+(?:\s*\)\s*;)?" % _STRING,
+    rb"|TEST_(?<!\wTEST_)(?:SUB)?STEP(?:_PUSH|_NEXT|_POP|_RESET)?\s*\("
+    rb"(?:\s*%s)*+(?:\s*\)\s*;)?" % _STRING,
     re.DOTALL,
 )
 _END_OF_STEPS = re.compile(rb"\b(?:TEST_SUCCESS\s*;\s*)?(?:cleanup\s*:|TEST_END\w*\s*;)")
 _DEFINE = re.compile(rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\\\r?\n|.)*")
-_ENUM = re.compile(rb"\benum\b[\w\s]*+(\{[^{}]*+)")
+_ENUM = re.compile(rb"enum(?<!\wenum)\b[\w\s]*+(\{[^{}]*+)")
 _CONSTANT = re.compile(rb"[{,]\s*+(\w+)")
 
 
 def code_of_steps(code: Code, outlines: Sequence[Outline]) -> list[OutlineCode]:
-    return [_Reader(code).code(outline.rows) for outline in outlines]
+    reader = _Reader(code)
+    return [reader.code(outline.rows) for outline in outlines]
 
 
 class _Reader:
@@ -41,9 +43,9 @@ class _Reader:
         for start, end in (*code.comments(), *guards):
             live[start:end] = b" " * (end - start)
         self._live = _NO_CODE.sub(lambda found: b" " * len(found[0]), bytes(live))
-        tokens = list(_TOKEN.finditer(self._live))
-        self._offsets = [token.start() for token in tokens]
-        self._tokens = [token[0].decode("latin-1") for token in tokens]
+        pieces = _TOKEN.split(self._live.decode("latin-1"))  # by turns a gap and a token
+        self._offsets = list(accumulate(map(len, pieces)))[:-1:2]
+        self._tokens = pieces[1::2]
 
     def code(self, rows: Sequence[Row]) -> OutlineCode:
         """A step that stands outside any function, as in the header's list, has no code."""
