@@ -51,7 +51,7 @@ def time_verbs(root, tests, runs, earlier):
 
     def timed(words, expected, before=lambda: None, status=0, program=SCENARIO):
         command = [program, *(words.split() if isinstance(words, str) else words)]
-        measure = median(command, root, runs, before, status)
+        measure = median(command, root, runs, before, status, enough=5)
         assert expected in measure.output, measure.output[-500:]
         return measure
 

@@ -1,5 +1,6 @@
 """Timing whole processes, for every benchmark here."""
 
+import math
 import os
 import shutil
 import statistics
@@ -48,12 +49,17 @@ def once(command, cwd, status=0):
     return Measure(seconds, peak_kb / 1024, text)
 
 
-def median(command, cwd, runs=5, before=lambda: None, status=0):
-    """The median time and the highest peak of several runs, each after an untimed `before`."""
+def median(command, cwd, runs=5, before=lambda: None, status=0, enough=math.inf):
+    """The median time and the highest peak of several runs, each after an untimed `before`.
+
+    No further run begins once they have taken `enough` seconds.
+    """
     measures = []
     for _ in range(runs):
         before()
         measures.append(once(command, cwd, status))
+        if sum(measure.seconds for measure in measures) > enough:
+            break
     seconds = statistics.median(measure.seconds for measure in measures)
     return Measure(seconds, max(measure.peak_mb for measure in measures), measures[-1].output)
 
