@@ -8,6 +8,7 @@ import pytest
 from scenario.bench.conversation.arrival import Arrival
 from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.requests.exchange import Exchange, LengthField
+from scenario.bench.screen import Screen
 from tests.support.scripted import in_pieces
 
 PROMPT = re.compile("=> ", re.MULTILINE)
@@ -53,3 +54,9 @@ def test_the_cuts_make_no_difference(seed):
         )
         whole = answer_in([stream], *exchange)
         assert answer_in(in_pieces(rng, stream), *exchange) == whole, (stream, exchange)
+
+
+def test_an_echo_is_found_behind_a_flood_of_prompts():
+    echo = SoughtEcho(b"ver\r", re.compile("=> "), certain=True)
+    echo.follow(Screen.of(b"=> " * 1000 + b"ver\r\nv1"))
+    assert echo.end == 3004

@@ -1,6 +1,7 @@
 """Telling a device's repetition of what was typed from its answer."""
 
 import re
+from collections import deque
 from functools import lru_cache
 from itertools import accumulate
 
@@ -9,6 +10,7 @@ from scenario.bench.screen import Screen, characters, readable, size_of
 _UNSEEN = bytes(range(0x21)) + b"\x7f"  # terminals add and drop these as they wrap and redraw
 _NO_RETURN = re.compile(rb"[^\r]")
 _LONGEST_LEAD = 4096  # bytes of blank lines before an echo
+_MOST_PROMPTS = 32  # only behind the last ones of a line, as each try reads all the rest
 _WRAPS_FROM = 24  # a shorter line is not taken to have wrapped, unless the device surely echoes
 
 
@@ -129,7 +131,7 @@ class SoughtEcho(Echo):
 
     def _reach(self, line: bytes) -> int | None:
         reached, shown = super()._reach(line), characters(line[:_LONGEST_LEAD])
-        prompts = self._prompt.finditer(shown)
+        prompts = iter(deque(self._prompt.finditer(shown), _MOST_PROMPTS))
         while reached is None and (prompt := next(prompts, None)):
             reached = super()._reach(line[size_of(shown[: prompt.end()]) :])
         return reached
