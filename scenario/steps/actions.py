@@ -71,16 +71,17 @@ def texts_of(action: Action) -> Iterator[tuple[str, str, bool]]:
     """Yield each text among an action's fields with its key, and whether it is for a shell."""
     keys = keys_of(action)
     for key, value in action.fields.items():
-        found: list[str] = []
-        _each_text(value, found.append)
-        yield from ((key, one, _is_script(keys.get(key), one)) for one in found)
+        yield from ((key, one, _is_script(keys.get(key), one)) for one in _texts_in(value))
 
 
 def names_of(action: Action) -> Iterator[str]:
     """Yield the parameters that an action's placeholders name."""
     if not action.literal:
-        for _, written, is_script in texts_of(action):
-            yield from parse_script(written).names if is_script else names_in(written)
+        keys = keys_of(action)
+        for key, value in action.fields.items():
+            for written in () if _is_plain(value) else _texts_in(value):
+                is_script = _is_script(keys.get(key), written)
+                yield from parse_script(written).names if is_script else names_in(written)
         for assertion in action.assertions:
             yield from names_in("\n".join(assertion.texts))
 
@@ -117,13 +118,15 @@ def filled(action: Action, values: Mapping[str, str]) -> Action:
         return whole if all(name in values for name in names) else Unknown(whole)
 
     name = _each_text(action.fields.get("command", ""), fill)
-    keys = keys_of(action._replace(fields={"command": name})) if name else {}
+    keys = keys_of(Action(0, {"command": name})) if name else {}
     fields = {
-        key: _each_text(value, partial(fill, key=keys.get(key)))
+        key: value if _is_plain(value) else _each_text(value, partial(fill, key=keys.get(key)))
         for key, value in action.fields.items()
     }
     assertions = tuple(
-        Assertion(one.number, *_each_text(one[1:5], fill), one.source)  # type: ignore[call-arg]
+        one
+        if all(map(_is_plain, one[1:5]))
+        else Assertion(one.number, *_each_text(one[1:5], fill), one.source)  # type: ignore[call-arg]
         for one in action.assertions
     )
     return Action(action.ordinal, fields, assertions, action.source, action.step, literal=True)
@@ -131,6 +134,8 @@ def filled(action: Action, values: Mapping[str, str]) -> Action:
 
 def is_known(value: object) -> bool:
     """Whether no part of a filled value waits for a parameter."""
+    if type(value) is str:
+        return True
     if isinstance(value, tuple | list | dict):
         return all(map(is_known, value.values() if isinstance(value, dict) else value))
     return not isinstance(value, Unknown)
@@ -175,8 +180,19 @@ def lack_of(action: Action, reading: Reading) -> Unusable | None:
     return None
 
 
+def _is_plain(value: object) -> bool:
+    """Whether a value is one text with no placeholder, as most are."""
+    return type(value) is str and "$" not in value
+
+
 def _is_script(key: Key | None, text: str) -> bool:
     return bool(key and key.is_script and key.is_script(text))
+
+
+def _texts_in(value: object) -> list[str]:
+    found: list[str] = []
+    _each_text(value, found.append)
+    return found
 
 
 def _each_text(value: Any, change: Callable[[str], Any]) -> Any:

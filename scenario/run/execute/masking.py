@@ -15,6 +15,7 @@ Span = tuple[int, int]
 
 SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
 _PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
+_SHORT, _MOST_REMEMBERED = 256, 4096  # for a short text, a call costs more than the search
 # One word of a secret, as in "password123". Masking that in ordinary output would give it away.
 _WORD = re.compile(rb"(?<![A-Za-z])(?![A-Fa-f]+(?![A-Za-z]))[A-Za-z][a-z]{3,12}(?![a-z])")
 _BETWEEN_BYTES = rb"(?:[\s:,-]|0x|\\x){0,6}"
@@ -37,7 +38,9 @@ class Masker:
         spellings = raw | {form for text in texts for form in _escaped(text)}
         forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
         forms += map(_with_any_wrapping, encoded)
-        self._patterns = [re.compile(form, re.IGNORECASE) for form in forms]
+        self._patterns = [re.compile(form, re.IGNORECASE) for form in dict.fromkeys(forms)]
+        self._any_pattern = re.compile(b"|".join(dict.fromkeys(forms)), re.IGNORECASE)
+        self._innocent: set[str] = set()  # short texts with no secret; most come again and again
         binary = {bytes.fromhex(text) for text in self._digits if len(text) % 2 == 0}
         self._plain = raw | binary | {f.encode() for text in hexes for f in (text, text.upper())}
         self._pieces = _Pieces(map(bytes.lower, {*raw, *binary, *encoded}), _PIECE)
@@ -76,10 +79,14 @@ class Masker:
         return max((_overlap(data, form[:-1], 1) for form in self._plain), default=0)
 
     def text(self, text: str) -> str:
-        if not self._patterns:
+        if not self._patterns or text in self._innocent:
             return text
         data = _bytes(text)
         if not (spans := joined(self._written(data))):
+            if len(self._innocent) >= _MOST_REMEMBERED:
+                self._innocent.clear()
+            if len(text) <= _SHORT:
+                self._innocent.add(text)
             return text
         edges = [0, *(edge for span in spans for edge in span), len(data)]
         kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
@@ -89,11 +96,16 @@ class Masker:
         return bool(self._patterns and self._written(_bytes(text)))
 
     def _written(self, data: bytes) -> list[Span]:
-        whole = (span for pattern in self._patterns for span in _every(pattern, data))
+        found: list[Span] = []
+        if len(data) > _SHORT or self._any_pattern.search(data):
+            found += (span for pattern in self._patterns for span in _every(pattern, data))
         lower = data.lower()
-        pieces = self._pieces.find(lower)
-        telling = ((a, b) for a, b in pieces if lower[a:b].strip(_SEPARATORS) not in self._words)
-        return [*whole, *telling, *self._in_hex_text(lower)]
+        for start, stop in self._pieces.find(lower):
+            if lower[start:stop].strip(_SEPARATORS) not in self._words:
+                found.append((start, stop))
+        if len(data) >= 2 * _PIECE:
+            found += self._in_hex_text(lower)
+        return found
 
     def _in_hex_text(self, data: bytes) -> Iterator[Span]:
         for text in _HEX_TEXT.finditer(_NO_DATA.sub(lambda match: b" " * len(match[0]), data)):
@@ -117,6 +129,8 @@ class _Pieces:
         self._candidates = re.compile(rb"[%b]{%d,}" % (alphabet, size) if alphabet else rb"(?!)")
 
     def find(self, data: bytes) -> tuple[Span, ...]:
+        if not self._candidates.search(data):
+            return ()
         size = self._size
         runs = self._candidates.finditer(data)
         starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))

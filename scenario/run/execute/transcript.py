@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate
 
 from scenario.bench.driver import Passage
@@ -18,14 +19,18 @@ class _Unbroken:
     """A device's bytes without what its terminal may have inserted."""
 
     def __init__(self, raw: bytes) -> None:
-        breaks = [each.span() for each in _INSERTED.finditer(raw)]
-        self.data = _INSERTED.sub(b"", raw)
-        self._shifts = [0, *accumulate(stop - start for start, stop in breaks)]
-        self._starts = [start - self._shifts[at] for at, (start, _) in enumerate(breaks)]
+        self._raw, self.data = raw, _INSERTED.sub(b"", raw)
 
     def place(self, index: int) -> int:
         """Where a byte of `data` was."""
-        return index + self._shifts[bisect_right(self._starts, index)]
+        starts, shifts = self._shifts
+        return index + shifts[bisect_right(starts, index)]
+
+    @cached_property
+    def _shifts(self) -> tuple[list[int], list[int]]:
+        breaks = [each.span() for each in _INSERTED.finditer(self._raw)]
+        shifts = [0, *accumulate(stop - start for start, stop in breaks)]
+        return [start - shifts[at] for at, (start, _) in enumerate(breaks)], shifts
 
 
 def stream_spans(masker: Masker, data: bytes, head: int = 0, tail: int = 0) -> tuple[Span, ...]:

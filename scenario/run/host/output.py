@@ -60,6 +60,8 @@ class MaskedPipe:
 
     def _release_all_but_a_beginning(self) -> None:
         """Keep back an end that may turn out to be the beginning of a secret."""
+        if not self._held:
+            return
         spans = self._masker.spans(self._held, head=1)
         doubtful = spans and spans[-1][1] == len(self._held)
         self._release(spans[-1][0] if doubtful else len(self._held))

@@ -70,9 +70,11 @@ def without_line_end(text: str) -> str:
 
 def as_text(value: object) -> str:
     """Give text as it is, bytes as UTF-8 and anything else as JSON."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="surrogateescape")
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def as_text_like(value: object, expected: object) -> str:
