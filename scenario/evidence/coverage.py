@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
 from pathlib import Path
 
-from scenario.core.findings import WrongCall
-from scenario.evidence.c_tests import CTest, library_steps
+from scenario.core.findings import WrongCall, suggestion
+from scenario.evidence.c_tests import CTest
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
+from scenario.evidence.libraries import Libraries
 from scenario.languages.yaml.sniff import project_files
 from scenario.results.commit import commit_of
 from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
@@ -22,7 +22,7 @@ from scenario.run.plan.targets import winning_targets
 from scenario.run.plan.tests import runnable_tests
 from scenario.run.schedule.choice import choose_benches
 from scenario.steps.model import Project
-from scenario.steps.targets import ANY, Target, parse_target
+from scenario.steps.targets import ANY, Target, parse_tested
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
@@ -33,7 +33,7 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
     counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
         raise WrongCall("nothing to cover: there is no test that is described and not deprecated")
-    given = [parse_target(text, suite.settings.protocols) for text in request.targets]
+    given = [parse_tested(text, suite.settings.protocols) for text in request.targets]
     project = open_project(suite, request.project)
     others = () if project.name else project_files(suite.root)
     projects = [project, *(open_project(suite, name) for name in others)]
@@ -41,13 +41,15 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
     targets_of = (lambda _: asked) if asked else winning_targets(counted, _named(suite, projects))
     with _reading(suite, db) as reader:
         cases = CaseEvidence(suite, found, reader, {one.name: one for one in projects})
-        in_te = asked or [*map(target_of, ingested_targets(reader))] or [Target()]
-        libraries = cache(partial(library_steps, suite))
+        names, libraries = [one.name for one in projects], Libraries(suite)
+        ingested = ingested_targets(reader, names)
+        _refuse_unknown_names(given, ingested)
+        in_te = asked or [*map(target_of, ingested)] or [Target()]
 
         def row(test: RunnableTest) -> CoverageRow:
             iterations = {}
             if test.in_c and not test.error:
-                in_c, names = CTest(suite, test.in_c, test.capability), [p.name for p in projects]
+                in_c = CTest(suite, test.in_c, test.capability)
                 iterations = {
                     str(target): IterationEvidence(
                         in_c, reader, target_text(target), names, libraries
@@ -77,6 +79,15 @@ def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = No
         return whole
     selected = runnable_tests(suite, request.references, Cache(suite), with_c=True)
     return whole._replace(requirements=_requirements(selected))
+
+
+def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:
+    for name in (str(target) for target in targets if not target.device_type):
+        if name not in ingested:
+            raise WrongCall(
+                "a target is PROTOCOL/DEVICE or PROTOCOL/DEVICE/OEM, or a name that was given "
+                f"to ingest, not {name}{suggestion(name, ingested)}"
+            )
 
 
 def _requirements(tests: Iterable[RunnableTest]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from scenario.evidence.te_results import result_of
 from scenario.results.commit import commit_of
 from scenario.results.history import Summary, summary_of
 from scenario.results.intake import open_intake, relabel
-from scenario.results.record import IngestedLog, Requested, Result, Run
+from scenario.results.record import IngestedLog, Result, Run
 from scenario.results.store import Store
 from scenario.suite.root import Suite
 from scenario.te.log import LogReader
@@ -35,6 +35,7 @@ def ingest(
     """Give the run, and whether it is new. A log that is there already only takes `tested`."""
     finder, log = CTestFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
+    manifests: set[str] = set()
 
     @cache
     def planned(test: CTest, objective: str) -> Result:
@@ -53,12 +54,14 @@ def ingest(
             objective = "" if test.described else iteration.objective
             result = result_of(iteration, test, planned(test, objective))
             name = result.capability.id
+            if wrong := result.outcome not in ("passed", "skipped"):
+                manifests.add(test.manifest_hash)
             if test.described or iteration.numbered:
                 undescribed[name] += not test.described
                 intake.add(result)
             else:
                 auxiliary[name] += 1
-                if result.outcome not in ("passed", "skipped"):
+                if wrong:
                     log.faults[f"{name}: {result.reason}"] = None
         started = log.started or time.time()
         commit, dirty = commit_of(suite.root)
@@ -70,10 +73,15 @@ def ingest(
             dirty=dirty,
             version=__version__,
             labels={**log.tags, **tested.labels},
-            requested=Requested(targets=(tested.target,) if tested.target else ()),
             faults=tuple(filter(None, (log.cut, *log.faults))),
             log=IngestedLog(
-                path.name, log.digest.hexdigest(), not log.cut, dict(auxiliary), dict(+undescribed)
+                path.name,
+                log.digest.hexdigest(),
+                not log.cut,
+                dict(auxiliary),
+                dict(+undescribed),
+                tested.target,
+                tuple(sorted(manifests)),
             ),
         )
         run_id, new = intake.commit(run)

@@ -2,30 +2,32 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from math import prod
 
 from scenario.evidence.attempts import evidence_of
 from scenario.evidence.c_tests import CTest
-from scenario.evidence.laying import StepTexts
+from scenario.evidence.libraries import Libraries
 from scenario.results.coverage import Evidence, State
 from scenario.results.reading import Reader, StoredResult
-from scenario.results.rows import column
+from scenario.results.rows import case_key, column
 from scenario.spec.model import collapse
 
 Values = tuple[str, ...]  # of the parameters whose values the markdown lists
+When = tuple[float, bool, int]  # a run's start, whether its log is whole, and its number
 
 _MOST_MISSING = 100  # combinations that are named; there may be millions
 
 
-def ingested_targets(reader: Reader | None) -> list[str]:
-    """Give each target on which a TE run is stored, and "" if one is on none."""
+def ingested_targets(reader: Reader | None, projects: Sequence[str]) -> list[str]:
+    """Give each target on which these projects have a TE run, and "" if one is on none."""
     if reader is None:
         return []
-    runs = reader.sql.execute("SELECT id FROM runs WHERE log_hash IS NOT NULL")
-    targets = ("".join(reader.run(run_id).requested.targets) for (run_id,) in runs)
+    ids = reader.sql.execute("SELECT id FROM runs WHERE log_hash IS NOT NULL")
+    runs = (reader.run(run_id) for (run_id,) in ids)
+    targets = (run.log.target for run in runs if run.log and run.project in projects)
     return sorted({target.lower(): target for target in targets}.values())
 
 
@@ -38,7 +40,7 @@ class IterationEvidence:
         reader: Reader | None,
         target: str,
         projects: Sequence[str],
-        libraries: Callable[[], StepTexts],
+        libraries: Libraries,
     ) -> None:
         self._test, self._reader, self._libraries = test, reader, libraries
         self._listed = [set(values) for values in test.matrix.values()]
@@ -50,7 +52,7 @@ class IterationEvidence:
         self.unreached: tuple[str, ...] | None = None  # not known until today's C has run
         if self._reached is not None:
             left = sorted(test.steps.loggable - self._reached)
-            self.unreached = tuple(test.outline[at][0][-1] for at in left)
+            self.unreached = tuple(map(test.step_text, left))
         self.evidence = [*map(self._with_notes, judged), *self._missing({v for _, v in latest})]
 
     def _with_notes(self, evidence: Evidence) -> Evidence:
@@ -64,37 +66,57 @@ class IterationEvidence:
     def _latest(
         self, reader: Reader, target: str, projects: Sequence[str]
     ) -> dict[tuple[str, Values], list[StoredResult]]:
-        """Give for each project and combination its iterations in the last run that had any.
-
-        The last is the one that TE began last, in whatever order the logs were ingested.
-        """
+        """Give for each project and combination the iterations that count, the latest first."""
         test = column(self._test.capability.id), column(target)
-        matrix, values_of = self._test.matrix, cache(lambda text: self._values_in(json.loads(text)))
-        runs: dict[tuple[str, Values], tuple[float, int]] = {}
-        for combination, run_id in reader.sql.execute(
-            """SELECT DISTINCT combination, run_id FROM results
-            WHERE test_case_id = ? AND target = ? AND attempted""",
-            test,
-        ):
-            run, values = reader.run(run_id), values_of(combination)
-            if run.log and run.project in projects and values is not None:
-                when = run.started, run_id
-                runs[run.project, values] = max(when, runs.get((run.project, values), when))
+        runs = self._runs_that_count(reader, test, projects)
         latest = defaultdict(list)
         condition = "test_case_id = ? AND +target = ? AND run_id = ? AND attempted"
-        for when in sorted(set(runs.values())):
-            for stored in reader.results(condition, (*test, when[1])):
+        for when in sorted(set(runs.values()), reverse=True):
+            for stored in reader.results(condition, (*test, when[-1])):
                 result = stored.result
                 values = self._values_in(result.combination)
-                if values is not None and runs[key := (result.project, values)] == when:
-                    latest[key].append(stored)
+                if values is not None and runs.get((result.project, case_key(result)[2])) == when:
+                    latest[result.project, values].append(stored)
                 elif values is None and result.outcome not in ("passed", "skipped"):
+                    matrix = self._test.matrix
                     given = (f"{k}={v}" for k, v in result.combination.items() if k in matrix)
-                    self._unlisted = (
-                        f"run {when[1]} did not pass with {', '.join(given) or 'no values'}, "
+                    self._unlisted = self._unlisted or (
+                        f"run {when[-1]} did not pass with {', '.join(given) or 'no values'}, "
                         "which the markdown does not list"
                     )
         return latest
+
+    def _runs_that_count(
+        self, reader: Reader, test: tuple[str, str], projects: Sequence[str]
+    ) -> dict[tuple[str, str], When]:
+        """Give by project and parameters the iterations that count, each with its run.
+
+        They are those of the last run that had their combination. That run may have left some
+        out, so one that went wrong earlier counts too, while the test is set up as it was then.
+        """
+        values_of = cache(lambda text: self._values_in(json.loads(text)))
+        last: dict[tuple[str, str], tuple[When, bool]] = {}
+        for parameters, run_id, wrong in reader.sql.execute(
+            """SELECT DISTINCT combination, run_id,
+                outcome NOT IN ('passed', 'skipped') AND procedure_hash = ?
+            FROM results WHERE test_case_id = ? AND target = ? AND attempted""",
+            (self._test.code_hash, *test),
+        ):
+            run = reader.run(run_id)
+            if run.log and run.project in projects and values_of(parameters) is not None:
+                stands = wrong and self._test.manifest_hash in run.log.manifests
+                key, attempt = (
+                    (run.project, parameters),
+                    ((run.started, run.log.whole, run_id), stands),
+                )
+                last[key] = max(attempt, last.get(key, attempt))
+        by_age = sorted(last.items(), key=lambda pair: pair[1])
+        newest = {(project, values_of(text)): when for (project, text), (when, _) in by_age}
+        return {
+            (project, text): when
+            for (project, text), (when, stands) in last.items()
+            if stands or when == newest[project, values_of(text)]
+        }
 
     def _values_in(self, given: Mapping[str, str]) -> Values | None:
         """Give the markdown's combination that an iteration belongs to, if it has one."""
@@ -133,11 +155,14 @@ class IterationEvidence:
         if attempt.result.cause != "not_implemented":
             self._reached = reached | (self._reached or set())
         for text, index in zip(logged, indices, strict=True):
-            if index is None and not self._libraries().as_written(text):
+            if index is None and not self._libraries.steps_of(self._test.path).as_written(text):
                 return f'it logged the step "{text}", which the markdown lacks'
-        for index in sorted(self._test.steps.certain - reached):
-            text = self._test.outline[index][0][-1]
-            return f'it did not log the step "{text}", which the C always reaches'
+        certain, text_of = self._test.steps.certain, self._test.step_text
+        for index in sorted(certain - reached):
+            return f'it did not log the step "{text_of(index)}", which the C always reaches'
+        for one, other in pairwise(at for at in dict.fromkeys(indices) if at in certain):
+            if one > other:
+                return f'it logged the step "{text_of(one)}" before "{text_of(other)}"'
         return ""
 
     def _missing(self, tried: set[Values]) -> Iterator[Evidence]:

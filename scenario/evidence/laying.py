@@ -1,7 +1,5 @@
 """Laying the steps that TE logged on those of the markdown."""
 
-import fnmatch
-import glob
 import re
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +10,9 @@ from scenario.spec.model import Row, collapse
 from scenario.spec.wording import Spell
 from scenario.te.iteration import unescaped
 
-_CONVERSION = re.compile(r"%[-+#0-9.*]*(?:hh?|ll?|[jztL])?(?:T[fm]|[cdefgiopsruxEGX])")
+_FLAGS = r"%[-+#0-9.*]*(?:hh?|ll?|[jztL])?"
+_CONVERSIONS = re.compile(rf"((?:{_FLAGS}(?:T[fm]|[cdefgiopsruxEGX]))+)")
+_NUMBERS = {"[diou]": r"[-+]?\d+", "[xX]": r"(?:0[xX])?[\da-fA-F]+"}
 
 
 class StepTexts:
@@ -20,7 +20,7 @@ class StepTexts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = set(texts)
-        with_values = sorted(filter(_CONVERSION.search, self._texts), key=lambda t: (-len(t), t))
+        with_values = sorted(filter(_CONVERSIONS.search, self._texts), key=lambda t: (-len(t), t))
         self._formats = [(_pattern(text), text) for text in with_values]
 
     def as_written(self, logged: str) -> str | None:
@@ -70,6 +70,16 @@ class StepMap:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """Build it as a glob, whose translation never backtracks far."""
-    pieces = (glob.escape(piece.strip()) for piece in _CONVERSION.split(text))
-    return re.compile(fnmatch.translate("*".join(pieces)))
+    """Match a number where one is converted, and any text for the other conversions."""
+    first, *rest = _CONVERSIONS.split(text)
+    stretches = [re.escape(first.strip())]  # of the pattern, between those that match any text
+    for conversion, words in zip(rest[::2], rest[1::2], strict=True):
+        kinds = (kind for kind in _NUMBERS if re.fullmatch(_FLAGS + kind, conversion))
+        if kind := next(kinds, None):  # or it is no conversion at all, as in "100%done"
+            stretches[-1] += f" ?(?:{_NUMBERS[kind]}|{re.escape(conversion)}) ?"
+        else:
+            stretches.append("")
+        stretches[-1] += re.escape(words.strip())
+    stretches[-1] += r"\Z"
+    # The first place that fits a stretch is as good as any, so nothing is tried twice.
+    return re.compile(stretches[0] + "".join(f"(?>.*?{one})" for one in stretches[1:]))

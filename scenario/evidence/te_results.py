@@ -18,6 +18,8 @@ def result_of(iteration: Iteration, test: CTest, planned: Result) -> Result:
     outcome, what = _outcome(iteration)
     stub = outcome == "skipped" and iteration.verdicts[-1:] == _STUB
     began = iteration.entity or iteration.steps or outcome in ("passed", "failed", "known")
+    # One that could not begin is an attempt too, or the passes beside it would cover the test.
+    tried = (began or outcome == "error") and iteration.status != "FAKED"
     faulty = began and outcome not in ("passed", "skipped")
     at = iteration.ended_at if faulty else None
     steps, place = _steps(
@@ -37,7 +39,7 @@ def result_of(iteration: Iteration, test: CTest, planned: Result) -> Result:
         reason="not implemented" if stub else what,
         cause=cause,
         known=iteration.key if outcome == "known" else "",
-        started=iteration.started if began and iteration.status != "FAKED" else None,
+        started=iteration.started if tried else None,
         elapsed_ms=iteration.elapsed_ms,
         steps=steps,
         verdicts=iteration.verdicts,

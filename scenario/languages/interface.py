@@ -48,6 +48,14 @@ class LoggedStep(NamedTuple):
     certain: bool  # every run that passes logs it
 
 
+class Routine(NamedTuple):
+    """A function, a macro or a table, by way of which a test may come to log steps."""
+
+    name: str
+    mentions: frozenset[str]  # every word of its code
+    steps: tuple[str, ...]  # the texts that it logs itself
+
+
 class Implementation(NamedTuple):
     outlines: tuple[Outline, ...]
     findings: tuple[Finding, ...] = ()
@@ -162,8 +170,8 @@ class Language(ABC):
         """List the steps that TE can log when it runs the file."""
         return []
 
-    def library_steps(self, source: Source) -> list[str]:
-        """List the texts of the steps in a file that is no test, which tests log by calling it."""
+    def routines(self, source: Source, in_library: bool = False) -> list[Routine]:
+        """List what a file defines. With `in_library`, a file that is a program defines nothing."""
         return []
 
     def renamed(self, source: Source, renaming: Renaming) -> Renamed:

@@ -86,8 +86,9 @@ def relabel(
     with store.database.transaction(writes=True) as sql:
         reader = Reader(sql)
         run = reader.run(run_id)
-        requested = run.requested._replace(targets=(target,)) if target else run.requested
-        run = run._replace(requested=requested, labels={**run.labels, **labels})
+        assert run.log is not None
+        log = run.log._replace(target=target or run.log.target)
+        run = run._replace(log=log, labels={**run.labels, **labels})
         put_run(sql, run._replace(project=project or run.project))
         for name, value in {"target": target, "project": project}.items():
             if value:

@@ -113,7 +113,9 @@ def target_text(target: Target) -> str:
 
 
 def target_of(text: str) -> Target:
-    return Target(*text.split("/")) if text else Target()
+    if "/" in text:
+        return Target(*text.split("/"))
+    return Target(text, "", "") if text else Target()
 
 
 def position(root: Path, path: Path, line: int) -> Location:

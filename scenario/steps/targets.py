@@ -18,7 +18,7 @@ class Target(NamedTuple):
     oem: str = ANY
 
     def __str__(self) -> str:
-        return ANY if self == Target() else "/".join(self).removesuffix("/*")
+        return ANY if self == Target() else "/".join(filter(None, self)).removesuffix("/*")
 
     def fits(self, target: "Target") -> bool:
         return all(mine in (ANY, theirs) for mine, theirs in zip(self, target, strict=True))
@@ -65,6 +65,14 @@ def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
         return identity(parts[0], parts[1], (*parts, ANY)[2], protocols)
     except ValueError as error:
         raise WrongCall(f"target {text}: {error}") from error
+
+
+def parse_tested(text: str, protocols: Sequence[str] = ()) -> Target:
+    """Read what TE tested: a target, or a plain name such as a card's, which has no family."""
+    name = text.strip().lower()
+    if not name or {"/", ANY} & set(name) or name in map(str.lower, (*FAMILIES, *protocols)):
+        return parse_target(text, protocols)
+    return Target(name, "", "")
 
 
 def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None:

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from scenario.evidence.laying import StepTexts
+
 PING, MARKDOWN = "net/ping.c", "net/package.md"
 AWAIT = '        TEST_SUBSTEP("Await its echo.");\n'
 
@@ -72,19 +74,109 @@ def test_a_pass_from_a_log_older_than_the_checkout_is_stale(endings, edits, reas
     assert reason in cell["reason"]
 
 
+PROBE = 'void probe(int n) { TEST_SUBSTEP("Probe port %d.", n); }'
+
+
 @pytest.mark.parametrize(
-    ("file", "state"),
+    ("call", "file", "state"),
     [
-        ('void probe(int n) { TEST_SUBSTEP("Probe port %d.", n); }', "passed"),
-        ('void say(char *text) { TEST_SUBSTEP("%s", text); }', "stale"),
-        ('int main(void) { TEST_SUBSTEP("Probe port 7."); }', "stale"),
+        ("probe(7);", PROBE, "passed"),
+        ("PROBE();", f"#define PROBE() all()\n{PROBE}\nvoid all() {{ probe(7); }}", "passed"),
+        ("/* probe(7); */", PROBE, "stale"),
+        ("other();", PROBE + "\nvoid other(void) { }", "stale"),
+        ("probe(7);", 'void probe(int n) { TEST_SUBSTEP("Probe %d.", n); }', "stale"),
+        ('say("");', 'void say(char *text) { TEST_SUBSTEP("%s", text); }', "stale"),
+        ("probe(7);", PROBE + "\nint main(void) { probe(7); }", "stale"),
     ],
 )
-def test_a_step_of_the_suite_s_library_is_not_the_test_s(endings, tree, file, state):
+def test_only_a_library_function_that_the_test_calls_excuses_a_step(
+    endings, tree, call, file, state
+):
     tree({"lib/ports.c": file})
+    endings.edit(PING, "    TEST_SUCCESS", f"    {call}\n    TEST_SUCCESS")
     more = '<msg level="RING" user="SubStep">Probe port 7.</msg>'
     endings.ingest(text=endings.text.replace("Wait.</msg>", f"Wait.</msg>{more}"))
     assert endings.cell("net/ping")["state"] == state
+
+
+@pytest.mark.parametrize(
+    ("written", "logged", "same"),
+    [
+        ("Send frame %u.", "Send frame 12.", True),
+        ("Send frame %u.", "Send frame and check its sum.", False),
+        ("Set %-5d on %s, then %#x", "Set -3 on port a, b, then 0xFF", True),
+        ("Read %02x%02x or %d.%d", "Read 0aff or 1.5", True),
+        ("Use %s for %d ms", "Use a for b for 5 ms", True),
+        ("Use %s for %d ms", "Use a for some ms", False),
+        ("Be %u%done", "Be 5%done", True),
+        ("%s a %s a %s a %s a %s b", "a " * 5000, False),
+    ],
+)
+def test_a_conversion_stands_for_a_value_of_its_kind(written, logged, same):
+    assert (StepTexts([written]).as_written(logged) == written) is same
+
+
+def test_steps_that_were_logged_in_another_order_are_stale(endings):
+    text = endings.text.replace(">Begin.<", ">?<").replace(">Go on.<", ">Begin.<")
+    endings.edit(MARKDOWN, "The way to end\n", "The way to end\n  - `well`\n")
+    endings.ingest(text=text.replace(">?<", ">Go on.<"))
+    assert 'it logged the step "Go on." before "End as' in endings.cell("net/ends")["reason"]
+
+
+def rerun_of_one_iteration(text):
+    """The log of a later run, in which `ends` ran only with how=well."""
+    tests = re.findall(r'(?s)<test [^>]*name="ends".*?</test>', text)
+    for test in tests[:-1]:
+        text = text.replace(test, "")
+    return text.replace('ts_val="17', 'ts_val="18')
+
+
+def test_running_one_iteration_again_does_not_hide_the_failure_of_another(endings):
+    endings.ingest()
+    endings.ingest(text=rerun_of_one_iteration(endings.text))
+    cell = endings.cell("net/ends")
+    assert (cell["state"], cell["run"]) == ("failed", 1)
+    endings.edit("net/package.xml", "<value>fail</value>", "")
+    cell = endings.cell("net/ends")
+    assert (cell["state"], cell["run"]) == ("passed", 2)
+
+
+def test_an_iteration_that_died_before_it_logged_anything_counts(endings):
+    text = rerun_of_one_iteration(endings.text)
+    died = (
+        '<test tin="9" name="ends" result="FAILED" err="Test application died">'
+        '<meta><params><param name="how" value="early"/></params></meta></test>'
+    )
+    endings.ingest(text=text.replace("</pkg>", f"{died}</pkg>", 1))
+    assert endings.cell("net/ends")["state"] == "error"
+
+
+def test_a_cut_copy_of_a_log_does_not_replace_the_whole_one(endings):
+    endings.ingest()
+    endings.ingest(text=endings.text[: endings.text.index("Send frame 2.")])
+    assert endings.cell("net/ping")["state"] == "passed"
+
+
+def test_a_run_that_takes_another_test_s_name_is_not_that_test(endings):
+    text = re.sub(r'(<test [^>]*)name="extra"', r'\1name="ping"', endings.text)
+    endings.ingest(text=text)
+    assert len(endings.results("net/extra")) == 1
+
+
+def test_a_target_may_be_a_plain_name(endings, cli):
+    endings.ingest("--target=X710")
+    assert list(endings.ask("coverage")["targets"]) == ["x710"]
+    assert endings.results()[0]["target"] == "x710"
+    assert endings.cell("net/ping", "--target=X710")["state"] == "passed"
+    assert "did you mean x710" in cli("coverage", "--target=x711").stderr
+    for wrong in ("ccc", "x*", " ", "CC/apple"):
+        assert "target" in endings.ingest(f"--target={wrong}").stderr
+
+
+def test_a_project_is_not_shown_the_targets_of_another(endings, tree):
+    tree({f"projects/{name}.yaml": "name: P" for name in "ab"})
+    endings.ingest("--project=a", "--target=prototype")
+    assert endings.ask("coverage", "--project=b")["targets"] == ["*"]
 
 
 def test_a_step_that_is_there_twice_must_be_logged_twice(endings):

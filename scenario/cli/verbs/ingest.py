@@ -15,7 +15,7 @@ from scenario.cli.stored import db_option, emit
 @click.argument(
     "log", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 )
-@click.option("--target", default="", metavar="PROTOCOL/DEVICE[/OEM]", help="What was tested.")
+@click.option("--target", default="", metavar="NAME", help="What was tested, such as a card.")
 @click.option("--label", "labels", multiple=True, metavar="K=V", help="A fact about the run.")
 @project_option("Count the run as this project's.")
 @db_option
@@ -39,12 +39,12 @@ def command(
     from scenario.run.model import target_text
     from scenario.run.plan.plan import read_pins
     from scenario.run.plan.planner import open_project
-    from scenario.steps.targets import parse_target
+    from scenario.steps.targets import parse_tested
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     tested = Tested(
-        target and target_text(parse_target(target, suite.settings.protocols)),
+        target and target_text(parse_tested(target, suite.settings.protocols)),
         open_project(suite, project).name,
         read_pins(labels, "--label"),
     )
