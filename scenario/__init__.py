@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from scenario.run.python.decorators import setup, teardown
     from scenario.suite.root import open_suite
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Procedure", "Reply", "check", "open_suite", "setup", "teardown", "variant"]
 
 # Each name is imported on first use, so that the command line starts quickly.
