@@ -35,3 +35,9 @@ def test_any_document_gives_the_same_tree(monkeypatch):
     monkeypatch.setattr(plain_blocks, "_read", lambda lines, start, end: ([], start))
     for text, tree in zip(documents, trees, strict=True):
         assert tree == blocks.parse_blocks(text, Path()).blocks, text
+
+
+def test_a_document_that_is_all_plain_needs_no_parser(monkeypatch):
+    monkeypatch.delattr(blocks, "_parser")
+    document = blocks.parse_blocks("# a: b\n\nSteps:\n\n1. Set it to\n   7.\n   - Wait.\n", Path())
+    assert [block.kind for block in document.blocks] == ["heading", "paragraph", "list"]

@@ -3,17 +3,18 @@
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn
-
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from scenario.core.findings import Finding, Refusal
 from scenario.spec.markdown.asides import without_asides
-from scenario.spec.markdown.plain_blocks import plain_blocks
+from scenario.spec.markdown.plain_blocks import plain_blocks, plain_opening
 from scenario.spec.markdown.tree import Block, Document
 from scenario.spec.model import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
 MAX_LINES = 500_000
 # A list level is two of markdown-it's levels. Past its limit it drops the rest of the file.
@@ -54,9 +55,11 @@ def parse_blocks(text: str, path: Path) -> Document:
     lines = text.split("\n")
     if len(lines) > MAX_LINES:
         _refuse(f"the document is over {MAX_LINES:,} lines", path, 1)
-    unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, text))
     env: dict[str, Any] = {"path": path, "lines": lines, "patience": 10_000 + 10 * len(lines)}
-    blocks = _tree(_parser(unneeded).parse(text, env), path)
+    blocks, rest = plain_opening(lines)
+    if rest:
+        unneeded = frozenset(rule for rule, sign in _SIGNS.items() if not re.search(sign, rest))
+        blocks += _tree(_parser(unneeded).parse(rest, env), path)
     footnotes = frozenset(label[1:].lower() for label in env.get("footnotes", {}).get("refs", ()))
     if footnotes or "<!--" in text or "\\\n" in text:
         blocks = [_bare(block, footnotes) for block in blocks if block.kind != "footnote"]
@@ -78,7 +81,9 @@ def _bare(block: Block, footnotes: frozenset[str]) -> Block:
 
 
 @cache
-def _parser(unneeded: frozenset[str]) -> MarkdownIt:
+def _parser(unneeded: frozenset[str]) -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # which a suite of plain documents never loads
+
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING, "tasklists": True})
     parser.enable("table")
     if "footnote_def" not in unneeded:
@@ -94,7 +99,7 @@ def _parser(unneeded: frozenset[str]) -> MarkdownIt:
     return parser.disable(["normalize", "inline", "text_join", *unneeded], ignoreInvalid=True)
 
 
-def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+def _spend_patience(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
     """Refuse a document whose quotes look ahead so often that parsing would take quadratic time."""
     state.env["patience"] -= 1
     if state.env["patience"] < 0:
@@ -103,7 +108,7 @@ def _spend_patience(state: StateBlock, line: int, end: int, silent: bool) -> boo
     return False
 
 
-def _tree(tokens: list[Token], path: Path) -> list[Block]:
+def _tree(tokens: list["Token"], path: Path) -> list[Block]:
     """Fold the parser's opening and closing tokens into nested blocks."""
     top: list[Block] = []
     outer: list[list[Block]] = []

@@ -6,10 +6,12 @@ not indented exactly to its parent's text, is left to markdown-it's own rules.
 """
 
 import re
-
-from markdown_it.rules_block import StateBlock
+from typing import TYPE_CHECKING
 
 from scenario.spec.markdown.tree import Block
+
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
 
 _MAX_DEPTH = 8
 # Text with which no block but a paragraph can begin.
@@ -19,7 +21,14 @@ _PLAIN_LINE = re.compile(r"( *+)(?:(?:(#{1,6})|([0-9]{1,9})?+((?(3)[.)]|[-*+])))
 _MORE_TEXT = re.compile(rf" *+(?:{_TEXT}|(?=[0-9]++[.)]$))")
 
 
-def plain_blocks(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+def plain_opening(lines: list[str]) -> tuple[list[Block], str]:
+    """Give the plain blocks that open a document, and the rest with blank lines in their place."""
+    end = len(lines) - (not lines[-1].strip(" \t"))  # as markdown-it counts
+    blocks, taken = _read(lines, 0, end)
+    return blocks, "\n" * taken + "\n".join(lines[taken:]) if taken < end else ""
+
+
+def plain_blocks(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
     if state.level:
         return False
     blocks, state.line = _read(state.env["lines"], start, end)
