@@ -32,7 +32,7 @@ def test_the_cache_never_changes_an_answer(seed, tree, cli, cache):
         assert answer(cli) == answer(cli, "--no-cache") == answer(cli)
 
 
-def test_a_cached_check_loads_no_parser(tree):
+def test_only_a_changed_document_that_is_not_plain_loads_the_parser(tree):
     tree({"pkg/package.md": markdown([(1, "Open.")]), "pkg/foo.c": CODE})
 
     def heavy_imports():
@@ -41,6 +41,8 @@ def test_a_cached_check_loads_no_parser(tree):
         loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
         return loaded & {"markdown_it", "jinja2", "rich", "yaml", "serial", "sqlite3"}
 
+    assert heavy_imports() == set()
+    tree({"pkg/package.md": markdown([(1, "Open.")]) + "\n> A quote.\n"})
     assert heavy_imports() == {"markdown_it"}
     assert heavy_imports() == set()
 
