@@ -30,7 +30,10 @@ from scenario.suite.root import Suite
 def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
     """Give the state of each selected test on each target."""
     found = runnable_tests(suite, request.references, Cache(suite), with_c=True)
-    counted = [one for one in found if one.capability.status != "deprecated"]
+    requirements = _requirements(found)
+    counted = [
+        _as_counted(one, requirements) for one in found if one.capability.status != "deprecated"
+    ]
     if not counted:
         raise WrongCall("nothing to cover: there is no test that is described and not deprecated")
     given = [parse_tested(text, suite.settings.protocols) for text in request.targets]
@@ -68,7 +71,7 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
         project.name,
         *commit_of(suite.root),
         time.time(),
-        _requirements(found),
+        requirements,
     )
 
 
@@ -79,6 +82,13 @@ def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = No
         return whole
     selected = runnable_tests(suite, request.references, Cache(suite), with_c=True)
     return whole._replace(requirements=_requirements(selected))
+
+
+def _as_counted(test: RunnableTest, requirements: tuple[str, ...]) -> RunnableTest:
+    """A test too broken to tell its requirements may have any, so it counts against them all."""
+    if test.readable or test.capability.requirements:
+        return test
+    return test._replace(capability=test.capability._replace(requirements=requirements))
 
 
 def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:

@@ -10,6 +10,7 @@ from scenario.core.findings import Refusal
 from scenario.evidence.coverage import coverage
 from scenario.evidence.proofs import proofs
 from scenario.evidence.site_folder import write_site
+from scenario.languages import language_of
 from scenario.reports.site.files import files_of
 from scenario.reports.site.model import Site, SiteTest
 from scenario.results.commit import commit_of
@@ -20,6 +21,7 @@ from scenario.run.plan.reading import define
 from scenario.spec.model import Parameter, Row, Spec, StepPath, Value, nest
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import Test
+from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
 
@@ -34,7 +36,7 @@ def publish(
 ) -> Published:
     """Write the site into a folder. `results` chooses those to show, if the suite has any.
 
-    Markdown with an error is refused, since tests or steps could be missing from the site.
+    A file that describes tests is refused if it has an error, since the site could lack some.
     """
     listed = listing(suite)
     if not listed.ok:
@@ -57,6 +59,9 @@ def publish(
 
 def _site_test(suite: Suite, test: Test, stub: bool) -> SiteTest:
     runnable = define(suite, test, [])
+    if not (test.spec or runnable.readable):
+        source = source_of(suite, test.files[0])
+        raise Refusal(*language_of(source.path.suffix).read(source, None).findings)
     spec = test.spec or _spec_of_case_file(test, runnable)
     return SiteTest(runnable.capability, spec, [path.name for path in test.files], stub)
 

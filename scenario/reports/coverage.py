@@ -36,8 +36,8 @@ def worst_state(tests: Sequence[CoverageRow]) -> State:
 
 def traced_rows(coverage: Coverage) -> tuple[CoverageRow, ...]:
     """The rows of the tests that name one of the requirements in question."""
-    asked = set(coverage.requirements)
-    return tuple(row for row in coverage.rows if asked.intersection(row.capability.requirements))
+    asked = {id(row) for rows in by_requirement(coverage).values() for row in rows}
+    return tuple(row for row in coverage.rows if id(row) in asked)
 
 
 def blamed_project(cell: Cell) -> str:

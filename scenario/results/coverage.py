@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from scenario.results.record import Capability
 
@@ -21,6 +21,7 @@ State = Literal[
     "passed",
 ]
 STATES: tuple[State, ...] = get_args(State)
+AnyTest = TypeVar("AnyTest")
 
 
 class Evidence(NamedTuple):
@@ -79,18 +80,22 @@ def percent(rows: Iterable[CoverageRow]) -> int:
 
 
 def by_requirement(coverage: Coverage) -> dict[str, list[CoverageRow]]:
-    """Give each requirement's tests, in the order of the ids.
-
-    A requirement is verified if the `percent` of its tests is 100.
-    """
-    tests: dict[str, list[CoverageRow]] = {name: [] for name in in_order(coverage.requirements)}
-    for row in coverage.rows:
-        for name in row.capability.requirements:
-            if name in tests:
-                tests[name].append(row)
-    return tests
+    """Give each requirement's tests. It is verified if their `percent` is 100."""
+    return traced(coverage.requirements, ((row.capability, row) for row in coverage.rows))
 
 
-def in_order(requirements: Iterable[str]) -> list[str]:
-    """Sorts ids as people do: REQ-9 before REQ-10."""
-    return sorted(requirements, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+def traced(
+    requirements: Iterable[str], tests: Iterable[tuple[Capability, AnyTest]]
+) -> dict[str, list[AnyTest]]:
+    """File tests under these requirements, whatever their capitals, with REQ-9 before REQ-10."""
+    filed: dict[str, tuple[str, list[AnyTest]]] = {}
+    for name in sorted(requirements, key=_as_people_sort):
+        filed.setdefault(name.lower(), (name, []))
+    for capability, test in tests:
+        for name in filed.keys() & set(map(str.lower, capability.requirements)):
+            filed[name][1].append(test)
+    return dict(filed.values())
+
+
+def _as_people_sort(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

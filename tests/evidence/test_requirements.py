@@ -85,3 +85,22 @@ def test_a_c_test_s_requirements_reach_junit_and_coverage(endings, cli):
     assert 'name="requirement" value="NET-1"' in cli("report", "--format=junit").output
     listed = endings.ask("coverage", "--by=requirement")["requirements"]
     assert [one["verified"] for one in listed] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"d.yaml": "id: d\ntitle: D\nrequirements: req-11\n" + STEPS % "false"},
+        {"d.yaml": "id: d\ntitle: D\nrequirements: [REQ-11\n" + STEPS % ":"},
+        {"q/package.md": b"# q: \xff\n" + SECTION.format("d", "REQ-11").encode()},
+    ],
+    ids=["other capitals", "broken case file", "broken markdown"],
+)
+def test_no_test_that_names_a_requirement_is_overlooked(tree, cli, more):
+    site = tree(SUITE | more) / "site"
+    cli("run")
+    listed = json.loads(cli("coverage", "--by=requirement", "--format=json").stdout)
+    eleventh = [one for one in listed["requirements"] if one["requirement"].upper() == "REQ-11"]
+    assert [one["verified"] for one in eleventh] == [False]
+    if cli("publish", site).exit_code != 1:  # which refuses what is broken
+        assert "1 of 3 requirements verified" in (site / "requirements.html").read_text("utf-8")

@@ -21,12 +21,17 @@ Preconditions:
 
 - It is plugged in
   - to the mains
+  > ADVICE on a precondition
 
 Parameters:
 
 - `VOLTS`: What @p VOLTS to apply
+  > ADVICE on a parameter
   - `110`
   - `230`: in Europe
+    > ADVICE on a value
+    >
+    >     ADVICE_AS_CODE();
 
 Steps:
 

@@ -133,7 +133,7 @@ def tally_of(requirements: Sequence[GridGroup]) -> dict[str, int]:
 
 
 def anchor_of(requirement: str) -> str:
-    return "req-" + quote(requirement, safe="", errors="replace")
+    return "req-" + quote(requirement.upper(), safe="", errors="replace")
 
 
 def columns_of(rows: Sequence[CoverageRow]) -> list[str]:

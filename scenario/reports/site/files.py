@@ -23,7 +23,7 @@ from scenario.reports.pages.cards import drawn
 from scenario.reports.pages.grid import Grid, GridGroup, GridRow
 from scenario.reports.site.contents import Article, Chapter, contents_of, words_of
 from scenario.reports.site.model import HOME, Site, address
-from scenario.results.coverage import CoverageRow, in_order, percent, state_counts
+from scenario.results.coverage import CoverageRow, percent, state_counts, traced
 
 REQUIREMENTS, COVERAGE = "requirements.html", "coverage.html"
 FOLDERS = ("packages", "tests")
@@ -65,10 +65,8 @@ class _Maker:
         self.top = contents_of(site)
         self._title = site.title or markdown.plain(self.top.summary) or site.root.name
         self._articles = self.top.all_articles()
-        self._requirements: dict[str, list[Article]] = {}
-        for article in self._articles:
-            for name in article.test.capability.requirements:
-                self._requirements.setdefault(name, []).append(article)
+        tests = [(article.test.capability, article) for article in self._articles]
+        self._requirements = traced((name for one, _ in tests for name in one.requirements), tests)
 
     def package(self, chapter: Chapter) -> str:
         return self._page(
@@ -99,16 +97,15 @@ class _Maker:
 
     def requirements(self) -> str:
         groups = []
-        for name in in_order(self._requirements):
-            articles = self._requirements[name]
+        for name, articles in self._requirements.items():
             group = covering.group_of(name, _rows(articles), list(map(self._grid_row, articles)))
             groups.append(group if self._site.coverage else group._replace(verdict=""))
-        traced = [one for one in self._articles if one.test.capability.requirements]
+        naming = [one for one in self._articles if one.test.capability.requirements]
         lead = wording.counted(len(groups), "requirement")
         if self._site.coverage:
             lead = verified_line([group.state for group in groups])
-        lead += f". {len(traced):,} of {wording.counted(len(self._articles), 'test')} name one."
-        return self._matrix(REQUIREMENTS, "Requirements", lead, traced, groups)
+        lead += f". {len(naming):,} of {wording.counted(len(self._articles), 'test')} name one."
+        return self._matrix(REQUIREMENTS, "Requirements", lead, naming, groups)
 
     def coverage(self) -> str:
         assert self._site.coverage is not None

@@ -14,7 +14,7 @@ from scenario.core.files import exists, read_text
 from scenario.reports.pages import markdown
 from scenario.reports.pages.markdown import Surroundings
 from scenario.spec.markdown.blocks import parse_blocks
-from scenario.spec.markdown.notes import ALERT, IMPL_TAG
+from scenario.spec.markdown.notes import ALERT, IMPL_TAG, is_advice
 from scenario.spec.markdown.syntax import label_in, link_of
 from scenario.spec.markdown.tree import Block
 from scenario.spec.model import Label, Note, Parameter, Row, Spec, flatten
@@ -91,7 +91,7 @@ class Prose:
 def _public_blocks(blocks: Sequence[Block]) -> Iterator[tuple[int, str]]:
     """The first line and the kind of each block that is in no advice. An inner one comes later."""
     for block in blocks:
-        if block.kind != "quote" or (block.children and ALERT.match(block.children[0].text)):
+        if not is_advice(block):
             yield block.line, block.kind
             yield from _public_blocks(block.children)
 

@@ -24,9 +24,10 @@ def runnable_tests(
 ) -> list[RunnableTest]:
     """Read every test that the references name, whatever its status.
 
-    Those that are only in C are left out, unless `with_c` asks for them.
+    Those that are only in C are left out, unless `with_c` asks for them. Broken markdown is
+    then an error too where nothing implements its tests.
     """
-    suffixes = {*RUNNABLE, ".c"} if with_c else RUNNABLE
+    suffixes = {*RUNNABLE, ".c", ".md"} if with_c else RUNNABLE
     chosen = picks(suite, references, cache)
     tests, findings = catalog_of_picks(chosen, cache)
     faults: dict[str | Path, list[Finding]] = defaultdict(list)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from scenario.core.patterns import regex
-from scenario.spec.markdown.notes import notes_of
+from scenario.spec.markdown.notes import is_advice, notes_of
 from scenario.spec.markdown.run_ins import run_in
 from scenario.spec.markdown.syntax import ITEM_MARKER
 from scenario.spec.markdown.tree import Block, Document
@@ -103,8 +103,9 @@ def _named(item: Block, document: Document) -> tuple[str, str, list[Block]] | No
     match = _NAMED.fullmatch(collapse(item.children[0].text)) if item.children else None
     if not match:
         return None
-    notes, nested = _notes_and_items(item.children[1:], document)
-    return match[2].strip(), collapse(" ".join([match[3] or "", *(n.text for n in notes)])), nested
+    notes, nested = _notes_and_items([b for b in item.children[1:] if not is_advice(b)], document)
+    said = (note.text for note in notes if note.kind != "advice")  # an alert may hold some
+    return match[2].strip(), collapse(" ".join([match[3] or "", *said])), nested
 
 
 def _notes_and_items(

@@ -1,6 +1,7 @@
 """Blocks that describe a test or a step, as notes."""
 
 import re
+from collections.abc import Iterator
 
 from scenario.core.patterns import regex
 from scenario.spec.markdown.tree import Block, Document
@@ -24,6 +25,18 @@ def notes_of(block: Block, document: Document) -> list[Note]:
         return []
     text = block.text if block.kind in ("fence", "code") else _dedented(document.source(block))
     return [Note(text.rstrip().lstrip("\n"), "verbatim", block.line)] if text.strip() else []
+
+
+def is_advice(block: Block) -> bool:
+    return block.kind == "quote" and not (block.children and ALERT.match(block.children[0].text))
+
+
+def advice_in(blocks: list[Block], document: Document) -> Iterator[Note]:
+    """The notes of the quotes that are advice, at any depth of some blocks."""
+    for block in blocks:
+        yield from (
+            notes_of(block, document) if is_advice(block) else advice_in(block.children, document)
+        )
 
 
 def _titled(title: str, opening: str, notes: list[Note]) -> list[Note]:

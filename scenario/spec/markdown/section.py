@@ -5,7 +5,7 @@ from itertools import takewhile
 from scenario.core.findings import WARNING_RULES, Finding, Severity
 from scenario.spec.markdown.fields import with_fields_unlisted
 from scenario.spec.markdown.lists import read_parameters, read_steps, report_swallowed
-from scenario.spec.markdown.notes import notes_of
+from scenario.spec.markdown.notes import advice_in, is_advice, notes_of
 from scenario.spec.markdown.run_ins import lost_item, run_in
 from scenario.spec.markdown.syntax import (
     LIST_LABELS,
@@ -51,7 +51,7 @@ def _runs(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
 def _texts(block: Block) -> tuple[str, ...]:
     """A paragraph's text, or that of each item of a list."""
     parts = [item.children[0] for item in block.children if item.children] or [block]
-    return tuple(collapse(part.text) for part in parts)
+    return tuple(collapse(part.text) for part in parts if not is_advice(part))
 
 
 class _Section:
@@ -177,7 +177,7 @@ class _Section:
             objective=self.objective,
             type=", ".join(self.labels["type"].items) if "type" in self.labels else "",
             group=" ".join(self.labels["group"].items).strip("`") if "group" in self.labels else "",
-            notes=tuple(self.notes),
+            notes=(*self.notes, *advice_in(self.items["parameters"], self.document)),
             labels=tuple(label for label in self.labels.values() if label.name in NOTE_LABELS),
             parameters=parameters,
             steps=steps,
