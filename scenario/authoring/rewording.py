@@ -7,7 +7,8 @@ from scenario.spec.wording import rendered
 # White space may come and go between these pieces: a number with its sign, a word with the
 # signs that make it a path or an option, an operator, and any other character.
 _PIECE = re.compile(r"[-+]?\d+(?:[.,]\d+)*|[-/.*]*+[^\W\d]+|[-/.*<>=!&|+]+|\S")
-_FIRST_CAPITAL = re.compile(r"[*_\[]*[^\W\d_]+(?![\w(])")
+# One letter alone is a symbol, whose case matters, unless it is the article.
+_FIRST_CAPITAL = re.compile(r"[*_\[]*(?:[^\W\d_]{2,}(?![\w(])|A(?= [^\W\d_]))")
 _FULL_STOP = re.compile(r"(?<=[^\s./\\])\.(?=[*_]*$)")
 
 

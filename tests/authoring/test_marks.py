@@ -156,6 +156,8 @@ def test_a_change_of_form(texts):
         "Set 1 5.|Set 15.",
         "Apply 5 mV.|Apply 5 MV.",
         "mV are read.|MV are read.",
+        "m = 5|M = 5",
+        "a = 5|A = 5",
         "`a` is set.|`A` is set.",
         "Send ok.|Send OK.",
         "It is now here.|It is nowhere.",

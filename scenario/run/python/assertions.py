@@ -1,7 +1,8 @@
-"""Making a failed `assert` show the values that it compared."""
+"""Making an `assert` show the values that it compared, and refuse one that is always true."""
 
 import ast
 from collections.abc import Iterator
+from io import IOBase
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -23,6 +24,14 @@ class Operands:
 
     def see(self, text: str, value: T) -> T:
         self._values[text] = value
+        return value
+
+    def truth(self, text: str, value: T) -> T:
+        """Pass on a value whose truth is asked, unless it is true whatever the device did."""
+        if hasattr(type(value), "__self__") and text.endswith(f".{getattr(value, '__name__', '')}"):
+            raise TypeError(f"{text} is a method, which is always true; call it")
+        if isinstance(value, Iterator) and not isinstance(value, IOBase):
+            raise TypeError(f"{text} is an iterator, which is always true; use all() or any()")
         return value
 
     def failure(self, *message: object) -> AssertionError:
@@ -61,26 +70,28 @@ def explained(node: ast.Assert) -> list[ast.stmt]:
             return value
         return method("see", ast.Constant(ast.unparse(value), **place), value)
 
-    def watch(test: ast.expr) -> None:
+    def watched(test: ast.expr) -> ast.expr:
         match test:
             case ast.BoolOp(_, parts):
-                for part in parts:
-                    watch(part)
+                test.values = list(map(watched, parts))
             case ast.UnaryOp(ast.Not(), part):
-                watch(part)
+                test.operand = watched(part)
             case ast.Compare(left, _, others):
                 test.left, test.comparators = seen(left), list(map(seen, others))
-            case ast.Call(function, arguments):  # as in text.startswith(word)
-                test.args = list(map(seen, arguments))
-                if isinstance(function, ast.Attribute):
-                    function.value = seen(function.value)
+            case _:
+                text = ast.Constant(ast.unparse(test), **place)
+                if isinstance(test, ast.Call):  # as in text.startswith(word)
+                    test.args = list(map(seen, test.args))
+                    if isinstance(test.func, ast.Attribute):
+                        test.func.value = seen(test.func.value)
+                return method("truth", text, test)
+        return test
 
-    watch(node.test)
     start = ast.Call(ast.Name(OPERANDS, ast.Load(), **place), [], [], **place)
     fail = ast.Raise(method("failure", *filter(None, [node.msg])), **place)
     return [
         ast.Assign([ast.Name(_SEEN, ast.Store(), **place)], start, **place),
-        ast.If(ast.UnaryOp(ast.Not(), node.test, **place), [fail], [], **place),
+        ast.If(ast.UnaryOp(ast.Not(), watched(node.test), **place), [fail], [], **place),
     ]
 
 

@@ -188,6 +188,28 @@ def test_judging_again_repeats_nothing_that_a_procedure_did(tree, run, deed, wor
     assert "trace" not in [path.name for path in root.iterdir()]
 
 
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        ("text.isdigit", "text.isdigit is a method"),
+        ("text and Path(text).exists", "Path(text).exists is a method"),
+        ("map(str.isdigit, text)", "is an iterator"),
+        ("re.finditer('7', text)", "is an iterator"),
+    ],
+)
+def test_an_assert_of_what_is_always_true_is_an_error(tree, run, test, words):
+    tree(procedure(f"assert {test}", "import re\nfrom pathlib import Path\ntext = 'ERROR'"))
+    result = run().result
+    assert result["outcome"] == "error"
+    assert words in result["reason"]
+
+
+def test_an_assert_may_ask_whether_there_is_a_callback(tree, run):
+    top = "import sys, types\nrig = types.SimpleNamespace(on_done=[].append)"
+    tree(procedure("assert rig.on_done and sys.stdout", top))
+    assert run().outcomes == ["passed"]
+
+
 ASSERTS = {
     "assert volts > limit - 1": "assert volts > limit - 1, where volts = 3.1, limit - 1 = 4",
     "assert 4 < volts < 1 / 0, 'too low'": "too low, where volts = 3.1",
