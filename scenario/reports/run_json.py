@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -34,8 +34,9 @@ _REPLY_KEYS: Mapping[str, Callable[[ReplyRecord], object]] = {
 }
 
 
-def as_json(run: Run) -> str:
-    return json_text(
+def as_json(run: Run) -> Iterator[str]:
+    """Yield the text in pieces, so that only one result's steps are in memory at a time."""
+    head = json_text(
         {
             **run_facts(run),
             "outcome": verdict(run),
@@ -48,10 +49,15 @@ def as_json(run: Run) -> str:
                 }
                 for one in flaky(run.results)
             ],
-            "results": list(map(_whole, run.results)),
-            "setups": list(map(_whole, run.setups)),
         }
     )
+    yield head.removesuffix("}\n")
+    for key, results in ("results", run.results), ("setups", run.setups):
+        yield f', "{key}": ['
+        for at, result in enumerate(results):
+            yield ", " * bool(at) + json_text(_whole(result)).removesuffix("\n")
+        yield "]"
+    yield "}\n"
 
 
 def json_text(data: object) -> str:
