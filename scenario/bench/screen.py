@@ -9,6 +9,7 @@ ESCAPE = (
     rb"|[ -/]{0,4}[0-~])"
 )
 _TOKEN = re.compile(rb"\r\n?|\n|" + ESCAPE)
+_NOT_AS_READ = re.compile(rb"[\r\x1b]")  # without these, bytes read as they are
 _HALF_AN_ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}|[]PX^_][^\x07\x1b\r\n]{0,512}\x1b?|[ -/]{0,4})\Z"
 )
@@ -63,6 +64,10 @@ class Screen:
 
     def _read_to(self, end: int) -> None:
         at = self.read
+        if end > at and not (self._returns or _NOT_AS_READ.search(self.raw, max(at - 1, 0), end)):
+            self._show(self.raw[at:end], at)
+            self._fed, self.read = self.raw[end - 1] == _LF, end
+            return
         for token in _TOKEN.finditer(self.raw, at, end):
             start, stop = token.span()
             if start > at:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scenario.results.history import last_durations
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.masking import Masker
@@ -27,6 +26,8 @@ def run_plan(
     cases = [case for case in plan.cases if case.job]
     shifts = shifts_for(cases, benches, root)
     if len(shifts) > 1:  # so that no bench is left alone with a long case at the end
+        from scenario.results.history import last_durations
+
         durations = last_durations(store, (case.planned for case in cases))
         cases = [cases[at] for at in sorted(range(len(cases)), key=lambda at: -durations[at])]
     recorder = Recorder(store, root, plan, announce)
