@@ -73,7 +73,10 @@ class OpenPorts:
         usual = context.parameters.get("SERIAL_PORT")
         port = given.get("script", usual)
         if port is None:
-            raise Unusable("no port is open, and the parameter SERIAL_PORT has no value")
+            raise Unusable(
+                "no port is open, and the parameter SERIAL_PORT has no value;"
+                " name a --project that has it, or give --param SERIAL_PORT=..."
+            )
         if not port.strip():
             raise Unusable("the port's name is empty", "script")
         script, variables = "", dict[str, str]()

@@ -358,6 +358,11 @@ class TestConsole:
         (reply,) = self.run(wire := ScriptedWire(), b"erase", timeout_ms=100)
         assert (reply.failure[:9], reply.silent) == ("no prompt", True)
         assert set(wire.written) == {b" \r"}
+        assert "spoke" not in reply.failure
+
+    def test_another_prompt_is_told_apart_from_silence(self):
+        (reply,) = self.run(ScriptedWire(b"\r\n# ", b"\r\n# "), b"erase", timeout_ms=800)
+        assert "the device spoke, but not the prompt" in reply.failure
 
     @pytest.mark.parametrize(
         ("said", "status"), [(b"[log]\r\n3\r\n", 3), (b"what?\r\n", None), (b"0\r\n1\r\n", None)]

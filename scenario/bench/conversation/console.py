@@ -60,6 +60,8 @@ def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: b
     if not _reach_prompt(talk, prompt, request, deadline):
         failure = f"no prompt within {request.timeout_ms} ms, so the command was not typed"
         silent = port.heard_at == heard_at
+        if not silent:
+            failure += "; the device spoke, but not the prompt that open_serial gives"
         reply = RawReply(request.timeout_ms, failure=failure, before=port.taken(), silent=silent)
         if port.lost:
             raise BenchError(f"port {port.name} was lost: {port.lost}", reply)

@@ -178,7 +178,7 @@ def test_a_missing_port_is_an_error_that_names_it(tree, run):
     result = run("--param", "SERIAL_PORT=./no-such-tty").result
     assert result["outcome"] == "error"
     assert "no-such-tty" in result["reason"]
-    assert "SERIAL_PORT has no value" in run().result["reason"]
+    assert "SERIAL_PORT has no value; name a --project" in run().result["reason"]
 
 
 def test_each_open_port_has_its_own_defaults(tree, run, device):
