@@ -103,3 +103,10 @@ def test_the_manual_lists_every_rule_and_setting():
 
     assert names("rules.md") == {*ERROR_RULES, *WARNING_RULES}
     assert names("settings.md") == set(Settings._fields) - {"path"}
+
+
+def test_import_in_the_wrong_directory_says_where_it_looked(tree, cli):
+    tree({"notes/readme.txt": "no tests here"})
+    assert "there is no C file under" in cli("import").output
+    tree({"lib/helper.c": "int helper(void) { return 0; }\n"})
+    assert "there is no C file under" not in cli("import").output

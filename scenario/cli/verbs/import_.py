@@ -20,7 +20,10 @@ def command(references: tuple[str, ...], directory: Path | None, diff: bool) -> 
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
 
-    adoptions = adopt(open_suite(directory), references)
+    suite = open_suite(directory)
+    adoptions = adopt(suite, references)
+    if not adoptions and not references:
+        click.echo(f"there is no C file under {suite.root}; name the suite with -t", err=True)
     imported = {change: tests for change, tests, _ in adoptions if change}
     if diff:
         click.echo(patch(list(imported)), nl=False)
