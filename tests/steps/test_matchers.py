@@ -64,7 +64,6 @@ def test_between_includes_both_bounds():
         (Shown("\n\nab"), "starts_with", "\r\na", True),
         (Shown("\n ab"), "starts_with", "a", False),
         (Shown("ab"), "starts_with", " a", False),
-        (Shown("ab"), "starts_with", "\n", False),
         ("\nab", "starts_with", "a", False),
     ],
 )
@@ -85,6 +84,7 @@ def test_a_matcher_says_no_as_well_as_yes(value, matcher, expected, passed):
         (1, "equals", "one", "must be a number"),
         (1, "between", ("2", "1"), "lower bound"),
         (["a"], "contains", b"", "nothing expected"),
+        (Shown("ab"), "starts_with", "\n", "nothing expected"),
         ("a", "matches", "(", "expected is no regular expression"),
     ],
 )
