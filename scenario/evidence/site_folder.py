@@ -21,10 +21,12 @@ def write_site(folder: Path, files: Mapping[str, Callable[[], str]]) -> None:
     for name in FOLDERS:
         present.update(p.relative_to(folder).as_posix() for p in (folder / name).rglob("*.html"))
     ours = {name: seal for name in present if (seal := _seal_of(folder, name))}
-    if others := [name for name in files if name not in ours and os.path.lexists(folder / name)]:
+    folders = {str(parent) for name in files for parent in Path(name).parents[:-1]}
+    wanted = (*files.keys() - ours.keys(), *(f for f in folders if not (folder / f).is_dir()))
+    if others := sorted(folder / name for name in wanted if os.path.lexists(folder / name)):
         more = f" and {len(others) - 1} more" * (len(others) > 1)
         raise WrongCall(
-            f"{shown(folder / others[0])}{more} would be replaced, but publish did not write "
+            f"{shown(others[0])}{more} would be replaced, but publish did not write "
             "what is there; move it away, or choose another directory"
         )
     for name, make in files.items():

@@ -107,6 +107,12 @@ def test_it_writes_nothing_if_another_s_file_is_in_the_way(site, cli, tree, how)
     assert "site/tests/lamp/switch.html would be replaced" in answer.stderr
 
 
+def test_nor_if_a_file_stands_where_a_folder_must(site, cli, tree):
+    tree({"site/tests": "mine"})
+    assert "site/tests would be replaced" in cli("publish", site).stderr
+    assert contents(site) == {site / "tests": b"mine"}
+
+
 def test_markdown_that_could_lose_a_test_is_refused(site, cli, tree):
     tree({"lamp/package.md": LAMP + "\n- [gone](gone.md)\n"})
     answer = cli("publish", site)
