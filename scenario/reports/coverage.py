@@ -124,7 +124,7 @@ def _notes(rows: Sequence[CoverageRow]) -> Iterator[str]:
         for (sign, told), names in targets.items():
             where = ", ".join(map(wording.target_name, names))
             yield f"{sign} {row.capability.id}, {where}: {told}"
-        if row.unreached:
+        if row.unreached and not all(cell.note for cell in row.cells.values()):  # those name them
             yield f"* {row.capability.id}: {unreached(row)}"
 
 

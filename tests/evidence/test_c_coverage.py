@@ -27,7 +27,7 @@ def test_a_conditional_step_spoils_no_pass_and_is_named(endings, cli):
     cell = endings.cell("net/ping")
     assert (cell["state"], cell["run"]) == ("passed", 1)
     assert 'no iteration reached "Check that it was padded."' in cell["note"]
-    assert "Check that it was padded." in cli("coverage").output
+    assert cli("coverage").output.count("Check that it was padded.") == 1
 
 
 def test_the_combinations_are_the_markdown_s(endings):
