@@ -73,8 +73,9 @@ class Stopwatch:
                 for name, text in work.files:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text)
-            # The first round only fills the caches.
-            _, *rounds = [list(map(self.verified, works, folders)) for _ in range(1 + self.runs)]
+            if self.runs > 1:  # a round that only fills the caches
+                list(map(self.verified, works, folders))
+            rounds = [list(map(self.verified, works, folders)) for _ in range(self.runs)]
         return [
             (statistics.median(m.seconds for m in column), max(m.peak_mb for m in column))
             for column in zip(*rounds, strict=True)
@@ -101,7 +102,7 @@ class Stopwatch:
     def compare(self, title, ours, theirs):
         """Print how many times as long each of theirs takes as each of ours."""
         figures = self.measure(works := [*ours, *theirs])
-        against = [work.name.replace("scenario", "Against").replace(",", "", 1) for work in ours]
+        against = [f"Against {work.name.removeprefix('scenario, ')}" for work in ours]
         heading(title, "Seconds", "Peak MB", *against)
         for work, (seconds, peak) in zip(works, figures, strict=True):
             ratios = (f"{seconds / own:.2f}x" * (work in theirs) for own, _ in figures[: len(ours)])

@@ -113,3 +113,16 @@ def test_check_follows_a_variant_from_step_to_step(tree, cli, steps, words):
 def test_check_leaves_to_the_run_what_waits_for_a_value(tree, cli, steps):
     tree({"a.yaml": case(*steps)})
     assert cli("check").output.startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("steps", "value"),
+    [
+        ([shell("true", expect("stdout", "matches", "$V"))], "("),
+        ([{"command": "$V"}, {"assertions": [expect("stdout", "equals", "a")]}], "get_system_info"),
+    ],
+)
+def test_an_assertion_that_a_value_spoils_is_refused_before_any_step(tree, run, steps, value):
+    tree({"tc.yaml": case(shell("true"), *steps)})
+    result = run(f"--param=V={value}").result
+    assert (result["outcome"], result["steps"]) == ("error", [])

@@ -135,3 +135,9 @@ def test_base64_hides_no_secret_at_any_alignment(encode, secret):
 
 
 STANDARD = bytes.maketrans(b"+/", b"-_")
+
+
+def test_a_text_that_was_innocent_is_masked_once_it_is_a_secret():
+    masker = Masker([SECRET])
+    assert [masker.text(text) for text in ("k3y-77", SECRET) * 2] == ["k3y-77", "***"] * 2
+    assert masker.with_secrets(["k3y-77"]).text("k3y-77") == "***"
