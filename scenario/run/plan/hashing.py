@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from scenario.run.model import Job, Program, Setup
-from scenario.steps.actions import filled, word_of
+from scenario.steps.actions import filled, keys_of, word_of
 from scenario.steps.binding import Binding
 from scenario.steps.capturing import with_values
 from scenario.steps.model import Action
@@ -58,10 +58,10 @@ def own_port(job: Job, binding: Binding) -> dict[str, str]:
 
 
 def _lines(action: Action) -> Iterator[str]:
-    command = word_of(action, "command")
+    command, script = word_of(action, "command"), keys_of(action).get("script")
     yield f"{action.ordinal}. {word_of(action, 'kind') or 'action'} {command}"
     for key, value in sorted(action.fields.items()):
-        if (command, key) == ("shell", "script"):
+        if key == "script" and script and script.is_script:
             yield from (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
         elif key not in ("kind", "command"):
             yield f"   {key}: {_quoted(value)}"
