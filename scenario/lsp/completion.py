@@ -26,7 +26,7 @@ def _parameters(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
     if cursor.line.count("`", 0, offset) % 2 == 0:
         return
     rest = _REST_OF_SPAN.match(cursor.line, offset)
-    where = _range(cursor, cursor.line.rfind("`", 0, offset) + 1, rest.end() if rest else offset)
+    where = cursor.range(cursor.line.rfind("`", 0, offset) + 1, rest.end() if rest else offset)
     kinds = types.CompletionItemKind
     offers = [(one.name, kinds.Variable, one.description) for one in spec.parameters]
     for one in spec.parameters:
@@ -48,7 +48,7 @@ def _steps(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
     written = _LITERAL.match(cursor.line, start)
     if written and written.end() < offset:
         return
-    where = _range(cursor, start, written.end() if written else offset)
+    where = cursor.range(start, written.end() if written else offset)
     quote = cursor.line[start:offset][:1].strip() if cursor.line[start : start + 1] in "\"'" else ""
     there = {row.text for one in cursor.counterparts for row in one.outline.rows}
     path = StepPath()
@@ -62,7 +62,3 @@ def _steps(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
             sort_text=f"{row.text in there:d}{number:05}",
             text_edit=types.TextEdit(where, language.step_literal(path)),
         )
-
-
-def _range(cursor: Cursor, start: int, end: int) -> types.Range:
-    return cursor.texts.range(cursor.position._replace(column=start + 1, end_column=end + 1))

@@ -5,6 +5,8 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from lsprotocol import types
+
 from scenario.checking.counterparts import Counterpart, counterparts
 from scenario.checking.watch import Watch
 from scenario.core.position import Position
@@ -78,6 +80,10 @@ class Cursor:
         # In C, the name of main() stands above its brace.
         opens_it = (0 <= start - self.position.line <= 1 for start in starts)
         return bool(self.naming) or (self.in_code and (self.position.line == 1 or any(opens_it)))
+
+    def range(self, start: int, end: int) -> types.Range:
+        """Give a slice of the cursor's line as the editor counts it."""
+        return self.texts.range(self.position._replace(column=start + 1, end_column=end + 1))
 
     @property
     def _rows(self) -> list[Row]:

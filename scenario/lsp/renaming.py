@@ -8,10 +8,7 @@ from scenario.lsp.cursor import Cursor
 
 def name_at(cursor: Cursor) -> types.Range | None:
     """Where the line names its test, if it does."""
-    if not (found := cursor.naming):
-        return None
-    start, end = found.span("name")
-    return cursor.texts.range(cursor.position._replace(column=start + 1, end_column=end + 1))
+    return cursor.range(*cursor.naming.span("name")) if cursor.naming else None
 
 
 def planned(cursor: Cursor, typed: str) -> Move | None:
