@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from scenario.core.spans import Span
 from scenario.reports.wording import counted
-from scenario.results.record import Capture, Span, StepRecord
+from scenario.results.record import Capture, StepRecord
 from scenario.steps.command import Display
 from scenario.steps.commands import COMMANDS
 

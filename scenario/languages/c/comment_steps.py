@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from scenario.core.patterns import regex
+from scenario.core.spans import Span, span_at
 from scenario.languages.c.definitions import Definition
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
-from scenario.languages.c.lexer import Code, Span, span_at
+from scenario.languages.c.lexer import Code
 
 # More dashes than these, or a run of them at the end too, make a ruler.
 _OPENING = regex(rb"/\*(?:(-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")

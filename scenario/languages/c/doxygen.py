@@ -9,7 +9,8 @@ from itertools import accumulate, count
 from typing import NamedTuple
 
 from scenario.core.patterns import regex
-from scenario.languages.c.lexer import Code, Span
+from scenario.core.spans import Span
+from scenario.languages.c.lexer import Code
 from scenario.spec.model import Note, collapse
 
 # Commands that open a paragraph of their own, wherever they stand.

@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from scenario.core.patterns import regex
+from scenario.core.spans import Span, joined, span_at
 from scenario.languages.c.definitions import Definition, Trail, leading_to, macros_in, mentions
-from scenario.languages.c.lexer import Code, Span, joined, span_at
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.statements import Statement, body_at
 
 _SUCCESS = b"TEST_SUCCESS"
@@ -65,8 +66,8 @@ class DeadCode:
             self._leaves(body_at(self._code, body.start, exits), set(exits), dead)
         if not dead:
             return offsets
-        dead = joined(dead)
-        return [at for at in offsets if not span_at(dead, at)]
+        spans = joined(dead)
+        return [at for at in offsets if not span_at(spans, at)]
 
     def _may_cut_off(self, exit_: int) -> bool:
         at_a_label = _LABEL_FOLLOWS.match(self._code.masked, exit_)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.core.patterns import regex
+from scenario.core.spans import Span
 from scenario.languages.c.doxygen import (
     BLOCK_COMMANDS,
     LIST_MARKER,
@@ -16,7 +17,7 @@ from scenario.languages.c.doxygen import (
     walk_items,
 )
 from scenario.languages.c.header_values import described_values
-from scenario.languages.c.lexer import Code, Span
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.unspelling import decoded, unspell
 from scenario.spec.model import Parameter, Value, collapse
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.core.position import Position, Range, Ruler
-from scenario.languages.c.lexer import Code, Span
+from scenario.core.spans import Span
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.literals import text_of
 from scenario.spec.model import collapse
 

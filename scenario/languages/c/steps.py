@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Ruler
+from scenario.core.spans import Span, span_at
 from scenario.languages.c.comment_steps import step_comments, steps_in
 from scenario.languages.c.definitions import Definition, Trail, main_among, reach
 from scenario.languages.c.doxygen import ListItem
 from scenario.languages.c.flow import DeadCode
 from scenario.languages.c.header import Header, listed_steps
-from scenario.languages.c.lexer import Code, Span, span_at
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.macros import INFO, POP, MacroCall, calls_in, level_after
 from scenario.languages.c.unspelling import unspell, unspell_string
 from scenario.languages.interface import Outline

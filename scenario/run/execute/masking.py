@@ -8,10 +8,10 @@ from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
+from scenario.core.spans import Span, joined
 from scenario.steps.expect.values import hex_digits
 
 MASK = "***"
-Span = tuple[int, int]
 
 SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
 _PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
@@ -221,14 +221,3 @@ def _overlap(first: bytes, second: bytes, least: int) -> int:
             return len(first) - start
         start += 1
     return 0
-
-
-def joined(spans: list[Span]) -> tuple[Span, ...]:
-    """Sort spans, and merge those that touch."""
-    merged: list[Span] = []
-    for start, stop in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(stop, merged[-1][1])
-        else:
-            merged.append((start, stop))
-    return tuple(merged)

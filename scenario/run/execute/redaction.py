@@ -2,9 +2,10 @@
 
 from typing import Any, TypeVar
 
+from scenario.core.spans import joined
 from scenario.reports.comparisons import crux
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
-from scenario.run.execute.masking import Masker, joined, starred
+from scenario.run.execute.masking import Masker, starred
 
 Leaving = TypeVar("Leaving", StepRecord, Result)
 

@@ -9,8 +9,9 @@ from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.requests import Request
 from scenario.bench.requests.exchange import Exchange
 from scenario.bench.requests.read_file import ReadFile
+from scenario.core.spans import Span
 from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
-from scenario.run.execute.masking import SHORTEST_END, Masker, Span, within
+from scenario.run.execute.masking import SHORTEST_END, Masker, within
 from scenario.run.execute.transcript import Transcriber, stream_spans
 from scenario.steps.command import Call
 

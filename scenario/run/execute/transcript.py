@@ -8,8 +8,9 @@ from itertools import accumulate
 
 from scenario.bench.driver import Passage
 from scenario.bench.screen import ESCAPE
+from scenario.core.spans import Span, joined
 from scenario.results.record import Capture, Traffic
-from scenario.run.execute.masking import SHORTEST_END, Masker, Span, joined, starred
+from scenario.run.execute.masking import SHORTEST_END, Masker, starred
 
 # What a terminal may put into the middle of a word: colours, and the breaks of a line that wraps.
 _INSERTED = re.compile(rb"(?:\x1b(?:\[[0-?]*)?\Z|%b| ?[\r\n]| \Z|[\0\x08])+" % ESCAPE)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from scenario.core.spans import Span
 from scenario.steps.expect.values import Missing
-
-Span = tuple[int, int]
 
 
 def find_value(data: bytes, tags: Sequence[bytes]) -> Span | Missing:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
+from scenario.core.spans import Span
 from scenario.languages.c.definitions import Trail
 from scenario.languages.c.editing.calls import CallEditor
 from scenario.languages.c.editing.comments import CommentEditor, step_comment
@@ -10,7 +11,7 @@ from scenario.languages.c.editing.doc_lines import DocPatch
 from scenario.languages.c.editing.patch import one_line_comment
 from scenario.languages.c.editing.placement import Places
 from scenario.languages.c.editing.stack import Stack
-from scenario.languages.c.lexer import Code, Span
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.macros import POP, PUSH, MacroCall
 from scenario.languages.c.spelling import spell_note
 from scenario.languages.c.steps import CommentOrigin, MacroOrigin

@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from scenario.core.spans import Span
 from scenario.languages.c.comment_steps import steps_in
 from scenario.languages.c.doxygen import DocComment, ListItem
 from scenario.languages.c.editing.doc_lines import DocPatch
 from scenario.languages.c.editing.patch import one_line_comment
-from scenario.languages.c.lexer import Code, Span
+from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import COLUMNS, wrapped
 from scenario.languages.marks import ADDED, DROPPED, REWORDED
 
