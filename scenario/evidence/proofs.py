@@ -7,7 +7,6 @@ from pathlib import Path
 
 from scenario.reports.coverage import ResultReader
 from scenario.results.reading import Reader
-from scenario.results.record import Result, Run
 from scenario.results.store import open_store
 
 
@@ -21,8 +20,4 @@ def proofs(root: Path, db: Path | None) -> Iterator[ResultReader]:
             store = stack.enter_context(open_store(root, db, create=False))
             return stack.enter_context(store.reading())
 
-        def read(run: int, position: int) -> tuple[Run, Result]:
-            (stored,) = reader().results("run_id = ? AND position = ?", (run, position))
-            return stored.run, reader().whole(stored, reader().steps_of(stored))
-
-        yield read
+        yield lambda run, position: (reader().run(run), reader().result(run, position))

@@ -91,6 +91,11 @@ class Reader:
         procedure = "" if stored.run.log else self.procedure(stored.result.procedure_hash)
         return stored.result._replace(procedure=procedure, steps=steps)
 
+    def result(self, run_id: int, position: int) -> Result:
+        """Give one result with its steps."""
+        (stored,) = self.results("run_id = ? AND position = ?", (run_id, position))
+        return self.whole(stored, self.steps_of(stored))
+
     def _capability(self, run_id: int, position: int) -> Capability:
         (stored,) = self.results("run_id = ? AND position = ?", (run_id, position))
         return stored.result.capability
