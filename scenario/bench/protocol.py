@@ -35,7 +35,7 @@ def write_message(stream: RawIOBase, message: Message) -> None:
 
 
 def read_messages(stream: RawIOBase, banner: bool = False) -> Iterator[Message]:
-    """With `banner`, all that a login prints before the agent's greeting is skipped."""
+    """Yield a stream's messages. With `banner`, skip all that precedes the agent's greeting."""
     unfinished = bytearray()
     while chunk := stream.read(2**16):
         *ends, rest = chunk.split(b"\n")

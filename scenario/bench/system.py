@@ -118,7 +118,7 @@ else:
                 os.kill(pid, signal.SIGKILL)
 
     def _family(session: int) -> set[int]:
-        """Empty without /proc, where the process group is all that can be found."""
+        """Find a session's processes and their descendants. Without /proc it finds none."""
         pids, family = [], []
         with suppress(FileNotFoundError):
             pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]

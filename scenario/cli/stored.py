@@ -34,7 +34,7 @@ def emit(text: str) -> None:
 
 
 def destination(path: Path | None, root: Path, db: Path | None) -> "Destination | None":
-    """None for standard output."""
+    """Give the file that a report goes to, or None for standard output."""
     from scenario.reports.destination import Destination
     from scenario.results.store import store_path
 

@@ -30,7 +30,7 @@ class PluginTable(Mapping[str, T]):
     def __init__(
         self, noun: str, group: str, kind: Callable[..., object], built_in: Mapping[str, T | str]
     ) -> None:
-        """Each thing is an instance or a subclass of `kind`, or "module:name" to load on demand."""
+        """Make a table of instances or subclasses of `kind`. A "module:name" loads on demand."""
         self._noun, self._group, self._kind = noun, group, kind
         self._built_in = built_in
         self._loaded: dict[str, T] = {}

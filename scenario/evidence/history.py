@@ -24,7 +24,7 @@ def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[Histor
 
 
 def last_results(suite: Suite, reference: str) -> list[HistoryEntry]:
-    """A test's results in the last run that had it. None, if the suite has no store."""
+    """Give a test's results in the last run that had it, or none if the suite has no store."""
     if not store_path(suite.root).exists():
         return []
     with open_store(suite.root, create=False) as store:

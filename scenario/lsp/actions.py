@@ -20,7 +20,7 @@ class Offer(NamedTuple):
 
 
 def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
-    """The findings are those shown in the cursor's file."""
+    """Yield the code actions at the cursor, given the findings shown in its file."""
     if not (cursor.test and (spec := cursor.test.spec)):
         return
     suite, reference, path = cursor.suite, cursor.test.reference, cursor.file.path

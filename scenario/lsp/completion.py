@@ -39,7 +39,7 @@ def _parameters(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
 
 
 def _steps(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
-    """Where a step's text belongs: each step as a literal, first those that the code lacks."""
+    """Offer each step as a literal where one belongs, first those that the code lacks."""
     language, offset = language_of(cursor.file.path.suffix), cursor.position.column - 1
     openings = [*re.finditer(language.step_opening, cursor.line[:offset])]
     if not openings:

@@ -12,7 +12,7 @@ def name_at(cursor: Cursor) -> types.Range | None:
 
 
 def planned(cursor: Cursor, typed: str) -> Move | None:
-    """A name keeps the test in its package. With a slash it is a reference, from the root."""
+    """Plan the move to a typed name: in the same package, or with a slash from the root."""
     if not (cursor.test and cursor.naming):
         return None
     suite, test = cursor.suite, cursor.test

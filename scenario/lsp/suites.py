@@ -120,7 +120,7 @@ class OpenSuites:
         return {suite.root: suite for suite in innermost_first}
 
     def _findings(self) -> Iterator[Finding]:
-        """Where one suite lies inside another, its files are its own."""
+        """Yield the findings of all suites. One that lies inside another answers for its files."""
         yield from self._faults
         for root, watch in self.watches.items():
             inner = {other for other in self.watches if root in other.parents}

@@ -20,7 +20,7 @@ from scenario.core.position import Position
 
 
 def open_documents(workspace: Workspace) -> dict[str, TextDocument]:
-    """By their real paths, since the editor may have reached a file through a link."""
+    """Give the editor's files by their real paths, since it may reach one through a link."""
     files = (one for uri, one in workspace.text_documents.items() if uri.startswith("file:"))
     return {os.path.realpath(document.path): document for document in files}
 

@@ -17,7 +17,7 @@ _OPTIONS = {
 
 @pytest.hookimpl(trylast=True)
 def pytest_load_initial_conftests(parser: "pytest.Parser") -> None:
-    """This late, a conftest.py with a `--scenario` of its own has had its say, and keeps it."""
+    """Add the options so late that a conftest.py with a `--scenario` of its own keeps it."""
     group = parser.getgroup("scenario")
     with suppress(ArgumentError, ValueError):
         text = "check and run the scenario tests under the given paths"

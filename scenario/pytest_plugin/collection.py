@@ -98,7 +98,7 @@ def _and_above(path: Path) -> tuple[Path, ...]:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """A package keeps its tests even if pytest takes its name for a build's, as with `dist`."""
+    """Collect a package even if pytest takes its name for a build's, as with `dist`."""
     shunned = any(fnmatch(collection_path.name, name) for name in config.getini("norecursedirs"))
     return False if shunned and collection_path.resolve() in config.stash[_FOLDERS] else None
 
@@ -107,7 +107,7 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
 def pytest_collect_file(
     file_path: Path, parent: pytest.Collector
 ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
-    """A procedure is no module of pytest's, even when it is named test_something.py."""
+    """Collect a suite's file as ours alone, even a procedure that is named test_something.py."""
     usual = yield
     makers = parent.config.stash[_FILES].get(file_path.resolve())
     return [SuiteFile.from_parent(parent, path=file_path, makers=makers)] if makers else usual

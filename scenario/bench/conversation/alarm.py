@@ -82,7 +82,7 @@ class Alarm:
         self._echo = None
 
     def _search(self, stop: int, in_full: bool = False, may_go_on: bool = False) -> None:
-        """If the line `may_go_on`, a match counts only if no further character would undo it."""
+        """Look for the patterns. If the line `may_go_on`, ignore a match that more could undo."""
         if not self._armed or stop <= (self._floor if in_full else self._searched):
             return
         start = max(self._floor, 0 if in_full else self._searched - _QUICK_REACH)

@@ -101,7 +101,7 @@ class SoughtEcho(Echo):
     """The echo of one line, behind any prompts and log lines that came before it."""
 
     def __init__(self, typed: bytes, prompt: re.Pattern[str], certain: bool) -> None:
-        """With `certain`, nothing is an answer until the echo has come."""
+        """Expect the echo of `typed`. With `certain`, nothing is an answer until it has come."""
         super().__init__(typed)
         self.certain, self._prompt = certain, prompt
         self._wraps |= certain

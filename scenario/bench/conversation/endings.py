@@ -76,7 +76,7 @@ class UntilBytes:
 
 
 class UntilText:
-    """A final line end is taken as it was written if it comes so, and else in any spelling."""
+    """Ends a reply at a text. Its final line end counts as written, or else in any spelling."""
 
     def __init__(self, until: bytes) -> None:
         words = until.rstrip(b"\r\n")

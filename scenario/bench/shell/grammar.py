@@ -16,7 +16,7 @@ _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
 def read_script(text: str) -> Tree:
-    """Raises Unreadable."""
+    """Parse a shell script, or raise Unreadable."""
     tree = Tree()
     tree.pipelines = _CommandReader(text, tree).commands()
     return tree

@@ -41,13 +41,13 @@ def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
 
 
 def _test_name(name: str, renaming: Renaming) -> str | None:
-    """The root may lie below the top from which TE counts."""
+    """Give the new TE_TEST_NAME, or None. The root may lie below the top from which TE counts."""
     fits = f"/{name}".endswith(f"/{renaming.old}")
     return name.removesuffix(renaming.old) + renaming.new if fits else None
 
 
 def _page(page: str, renaming: Renaming, root: Path) -> str | None:
-    """A page is named like package-test. Whatever stands for the package follows it too."""
+    """Give the new name of a page that is named like package-test, or None for another's."""
     (old_path, _, old), (new_path, _, new) = (one.rpartition("/") for one in renaming[:2])
     parts = re.fullmatch(rf"(?:(.*)([-_]))?{re.escape(old)}", page)
     if not parts or not parts[1]:

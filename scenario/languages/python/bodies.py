@@ -96,7 +96,7 @@ class Survey:
                 self._children(node, depth, dead)
 
     def _is_imported(self, method: ast.expr) -> bool:
-        """As in `allure.step`. An argument `t` hides an `import typing as t`."""
+        """Whether a method is a module's, as in `allure.step`. An argument hides an import."""
         owner = getattr(getattr(method, "value", None), "id", "")
         return owner in self.imports and owner not in self._body.names
 

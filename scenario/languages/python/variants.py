@@ -40,7 +40,7 @@ class Module(NamedTuple):
 def read_module(
     data: bytes, path: Path, protocols: Sequence[str] = (), declared: Collection[str] = ()
 ) -> Module:
-    """Raises a Refusal if the file is not Python. `declared` are the markdown's parameters."""
+    """Read a procedure file, or raise a Refusal. `declared` are the markdown's parameters."""
     tree = parse(data, path)
     try:
         return ModuleReader(Survey(tree), path, protocols, marks_in(data, path)).module(

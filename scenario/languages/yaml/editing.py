@@ -85,7 +85,7 @@ def _splices(
 
 
 def _end_of(variant: Variant) -> int:
-    """A new last step goes before the cleanup that ends a variant."""
+    """Find where a new last step goes: before the cleanup that ends the variant."""
     end = AT_THE_END
     for step in reversed(variant.steps):
         if step.step or step.fields.get("kind", "").lower() != "cleanup":

@@ -70,7 +70,7 @@ class Replay:
         return file
 
     def doubts(self, attempt: Sequence[StepRecord]) -> bool:
-        """Only the last attempt is stored, so a failure stands only if it is that very one."""
+        """Whether an attempt differs from the stored one. Only the last of a retry is stored."""
         stored = {step.ordinal: _verdicts(step) for step in self._stored.steps}
         return any(stored.get(step.ordinal) != _verdicts(step) for step in attempt)
 

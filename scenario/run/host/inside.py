@@ -69,7 +69,7 @@ class Parent:
         return shortcut(*arguments)
 
     def _watch(self) -> None:
-        """Each byte is an interrupt that the parent passes on. When it dies, so does the host."""
+        """Turn each byte from the parent into an interrupt, and exit when the parent dies."""
         while self._lifeline.read(1):
             self._told += 1
             if sys.platform == "win32":

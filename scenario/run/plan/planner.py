@@ -92,7 +92,7 @@ class Planner:
         self._setups: dict[str, Setup] = {}
 
     def cases(self, test: RunnableTest, target: Target) -> Iterator[Case]:
-        """Their positions in the plan are still to be given."""
+        """Yield a test's cases on one target, as yet without their positions in the plan."""
         planned = Result(test.capability, target_text(target), project=self._project.name)
         variant, planned = variant_for(test, target, planned)
         if variant is None:

@@ -12,7 +12,7 @@ _REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
 
 
 def one_line_comment(text: str) -> str:
-    """A mark is never wrapped, so that deleting its line leaves good C."""
+    """Make a comment that is never wrapped, so that deleting a mark's line leaves good C."""
     return f"/* {harmless(text)} */"
 
 
@@ -27,7 +27,7 @@ class Patch:
         self.is_utf8 = self.data.decode(errors="ignore").encode() == self.data
 
     def replace(self, start: int, end: int, lines: list[str], indent: str = "") -> None:
-        """The first line goes on where the span began, and the others follow `indent`."""
+        """Put lines in place of a span: the first where it began, the others after `indent`."""
         first, *rest = lines
         text = self.newline.join(
             [first, *(indent + line if line else "" for line in rest)]

@@ -62,7 +62,7 @@ class Table(dict[str, Any]):
         return [node for node in nodes if isinstance(node, ScalarNode)]
 
     def blanks(self, key: str) -> list[Finding]:
-        """Empty text that is not written "" is a value forgotten, or one taken for a comment."""
+        """Report empty text that is not written "": a value forgotten, or taken for a comment."""
         message = f'{key} is blank; write "" for empty text, and quote a value with #'
         blank = (node for node in self.scalars(key) if not (node.value or node.style))
         return [Finding("case-file", message, self.origin.path, line_of(node)) for node in blank]

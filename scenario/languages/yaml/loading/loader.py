@@ -123,7 +123,7 @@ class _Variants:
         return tuple(result.variant for _, result in resolved if result)
 
     def _resolve(self, table: Table) -> _Resolved | None:
-        """None for a variant whose parents are broken. Chains may be too long to recurse on."""
+        """Resolve a variant, or give None if a parent is broken. Long chains rule out recursion."""
         chain: dict[int, Table] = {}
         current: Table | None = table
         while current is not None and id(current) not in self._resolved:

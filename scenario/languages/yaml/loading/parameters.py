@@ -41,7 +41,7 @@ def _named(holder: Table, key: str, findings: list[Finding]) -> Table:
 
 
 def load_project(root: Path, name: str, protocols: Sequence[str] = ()) -> Project:
-    """By its name, or by its file's path as the shell completes it."""
+    """Load a project by its name, or by its file's path as the shell completes it."""
     files, typed = project_files(root), Path(name)
     if name not in files and (root / PROJECTS).resolve() in (
         (start / typed.parent).resolve() for start in (Path.cwd(), root, root / PROJECTS)
