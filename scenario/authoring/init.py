@@ -34,6 +34,6 @@ def new_suite(directory: Path, language: str) -> list[Change]:
 
 
 def _has_a_suite(directory: Path) -> bool:
-    """Settings of ours would hide those that are there, or lead away from the example."""
+    """Whether a suite is here or above, so that new settings would clash with it."""
     is_package = exists(directory / "package.md") or exists(directory / "package.xml")
     return bool(is_package or settings_in(directory) or open_suite(directory).root != directory)

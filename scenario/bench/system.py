@@ -137,7 +137,7 @@ else:
 
 
 def _guard() -> None:
-    """Each line of input is the pid of a process that has started, or has been dealt with."""
+    """Kill what is left running when the input ends. A pid comes at its start, and at its end."""
     running: set[int] = set()
     for line in sys.stdin:
         running ^= {int(line)}

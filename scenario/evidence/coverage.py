@@ -85,7 +85,7 @@ def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = No
 
 
 def _as_counted(test: RunnableTest, requirements: tuple[str, ...]) -> RunnableTest:
-    """A test too broken to tell its requirements may have any, so it counts against them all."""
+    """Give all requirements to a test that is too broken to tell its own, since it may have any."""
     if test.readable or test.capability.requirements:
         return test
     return test._replace(capability=test.capability._replace(requirements=requirements))

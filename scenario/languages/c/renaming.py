@@ -19,7 +19,7 @@ _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 
 
 def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
-    """A name that is not made from the test's own stays as it is, and is reported."""
+    """Rename a test in its own file. A name not made from the test's stays, and is reported."""
     splices, kept, page = [], [], None
 
     def rename(found: re.Match[bytes], new: str | None, what: str) -> None:

@@ -9,7 +9,7 @@ from scenario.languages.python.syntax import parse
 
 
 def local_modules(source: Source) -> Iterator[Need]:
-    """Each is the nearest of its name, from the procedure's folder up to the root."""
+    """Yield the suite's modules that a procedure imports: of each name, the nearest upward."""
     folders = [folder for folder in source.path.parents if folder.is_relative_to(source.root)]
     for node in ast.walk(parse(source.data, source.path)):
         if isinstance(node, ast.Import | ast.ImportFrom):

@@ -241,7 +241,7 @@ class _Params(Mapping[str, str]):
         return self._binding.values[name]
 
     def get(self, name: str, default: Any = None) -> Any:
-        """A default in the code is a file's value too, which `--param` may have replaced."""
+        """Give a value, and note it if `--param` has replaced the default that the code gives."""
         value, binding = super().get(name, default), self._session.binding
         if name in binding.only_pinned and default and value != as_text(default):
             self._session.binding = binding._replace(overridden=binding.overridden | {name})
