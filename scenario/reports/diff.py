@@ -47,7 +47,7 @@ def as_json(diff: SuiteDiff) -> str:
 
 
 def as_markdown(diff: SuiteDiff) -> str:
-    """Every text of the suite is in a code span or a fence, so none is markup or a mention."""
+    """Write a diff as markdown, with the suite's texts as code: none is markup or a mention."""
     parts = ["## Changes to the spec", _tally(diff, _span(diff.base)) + "."]
     review = [
         f"- [ ] {_span(test.reference)}, {_step(flag)}: **{_FLAGGED[flag.changed]}.** "

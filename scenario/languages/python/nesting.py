@@ -148,7 +148,7 @@ class _Builder:
             self._statement(item, span, [])
 
     def _new_step_precedes(self, item: Piece) -> bool:
-        """A new step follows the code of the step before it, and comes before any `return`."""
+        """Whether a new step precedes an item: it follows earlier code, but not a `return`."""
         level, own = self._level(self.edits[0].wanted), self._own_level(item)
         return own < level or own == level < len(self.open) or isinstance(item.node, JUMPS)
 

@@ -84,7 +84,7 @@ class Parent:
             self._interrupt_if_due()
 
     def _interrupt_if_due(self) -> None:
-        """A terminal's Ctrl-C arrives twice, directly and through the parent, and counts once."""
+        """Raise each interrupt once, though Ctrl-C comes directly and through the parent."""
         if (due := max(self._told, self._signals - self._told)) > self._interrupts:
             self._interrupts = due
             raise KeyboardInterrupt
