@@ -1,5 +1,6 @@
 """Adding C tests to a package's meson.build and package.xml."""
 
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def _built(folder: Folder, specs: list[Spec]) -> Iterator[Change]:
 
 def _run(folder: Folder, specs: list[Spec], templates: Path | None) -> Iterator[Change | Finding]:
     xml, *_ = files = manifests.xml_files_of(folder)
-    scripts = {run.script for file in files for run in file.runs}
+    scripts = {posixpath.normpath(run.script) for file in files for run in file.runs}
     if new := [spec for spec in specs if spec.name not in scripts]:
         variables = manifests.variables_of(xml)
         runs = [new_run(spec, xml, variables, templates) for spec in new]
