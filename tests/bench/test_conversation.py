@@ -311,6 +311,12 @@ class TestConsole:
         with plugged(wire, **settings) as driver:
             return [driver.execute(Console(line, **TEXT | keys)) for line in lines]
 
+    def test_a_prompt_that_readline_draws_as_it_scrolls_ends_no_reply(self):
+        # As bash does on a dumb terminal. The window behind `<` happens to end as the line does.
+        windows = [LONG[:14], b"<" + LONG[4:19] + b"a", b"=> " + LONG[10:30], b"=> " + LONG[20:]]
+        wire = ScriptedWire(b"a\r\n=> ", b"\r".join(windows) + b"\r\nERROR\r\n=> ", first=b"=> ")
+        assert self.run(wire, b"a", LONG)[1].data == b"ERROR\r\n"
+
     @pytest.mark.parametrize(
         ("stream", "output"),
         [

@@ -1,7 +1,7 @@
 """Whole runs against software that we did not write, sound and broken, locally and by the agent."""
 
 import json
-import os
+import random
 import shlex
 import subprocess
 import sys
@@ -101,7 +101,9 @@ def test_a_linux_shell(run_package, need, shell, terminal):
         "exit_code_from": "echo $?",
     }
     # Around the margin, a line editor draws parts of the line again.
-    words = [os.urandom(150).hex()[:size] for size in (*range(68, 73), 150, 151, 300)]
+    words = [
+        random.Random(size).randbytes(150).hex()[:size] for size in (*range(68, 73), 150, 151, 300)
+    ]
     log = "(until [ -e go ]; do sleep 0.05; done; echo '[ 1.5] usb 1-1: up'; touch told) &"
     results = run_package(
         [opening],

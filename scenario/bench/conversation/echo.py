@@ -59,7 +59,7 @@ class Echo:
 
         It does so with a bare CR: after a space at the margin, or to scroll.
         """
-        if not (line.endswith(b" ") or line.startswith(b"<") or (self._redraws and not line)):
+        if not (line.endswith(b" ") or line.startswith(b"<") or self._redraws):
             return False
         after_returns = _NO_RETURN.search(raw, end)
         return after_returns[0] != b"\n" if after_returns else None
@@ -93,7 +93,8 @@ class Echo:
         if (at := typed.rfind(piece, 0, reached + len(piece))) >= 0:  # some of it drawn again
             return max(reached, at + len(piece))
         if piece.startswith(b"<") and piece[1:9] in typed:  # a window on it, as it scrolls
-            return len(typed) if len(piece) > 8 and piece[-1] == typed[-1] else reached
+            is_last = not self._redraws and len(piece) > 8 and piece[-1] == typed[-1]
+            return len(typed) if is_last else reached
         return None
 
 
