@@ -99,8 +99,10 @@ class Ledger:
             self.trouble = ending
 
     def conclude(self, step: StepRecord, number: int | None = None) -> None:
-        """Record a step, and raise if it went wrong."""
-        step = self.record(step, number)
+        """Record a step, and raise if it went wrong, or if Ctrl-C came while it was stored."""
+        earlier, step = self.abort, self.record(step, number)
+        if not earlier and isinstance(self.abort, KeyboardInterrupt) and step.kind != "cleanup":
+            raise self.abort
         if step.outcome in ("failed", "error"):
             raise (StepFailed if step.outcome == "failed" else StepErred)(step.reason)
 

@@ -92,6 +92,31 @@ def test_one_ctrl_c_runs_the_cleanup_whoever_gets_it(start, tmp_path, whom):
     assert (process.returncode, (tmp_path / "cleaned").exists()) == (130, True)
 
 
+INTERRUPTED_IN_STORING = """
+from scenario.run.execute.ledger import Ledger
+
+def send(ledger, number, step, send=Ledger._send):
+    def interrupt(event):
+        ledger._emit = emit
+        emit(event)
+        raise KeyboardInterrupt
+
+    if number == 0:
+        emit, ledger._emit = ledger._emit, interrupt
+    send(ledger, number, step)
+
+Ledger._send = send
+"""
+
+
+def test_ctrl_c_while_a_step_is_stored_stops_the_procedure_there(start, tmp_path):
+    body = WAITS.replace("time.sleep(600)", "open('went_on', 'w').close()")
+    process = start(procedure(body, INTERRUPTED_IN_STORING, ["Wait."]))
+    process.communicate()
+    assert process.returncode == 130
+    assert [(tmp_path / name).exists() for name in ("went_on", "cleaned")] == [False, True]
+
+
 def test_a_host_does_not_outlive_a_killed_run(start, tmp_path):
     with start(procedure(WAITS, "import time", ["Wait."])) as process:
         host = pid_in(tmp_path / "host")
