@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -15,6 +14,7 @@ from scenario.authoring.register import registrations
 from scenario.checking.examine import findings_of
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
+from scenario.core.git import configured_user
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, language_of
 from scenario.languages.interface import Stub, Style
 from scenario.languages.yaml.sniff import SHARED_STEPS
@@ -191,14 +191,8 @@ class _Maker:
 
     @cached_property
     def author(self) -> str:
-        with suppress(OSError):
-            command = ["git", "config", "--get-regexp", r"^user\.(name|email)$"]
-            answer = subprocess.run(command, cwd=self.suite.root, capture_output=True).stdout
-            user = dict(
-                line.partition(" ")[::2] for line in answer.decode(errors="replace").splitlines()
-            )
-            if name := user.get("user.name"):
-                return f"{name} <{user['user.email']}>" if user.get("user.email") else name
+        if user := configured_user(self.suite.root):
+            return user
         with suppress(OSError, KeyError):
             return getpass.getuser()
         return "Unknown"

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scenario.core.findings import WrongCall, suggestion
+from scenario.core.git import commit_of
 from scenario.evidence.c_tests import CTest
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.evidence.libraries import Libraries
 from scenario.languages.yaml.sniff import project_files
-from scenario.results.commit import commit_of
 from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
 from scenario.results.store import open_store, store_path

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario import __version__
+from scenario.core.git import commit_of
 from scenario.evidence.c_tests import CTest, CTestFinder
 from scenario.evidence.te_results import result_of
-from scenario.results.commit import commit_of
 from scenario.results.history import Summary, summary_of
 from scenario.results.intake import open_intake, relabel
 from scenario.results.record import IngestedLog, Result, Run

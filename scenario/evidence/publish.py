@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from scenario.checking.check import listing, nothing_described
 from scenario.core.findings import Refusal
+from scenario.core.git import commit_of
 from scenario.evidence.coverage import coverage
 from scenario.evidence.proofs import proofs
 from scenario.evidence.site_folder import write_site
 from scenario.languages import language_of
 from scenario.reports.site.files import files_of
 from scenario.reports.site.model import Site, SiteTest
-from scenario.results.commit import commit_of
 from scenario.results.store import store_path
 from scenario.run.model import Program, RunnableTest
 from scenario.run.plan.plan import RunRequest

@@ -1,30 +1,27 @@
 """Reading a suite's files as a git revision has them, without touching the working tree."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from scenario.core.files import MAX_BYTES, read_bytes
 from scenario.core.findings import Refusal, WrongCall
+from scenario.core.git import git
 from scenario.languages import NAME_BY_SUFFIX
 
 _READ_BY_SCENARIO = (".md", ".MD", ".Md", ".markdown", *NAME_BY_SUFFIX)
-_OF_HOOKS = ("GIT_DIR", "GIT_INDEX_FILE")
 
 
 def commit_of(root: Path, base: str) -> str:
     """The commit that a revision names. `main...` is the one at which HEAD left main."""
     if (branch := base.removesuffix("HEAD")).endswith("..."):
         return (
-            _git(root, "merge-base", commit_of(root, branch[:-3] or "HEAD"), "HEAD")
-            .decode()
-            .strip()
+            git(root, "merge-base", commit_of(root, branch[:-3] or "HEAD"), "HEAD").decode().strip()
         )
-    is_shallow = _git(root, "rev-parse", "--is-shallow-repository") == b"true\n"
+    is_shallow = git(root, "rev-parse", "--is-shallow-repository") == b"true\n"
     try:
-        found = _git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+        found = git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
     except WrongCall:
         hint = "; this clone is shallow, so fetch it first" if is_shallow else ""
         if ".." in base:
@@ -62,7 +59,7 @@ def files_at(root: Path, commit: str | None) -> dict[Path, bytes | None]:
 
 
 def _entries(root: Path, command: str, *arguments: str) -> list[str]:
-    return os.fsdecode(_git(root, command, "-z", *arguments)).split("\0")[:-1]
+    return os.fsdecode(git(root, command, "-z", *arguments)).split("\0")[:-1]
 
 
 def _now(path: Path) -> bytes | None:
@@ -73,7 +70,7 @@ def _now(path: Path) -> bytes | None:
 
 def _contents(root: Path, blobs: list[bytes]) -> Iterator[bytes]:
     """Ask one git process for all the blobs. It prints a line with each one's size before it."""
-    printed = _git(root, "cat-file", "--batch", given=b"".join(blob + b"\n" for blob in blobs))
+    printed = git(root, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for blob in blobs))
     offset = 0
     for blob in blobs:
         start = printed.index(b"\n", offset) + 1
@@ -82,19 +79,3 @@ def _contents(root: Path, blobs: list[bytes]) -> Iterator[bytes]:
             raise WrongCall(f"git lacks the object {blob.decode()}; fetch the revision in full")
         yield printed[start : start + int(size)]
         offset = start + int(size) + 1
-
-
-def _git(root: Path, *arguments: str, given: bytes = b"") -> bytes:
-    command = ["git", "--no-optional-locks", *arguments]
-    environment = dict(os.environ)
-    if "GIT_WORK_TREE" not in environment:
-        # A hook is given these, and with them git would take any directory for the top.
-        environment = {name: value for name, value in environment.items() if name not in _OF_HOOKS}
-    try:
-        done = subprocess.run(command, cwd=root, env=environment, input=given, capture_output=True)
-    except FileNotFoundError:
-        raise WrongCall("diff needs git, which is not installed") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise WrongCall(f"git {arguments[0]} failed in {root}: {said or 'it found nothing'}")
-    return done.stdout
