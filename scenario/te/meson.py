@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
-from scenario.core.splices import spliced
+from scenario.core.text import Splice, spliced
 
 MESON_BUILD = "meson.build"
 
@@ -57,12 +57,15 @@ class MesonBuild:
             raise Refusal(Finding("register", message, self.path))
         entries = self._entries(found)
         return spliced(
-            self.data, [self._insertion(name.encode(), entries, found) for name in sorted(names)]
+            self.data,
+            [Splice(*self._insertion(name.encode(), entries, found)) for name in sorted(names)],
         )
 
     def without(self, name: str) -> bytes:
         """Take a name out of the lists, with its line if nothing else is on that."""
-        return spliced(self.data, [(*self._extent(entry), b"") for entry in self._named(name)])
+        return spliced(
+            self.data, [Splice(*self._extent(entry), b"") for entry in self._named(name)]
+        )
 
     def remark_on(self, name: str) -> bytes:
         """Give the comment that `without` takes out along with a name."""
@@ -72,7 +75,7 @@ class MesonBuild:
     def with_remark(self, name: str, remark: bytes) -> bytes:
         """Put a comment at the end of the line that has a name."""
         ends = [_LINE_END.search(self.data, entry.end()) for entry in self._named(name)]
-        return spliced(self.data, [(end.start(), end.start(), remark) for end in ends if end])
+        return spliced(self.data, [Splice(end.start(), end.start(), remark) for end in ends if end])
 
     def is_conditional(self, name: str) -> bool:
         """Whether a name is in a list that is indented, as under an `if`."""
@@ -80,7 +83,9 @@ class MesonBuild:
         return any(entry[1] == name.encode() for one in indented for entry in self._entries(one))
 
     def renamed(self, old: str, new: str) -> bytes:
-        return spliced(self.data, [(*entry.span(1), new.encode()) for entry in self._named(old)])
+        return spliced(
+            self.data, [Splice(*entry.span(1), new.encode()) for entry in self._named(old)]
+        )
 
     def _entries(self, found: re.Match[bytes]) -> list[re.Match[bytes]]:
         return list(_ENTRY.finditer(self._live, *found.span(2)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.splices import spliced
+from scenario.core.text import Splice, spliced
 from scenario.te.package_xml import PackageXml, includes
 
 _BLANK_LINE = re.compile(rb"[ \t]*\r?\n")
@@ -39,7 +39,7 @@ def renamed(xml: PackageXml, old: str, new: str) -> bytes:
     attribute = re.compile(rb"""\sname\s*=\s*(["'])(.*?)\1""")
     tags = (xml.start_tag(one) for one in xml.top.iter("script") if one.get("name") == old)
     names = (attribute.search(xml.data, *tag.span()) for tag in tags)
-    return spliced(xml.data, [(*name.span(2), new.encode()) for name in names if name])
+    return spliced(xml.data, [Splice(*name.span(2), new.encode()) for name in names if name])
 
 
 def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
@@ -54,7 +54,7 @@ def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
         inside = () if outer in own else outer.iter("run")
         others = (run for run in inside if run not in kept and xml.parents[run] in kept)
         entries.append(_text(xml, outer, [run for run in others if not {*own} & {*xml.above(run)}]))
-    return spliced(xml.data, [(*_span(xml, run), b"") for run in own]), entries
+    return spliced(xml.data, [Splice(*_span(xml, run), b"") for run in own]), entries
 
 
 def carried(xml: PackageXml, name: str) -> list[Element]:
@@ -119,7 +119,7 @@ def _frame(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
 def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> bytes:
     start, end = _span(xml, run)
     spans = (_span(xml, other) for other in without)
-    return spliced(xml.data[start:end], [(a - start, b - start, b"") for a, b in spans])
+    return spliced(xml.data[start:end], [Splice(a - start, b - start, b"") for a, b in spans])
 
 
 def _span(xml: PackageXml, run: Element) -> tuple[int, int]:

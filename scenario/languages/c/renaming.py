@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scenario.core.files import entries, exists, read_bytes
 from scenario.core.findings import Refusal
-from scenario.core.splices import spliced
+from scenario.core.text import Splice, spliced
 from scenario.languages.c.lexer import Code
 from scenario.languages.interface import Need, Renamed, Renaming
 
@@ -27,7 +27,7 @@ def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
             message = f"{what} {os.fsdecode(found[1])} is not made from {renaming.old}, so it stays"
             kept.append((message, code.line_at(found.start(1))))
         else:
-            splices.append((*found.span(1), os.fsencode(new)))
+            splices.append(Splice(*found.span(1), os.fsencode(new)))
 
     for found in _TEST_NAME.finditer(code.data):
         rename(found, _test_name(os.fsdecode(found[1]), renaming), "the TE_TEST_NAME")

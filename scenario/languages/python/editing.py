@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import cast
 
 from scenario.core.findings import Refusal
-from scenario.core.splices import spliced
+from scenario.core.text import Splice, spliced, with_last_line_ended
 from scenario.languages.comments import WIDTH, comment
-from scenario.languages.edits import Splice, by_hand, with_last_line_ended
+from scenario.languages.edits import by_hand
 from scenario.languages.interface import Source, StepEdit
 from scenario.languages.marks import REWORDED
 from scenario.languages.python.bodies import Body, Survey
@@ -60,7 +60,7 @@ def _variant(tree: ast.Module, name: str, edits: Sequence[StepEdit]) -> Body:
 
 def _rewordings(
     text: str, source: Source, rows: Sequence[Row], edits: Sequence[StepEdit]
-) -> Iterator[Splice]:
+) -> Iterator[Splice[str]]:
     listing, lines = Listing(text, source.path), ["", *split_lines(text)]
     starts = [0, *accumulate(map(len, lines))]
 

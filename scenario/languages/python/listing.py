@@ -7,7 +7,8 @@ import tokenize
 from pathlib import Path
 from typing import NoReturn
 
-from scenario.languages.edits import by_hand, newline_of
+from scenario.core.text import TextBuffer
+from scenario.languages.edits import by_hand
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # str.splitlines knows more ends than Python
 
@@ -36,7 +37,7 @@ class Listing:
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
         self.lines = ["", *split_lines(text)]
-        self.newline = newline_of(text)
+        self.newline = TextBuffer(text).newline
         self.comments: dict[int, str] = {}
         tokens = list(tokenize.generate_tokens(io.StringIO(text, newline=None).readline))
         for kind, word, (first, _), (last, _), _ in reversed(tokens):

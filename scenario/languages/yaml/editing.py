@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import NamedTuple, cast
 
 from scenario.core.files import decode
-from scenario.core.splices import spliced
-from scenario.languages.edits import Splice, by_hand, with_last_line_ended
+from scenario.core.text import Splice, spliced, with_last_line_ended
+from scenario.languages.edits import by_hand
 from scenario.languages.interface import Source, StepEdit
 from scenario.languages.marks import ADDED, DROPPED, REWORDED
 from scenario.languages.yaml.layout import Layout, holds_nothing_else
@@ -52,12 +52,12 @@ def rewritten(source: Source, spec: Spec, name: str, edits: Sequence[StepEdit]) 
 
 def _splices(
     layout: Layout, case: CaseFile, variant: Variant, edits: Sequence[StepEdit]
-) -> Iterator[Splice]:
+) -> Iterator[Splice[str]]:
     paths = paths_of([wanted for wanted, _, _ in edits if wanted])
     additions: list[Addition] = []
     waiting: list[Addition] = []  # new steps go before the next step that stays
     dropped: set[int] = set()
-    changes: list[Splice] = []
+    changes: list[Splice[str]] = []
     for wanted, found, reworded in edits:
         naming = cast(Naming | None, found and found.origin)
         if found and naming and (reworded or not wanted):
@@ -100,7 +100,7 @@ def _additions(
     variant: Variant,
     additions: list[Addition],
     dropped: set[int],
-) -> Iterator[Splice]:
+) -> Iterator[Splice[str]]:
     items = [item for one in family(variant, case) for item in own_items(one)]
     moved, numbers = renumbered(items, Counter(new.before for new in additions), dropped)
     for ordinal, _, written in items:

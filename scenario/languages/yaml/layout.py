@@ -7,8 +7,9 @@ from typing import Any
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from scenario.core.text import Splice, TextBuffer
 from scenario.languages.comments import comment, comments
-from scenario.languages.edits import Splice, by_hand, newline_of
+from scenario.languages.edits import by_hand
 from scenario.languages.yaml.loading.document import Origin, line_of
 from scenario.languages.yaml.scalars import scalar, step_value
 from scenario.spec.model import Note, StepPath, collapse
@@ -25,12 +26,12 @@ def holds_nothing_else(item: MappingNode) -> bool:
 
 class Layout:
     def __init__(self, text: str, path: Path) -> None:
-        self.text, self.path, self.newline = text, path, newline_of(text)
+        self.text, self.path, self.newline = text, path, TextBuffer(text).newline
 
-    def replace(self, node: Node, words: str) -> Splice:
+    def replace(self, node: Node, words: str) -> Splice[str]:
         return Splice(node.start_mark.index, self._end(node), words)
 
-    def rename(self, origin: Origin, path: StepPath) -> Iterator[Splice]:
+    def rename(self, origin: Origin, path: StepPath) -> Iterator[Splice[str]]:
         key, value = self._step_entry(origin)
         parts: list[Any] = value.value if isinstance(value, SequenceNode) else [value]
         in_flow = bool(origin.node.flow_style or getattr(value, "flow_style", False))
@@ -44,12 +45,12 @@ class Layout:
             words = f": {step_value(path, bool(origin.node.flow_style))}"
             yield Splice(key.end_mark.index, self._end(value), words)
 
-    def mark(self, origin: Origin, mark: str) -> Splice:
+    def mark(self, origin: Origin, mark: str) -> Splice[str]:
         """A comment above a step."""
         self._step_entry(origin)
         return self._above(origin.node, [comment(mark)])
 
-    def unname(self, origin: Origin) -> Iterator[Splice]:
+    def unname(self, origin: Origin) -> Iterator[Splice[str]]:
         """Take away a step's `step` key, or the step if that is all there is to it."""
         key, value = self._step_entry(origin)
         item = origin.node
@@ -68,7 +69,7 @@ class Layout:
 
     def insert(
         self, steps: SequenceNode, position: int, fields: Sequence[str], notes: Sequence[Note]
-    ) -> Iterator[Splice]:
+    ) -> Iterator[Splice[str]]:
         """A new step in a list, written like its neighbour. A field is `key: value`."""
         last = position == len(steps.value)
         neighbour = steps.value[position - last]
@@ -85,7 +86,7 @@ class Layout:
         lines = [*comments(notes, len(margin)), *entry]
         yield Splice(at, at, "".join(margin + line + self.newline for line in lines))
 
-    def _cut(self, start: int, end: int) -> Splice:
+    def _cut(self, start: int, end: int) -> Splice[str]:
         """Take out some text with its lines, or else let what follows it move up."""
         line, rest = self._line_start(start), _REST_OF_LINE.match(self.text, end)
         if rest and not (self.text[line:start] + rest[0]).strip():
@@ -140,7 +141,7 @@ class Layout:
             at = remark.end()
         return at
 
-    def _above(self, node: Node, lines: Sequence[str]) -> Splice:
+    def _above(self, node: Node, lines: Sequence[str]) -> Splice[str]:
         at = self._line_start(node.start_mark.index)
         start = self.text[at : node.start_mark.index]
         margin = start[: len(start) - len(start.lstrip(" "))]

@@ -2,10 +2,9 @@
 
 import re
 
-from scenario.core.splices import spliced
+from scenario.core.text import Splice, TextBuffer, spliced
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.writing import harmless
-from scenario.languages.edits import newline_of
 
 _SPACE_AFTER = re.compile(rb"[^\S\n]*+\n?")
 _REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
@@ -22,8 +21,8 @@ class Patch:
     def __init__(self, code: Code) -> None:
         self.original, self.masked = code.data, code.masked
         self.data = re.sub(rb"\r(?!\n)", b"\n", code.data)  # so that every line ends with LF
-        self.edits: list[tuple[int, int, bytes]] = []
-        self.newline = newline_of(code.data.decode("latin-1"))
+        self.edits: list[Splice[bytes]] = []
+        self.newline = TextBuffer(code.data).newline.decode()
         self.is_utf8 = self.data.decode(errors="ignore").encode() == self.data
 
     def replace(self, start: int, end: int, lines: list[str], indent: str = "") -> None:
@@ -34,7 +33,7 @@ class Patch:
         ).encode()
         if not self.is_utf8:  # escapes mean the same bytes in a file of any encoding
             text = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % byte[0][0], text)
-        self.edits.append((start, end, text))
+        self.edits.append(Splice(start, end, text))
 
     def insert_lines(self, line_start: int, lines: list[str], indent: str = "") -> None:
         self.replace(line_start, line_start, [*(line and indent + line for line in lines), ""])
