@@ -1,7 +1,8 @@
-"""Writing stubs, and registering those in C: `scenario generate`."""
+"""Writing stubs, and adding those in C to meson.build and package.xml: `scenario generate`."""
 
 import getpass
 import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -10,9 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change, write_all
-from scenario.authoring.register import registrations
 from scenario.checking.examine import findings_of
-from scenario.core.files import read_bytes
+from scenario.core.files import entries, read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.git import configured_user
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, language_of
@@ -20,11 +20,14 @@ from scenario.languages.interface import Stub, Style
 from scenario.languages.yaml.sniff import SHARED_STEPS
 from scenario.spec.model import Spec
 from scenario.suite.catalog import Test
-from scenario.suite.folders import walk
+from scenario.suite.folders import Folder, walk
 from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
+from scenario.te import manifests
 from scenario.te.manifests import run_from_elsewhere, switched_off
+from scenario.te.meson import MESON_BUILD
+from scenario.te.xml_editing import Indentation, new_run, with_runs
 
 
 class Options(NamedTuple):
@@ -196,3 +199,40 @@ class _Maker:
         with suppress(OSError, KeyError):
             return getpass.getuser()
         return "Unknown"
+
+
+def registrations(
+    directory: Path, specs: list[Spec], templates: Path | None
+) -> Iterator[Change | Finding]:
+    """Plan the change of each of the two files that lacks some of the tests, or say why not."""
+    folder = Folder(directory, "", frozenset(entries(directory)[0]))
+    for name in (MESON_BUILD, manifests.PACKAGE_XML):
+        try:
+            if name not in folder.names:
+                message = f"there is no {name} to add the test to"
+                yield Finding("register", message, directory / name)
+            elif name == MESON_BUILD:
+                yield from _built(folder, specs)
+            else:
+                yield from _run(folder, specs, templates)
+        except Refusal as refusal:
+            yield from refusal.findings
+
+
+def _built(folder: Folder, specs: list[Spec]) -> Iterator[Change]:
+    meson = manifests.meson_build_of(folder)
+    assert meson is not None
+    built = meson.built(name[:-2] for name in folder.ending(".c")) or set()
+    if names := [spec.name for spec in specs if spec.name not in built]:
+        yield Change(meson.path, meson.data, meson.with_tests(names))
+
+
+def _run(folder: Folder, specs: list[Spec], templates: Path | None) -> Iterator[Change | Finding]:
+    xml, *_ = files = manifests.xml_files_of(folder)
+    scripts = {posixpath.normpath(run.script) for file in files for run in file.runs}
+    if new := [spec for spec in specs if spec.name not in scripts]:
+        variables = manifests.variables_of(xml)
+        runs = [new_run(spec, xml, variables, templates) for spec in new]
+        entries = [f"\n{run.text}".encode("ascii", "xmlcharrefreplace") for run in runs]
+        yield Change(xml.path, xml.data, with_runs(xml, entries, Indentation()))
+        yield from (warning for run in runs for warning in run.warnings)

@@ -1,5 +1,6 @@
-"""Marking a step as reviewed, which deletes the mark that `sync` left beside it."""
+"""Which rewordings call for a review of a step's code, and marking a step as reviewed."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,25 @@ from scenario.core.findings import MARK_RULES, Finding
 from scenario.languages import language_of
 from scenario.languages.marks import reviewed
 from scenario.spec.model import Row
+from scenario.spec.wording import rendered
+
+# White space may come and go between these pieces: a number with its sign, a word with the
+# signs that make it a path or an option, an operator, and any other character.
+_PIECE = re.compile(r"[-+]?\d+(?:[.,]\d+)*|[-/.*]*+[^\W\d]+|[-/.*<>=!&|+]+|\S")
+# One letter alone is a symbol, whose case matters, unless it is the article.
+_FIRST_CAPITAL = re.compile(r"[*_\[]*(?:[^\W\d_]{2,}(?![\w(])|A(?= [^\W\d_]))")
+_FULL_STOP = re.compile(r"(?<=[^\s./\\])\.(?=[*_]*$)")
+
+
+def means_the_same(old: str, new: str) -> bool:
+    """Whether they differ only in white space, markup, a first capital or a final full stop."""
+    return _pieces(old) == _pieces(new)
+
+
+def _pieces(text: str) -> list[str]:
+    if (first := _FIRST_CAPITAL.match(text)) and first[0].istitle():
+        text = first[0].lower() + text[first.end() :]
+    return _PIECE.findall(rendered(_FULL_STOP.sub("", text)))
 
 
 def mark_at(path: Path, line: int, rows: Iterable[Row], findings: Iterable[Finding]) -> int | None:

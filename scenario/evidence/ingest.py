@@ -17,8 +17,7 @@ from scenario.results.intake import open_intake, relabel
 from scenario.results.record import IngestedLog, Result, Run
 from scenario.results.store import Store
 from scenario.suite.root import Suite
-from scenario.te.log import LogReader
-from scenario.te.log_file import pieces_of
+from scenario.te.log import LogReader, pieces_of
 
 
 class Tested(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from scenario.authoring.rewording import means_the_same
+from scenario.authoring.review import means_the_same
 from scenario.languages.marks import marks_in, reviewed
 from tests.support.samples import markdown, run_c
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scenario.authoring.to_code import rewritten
+from scenario.authoring.sync import rewritten
 from scenario.languages.interface import Outline, Source, Stub, Style
 from scenario.spec.model import Note, Pair, Parameter, Row, Spec, Step, Value, collapse
 

@@ -10,10 +10,10 @@ from scenario.authoring.move.draft import Draft
 from scenario.core.files import exists
 from scenario.core.findings import Finding, Refusal
 from scenario.te import xml_editing
-from scenario.te.borrowing import Session, declared, referred_to, surroundings
 from scenario.te.manifests import PACKAGE_XML
 from scenario.te.meson import MESON_BUILD, MesonBuild
 from scenario.te.package_xml import PackageXml
+from scenario.te.session_scope import Session, declared, referred_to, surroundings
 
 
 def move_build_entry(draft: Draft, old: Path, new: Path) -> None:

@@ -15,8 +15,8 @@ def command(references: tuple[str, ...], directory: Path | None, diff: bool) -> 
 
     It adds only the tests that are not described yet, and changes no C and no existing text.
     """
-    from scenario.authoring.adopt import adopt
     from scenario.authoring.changes import patch, write_all
+    from scenario.authoring.importing import adopt
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
 

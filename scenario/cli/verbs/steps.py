@@ -10,7 +10,7 @@ from scenario.cli.common import Verb, suite_option
 @suite_option
 def command(file: Path, directory: Path | None) -> None:
     """Print the markdown that `import` would write for one C test."""
-    from scenario.authoring.adopt import imported
+    from scenario.authoring.importing import imported
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":

@@ -8,11 +8,10 @@ from itertools import accumulate, dropwhile, pairwise, takewhile
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
-from scenario.languages.c.definitions import Definition, Trail
-from scenario.languages.c.lexer import Code, closing
+from scenario.languages.c.lexer import Code, closing, skip_space
 from scenario.languages.c.spelling import reads_the_same
-from scenario.languages.c.statements import Statement, body_at, skip_space
 from scenario.languages.c.steps import trail_of
+from scenario.languages.c.syntax import Definition, Statement, Trail, body_at
 from scenario.languages.interface import Outline
 from scenario.spec.markdown.fences import code_span
 from scenario.spec.model import Spec, Step, collapse, flatten

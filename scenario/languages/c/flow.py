@@ -1,15 +1,14 @@
 """Where control goes in a C test: the code that it never comes to, and the code that it must."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
 from scenario.core.patterns import regex
 from scenario.core.spans import Span, joined, span_at
-from scenario.languages.c.definitions import Definition, Trail, leading_to, macros_in, mentions
-from scenario.languages.c.lexer import Code
-from scenario.languages.c.statements import Statement, body_at
+from scenario.languages.c.lexer import Code, mentions
+from scenario.languages.c.syntax import Definition, Statement, Trail, body_at, macros_in
 
 _SUCCESS = b"TEST_SUCCESS"
 _LABEL = regex(rb"[;{}]\s*+(?:case\b[^:;{}]*+|\w++\s*+):")
@@ -163,3 +162,62 @@ class Certainty:
         ]
         stops = leading_to(code, self._definitions, hidden + _places_of(code, [_SUCCESS]))
         return sorted([*(at for own in stops.values() for at in own), *_places_of(code, [b"goto"])])
+
+
+def leading_to(
+    code: Code, definitions: list[Definition], offsets: list[int]
+) -> dict[Definition, dict[int, bytes]]:
+    """Find the bodies that lead to some offsets, each with its stops on the way, by offset.
+
+    A stop is the name of another such body, or one of the offsets, which has no name.
+    """
+    bodies = sorted([*definitions, *macros_in(code)], key=lambda body: body.start)
+    starts, text = [body.start for body in bodies], bytearray(code.masked)
+    for offset, macro in code.defines:
+        text[offset : offset + len(macro)] = macro
+    stops: dict[Definition, dict[int, bytes]] = {}
+    pending, searched = [(offset, b"") for offset in offsets], {b"", b"main"}
+    for offset, name in pending:  # which grows meanwhile
+        # A macro may be defined inside a function.
+        around = (bodies[n] for n in range(bisect_right(starts, offset) - 1, -1, -1))
+        body = next((one for one in around if offset < one.end or not one.macro_text), None)
+        if body and offset < body.end:
+            stops.setdefault(body, {})[offset] = name
+            if body.name not in searched:
+                searched.add(body.name)
+                pending += ((at, body.name) for at in mentions(body.name, text))
+    return stops
+
+
+def reach(
+    code: Code,
+    definitions: list[Definition],
+    offsets: list[int],
+    alive: Callable[[Definition, list[int]], list[int]],
+) -> dict[int, Trail]:
+    """Find which of some sorted offsets main() reaches, in that order, and by which way.
+
+    Any mention of a name leads to its body, unless `alive` drops it as being in dead code.
+    """
+    mains = [definition for definition in definitions if definition.name == b"main"]
+    if len(mains) == 1 and all(mains[0].start < offset < mains[0].end for offset in offsets):
+        return {at: ((mains[0], at),) for at in alive(mains[0], offsets)}
+
+    unvisited: dict[bytes, list[tuple[Definition, dict[int, bytes]]]] = {}
+    for body, stops in sorted(leading_to(code, definitions, offsets).items()):
+        unvisited.setdefault(body.name, []).append((body, stops))
+
+    def places(name: bytes, trail: Trail) -> Iterator[tuple[bytes, Trail]]:
+        for body, stops in unvisited.pop(name, ()):
+            for offset in alive(body, sorted(stops)):
+                yield stops[offset], (*trail, (body, offset))
+
+    reached, stack = {}, [places(b"main", ())]
+    while stack:
+        if (place := next(stack[-1], None)) is None:
+            stack.pop()
+        elif place[0]:
+            stack.append(places(*place))
+        else:
+            reached[place[1][-1][1]] = place[1]
+    return reached

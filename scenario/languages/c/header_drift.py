@@ -9,12 +9,9 @@ from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.doxygen import ListItem, items_of
 from scenario.languages.c.header import Field, Header, HeaderParameter
-from scenario.languages.c.lexer import Code, lex
-from scenario.languages.c.literals import text_of
+from scenario.languages.c.lexer import Code, lex, text_of
 from scenario.languages.c.parameters import documentation, documenting_calls, fetched
-from scenario.languages.c.spelling import reads_the_same, spell
-from scenario.languages.c.unspelling import decoded, unspell
-from scenario.languages.c.writing import header_text
+from scenario.languages.c.spelling import decoded, header_text, reads_the_same, spell, unspell
 from scenario.spec.field_changes import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value, collapse
 from scenario.spec.wording import bare_words

@@ -8,12 +8,9 @@ from fnmatch import fnmatchcase
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
-from scenario.languages.c.definitions import mentions
 from scenario.languages.c.header import Header
-from scenario.languages.c.lexer import Code, closing
-from scenario.languages.c.literals import text_of
-from scenario.languages.c.spelling import spell
-from scenario.languages.c.unspelling import unspell
+from scenario.languages.c.lexer import Code, closing, mentions, text_of
+from scenario.languages.c.spelling import spell, unspell
 from scenario.spec.model import Parameter, Spec
 from scenario.spec.wording import bare_words
 

@@ -1,14 +1,65 @@
-"""Markdown as TE's logs and headers spell it."""
+"""Markdown as TE's logs and headers spell it, and doxygen's markup as markdown."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from scenario.core.patterns import regex
-from scenario.languages.c.unspelling import marked_words, unspell
+from scenario.spec.markdown.fences import code_span
 from scenario.spec.model import Note, Spec, collapse
 from scenario.spec.wording import same_text
 
 _SPAN = regex(r"`(?<!``)(`*+)(.+?)(?<!`)`\1(?!`)")
 _ALL_CAPS = regex(r"[A-Z][A-Z0-9_]+")
+
+# What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
+_WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
+              | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
+                (?:(?<=_)\*)?
+              | [^\s@\\(]+?(?=[,;.]?(?:\s|$)) )"""
+_SIGN = regex(r"[@\\<`*]")  # with which every mark begins
+_MARK = regex(
+    rf"""(?:
+        [@\\](?:(?<!\w.)|(?<=@)(?=[bcp]\ ))(?:
+            (?P<style>[abcep]|em)\ (?P<word>{_WORD})
+          | (?:ref|subpage)\ (?P<target>\w(?:[\w.:/-]*\w)?(?:\(\))?)(?:\ "(?P<label>[^"]*)")?
+          | link\ \S+\ (?P<link>[^@\\]*?)\ ?[@\\]endlink
+          | (?:code|verbatim|f\$)\ ?(?P<code>[^@]+?)\ ?[@\\](?:endcode|endverbatim|f\$)
+          | (?P<unseen>(?:anchor\ \S+|grouporder\{{\w*\}}|(?:end)?(?:htmlonly|internal)\b
+                         |(?:table|row|entry)_(?:start|end)\b|[abcep](?=$|\ [@(])
+                         |[{{}}](?!\S)))
+          | [a-z_]+\{{(?P<argument>[^{{}}]+)\}}
+          | (?P<title>note|warning|attention|remarks?|todo|sa|see)\b:? )
+      | (?P<gap>[@\\](?<![^\s.,;:].)n(?!\S)|<br\ ?/?>|</?(?:[uo]l|li)>)
+      | <(?P<tag>b|strong|i|em|tt|code|pre)>\ ?(?P<inner>[^<]+?)\ ?</(?P=tag)>
+      | <a\ href="(?P<address>[^"\s()]+)">(?P<anchor>[^<\[\]]+)</a>
+      | (?P<markdown>`[^`']+`
+          | (?<![\w*])(?P<stars>\*\*?)\w[\w ,()-]*(?<!\ )(?P=stars)(?![\w*])) )""",
+    re.VERBOSE,
+)
+_EMPHASIS = {"b": "**", "strong": "**", "a": "*", "e": "*", "em": "*", "i": "*"}
+TITLES = {
+    "post": "Postconditions",
+    "pre": "Preconditions",
+    "sa": "See also",
+    "se": "Side effect",
+    "see": "See also",
+    "sideeffect": "Side effects",
+    "todo": "To do",
+}
+_BACKSLASH = "\ufdd8"  # stands in for one that opens no command; no text has this code point
+_SPECIAL = regex(rf"[@\\{_BACKSLASH}<`*_&~\]]")
+# Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
+# Each choice starts with a literal, which lets the search skip ahead quickly.
+_MARKUP = regex(
+    r"<[A-Za-z/!?]|\*[\w*]|\*(?<=\w.)|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
+    rf"|\\[^\w\s]|{_BACKSLASH}[^\w\s]"
+)
+_ENTITY = regex(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
+# The backslash that keeps /*, */ and ??/ from acting in a comment.
+_IN_A_COMMENT = regex(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
+_PLAIN_WORD = regex(r"[^\s(\"']\S*")
+_OPENS_BLOCK = regex(r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])")
 
 
 def spell(text: str, spec: Spec) -> str:
@@ -50,3 +101,104 @@ def spell_token(token: str, spec: Spec) -> str:
             return f"@p {token}"
     values = (value.text for parameter in spec.parameters for value in parameter.values)
     return f"@c {token}" if _ALL_CAPS.fullmatch(token) or token in values else token
+
+
+def harmless(line: str) -> str:
+    """Make a line safe for a comment: it neither ends nor nests one, and no compiler warns."""
+    line = line.expandtabs(4)
+    if "/" in line:
+        line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?/)", r"\\", line)
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() else " " for c in line)
+    return line.rstrip()
+
+
+def escaped(text: str) -> str:
+    """Escape ampersands. TE copies the header into XML, and with a bare one it runs no test."""
+    return text.replace("&", "&amp;")
+
+
+def header_text(text: str) -> str:
+    """Give a text that is spelt as a header has it."""
+    return collapse(harmless(escaped(text)))
+
+
+@lru_cache(maxsize=1024)  # tests repeat their texts, and several rules ask about each
+def unspell(text: str) -> str:
+    """Turn doxygen's commands into markdown's own marks, and quote what markdown would hide."""
+    if _SPECIAL.search(text):
+        text = _IN_A_COMMENT.sub("", text) if "\\" in text else text
+        plain = _quoted if _MARKUP.search(text) else str
+        pieces, offset = list[str](), 0
+        for mark in _marks(text):
+            pieces += plain(text[offset : mark.start()]), _markdown(mark)
+            offset = mark.end()
+        pieces.append(plain(text[offset:]))
+        text = " ".join("".join(pieces).split())
+    if _OPENS_BLOCK.match(text):
+        first, space, rest = text.partition(" ")
+        return code_span(first) + space + rest
+    return text
+
+
+def unspell_string(text: str) -> str:
+    """Unspell the text of a C string, in which a backslash is itself and opens no command."""
+    return unspell(text.replace("\\", _BACKSLASH)).replace(_BACKSLASH, "\\")
+
+
+def marked_words(text: str) -> dict[str, str]:
+    """Map the markdown for each marked word of a text to the way that the text has it."""
+    return {markdown: mark[0] for mark in _marks(text) if (markdown := _markdown(mark))}
+
+
+def _marks(text: str) -> Iterator[re.Match[str]]:
+    """Find the marks. Trying them only at their signs is several times quicker than a search."""
+    offset = 0
+    while sign := _SIGN.search(text, offset):
+        if mark := _MARK.match(text, sign.start()):
+            yield mark
+        offset = (mark or sign).end()
+
+
+def _markdown(mark: re.Match[str]) -> str:
+    kind = mark.lastgroup
+    if kind in ("word", "inner"):
+        word, stars = decoded(mark[kind]), _EMPHASIS.get(mark["style"] or mark["tag"])
+        plain = stars and "*" not in word and not _MARKUP.search(word)
+        return f"{stars}{word}{stars}" if plain else code_span(word)
+    if kind in ("target", "code", "argument"):
+        return code_span(decoded(mark[kind]))
+    if kind in ("label", "link"):
+        return _quoted(mark[kind])
+    if kind == "title":
+        return f"{title_of(mark[kind])}:"
+    if kind == "anchor":
+        return f"[{_quoted(mark[kind])}]({mark['address']})"
+    return {"markdown": mark[0], "gap": " "}.get(kind or "", "")
+
+
+def title_of(command: str) -> str:
+    """Give the words that stand for a command, such as `Preconditions` for `pre`."""
+    return TITLES.get(command) or command.replace("_", " ").capitalize()
+
+
+def decoded(text: str) -> str:
+    """Replace entities and doxygen's escapes with their characters."""
+    return _ENTITY.sub(_character, text) if "&" in text or "\\" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    from html import unescape  # which loads a table of 2,000 names
+
+    return entity[1] or unescape(entity[0])
+
+
+def _quoted(text: str) -> str:
+    """Put the words that markdown would not show as they are into code spans."""
+
+    def word(found: re.Match[str]) -> str:
+        bare = found[0].rstrip(".,;:)\"'")
+        return code_span(bare) + found[0][len(bare) :] if _MARKUP.search(bare) else found[0]
+
+    text = decoded(text)
+    return _PLAIN_WORD.sub(word, text) if _MARKUP.search(text) else text

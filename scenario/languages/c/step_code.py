@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from scenario.core.spans import Span
-from scenario.languages.c.definitions import definitions_in
 from scenario.languages.c.lexer import Code
+from scenario.languages.c.syntax import definitions_in
 from scenario.languages.interface import Outline
 from scenario.languages.marks import GUARD_LINE
 from scenario.languages.step_code import Fragment, Helpers, OutlineCode

@@ -1,22 +1,133 @@
 """The steps of a C test as rows: those that its header lists, then its macros and comments."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.position import Ruler
+from scenario.core.patterns import regex
+from scenario.core.position import Position, Range, Ruler
 from scenario.core.spans import Span, span_at
-from scenario.languages.c.comment_steps import step_comments, steps_in
-from scenario.languages.c.definitions import Definition, Trail, main_among, reach
-from scenario.languages.c.doxygen import ListItem
-from scenario.languages.c.flow import DeadCode
+from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
+from scenario.languages.c.flow import DeadCode, reach
 from scenario.languages.c.header import Header, listed_steps
-from scenario.languages.c.lexer import Code
-from scenario.languages.c.macros import INFO, POP, MacroCall, calls_in, level_after
-from scenario.languages.c.unspelling import unspell, unspell_string
+from scenario.languages.c.lexer import Code, text_of
+from scenario.languages.c.spelling import unspell, unspell_string
+from scenario.languages.c.syntax import Definition, Trail, main_among
 from scenario.languages.interface import Outline
-from scenario.spec.model import MAX_DEPTH, Row
+from scenario.spec.model import MAX_DEPTH, Row, collapse
 from scenario.spec.wording import Spell
+
+STEP, SUBSTEP = "TEST_STEP", "TEST_SUBSTEP"
+PUSH, NEXT, POP, RESET = "TEST_STEP_PUSH", "TEST_STEP_NEXT", "TEST_STEP_POP", "TEST_STEP_RESET"
+INFO = "_INFO"  # ends the name of a PUSH or POP that only groups the log, and is no step
+
+# The look behind follows the literal start, which lets the search skip ahead quickly.
+_MACRO = rb"(TEST_S(?<!\wTEST_S)(?:UBSTEP|TEP(?:_(?:PUSH|POP)(?:_INFO)?|_NEXT|_RESET)?))\b"
+_CALL = re.compile(_MACRO + rb'\s*+(?:\(\s*+((?:" *+"(?:\s*+" *+")*+)?)\s*+([,)])?)?')
+
+# More dashes than these, or a run of them at the end too, make a ruler.
+_STEP_COMMENT = regex(rb"/\*(?:(-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")
+_RULER_END = regex(rb"-\s?-[\s*]*\*/\Z")
+_TEXT_FOLLOWS = regex(rb"/\*-+[ \t]+\S")
+
+
+class MacroCall(NamedTuple):
+    macro: str
+    text: str  # empty for a call that only moves the level
+    line: int
+    start: int
+    literals: Span
+    has_arguments: bool
+    range: Range
+
+
+def level_after(macro: str, level: int) -> int:
+    """Give the level at which a call leaves TE's log. All but POP log their own text there."""
+    if macro == STEP:
+        return 1
+    if macro == SUBSTEP:
+        return 2
+    return {PUSH: level + 1, NEXT: level, POP: max(level - 1, 0), RESET: 0}[
+        macro.removesuffix(INFO)
+    ]
+
+
+def plain_macro(level: int, depth: int) -> tuple[int, str]:
+    """Tell how many pops, and then which macro, lead from a level to a step of some depth."""
+    pops = max(level - max(depth, 2), 0)
+    return pops, {1: STEP, 2: SUBSTEP}.get(depth) or (NEXT if level >= depth else PUSH)
+
+
+def calls_in(code: Code, findings: list[Finding]) -> Iterator[MacroCall]:
+    """Give the calls in file order. What is wrong with one joins `findings`."""
+    ruler = Ruler(code.data)
+    for match in _CALL.finditer(code.masked):
+        start, macro = match.start(), match[1].decode()
+        end = match.end() if match[3] == b")" else max(match.end(1), match.end(2))
+        where = ruler.range(start, end)
+        text, rule, problem = ("", "", "") if macro.endswith(INFO) else _text(code, match)
+        if rule:
+            findings.append(Finding.at(Position(code.path, *where), rule, problem))
+        yield MacroCall(macro, text, where.line, start, match.span(2), match[3] == b",", where)
+    for offset, source in code.defines:
+        match_ = _CALL.search(source)
+        if match_ and source[: match_.start()].strip() and not match_[1].endswith(b"_INFO"):
+            message = "a step in a #define cannot be placed in the scenario; move it to a function"
+            line = code.line_at(offset + match_.start())
+            findings.append(Finding("step-unreadable", message, code.path, line))
+
+
+def _text(code: Code, call: re.Match[bytes]) -> tuple[str, str, str]:
+    """Read a call's text, with the rule that it breaks, if any, and how."""
+    try:
+        text = text_of(code, *call.span(2)) if call[3] else None
+        problem = "is not all string literals, so it cannot be compared; use %s and arguments"
+    except ValueError:
+        text, problem = None, "is not UTF-8, as the markdown is; save the file as UTF-8"
+    if text is None:
+        source = code.data[call.start() : call.start() + 60].partition(b";")[0]
+        text = collapse(source.decode(errors="replace"))
+        return text, "step-unreadable", f"the text of this step {problem}"
+    if "%" not in text:
+        return text, "", ""
+    bare = call[3] == b")" and "%" in text.replace("%%", "")
+    problem = "this step has a % conversion and no argument for it; write a percent as %%"
+    return text.replace("%%", "%"), "step-format" if bare else "", problem
+
+
+def step_comments(code: Code, definitions: list[Definition]) -> Iterator[Span]:
+    """Find the comments that hold steps, in file order."""
+    bodies = [(found.start, found.end) for found in definitions if found.is_function]
+    for opening in _STEP_COMMENT.finditer(code.data):
+        span = code.comment_at(opening.start())
+        if not span or span[0] != opening.start() or _RULER_END.search(code.data, *span):
+            continue
+        # Outside a function, a doxygen comment is about something else, a licence opens with the
+        # dash on a line of its own, and a title stands between two dashes.
+        is_title = code.data.endswith(b"-*/", *span)
+        if span_at(bodies, span[0]) or (_TEXT_FOLLOWS.match(code.data, span[0]) and not is_title):
+            yield span
+
+
+def steps_in(code: Code, span: Span) -> Iterator[tuple[ListItem, int]]:
+    """Give a comment's steps with their levels. A list under its text holds sub-steps."""
+    lines = [
+        line._replace(text=line.text.removesuffix("\\")) if line.text.endswith("\\") else line
+        for line in DocComment(code, span).lines
+    ]
+    opening = _STEP_COMMENT.match(code.data, span[0])
+    if not opening or not opening[1]:
+        return walk_items(items_of(lines))
+    dashes = opening[1].decode()
+    first = lines[0]._replace(text=lines[0].text.replace(dashes, " " * len(dashes), 1))
+    items = items_of([first, *lines[1:]])
+    if items and not items[0].marker:
+        step, *under = items
+        step.marker, step.children = f"/*{dashes}", under
+        items = [step]
+    return walk_items(items, len(dashes))
+
 
 Stop = tuple[MacroCall | Span, Trail]  # a macro or a comment, and the way to it
 

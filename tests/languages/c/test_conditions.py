@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from scenario.languages.c.definitions import main_of
 from scenario.languages.c.lexer import lex
-from scenario.languages.c.statements import body_at
+from scenario.languages.c.syntax import body_at, main_of
 from tests.support.samples import markdown
 
 STEP = 'TEST_STEP("Send.");'

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from scenario.languages.c.spelling import reads_the_same, spell_like
-from scenario.languages.c.unspelling import unspell
+from scenario.languages.c.spelling import reads_the_same, spell_like, unspell
 from scenario.spec.model import Parameter, Spec
 
 SPEC = Spec("foo", "Foo", Path(), parameters=(Parameter("mtu"),))

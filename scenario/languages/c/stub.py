@@ -1,21 +1,18 @@
 """What goes into a C stub. The template `test.c.j2` lays it out."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.templating import render
-from scenario.languages.c.macros import POP, plain_macro
+from scenario.languages.c.getters import Choice, Fetch, Habits, fetches_of, neighbourhood_of
 from scenario.languages.c.parameters import documentation
-from scenario.languages.c.spelling import spell, spell_note
-from scenario.languages.c.stubs.getters import fetches_of
-from scenario.languages.c.stubs.habits import Fetch
-from scenario.languages.c.stubs.header import paragraphs
-from scenario.languages.c.stubs.neighbourhood import neighbourhood_of
-from scenario.languages.c.stubs.preamble import hooks_of, includes_of, licence_of
-from scenario.languages.c.writing import COLUMNS, call, comment, escaped, harmless, literals
+from scenario.languages.c.spelling import escaped, harmless, spell, spell_note
+from scenario.languages.c.steps import POP, plain_macro
+from scenario.languages.c.writing import COLUMNS, call, comment, literals, note_lines, wrapped
 from scenario.languages.interface import Stub
-from scenario.spec.model import Parameter, Row, Spec, flatten
+from scenario.spec.model import Note, Parameter, Row, Spec, flatten
 
 _INDENT = 4
 _TAKEN = re.compile(
@@ -28,6 +25,11 @@ _TAKEN = re.compile(
     r"|signal|srand|s?n?f?printf|sa_handler|si_[pu]id|errno"
     r"|stdin|stdout|stderr|linux|unix|NULL|TRUE|FALSE|EOF|(?:EXIT|TE|TEST)_\w+"
 )
+
+_WIDTH = COLUMNS - len(" * ")
+
+_PLAIN_TYPE = re.compile(r"(?:const|unsigned|char|u?int(?:\d+_t)?|long|double|(?:te_)?bool|[ *])+")
+_PLAIN_GETTER = re.compile(r"TEST_GET_(?:BOOL|U?INT|DOUBLE|STRING)_PARAM")
 
 
 def c_stub(request: Stub) -> str:
@@ -117,3 +119,58 @@ def _steps(spec: Spec) -> Iterator[list[str]]:
         lines = step_lines(plain_macro(level, row.depth)[1], row, spec, _INDENT)
         level = row.depth
         yield lines + [f'{POP}("");'] * plain_macro(level, next_depth)[0]
+
+
+def paragraphs(spec: Spec, author: str, param_doc: bool) -> Iterator[list[str]]:
+    def paragraph(command: str, note: Note) -> list[str]:
+        note = spell_note(note, spec)
+        return note_lines(note._replace(text=escaped(note.text)), _WIDTH, command)
+
+    yield paragraph("@objective ", Note(spec.objective))
+    yield from (paragraph("@note ", note) for note in spec.notes if note.kind != "advice")
+    if spec.parameters and not param_doc:
+        width = min(max(len(parameter.name) for parameter in spec.parameters), 24)
+        yield [line for p in spec.parameters for line in parameter_lines(p, spec, width + 2)]
+    if spec.type:
+        yield paragraph("@type ", Note(spec.type))
+    yield wrapped(escaped(author), _WIDTH, "@author ")
+
+
+def parameter_lines(parameter: Parameter, spec: Spec, width: int) -> Iterator[str]:
+    """Write a `@param` whose description begins `width` columns after the start of its name."""
+    description, *values = map(escaped, documentation(parameter, spec))
+    margin = " " * len(f"@param {'':{width}}")
+    yield from wrapped(description, _WIDTH, f"@param {parameter.name + ' ':{width}}", margin)
+    for value in values:
+        yield from wrapped(value.removeprefix("- "), _WIDTH, margin + "- ")
+
+
+def licence_of(nearest: list[Habits]) -> str:
+    counts = Counter(habits.licence for habits in nearest if habits.licence)
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def hooks_of(choices: list[Choice]) -> tuple[str, ...]:
+    """Give the macros that set up the environment, in suites where each test defines those."""
+    teachers = (tests[0] for fetch, tests in choices if tests and "_PARAM" not in fetch.getter)
+    return next((teacher.hooks for teacher in teachers if teacher.hooks), ())
+
+
+def includes_of(given: tuple[str, ...], nearest: list[Habits], choices: list[Choice]) -> list[str]:
+    """List what most neighbours include, and what all users of each chosen getter include."""
+    if given:
+        return [name if name.startswith(("<", '"')) else f'"{name}"' for name in given]
+    models = [habits.includes for habits in nearest if habits.includes]
+    if not models:
+        return ['"te_config.h"', '"tapi_test.h"']
+    counts = Counter(name for includes in models for name in set(includes))
+    usual = {name for name, count in counts.items() if 2 * count > len(models)}
+    # The order of includes matters, and a real test has one that works.
+    model = max(models, key=lambda includes: len(usual.intersection(includes)))
+    names = [name for name in model if name in usual or not usual]
+    for fetch, tests in choices:
+        if tests and not (
+            _PLAIN_TYPE.fullmatch(fetch.type) and _PLAIN_GETTER.fullmatch(fetch.getter)
+        ):
+            names += (name for name in tests[0].includes if all(name in t.includes for t in tests))
+    return list(dict.fromkeys(names))

@@ -1,14 +1,24 @@
-"""Just enough of C's statements to tell what a step is under, and where a new one may go."""
+"""Just enough of C's syntax: the definitions in a file, and the statements in a function."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
-from scenario.languages.c.lexer import Code, closing
+from scenario.languages.c.lexer import Code, closing, skip_space
 
-_SPACE = regex(rb"\s*")
+_END_OF_HEAD = regex(rb"[{;]")
+_NAME_OR_BRACKET = regex(rb"(?<!\w)(\w++)\s*+(?:__P\s*+)?\(|[()]")
+_VARIABLE = regex(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
+_LINKAGE = regex(rb'extern\s*" "\s*\Z')
+_WORD = regex(rb"\w+")
+# Before C89 a function named its parameters in brackets and declared them after those.
+_OLD_STYLE_HEAD = regex(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\s*+\w")
+
+# The way from main() to a place: each body that it passes through, and the offset in it.
+Trail = tuple[tuple["Definition", int], ...]
+
 _HEAD = regex(rb"(\w+)\s*\(")
 _LABEL = regex(rb"(?:case\b[^:;{}]*|\w+\s*):")
 _BARE_HEAD = regex(rb"(?:do|else)\b")
@@ -18,6 +28,66 @@ _SIMPLE_RUN = regex(
     rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;(?!\s*+else\b))*+"
 )
 _KEYWORDS = (b"if", b"for", b"while", b"switch")
+
+
+class Definition(NamedTuple):
+    """A function's body, a variable's initializer or a macro's text."""
+
+    name: bytes
+    start: int
+    end: int
+    is_function: bool = False
+    macro_text: bytes = b""
+
+    def text(self, code: Code) -> bytes:
+        return self.macro_text or code.masked[self.start : self.end]
+
+
+def definitions_in(code: Code) -> list[Definition]:
+    """List a file's functions and initialized variables, in file order."""
+    masked, found, head_start, offset = code.masked, [], 0, 0
+    while stop := _END_OF_HEAD.search(masked, offset):
+        head = masked[head_start : stop.start()].strip()
+        if _LINKAGE.search(head[-20:]):  # what its braces hold is still at the top level
+            head_start = offset = stop.end()
+            continue
+        offset = stop.end() if stop[0] == b";" else closing(masked, stop.start())
+        if b"=" in head and (variable := _VARIABLE.search(masked, head_start, stop.start())):
+            found.append(Definition(variable[1], variable.end(), offset))
+        elif stop[0] == b"{":
+            since = found[-1].end if found else 0
+            name = _function_name(head) if head else _old_style_name(masked[since:head_start])
+            found.append(Definition(name, stop.start(), offset, True))
+        head_start = offset
+    return found
+
+
+def main_among(definitions: list[Definition]) -> Definition | None:
+    return next((found for found in definitions if found.name == b"main"), None)
+
+
+def main_of(code: Code) -> Definition | None:
+    return main_among(definitions_in(code))
+
+
+def macros_in(code: Code) -> Iterator[Definition]:
+    for offset, text in code.defines:
+        if name := _WORD.search(text):
+            yield Definition(name[0], offset, offset + len(text), macro_text=text)
+
+
+def _function_name(head: bytes) -> bytes:
+    """Find the last name that is called at the outermost level: macros may stand before it."""
+    name, depth = b"", 0
+    for token in _NAME_OR_BRACKET.finditer(head):
+        if depth == 0 and token[1] and not token[1].startswith(b"__attr"):
+            name = token[1]
+        depth += -1 if token[0] == b")" else 1
+    return name
+
+
+def _old_style_name(declarations: bytes) -> bytes:
+    return next(reversed(_OLD_STYLE_HEAD.findall(declarations)), b"")
 
 
 class Statement(NamedTuple):
@@ -52,11 +122,6 @@ def body_at(code: Code, brace: int, places: Sequence[int] | None = None) -> Stat
     except RecursionError as error:
         message = "this function's statements are nested too deep"
         raise Refusal(Finding("limit", message, code.path, code.line_at(brace))) from error
-
-
-def skip_space(masked: bytes, offset: int) -> int:
-    space = _SPACE.match(masked, offset)
-    return space.end() if space else offset
 
 
 class _Parser(NamedTuple):

@@ -5,16 +5,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from scenario.languages.c.doxygen import CommentLine, ListItem, items_of
-from scenario.languages.c.editing.doc_lines import DocPatch, last_line
-from scenario.languages.c.header import Field, Header, HeaderSection
-from scenario.languages.c.header_drift import as_in_header, value_items
+from scenario.languages.c.header import Field, Header, HeaderSection, header_of, listed_steps
+from scenario.languages.c.header_drift import as_in_header, header_drift, value_items
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.parameters import documenting_calls, other_documentation
-from scenario.languages.c.spelling import spell_like
-from scenario.languages.c.stubs.body import doc_call
-from scenario.languages.c.stubs.header import parameter_lines
-from scenario.languages.c.unspelling import unspell
-from scenario.languages.c.writing import COLUMNS, header_text, wrapped
+from scenario.languages.c.spelling import header_text, spell_like, unspell
+from scenario.languages.c.stub import doc_call, parameter_lines
+from scenario.languages.c.writing import (
+    COLUMNS,
+    DocPatch,
+    last_line,
+    wrapped,
+)
 from scenario.languages.edits import by_hand
 from scenario.spec.field_changes import ListChange, Named, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value
@@ -168,3 +170,23 @@ def _filled(section: HeaderSection) -> list[CommentLine]:
     """Give a section's lines less the blank ones that end it."""
     lines = section.lines
     return lines[: max(n for n, line in enumerate(lines, 1) if line.text or n == 1)]
+
+
+def rewritten_header(code: Code, spec: Spec, group: str) -> bytes:
+    """Give the header, and any TEST_PARAM_DOC, the markdown's fields."""
+    if b"TEST_PARAM_DOC" in code.masked:
+        code = with_the_same_code(code, edit_parameter_docs(code, spec))
+    # A header that gets its first value in one round must list all the others in the next.
+    for last_round in (False, False, True):
+        header = header_of(code)
+        if not (drift := next(header_drift(code, header, spec, group), None)):
+            return code.data
+        if not last_round:
+            edited = with_the_same_code(code, edit_header(code, header, spec, group))
+            code = edited if _listed(edited) == _listed(code) else code
+    assert drift is not None
+    raise by_hand(f"the header cannot be edited safely: {drift.message}", code.path, drift.line)
+
+
+def _listed(code: Code) -> list[tuple[str, int]]:
+    return [(item.text, depth) for item, depth in listed_steps(header_of(code))]

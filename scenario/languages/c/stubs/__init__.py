@@ -1,1 +1,0 @@
-"""Writing a new C test that fits its suite."""
