@@ -15,6 +15,7 @@ from scenario.languages.c.writing import (
     COLUMNS,
     DocPatch,
     last_line,
+    with_the_same_code,
     wrapped,
 )
 from scenario.languages.edits import by_hand
