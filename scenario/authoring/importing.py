@@ -13,7 +13,7 @@ from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, language_of
 from scenario.languages.interface import Outline
-from scenario.spec.markdown.document import parse_page
+from scenario.spec.markdown.page import parse_page
 from scenario.spec.markdown.writer import package_heading, test_section
 from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
@@ -79,7 +79,7 @@ def _quoted(notes: tuple[Note, ...]) -> tuple[Note, ...]:
 
 def _reads_back(text: str, spec: Spec, outline: Outline) -> bool:
     page = parse_page(text, spec.path, 2)
-    if has_errors(page.findings) or page.strays or len(page.tests) != 1:
+    if has_errors(page.findings) or page.misplaced_tests or len(page.tests) != 1:
         return False
     test = page.tests[0]
     return (

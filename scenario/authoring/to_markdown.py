@@ -8,15 +8,14 @@ from pathlib import Path
 from scenario.authoring.changes import Change
 from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.core.findings import Finding
+from scenario.core.text import Splice
 from scenario.languages import language_of
 from scenario.languages.interface import Outline, Source
-from scenario.spec.field_changes import field_changes
-from scenario.spec.markdown.blocks import parse_blocks
-from scenario.spec.markdown.document import page_of
-from scenario.spec.markdown.editing import DocumentEditor, LineEdit
-from scenario.spec.markdown.field_editing import field_edits
-from scenario.spec.markdown.step_editing import step_edit
-from scenario.spec.markdown.tree import Document
+from scenario.spec.differences import field_changes
+from scenario.spec.markdown.blocks import Document, parse_blocks
+from scenario.spec.markdown.editing import DocumentEditor, field_edits, step_edit
+from scenario.spec.markdown.page import page_of
+from scenario.spec.markdown.syntax import heading_level_in
 from scenario.spec.model import Pair, Row, Spec, flatten
 from scenario.spec.wording import Spell, same_text
 from scenario.suite.catalog import Test
@@ -56,7 +55,7 @@ def markdown_changes(
 
 def _specs(document: Document) -> dict[str, Spec | None]:
     """Read the tests of a document. One that is only linked from it has None."""
-    page = page_of(document, 2 if document.path.name == "package.md" else 1)
+    page = page_of(document, heading_level_in(document.path))
     return {test.name: test if isinstance(test, Spec) else None for test in page.tests}
 
 
@@ -106,7 +105,7 @@ class _Draft:
             ranked.append((places[id(code)], Pair(Row(text, code.depth, 0), old)))
         return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
 
-    def edits(self, editor: DocumentEditor) -> Iterator[LineEdit]:
+    def edits(self, editor: DocumentEditor) -> Iterator[Splice[str]]:
         yield from field_edits(editor, self.spec, self.fields)
         if self.pairs:
             yield step_edit(editor, self.old, self.pairs)

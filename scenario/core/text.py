@@ -105,10 +105,13 @@ def spliced(text: AnyStr, splices: Iterable[Splice[AnyStr]]) -> AnyStr:
 
 def with_last_line_ended(text: AnyStr, edit: Callable[[AnyStr], AnyStr]) -> AnyStr:
     """Edit a text as if its last line had a line end, so that more lines can follow it."""
-    if _has_line_end(text):
-        return edit(text)
-    newline = TextBuffer(text).newline
-    return edit(text + newline).removesuffix(newline)
+    missing = missing_line_end(text)
+    return edit(text + missing).removesuffix(missing)
+
+
+def missing_line_end(text: AnyStr) -> AnyStr:
+    """Give the line end that a text's last line lacks, which is empty if it has one."""
+    return text[:0] if _has_line_end(text) else TextBuffer(text).newline
 
 
 def split_lines(text: AnyStr) -> list[AnyStr]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from scenario.core.characters import hidden_difference
 from scenario.reports.findings import printable, shown
 from scenario.spec.differences import ChangedTest, Difference, Flag, SuiteDiff
-from scenario.spec.markdown.fences import code_span, fence_for
+from scenario.spec.markdown.syntax import code_span, fence_for
 
 _SIGNS = {"added": "+", "removed": "-", "moved": "~", "changed": "~"}
 _FLAGGED = {

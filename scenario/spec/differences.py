@@ -1,9 +1,12 @@
-"""What changed in a suite's tests between two revisions, as plain data."""
+"""How tests differ: between two revisions of a suite, and between two specs of one test."""
 
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scenario.core.findings import Finding
+from scenario.spec.model import Parameter, Spec, Value
 
 Kind = Literal["added", "removed", "moved", "changed"]
 
@@ -30,6 +33,8 @@ class Flag(NamedTuple):
 
 
 class ChangedTest(NamedTuple):
+    """A test that is new, is gone, has moved or has changed."""
+
     reference: str
     kind: Kind
     summary: str
@@ -39,7 +44,83 @@ class ChangedTest(NamedTuple):
 
 
 class SuiteDiff(NamedTuple):
+    """All that `diff` found."""
+
     base: str  # the revision as it was asked for
     commit: str
     tests: list[ChangedTest]
     findings: list[Finding]  # what kept some tests from being compared
+
+
+# The fields that a source file's header repeats, which `check` and `sync` compare.
+
+Named = Parameter | Value
+
+
+class TextChange(NamedTuple):
+    """Another summary, objective or group."""
+
+    field: str
+    old: str
+    new: str
+
+
+class ListChange(NamedTuple):
+    """A parameter or a value that is new, is gone, or has another name or text."""
+
+    owner: int | None  # for a value, the index of its parameter
+    place: int  # in the old list; a new entry goes before the one that is there
+    old: Named | None
+    new: Named | None
+
+
+def name_and_text(entry: Named) -> tuple[str, str]:
+    """Give what an entry has in backticks, and what is said of it."""
+    if isinstance(entry, Parameter):
+        return entry.name, entry.description
+    return entry.text, entry.comment
+
+
+def field_changes(old: Spec, new: Spec) -> Iterator[TextChange | ListChange]:
+    """List what turns one spec's fields into the other's. The order of a list is no difference."""
+    for field in ("summary", "objective", "group"):
+        if getattr(old, field) != getattr(new, field):
+            yield TextChange(field, getattr(old, field), getattr(new, field))
+    yield from _list_changes(None, old.parameters, new.parameters)
+
+
+def _list_changes(
+    owner: int | None, old: Sequence[Named], new: Sequence[Named]
+) -> Iterator[ListChange]:
+    if old == new:
+        return
+    partners, next_place = partners_in(old, new), 0
+    for entry, partner in zip(new, partners, strict=True):
+        if partner is None:
+            yield ListChange(owner, next_place, None, entry)
+            continue
+        before, next_place = old[partner], partner + 1
+        if name_and_text(before) != name_and_text(entry):
+            yield ListChange(owner, partner, before, entry)
+        if isinstance(before, Parameter) and isinstance(entry, Parameter):
+            yield from _list_changes(partner, before.values, entry.values)
+    for index in sorted(set(range(len(old))) - set(partners)):
+        yield ListChange(owner, index, old[index], None)
+
+
+def partners_in(old: Sequence[Named], new: Sequence[Named]) -> list[int | None]:
+    """Find, for each new entry, the index of the old one with its name.
+
+    If that leaves as many over on both sides, they are taken for renamed, in order.
+    """
+    places: dict[str, deque[int]] = defaultdict(deque)
+    for index, (name, _) in enumerate(map(name_and_text, old)):
+        places[name].append(index)
+    partners = [
+        places[name].popleft() if places[name] else None for name, _ in map(name_and_text, new)
+    ]
+    spare = sorted(index for indices in places.values() for index in indices)
+    if len(spare) != partners.count(None):
+        return partners
+    renamed = iter(spare)
+    return [next(renamed) if partner is None else partner for partner in partners]

@@ -75,7 +75,7 @@ class Spec(NamedTuple):
     group: str = ""  # its doxygen group, if that is not the package's
 
     def label(self, name: str) -> str:
-        """The text of a labelled note, less any backticks around it."""
+        """Give the text of a labelled note, less any backticks around it."""
         items = (item for label in self.labels if label.name == name for item in label.items)
         return " ".join(items).strip("`")
 
@@ -127,13 +127,12 @@ def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
 
 
 def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
-    """The tree that `flatten` turns into these rows."""
-    below: list[list[Step]] = [[]]
+    """Turn rows into the tree of steps that `flatten` would turn into them."""
+    later: dict[int, list[Step]] = {}  # by depth, the steps that have no parent yet, last first
     for row in reversed(list(rows)):
-        below += ([] for _ in range(row.depth + 1 - len(below)))
-        below[row.depth - 1].append(Step(row.text, row.line, row.notes, (*below[row.depth][::-1],)))
-        below[row.depth] = []
-    return tuple(reversed(below[0]))
+        substeps = tuple(reversed(later.pop(row.depth + 1, [])))
+        later.setdefault(row.depth, []).append(Step(row.text, row.line, row.notes, substeps))
+    return tuple(reversed(later.get(1, [])))
 
 
 def collapse(text: str) -> str:

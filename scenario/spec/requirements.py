@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator
 from scenario.spec.wording import rendered
 
 _LINK = re.compile(r"\[([^][]+)\](?:\([^()]*\)|\[[^][]*\])?")
-_ASIDE = re.compile(r"\s+\([^()]*\)")
+_PARENTHESES = re.compile(r"\s+\([^()]*\)")
 _COMMENT = re.compile(r":\s| [-\u2013\u2014] ")
 _SEPARATOR = re.compile("[,;\uff0c\u3001]")
 
 
 def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
     """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
-    lines = (_ASIDE.sub("", rendered(_LINK.sub(r"\1", item))).replace("`", "") for item in items)
-    return tuple(dict.fromkeys(name for line in lines for name in _ids_in(line)))
+    ids: list[str] = []
+    for item in items:
+        text = rendered(_LINK.sub(r"\1", item))
+        ids += _ids_in(_PARENTHESES.sub("", text).replace("`", ""))
+    return tuple(dict.fromkeys(ids))
 
 
 def _ids_in(line: str) -> Iterator[str]:
@@ -26,4 +29,5 @@ def _ids_in(line: str) -> Iterator[str]:
             yield from words
         elif not commented:  # or else the comma was the comment's
             yield " ".join(name.split())
-        commented |= bool(comment)
+        if comment:
+            commented = True

@@ -8,9 +8,8 @@ from pathlib import Path
 from scenario.core.files import decode, exists
 from scenario.core.findings import Finding, Refusal, Severity
 from scenario.languages import LANGUAGES, NAME_BY_SUFFIX
-from scenario.spec.markdown.document import Page, parse_page
-from scenario.spec.markdown.spaces import with_odd_space_named
-from scenario.spec.markdown.strays import Stray
+from scenario.spec.markdown.misplaced_tests import MisplacedTest
+from scenario.spec.markdown.page import Page, parse_page, with_odd_space_named
 from scenario.spec.markdown.syntax import PageLink
 from scenario.spec.model import Spec
 from scenario.suite.folders import Folder
@@ -90,11 +89,11 @@ class Package:
         for test in page.tests:
             if test is not own:
                 message = f"a per-test file holds one test; list {test.name} in package.md only"
-                self._report_stray(Stray((test.name,), test.line, message, True), own.path)
+                self._report_stray(MisplacedTest((test.name,), test.line, message, True), own.path)
 
     def _report_strays(self) -> None:
         for name, page in self.pages.items():
-            for stray in page.strays:
+            for stray in page.misplaced_tests:
                 self._report_stray(stray, self.folder.path / name)
 
     def _report_unlinked_files(self) -> None:
@@ -112,13 +111,15 @@ class Package:
 
     def _report_if_test(self, page: Page, path: Path) -> None:
         tests = [test for test in page.tests if isinstance(test, Spec) and test.steps]
-        if (tests or any(stray.certain for stray in page.strays)) and not self._linked_above(path):
+        if (
+            tests or any(stray.certain for stray in page.misplaced_tests)
+        ) and not self._linked_above(path):
             name = tests[0].name if tests else path.stem
             message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
             if name in self.specs:
                 message = f"nothing links this scenario, and package.md has another {name}"
             self._report_stray(
-                Stray((name, path.stem), page.title_line, message, bool(tests)), path
+                MisplacedTest((name, path.stem), page.title_line, message, bool(tests)), path
             )
 
     def _linked_above(self, path: Path) -> bool:
@@ -134,7 +135,7 @@ class Package:
     def _is_implemented(self, name: str) -> bool:
         return any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
 
-    def _report_stray(self, stray: Stray, path: Path) -> None:
+    def _report_stray(self, stray: MisplacedTest, path: Path) -> None:
         """Report a near miss of a test. It is an error if it leaves code unchecked."""
         names, line, message, certain, mild = stray
         for name in filter(self._is_implemented, names):

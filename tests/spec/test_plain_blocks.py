@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from scenario.spec.markdown import blocks, plain_blocks
+from scenario.spec.markdown import blocks
 
 STARTS = ["", "", "", "- ", "- ", "* ", "1. ", "1. ", "2. ", "10. ", "1) ", "## "]
 TEXTS = ["Open it.", "Steps:", "`a`: b", "**Bold** a", "5 ms", "a | b", "@p a  ", "2.5 G", "_a_"]
@@ -29,10 +29,10 @@ def any_document(chance):
 def test_any_document_gives_the_same_tree(monkeypatch):
     chance = random.Random(1)
     documents = [any_document(chance) for _ in range(2000)]
-    taken = sum(bool(plain_blocks._read(text.split("\n"), 0, 1)[0]) for text in documents)
+    taken = sum(bool(blocks._plain_blocks(text, 0, 0, 1)[0]) for text in documents)
     assert taken > len(documents) / 2
     trees = [blocks.parse_blocks(text, Path()).blocks for text in documents]
-    monkeypatch.setattr(plain_blocks, "_read", lambda lines, start, end: ([], start))
+    monkeypatch.setattr(blocks, "_plain_blocks", lambda text, offset, start, end: ([], start))
     for text, tree in zip(documents, trees, strict=True):
         assert tree == blocks.parse_blocks(text, Path()).blocks, text
 

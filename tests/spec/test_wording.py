@@ -3,6 +3,7 @@ import random
 import pytest
 
 from scenario.core.characters import hidden_difference
+from scenario.spec import wording
 from scenario.spec.wording import rendered, same_text
 
 
@@ -98,3 +99,14 @@ def test_rendered_text():
 )
 def test_only_differences_that_are_easy_to_miss_are_spelt_out(wanted, found, told):
     assert hidden_difference(wanted, found) == told
+
+
+def test_simple_markup_is_cut_as_markdown_it_cuts_it():
+    chance = random.Random(1)
+    pieces = ["a", "b_c", "7", "é", " ", " ", " ", "\t", "\xa0", "`x_`", "`*a*`", "`", "*", "**"]
+    pieces += ["*a*", "**f()**", "**a_b**", "_", "(", ")", ".", ":", "]", ">", "!", "\\", "\n"]
+    texts = ["".join(chance.choices(pieces, k=chance.randint(1, 7))) for _ in range(20_000)]
+    simple = {text: parts for text in texts if (parts := wording._simple_parts(text))}
+    assert sum("*" in text for text in simple) > 500
+    for text, parts in simple.items():
+        assert parts == list(wording._parts_by_markdown_it(text)), text

@@ -13,7 +13,7 @@ from scenario.languages.c.spelling import reads_the_same
 from scenario.languages.c.steps import trail_of
 from scenario.languages.c.syntax import Definition, Statement, Trail, body_at
 from scenario.languages.interface import Outline
-from scenario.spec.markdown.fences import code_span
+from scenario.spec.markdown.syntax import code_span
 from scenario.spec.model import Spec, Step, collapse, flatten
 
 _SPAN = r"(?:`[^`]+`|`` .+? ``)"

@@ -12,7 +12,7 @@ from scenario.languages.c.header import Field, Header, HeaderParameter
 from scenario.languages.c.lexer import Code, lex, text_of
 from scenario.languages.c.parameters import documentation, documenting_calls, fetched
 from scenario.languages.c.spelling import decoded, header_text, reads_the_same, spell, unspell
-from scenario.spec.field_changes import ListChange, TextChange, field_changes, partners_in
+from scenario.spec.differences import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value, collapse
 from scenario.spec.wording import bare_words
 

@@ -19,7 +19,7 @@ from scenario.languages.c.writing import (
     wrapped,
 )
 from scenario.languages.edits import by_hand
-from scenario.spec.field_changes import ListChange, Named, TextChange, field_changes, partners_in
+from scenario.spec.differences import ListChange, Named, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value
 
 _FIRST_WORD = re.compile(r"\s*(\S*)\s*")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from scenario.core.patterns import regex
-from scenario.spec.markdown.fences import code_span
+from scenario.spec.markdown.syntax import code_span
 from scenario.spec.model import Note, Spec, collapse
 from scenario.spec.wording import same_text
 

@@ -13,10 +13,9 @@ from markupsafe import Markup
 from scenario.core.files import exists, read_text
 from scenario.reports.pages import markdown
 from scenario.reports.pages.markdown import Surroundings
-from scenario.spec.markdown.blocks import parse_blocks
+from scenario.spec.markdown.blocks import Block, parse_blocks
 from scenario.spec.markdown.notes import ALERT, IMPL_TAG, is_advice
 from scenario.spec.markdown.syntax import label_in, link_of
-from scenario.spec.markdown.tree import Block
 from scenario.spec.model import Label, Note, Parameter, Row, Spec, flatten
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
-from scenario.spec.markdown.document import page_of
+from scenario.core.text import without_line_end
 from scenario.spec.markdown.editing import DocumentEditor
-from scenario.spec.markdown.syntax import PageLink
+from scenario.spec.markdown.page import page_of
+from scenario.spec.markdown.syntax import PageLink, heading_level_in
 from scenario.spec.model import Spec
 
-_DEFINITION = re.compile(r" {0,3}(\[[^\[\]]+\]):")  # of a footnote, or of a link's target
+_DEFINITION = re.compile(r" {0,3}(?P<label>\[[^\[\]]+\]):")  # of a footnote or a link's target
 
 
-class Excerpt(NamedTuple):
+class CutTest(NamedTuple):
     """A test's section or its link, out of its document. The lines have no ends."""
 
     name: str
@@ -25,126 +26,136 @@ class Excerpt(NamedTuple):
 
 
 class PageEditor(DocumentEditor):
-    """A package.md or a per-test file. Each method gives the whole new text."""
+    """Edits a package.md or a per-test file. Each method gives the whole new text."""
 
     def __init__(self, text: str, path: Path) -> None:
         super().__init__(text, path)
-        self.level = 2 if path.name == "package.md" else 1
-        self.page = page_of(self.document, self.level)
-        self.tests = {test.name: test for test in reversed(self.page.tests)}
+        self._level = heading_level_in(path)
+        self.page = page_of(self.document, self._level)
+        self._tests = {test.name: test for test in reversed(self.page.tests)}  # the first one wins
+        self._all_lines = range(1, len(self.buffer.lines) + 1)
 
     def renamed(self, old: str, new: str, target: str = "") -> str:
         """Change the name in a test's heading, or in its link, which then leads to `target`."""
-        test = self.tests[old]
-        line = re.sub(old.replace("_", r"\\?_"), new, self.lines[test.line - 1], count=1)
+        test = self._tests[old]
+        line = re.sub(old.replace("_", r"\\?_"), new, self.line(test.line), count=1)
         if isinstance(test, PageLink) and target != posixpath.normpath(test.target):
+            if test.target.startswith("./"):
+                target = f"./{target}"
             before, _, after = line.partition("](")
-            start = "./" * test.target.startswith("./")
-            line = f"{before}]({after.replace(test.target, start + target, 1)}"
-        return self.applied([(test.line - 1, test.line, [line])])
+            line = f"{before}]({after.replace(test.target, target, 1)}"
+        return self.applied([self.replaced(test.line, test.line, [line])])
 
-    def cut(self, name: str) -> tuple[str, Excerpt]:
+    def cut(self, name: str) -> tuple[str, CutTest]:
         """Take a test out, with the footnotes and link targets that it uses."""
-        test = self.tests[name]
-        own = set(self._extent(test))
-        rest = set(range(len(self.lines))) - own
+        test = self._tests[name]
+        taken = set(self._lines_of(test))
+        removed = set(taken)
         definitions = self._definitions()
-        defining = {n for span in definitions.values() for n in span}
-        inside, outside = (self._text(part - defining).lower() for part in (own, rest))
-        borrowed: list[str] = []
-        for label, span in definitions.items():
-            if label in inside and span[0] not in own:
-                borrowed += ["", *self._bare(span)]
-            if label in outside:
-                rest.update(span)
-                own -= set() if label in inside else {*span}
-            elif label in inside:
-                rest.difference_update(span)
-        excerpt = Excerpt(
-            name, isinstance(test, PageLink), self._bare(self._trimmed(own)) + borrowed
-        )
-        return self._without(set(range(len(self.lines))) - rest), excerpt
+        uses = set(self._all_lines).difference(*definitions.values())
+        text_taken, text_left = self._text(uses & taken).lower(), self._text(uses - taken).lower()
+        from_elsewhere: list[str] = []
+        for label, numbers in definitions.items():
+            if label in text_taken and numbers.start not in taken:
+                from_elsewhere += ["", *self._without_ends(numbers)]
+            if label in text_left:
+                removed.difference_update(numbers)
+                if label not in text_taken:
+                    taken.difference_update(numbers)
+            elif label in text_taken:
+                removed.update(numbers)
+        lines = self._without_ends(self._trimmed(taken)) + from_elsewhere
+        return self._without(removed), CutTest(name, isinstance(test, PageLink), lines)
 
-    def pasted(self, excerpt: Excerpt) -> str:
+    def pasted(self, cut: CutTest) -> str:
         """Add a test after the last of its kind, or by its name if those are in that order."""
-        lines = [line + self.newline for line in self._less_known_definitions(excerpt.lines)]
-        kin = [test for test in self.page.tests if isinstance(test, PageLink) == excerpt.is_link]
-        gap = [] if excerpt.is_link and kin else [self.newline]
-        in_order = [test.name for test in kin] == sorted(test.name for test in kin)
-        later = [test for test in kin if in_order and test.name > excerpt.name]
-        if excerpt.is_link and not kin:  # above the tests, or it would look like a step of the last
+        lines = self._less_known_definitions(cut.lines)
+        alike = [test for test in self.page.tests if isinstance(test, PageLink) == cut.is_link]
+        names = [test.name for test in alike]
+        gap = [] if cut.is_link and alike else [""]
+        later: list[Spec | PageLink] = []
+        if cut.is_link and not alike:  # above the tests, or it would look like a step of the last
             later = self.page.tests
+        elif names == sorted(names):
+            later = [test for test in alike if test.name > cut.name]
         if later:
-            at = self._extent(later[0])[0]
-            return self.applied([(at, at, lines + gap)])
-        last = self._extent(kin[-1]) if kin else self._trimmed(range(len(self.lines)))
-        return self.applied([(last[-1] + 1, last[-1] + 1, gap + lines)])
+            place, lines = self._lines_of(later[0])[0], lines + gap
+        else:
+            above = self._lines_of(alike[-1]) if alike else self._trimmed(self._all_lines)
+            place, lines = above[-1] + 1, gap + lines
+        return self.applied([self.inserted(place, [self.buffer.as_lines(lines)])])
 
-    def _extent(self, test: Spec | PageLink) -> list[int]:
-        """A test's lines, from 0. A section has any comment right above it, but no test's link."""
+    def _lines_of(self, test: Spec | PageLink) -> list[int]:
+        """List a test's lines. A section has any comment right above it, but no test's link."""
         if isinstance(test, PageLink):
-            return list(range(test.line - 1, self.end_of(self.items[test.line])))
-        headings = (b.line for b in self.document.blocks if 0 < b.level <= self.level)
+            return self._trimmed(self.items[test.line].line_numbers)
+        headings = (block.line for block in self.document.blocks if 0 < block.level <= self._level)
         following = next((line for line in headings if line > test.line), None)
-        end = self._with_comments(following) if following else len(self.lines)
-        links = (other for other in self.page.tests if isinstance(other, PageLink))
-        foreign = {n for link in links for n in self._extent(link)}
-        return self._trimmed(set(range(self._with_comments(test.line), end)) - foreign)
+        stop = self._above_comments(following) if following else self._all_lines.stop
+        numbers = set(range(self._above_comments(test.line), stop))
+        for other in self.page.tests:
+            if isinstance(other, PageLink):
+                numbers.difference_update(self._lines_of(other))
+        return self._trimmed(numbers)
 
-    def _with_comments(self, heading: int) -> int:
-        """The line, from 0, of a heading or of the comments that touch it from above."""
+    def _above_comments(self, line: int) -> int:
+        """Find the first line of the comments that touch a line from above, or else that line."""
         starts = {block.last_line: block.line for block in self.document.blocks if block.is_comment}
-        while heading - 1 in starts:
-            heading = starts[heading - 1]
-        return heading - 1
+        while line - 1 in starts:
+            line = starts[line - 1]
+        return line
 
     def _trimmed(self, numbers: Collection[int]) -> list[int]:
-        last = max(n for n in numbers if self.lines[n].strip())
-        return sorted(n for n in numbers if n <= last)
+        """Sort some lines, and drop the blank ones at their end."""
+        last = max(number for number in numbers if self.line(number).strip())
+        return sorted(number for number in numbers if number <= last)
 
-    def _without(self, gone: set[int]) -> str:
-        """The text less those lines, and less the blank lines that parted them from the rest."""
-        blank = {n for n, line in enumerate(self.lines) if not line.strip()}
-        empty, dropped = gone | blank, set(gone)
-        for first in (n for n in gone if n - 1 not in gone):
-            run = [*takewhile(empty.__contains__, range(first, len(self.lines)))]
-            above = [*takewhile(blank.__contains__, reversed(range(first)))]
-            if run[-1] == len(self.lines) - 1:
-                dropped.update(above, run)
+    def _without(self, removed: set[int]) -> str:
+        """Give the text less some lines, and less the blank lines that set them apart."""
+        blank = {number for number in self._all_lines if not self.line(number).strip()}
+        empty, dropped = removed | blank, set(removed)
+        for first in removed:
+            if first - 1 in removed:
+                continue
+            below = list(takewhile(lambda n: n in empty, range(first, self._all_lines.stop)))
+            above = list(takewhile(lambda n: n in blank, range(first - 1, 0, -1)))
+            if below[-1] == self._all_lines[-1]:
+                dropped.update(above, below)
             elif above:
-                dropped.update(run)
-        return self.applied((n, n + 1, []) for n in dropped)
+                dropped.update(below)
+        return self.applied(self.replaced(number, number, []) for number in dropped)
 
     def _definitions(self) -> dict[str, range]:
-        """The lines of each footnote and link target, which are those that no block has."""
-        taken = {
-            n for block in self.document.blocks for n in range(block.line - 1, block.last_line)
-        }
-        spans: dict[str, range] = {}
+        """Find the lines of each footnote and link target, which are those that no block has."""
+        in_blocks = {number for block in self.document.blocks for number in block.line_numbers}
+        definitions: dict[str, range] = {}
         label = ""
-        for number, line in enumerate(self.lines):
-            if number in taken:
+        for number, line in enumerate(self.buffer.lines, 1):
+            if number in in_blocks:
                 label = ""
             elif found := _DEFINITION.match(line):
-                label = found[1].lower()
-                spans[label] = range(number, number + 1)
+                label = found["label"].lower()
+                definitions[label] = range(number, number + 1)
             elif label and line.strip():
-                spans[label] = range(spans[label].start, number + 1)
-        return spans
+                definitions[label] = range(definitions[label].start, number + 1)
+        return definitions
 
     def _less_known_definitions(self, lines: list[str]) -> list[str]:
+        """Drop the definitions that this document has already. One that differs is refused."""
         known = self._definitions()
         other = PageEditor("\n".join(lines), self.document.path)
         repeated: set[int] = set()
-        for label, span in other._definitions().items():
-            if label in known and self._bare(known[label]) != other._bare(span):
+        for label, numbers in other._definitions().items():
+            if label not in known:
+                continue
+            if self._without_ends(known[label]) != other._without_ends(numbers):
                 message = f"{label} means something else here; rename one of the two"
-                raise Refusal(Finding("move", message, self.document.path, known[label][0] + 1))
-            repeated.update(span if label in known else ())
+                raise Refusal(Finding("move", message, self.document.path, known[label].start))
+            repeated.update(numbers)
         return other._without(repeated).split("\n")
 
-    def _bare(self, numbers: Collection[int]) -> list[str]:
-        return [self.lines[number].rstrip("\r\n") for number in numbers]
+    def _without_ends(self, numbers: Collection[int]) -> list[str]:
+        return [without_line_end(self.line(number)) for number in numbers]
 
     def _text(self, numbers: Collection[int]) -> str:
-        return "".join(self.lines[number] for number in sorted(numbers))
+        return "".join(map(self.line, sorted(numbers)))

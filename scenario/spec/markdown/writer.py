@@ -1,4 +1,4 @@
-"""A spec as markdown. Its texts are markdown already; the templates lay them out."""
+"""Writing a spec as markdown. Its texts are markdown already; the templates lay them out."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,9 @@ from pathlib import Path
 
 from scenario.core.templating import render
 from scenario.core.wrapping import wrap
-from scenario.spec.markdown.fences import fence_for
+from scenario.spec.markdown.syntax import WIDTH, fence_for
 from scenario.spec.model import Note, Spec, Step
 
-WIDTH = 80
 _MARKER = re.compile(r" *(?:- |\d+\. )?")
 _TABLE = re.compile(r"\|.*\|\n\|(?: --- \|)+(?:\n\|.*\|)*")
 
@@ -51,9 +50,11 @@ def _note_lines(notes: tuple[Note, ...], indent: str) -> Iterator[str]:
         in_list = bool(marker.strip())
         if start:
             yield from wrap(note.text[len(marker) :], WIDTH, indent + marker)
-            continue
-        lines = note.text.split("\n")
-        if not _TABLE.fullmatch(note.text):
-            fence = fence_for(note.text)
-            lines = [fence, *lines, fence]
-        yield from (line and indent + line for line in lines)
+        else:
+            yield from (indent + line if line else "" for line in _verbatim_lines(note.text))
+
+
+def _verbatim_lines(text: str) -> list[str]:
+    """Give a table as it is, and any other text in a fence."""
+    lines, fence = text.split("\n"), fence_for(text)
+    return lines if _TABLE.fullmatch(text) else [fence, *lines, fence]
