@@ -19,11 +19,10 @@ from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, languag
 from scenario.languages.interface import Stub, Style
 from scenario.languages.yaml.sniff import SHARED_STEPS
 from scenario.spec.model import Spec
-from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder, walk
-from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
+from scenario.suite.test import Test
 from scenario.te import manifests
 from scenario.te.manifests import run_from_elsewhere, switched_off
 from scenario.te.meson import MESON_BUILD
@@ -50,7 +49,7 @@ def generate(suite: Suite, references: Sequence[str], options: Options) -> Gener
     """Plan the stubs of the named tests, and of the named packages' pending ones."""
     chosen = picks(suite, references)
     named = {reference for pick in chosen for reference in pick.named}
-    tests, findings = catalog_of_picks(chosen)
+    tests, findings = catalog_of_picks(suite, chosen)
     faulty = {finding.test for finding in findings if finding.severity == "error"}
     unsound = {f.path.parent for f in findings if f.severity == "error" and not f.test}
     maker, generated = _Maker(suite, options), Generated([], findings, [])
@@ -136,7 +135,7 @@ class _Maker:
         request = Stub(test.spec, test.reference, test.directory.name, test.group, self.styles[key])
         data = language_of(path.suffix).stub(request).encode(errors="replace")
         # A suite's own template may be wrong, and then nothing is written.
-        faults = findings_of(test, path, implementation_of(self.suite, test, path, data))
+        faults = findings_of(test, path, test.implementation(path, data))
         if has_errors(faults):
             message = f"the stub would not pass check: {faults[0].message}"
             raise Refusal(Finding("template", message, test.spec.path, test.spec.line))

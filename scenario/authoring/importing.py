@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
-from scenario.checking.compare import drifted_pairs, wanted_rows
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, language_of
@@ -17,8 +16,8 @@ from scenario.spec.markdown.page import parse_page
 from scenario.spec.markdown.writer import package_heading, test_section
 from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
+from scenario.suite.drift import drifted_pairs, wanted_rows
 from scenario.suite.folders import Folder, for_each_folder
-from scenario.suite.implementations import source_of
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
@@ -55,7 +54,7 @@ def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
 
     With `own_group` the markdown names the test's doxygen group, which is not the package's.
     """
-    described, outline = language_of(path.suffix).describe(source_of(suite, path))
+    described, outline = language_of(path.suffix).describe(suite.source(path))
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
     for spec in _ways_to_write(described if own_group else described._replace(group="")):
@@ -97,7 +96,7 @@ def _left_out(reason: str, path: Path) -> Refusal:
 
 
 def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder) -> Adoption:
-    described, faults = catalog_of(folder)
+    described, faults = catalog_of(suite, folder)
     known = {test.reference for test in described if test.spec}
     references = {name: folder.reference_of(name[:-2]) for name in folder.ending(".c")}
     wanted = named.get(folder.reference, set(references.values())) - known

@@ -9,7 +9,6 @@ from scenario.authoring.changes import Change
 from scenario.authoring.review import means_the_same
 from scenario.authoring.to_markdown import markdown_changes
 from scenario.checking.check import nothing_described
-from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows, written
 from scenario.checking.survey import survey
 from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
 from scenario.core.workers import for_each
@@ -19,11 +18,12 @@ from scenario.languages.interface import Implementation, Outline, Source, StepEd
 from scenario.languages.marks import marks_in
 from scenario.spec.model import Pair, Spec
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.catalog import catalog_of
+from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows, written
 from scenario.suite.folders import Folder, for_each_folder
-from scenario.suite.implementations import source_of_test
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
+from scenario.suite.test import Test
 
 
 class Synced(NamedTuple):
@@ -53,7 +53,7 @@ def sync(
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
 
     def in_folder(folder: Folder) -> Synced:
-        own = [test for test in catalog_of(folder, cache).tests if test.reference in drifted]
+        own = [test for test in catalog_of(suite, folder, cache).tests if test.reference in drifted]
         if to_markdown:
             return Synced(*markdown_changes(suite, folder, own))
         return _joined(for_each(partial(_sync_test, suite, folder, wording_only), own, len(own)))
@@ -101,7 +101,7 @@ def _sync_test(suite: Suite, folder: Folder, wording_only: bool, test: Test) -> 
     changes, headers = [], "header-drift" not in suite.settings.ignore
     try:
         for path in test.files:
-            source = source_of_test(suite, test, path, folder.read(path.name))
+            source = test.source(path, folder.read(path.name))
             changes.append(Change(path, source.data, synced(test, source, wording_only, headers)))
     except Refusal as refusal:
         return Synced([], [_unchanged(test, finding) for finding in refusal.findings])
@@ -126,7 +126,7 @@ def synced(test: Test, source: Source, wording_only: bool, headers: bool) -> byt
         if outline is None:
             break
         if rounds == len(first.outlines) or any(pair.moved for pair in pairs):
-            raise _why_not(drift_of(test, path, first))
+            raise _why_not(drift_of(test.spec, path, first))
         source, implementation = rewritten(source, test.spec, outline, pairs, wording_only)
     return language.rewrite_header(source, test.spec) if headers else source.data
 

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from scenario.authoring.changes import Change
-from scenario.checking.compare import drift_of, drifted_pairs, wanted_rows
 from scenario.core.findings import Finding
 from scenario.core.text import Splice
 from scenario.languages import language_of
@@ -18,10 +17,10 @@ from scenario.spec.markdown.page import page_of
 from scenario.spec.markdown.syntax import heading_level_in
 from scenario.spec.model import Pair, Row, Spec, flatten
 from scenario.spec.wording import Spell, same_text
-from scenario.suite.catalog import Test
+from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows
 from scenario.suite.folders import Folder
-from scenario.suite.implementations import source_of_test
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 
 def markdown_changes(
@@ -30,7 +29,7 @@ def markdown_changes(
     """Plan the changes to a folder's markdown, and say which tests cannot have theirs."""
     by_document: dict[Path, list[_Draft]] = {}
     for test in tests:
-        sources = [source_of_test(suite, test, path, folder.read(path.name)) for path in test.files]
+        sources = [test.source(path, folder.read(path.name)) for path in test.files]
         draft = _Draft(test, sources, "header-drift" not in suite.settings.ignore)
         by_document.setdefault(draft.spec.path, []).append(draft)
 
@@ -115,7 +114,7 @@ class _Draft:
         new = specs.get(self.spec.name)
         if new is None or new.broken or any(field_changes(new, self._as_in_headers(new))):
             return False
-        if any(drift_of(self.test._replace(spec=new), *read) for read in self.read.items()):
+        if any(drift_of(new, *read) for read in self.read.items()):
             return False
         rows = [found for wanted, found, _ in self.pairs if wanted] or self.old
         kept = [self.spec.notes, *(row.notes if row else () for row in rows)]

@@ -10,17 +10,17 @@ from scenario.checking.survey import Surveyed, survey
 from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
-from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
 from scenario.suite.folders import walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.suite.settings import Settings
+from scenario.suite.test import TestSummary
 
 
 class Report(NamedTuple):
     findings: list[Finding]
-    tests: list[CheckedTest]
+    tests: list[TestSummary]
 
     @property
     def ok(self) -> bool:
@@ -87,12 +87,12 @@ def _as_set(
             yield finding._replace(severity="error") if finding.rule in errors else finding
 
 
-def described_at(suite: Suite, test: CheckedTest) -> Position:
+def described_at(suite: Suite, test: TestSummary) -> Position:
     file, line = test.described_at
     return Position((suite.root / test.reference).parent / file, line)
 
 
-def _repeated_ids(suite: Suite, tests: list[CheckedTest]) -> Iterator[Finding]:
+def _repeated_ids(suite: Suite, tests: list[TestSummary]) -> Iterator[Finding]:
     owners = {test.reference: test for test in tests}
     for test in tests:
         if test.id and (first := owners.setdefault(test.id, test)) is not test:

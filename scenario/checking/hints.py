@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from scenario.checking.compare import wanted_rows
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.interface import ADVICE_MARK
-from scenario.suite.catalog import Test
+from scenario.suite.drift import wanted_rows
 from scenario.suite.folders import Folder
-from scenario.suite.implementations import implementation_of
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 _ADVICE = regex(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
 
@@ -37,7 +36,7 @@ def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding
             if name.removesuffix(suffix) not in described:
                 path = folder.path / name
                 with suppress(Refusal):
-                    read = implementation_of(suite, pending[0], path, folder.read(name))
+                    read = pending[0].implementation(path, folder.read(name))
                     owners |= {tuple(row.text for row in o.rows): path for o in read.outlines}
         for test in pending if owners else ():
             assert test.spec is not None

@@ -11,8 +11,8 @@ from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
 from scenario.spec.model import Parameter
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
+from scenario.suite.test import Test
 from scenario.te import manifests
 from scenario.te.meson import MesonBuild
 

@@ -7,10 +7,9 @@ from scenario.core.findings import Finding, Refusal
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.setups import setups_of
 from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, project_files
-from scenario.spec.model import CheckedTest
 from scenario.suite.folders import Folder
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
+from scenario.suite.test import TestSummary
 
 
 def shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
@@ -22,12 +21,12 @@ def shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
         paths.append(folder.path / SHARED_STEPS)
     for path in paths:
         try:
-            yield from language_of(path.suffix).shared_faults(source_of(suite, path))
+            yield from language_of(path.suffix).shared_faults(suite.source(path))
         except Refusal as refusal:
             yield from refusal.findings
 
 
-def concerns(fault: Finding, root: Path, tests: Sequence[CheckedTest]) -> bool:
+def concerns(fault: Finding, root: Path, tests: Sequence[TestSummary]) -> bool:
     """Whether a test could read the file. If none could, it is some other tool's."""
     folder = fault.path.parent
     home = root if folder == root / PROJECTS else folder

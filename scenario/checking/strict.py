@@ -6,16 +6,15 @@ from fnmatch import fnmatchcase
 from scenario.core.findings import Finding, Refusal
 from scenario.languages import NAME_BY_SUFFIX, language_of
 from scenario.languages.yaml.sniff import YAML_SUFFIXES
-from scenario.spec.model import CheckedTest
 from scenario.suite.folders import Folder, walk
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
+from scenario.suite.test import TestSummary
 from scenario.te.manifests import services
 
 
 def undescribed(
-    suite: Suite, chosen: Sequence[Pick], tests: list[CheckedTest], faults: list[Finding]
+    suite: Suite, chosen: Sequence[Pick], tests: list[TestSummary], faults: list[Finding]
 ) -> Iterator[Finding]:
     """Report each chosen file that is a test, and that is neither described nor exempt."""
     known = {test.reference for test in tests} | {fault.test for fault in faults}
@@ -29,7 +28,7 @@ def undescribed(
                 continue
             try:
                 path = folder.path / name
-                line = language_of(path.suffix).entry_line(source_of(suite, path))
+                line = language_of(path.suffix).entry_line(suite.source(path))
             except Refusal as refusal:
                 yield from refusal.findings
                 continue

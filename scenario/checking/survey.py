@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from scenario.checking.verdict import Verdict
 from scenario.core.findings import Finding
-from scenario.spec.model import CheckedTest
 from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
+from scenario.suite.test import TestSummary
 
 
 class Surveyed(NamedTuple):
     """The tests of several directories and their findings, before the settings are applied."""
 
-    tests: list[CheckedTest]
+    tests: list[TestSummary]
     faults: list[Finding]  # of the descriptions
     findings: list[Finding]  # of the implementations
     shared: list[Finding]  # of projects and shared steps

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.core.inputs import Inputs
-from scenario.spec.model import CheckedTest
+from scenario.suite.test import TestSummary
 
 
 class Examined(NamedTuple):
     """One test, what is wrong in its implementations, and what that was worked out from."""
 
-    status: CheckedTest
+    status: TestSummary
     findings: list[Finding]
     description: bytes  # the fingerprint of its Test
     inputs: Inputs

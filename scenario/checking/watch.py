@@ -11,10 +11,11 @@ from scenario.checking.survey import joined, verdict_on
 from scenario.checking.verdict import Verdict
 from scenario.core.inputs import noting
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick
+from scenario.suite.test import Test
 
 
 class _Watched(NamedTuple):
@@ -60,7 +61,9 @@ class Watch:
     def tests_near(self, file: str) -> list[Test]:
         """The tests of every directory that depends on a file."""
         folders = (one.folder for one in self._watched.values() if file in one.stamps)
-        return [test for folder in folders for test in catalog_of(folder, self._cache).tests]
+        return [
+            test for folder in folders for test in catalog_of(self.suite, folder, self._cache).tests
+        ]
 
     def _examined(self, folder: Folder) -> _Watched:
         # Stamps come first, so that a file that is saved during the check is checked again.

@@ -9,13 +9,14 @@ from scenario.results.history import SAME_CASE
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Result
 from scenario.results.rows import case_key, column
-from scenario.run.model import RunnableTest, target_of
+from scenario.run.model import target_of
 from scenario.run.plan.hashing import digest, listing
 from scenario.run.plan.planner import Planner, variant_for
 from scenario.steps.model import Project
 from scenario.steps.placeholders import Unusable
 from scenario.steps.targets import Target
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 
 class CaseEvidence:
@@ -24,7 +25,7 @@ class CaseEvidence:
     def __init__(
         self,
         suite: Suite,
-        tests: list[RunnableTest],
+        tests: list[Test],
         reader: Reader | None,
         projects: Mapping[str, Project],
     ) -> None:
@@ -37,7 +38,7 @@ class CaseEvidence:
 
         self._planner_of = planner_of
 
-    def of(self, test: RunnableTest, target: Target) -> Iterator[Evidence]:
+    def of(self, test: Test, target: Target) -> Iterator[Evidence]:
         for case in self._planner.cases(test, target):
             planned = case.planned
             if case.job:
@@ -45,7 +46,7 @@ class CaseEvidence:
             else:
                 yield Evidence(_why_no_job(planned), planned.reason)
 
-    def _of_case(self, test: RunnableTest, planned: Result) -> list[Evidence]:
+    def _of_case(self, test: Test, planned: Result) -> list[Evidence]:
         """Give the last run's evidence under each project."""
         evidence, uncounted = [], ""
         for project in self._projects:
@@ -87,7 +88,7 @@ def _why_no_job(planned: Result) -> State:
     return "not_implemented" if planned.cause == "not_implemented" else "no_variant"
 
 
-def _edit_since(planner: Planner, test: RunnableTest, old: Result) -> str:
+def _edit_since(planner: Planner, test: Test, old: Result) -> str:
     """Say what was edited after a result, if anything.
 
     The planner has that run's project, as it is now, and that run's pinned parameters.

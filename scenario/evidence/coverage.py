@@ -11,35 +11,33 @@ from scenario.evidence.c_tests import CTest
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.evidence.libraries import Libraries
-from scenario.languages.yaml.sniff import project_files
 from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
+from scenario.results.record import Capability
 from scenario.results.store import open_store, store_path
-from scenario.run.model import RunnableTest, target_of, target_text
+from scenario.run.model import target_of, target_text
 from scenario.run.plan.plan import RunRequest
-from scenario.run.plan.planner import open_project
 from scenario.run.plan.targets import winning_targets
-from scenario.run.plan.tests import runnable_tests
 from scenario.run.schedule.choice import choose_benches
 from scenario.steps.model import Project
 from scenario.steps.targets import ANY, Target, parse_tested
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
+from scenario.suite.selection import load_tests
+from scenario.suite.test import Test
 
 
 def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
     """Give the state of each selected test on each target."""
-    found = runnable_tests(suite, request.references, Cache(suite), with_c=True)
+    found = load_tests(suite, request.references, Cache(suite), with_c=True)
     requirements = _requirements(found)
-    counted = [
-        _as_counted(one, requirements) for one in found if one.capability.status != "deprecated"
-    ]
+    counted = [one for one in found if one.capability.status != "deprecated"]
     if not counted:
         raise WrongCall("nothing to cover: there is no test that is described and not deprecated")
     given = [parse_tested(text, suite.settings.protocols) for text in request.targets]
-    project = open_project(suite, request.project)
-    others = () if project.name else project_files(suite.root)
-    projects = [project, *(open_project(suite, name) for name in others)]
+    project = suite.project(request.project)
+    others = () if project.name else suite.project_names()
+    projects = [project, *(suite.project(name) for name in others)]
     asked = list(dict.fromkeys(given or project.targets))
     targets_of = (lambda _: asked) if asked else winning_targets(counted, _named(suite, projects))
     with _reading(suite, db) as reader:
@@ -49,10 +47,10 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
         _refuse_unknown_names(given, ingested)
         in_te = asked or [*map(target_of, ingested)] or [Target()]
 
-        def row(test: RunnableTest) -> CoverageRow:
+        def row(test: Test) -> CoverageRow:
             iterations = {}
-            if test.in_c and not test.error:
-                in_c = CTest(suite, test.in_c, test.capability)
+            if test.c_file and not test.error:
+                in_c = CTest(suite, test)
                 iterations = {
                     str(target): IterationEvidence(
                         in_c, reader, target_text(target), names, libraries
@@ -62,7 +60,7 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
             own = {}
             if test.variants or not iterations:
                 own = _of_cases(cases, test, targets_of(test), untargeted_too=not asked)
-            return _row(test, own, iterations)
+            return _row(_as_counted(test, requirements), own, iterations)
 
         rows = tuple(map(row, counted))
     return Coverage(
@@ -80,15 +78,15 @@ def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = No
     whole = coverage(suite, request._replace(references=()), db)
     if not request.references:
         return whole
-    selected = runnable_tests(suite, request.references, Cache(suite), with_c=True)
+    selected = load_tests(suite, request.references, Cache(suite), with_c=True)
     return whole._replace(requirements=_requirements(selected))
 
 
-def _as_counted(test: RunnableTest, requirements: tuple[str, ...]) -> RunnableTest:
+def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
     """Give all requirements to a test that is too broken to tell its own, since it may have any."""
     if test.readable or test.capability.requirements:
-        return test
-    return test._replace(capability=test.capability._replace(requirements=requirements))
+        return test.capability
+    return test.capability._replace(requirements=requirements)
 
 
 def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:
@@ -100,7 +98,7 @@ def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) ->
             )
 
 
-def _requirements(tests: Iterable[RunnableTest]) -> tuple[str, ...]:
+def _requirements(tests: Iterable[Test]) -> tuple[str, ...]:
     return tuple({name: None for test in tests for name in test.capability.requirements})
 
 
@@ -121,7 +119,7 @@ def _named(suite: Suite, projects: Iterable[Project]) -> list[Target]:
 
 
 def _of_cases(
-    cases: CaseEvidence, test: RunnableTest, targets: Sequence[Target], untargeted_too: bool
+    cases: CaseEvidence, test: Test, targets: Sequence[Target], untargeted_too: bool
 ) -> dict[str, list[Evidence]]:
     """Gather the evidence by target. A run with no target gets a cell of its own."""
     evidence = {str(target): [*cases.of(test, target)] for target in targets}
@@ -133,7 +131,7 @@ def _of_cases(
 
 
 def _row(
-    test: RunnableTest,
+    capability: Capability,
     of_cases: Mapping[str, list[Evidence]],
     of_c: Mapping[str, IterationEvidence],
 ) -> CoverageRow:
@@ -145,4 +143,4 @@ def _row(
         evidence[target] = [*others, *iterations.evidence]
     lists = [one.unreached for one in tried.values() if one.unreached is not None] or [()]
     unreached = tuple(text for text in lists[0] if all(text in other for other in lists[1:]))
-    return CoverageRow(test.capability, {t: Cell.of(e) for t, e in evidence.items()}, unreached)
+    return CoverageRow(capability, {t: Cell.of(e) for t, e in evidence.items()}, unreached)

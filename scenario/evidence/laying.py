@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from scenario.checking.align import align
-from scenario.checking.readings import align_as_read
 from scenario.languages.interface import LoggedStep
 from scenario.spec.model import Row, collapse
 from scenario.spec.wording import Spell
+from scenario.suite.align import align
+from scenario.suite.drift import align_as_read
 from scenario.te.iteration import unescaped
 
 _FLAGS = r"%[-+#0-9.*]*(?:hh?|ll?|[jztL])?"

@@ -11,7 +11,6 @@ from scenario.evidence.laying import StepTexts
 from scenario.languages import language_of
 from scenario.languages.interface import Routine
 from scenario.suite.folders import walk
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
 
@@ -48,5 +47,5 @@ class Libraries:
 
     def _read(self, path: Path, in_library: bool) -> list[Routine]:
         with suppress(Refusal):
-            return language_of(".c").routines(source_of(self._suite, path), in_library)
+            return language_of(".c").routines(self._suite.source(path), in_library)
         return []

@@ -1,7 +1,6 @@
 """Publishing a suite as a static site."""
 
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +10,14 @@ from scenario.core.git import commit_of
 from scenario.evidence.coverage import coverage
 from scenario.evidence.proofs import proofs
 from scenario.evidence.site_folder import write_site
-from scenario.languages import language_of
 from scenario.reports.site.files import files_of
 from scenario.reports.site.model import Site, SiteTest
 from scenario.results.store import store_path
-from scenario.run.model import Program, RunnableTest
 from scenario.run.plan.plan import RunRequest
-from scenario.run.plan.reading import define
-from scenario.spec.model import Parameter, Row, Spec, StepPath, Value, nest
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Test
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
+from scenario.suite.test import Test
 
 
 class Published(NamedTuple):
@@ -43,8 +37,7 @@ def publish(
         raise Refusal(*(finding for finding in listed.findings if finding.severity == "error"))
     stubs = {test.reference for test in listed.tests if test.stub}
     tests = [
-        _site_test(suite, test, test.reference in stubs)
-        for test in select(suite, (), Cache(suite)).tests
+        _site_test(test, test.reference in stubs) for test in select(suite, (), Cache(suite)).tests
     ]
     if not tests:
         raise nothing_described(suite, "publish", listed.findings)
@@ -57,33 +50,7 @@ def publish(
     return Published(len(tests), covered is not None)
 
 
-def _site_test(suite: Suite, test: Test, stub: bool) -> SiteTest:
-    runnable = define(suite, test, [])
-    if not (test.spec or runnable.readable):
-        source = source_of(suite, test.files[0])
-        raise Refusal(*language_of(source.path.suffix).read(source, None).findings)
-    spec = test.spec or _spec_of_case_file(test, runnable)
-    return SiteTest(runnable.capability, spec, [path.name for path in test.files], stub)
-
-
-def _spec_of_case_file(test: Test, runnable: RunnableTest) -> Spec:
-    """The parameters and the named steps of a case file that no markdown describes."""
-    parameters = tuple(
-        Parameter(name, values=tuple(map(Value, runnable.matrix.get(name, ()))))
-        for name in {**runnable.defaults, **runnable.matrix}
-    )
-    bodies = (variant.body for variant in runnable.variants)
-    named = (action.step for body in bodies if not isinstance(body, Program) for action in body)
-    steps = nest(Row(path[-1], len(path), 0) for path in _outline(named))
-    return Spec(
-        test.name, runnable.capability.title, test.files[0], parameters=parameters, steps=steps
-    )
-
-
-def _outline(paths: Iterable[StepPath]) -> list[StepPath]:
-    """Each step once, after those above it, in the order in which they first come."""
-    ranks: dict[StepPath, tuple[int, ...]] = {(): ()}
-    for path in paths:
-        for depth in range(1, len(path) + 1):
-            ranks.setdefault(path[:depth], (*ranks[path[: depth - 1]], len(ranks)))
-    return sorted(ranks, key=ranks.__getitem__)[1:]
+def _site_test(test: Test, stub: bool) -> SiteTest:
+    if not (test.spec or test.readable):
+        raise Refusal(*test.loaded.findings)
+    return SiteTest(test.capability, test.effective_spec, [path.name for path in test.files], stub)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from scenario.checking.compare import wanted_rows
 from scenario.languages import language_of
 from scenario.lsp.cursor import Cursor
 from scenario.spec.model import Spec, StepPath
+from scenario.suite.drift import wanted_rows
 
 _REST_OF_SPAN = re.compile(r"[^`\s]*`")
 _LITERAL = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")

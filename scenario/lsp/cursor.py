@@ -12,7 +12,7 @@ from scenario.checking.watch import Watch
 from scenario.core.position import Position
 from scenario.lsp.texts import Texts
 from scenario.spec.model import Row, flatten
-from scenario.suite.catalog import Test
+from scenario.suite.test import Test
 
 
 class OpenFile:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from scenario.core.findings import Finding, has_errors
 from scenario.reports.findings import as_line, explanation, shown
-from scenario.spec.model import CheckedTest
+from scenario.suite.test import TestSummary
 
 
-def last_line(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
+def last_line(findings: Sequence[Finding], tests: Sequence[TestSummary]) -> str:
     if has_errors(findings):
         return f"{len(findings)} finding(s)"
     checked, pending = _counts(tests)
@@ -18,11 +18,11 @@ def last_line(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     return f"{line}, {pending} pending{warnings}"
 
 
-def as_text(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
+def as_text(findings: Sequence[Finding], tests: Sequence[TestSummary]) -> str:
     return "\n".join([*map(as_line, findings), last_line(findings, tests)])
 
 
-def as_json(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
+def as_json(findings: Sequence[Finding], tests: Sequence[TestSummary]) -> str:
     import json
 
     checked, pending = _counts(tests)
@@ -42,7 +42,7 @@ def as_json(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     return json.dumps({"checked": checked, "pending": pending, "findings": entries}, indent=2)
 
 
-def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
+def as_junit(findings: Sequence[Finding], tests: Sequence[TestSummary]) -> str:
     """A case for each test, and one for each file with findings that belong to no test."""
     from scenario.reports import junit
 
@@ -63,6 +63,6 @@ def as_junit(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
     return junit.as_junit("scenario check", suites).rstrip("\n")
 
 
-def _counts(tests: Sequence[CheckedTest]) -> tuple[int, int]:
+def _counts(tests: Sequence[TestSummary]) -> tuple[int, int]:
     checked = sum(bool(test.files) for test in tests)
     return checked, len(tests) - checked

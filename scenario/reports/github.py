@@ -8,10 +8,10 @@ from scenario.core.findings import Finding
 from scenario.core.position import Position
 from scenario.reports.checks import last_line
 from scenario.reports.findings import printable
-from scenario.spec.model import CheckedTest
+from scenario.suite.test import TestSummary
 
 
-def as_annotations(findings: Sequence[Finding], tests: Sequence[CheckedTest]) -> str:
+def as_annotations(findings: Sequence[Finding], tests: Sequence[TestSummary]) -> str:
     lines = (line for finding in findings for line in _annotations(finding))
     return "\n".join([*lines, last_line(findings, tests)])
 

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from scenario.reports.findings import printable
-from scenario.spec.model import CheckedTest
+from scenario.suite.test import TestSummary
 
 _COLOURS = {"implemented": "green", "stub": "cyan", "pending": "yellow"}
 
 
-def as_text(tests: Sequence[CheckedTest]) -> str:
+def as_text(tests: Sequence[TestSummary]) -> str:
     return "".join(f"{printable(test.reference)} {test.state}\n" for test in tests)
 
 
-def as_json(tests: Sequence[CheckedTest]) -> str:
+def as_json(tests: Sequence[TestSummary]) -> str:
     entries = [
         {
             "test": test.reference,
@@ -39,7 +39,7 @@ def test_as_json(details: Mapping[str, object]) -> str:
     return json.dumps(details, indent=2) + "\n"
 
 
-def print_table(tests: Sequence[CheckedTest], every: Sequence[CheckedTest]) -> None:
+def print_table(tests: Sequence[TestSummary], every: Sequence[TestSummary]) -> None:
     """Draw the tests on a terminal, under each package's progress through `every` test of it."""
     from rich.console import Console
     from rich.text import Text
@@ -64,5 +64,5 @@ def print_table(tests: Sequence[CheckedTest], every: Sequence[CheckedTest]) -> N
         console.print(Text("\n").join(lines), overflow="ellipsis", no_wrap=True)
 
 
-def _package(test: CheckedTest) -> str:
+def _package(test: TestSummary) -> str:
     return test.reference.rpartition("/")[0]

@@ -11,7 +11,7 @@ from scenario.run.execute.ledger import Ledger
 from scenario.run.execute.redaction import redacted
 from scenario.run.execute.replay import Replay
 from scenario.run.execute.session import Session
-from scenario.run.model import Case, Program, Setup
+from scenario.run.model import Case, Setup
 from scenario.run.plan.heritage import Heritage
 from scenario.run.plan.plan import Plan
 from scenario.run.plan.readying import bench_parameters
@@ -19,6 +19,7 @@ from scenario.run.schedule.choice import Bench
 from scenario.steps.actions import filled
 from scenario.steps.placeholders import ByName, Unknown
 from scenario.steps.validation import faults_of
+from scenario.suite.loading import Program
 
 
 def dry_run(plan: Plan, benches: Sequence[Bench]) -> Run:

@@ -13,13 +13,12 @@ from scenario.run.execute.masking import MASK
 from scenario.run.execute.replay import Replay
 from scenario.run.execute.sources import needs_bench
 from scenario.run.host.process import Host, HostDied
-from scenario.run.model import Case, Job, RunnableSetup, RunnableTest, StepEnded, target_of
+from scenario.run.model import Case, Job, StepEnded, target_of
 from scenario.run.plan.hashing import own_port
 from scenario.run.plan.heritage import Heritage
 from scenario.run.plan.plan import Plan
-from scenario.run.plan.planner import Planner, open_project, variant_for
+from scenario.run.plan.planner import Planner, variant_for
 from scenario.run.plan.readying import get_ready
-from scenario.run.plan.tests import runnable_tests
 from scenario.run.python.sealing import seal
 from scenario.run.recorder import Recorder
 from scenario.run.running import masker_for
@@ -27,7 +26,10 @@ from scenario.run.schedule.threads import on_threads
 from scenario.steps.binding import Binding
 from scenario.steps.model import Project
 from scenario.suite.cache import Cache
+from scenario.suite.loading import PackageSetup
 from scenario.suite.root import Suite
+from scenario.suite.selection import load_tests
+from scenario.suite.test import Test
 
 
 def rejudge(
@@ -43,7 +45,7 @@ def rejudge(
         )
     while stored.rejudges:  # only the first run has all the replies
         stored = store.read(stored.rejudges)
-    today = runnable_tests(suite, cache=Cache(suite))
+    today = load_tests(suite, cache=Cache(suite))
     by_reference = {one.capability.reference: one for one in today}
     by_id = {one.capability.id: one for one in today}
     pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}
@@ -106,12 +108,12 @@ def _replay(replays: Sequence[tuple[Case, Result]], recorder: Recorder) -> None:
 def _project_today(suite: Suite, name: str) -> Project:
     """Open a run's project, if it is still there. It gives only what that run had no use for."""
     try:
-        return open_project(suite, name)
+        return suite.project(name)
     except (WrongCall, Refusal):
         return Project()
 
 
-def _case(planner: Planner, test: RunnableTest | None, old: Result, setups: list[str]) -> Case:
+def _case(planner: Planner, test: Test | None, old: Result, setups: list[str]) -> Case:
     """Give today's case for an old result, which the files named in `setups` had set up."""
     capability = test.capability if test else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
@@ -133,7 +135,7 @@ def _case(planner: Planner, test: RunnableTest | None, old: Result, setups: list
     return Case(planned, job)
 
 
-def _of_setup(planner: Planner, today: RunnableSetup | None, old: Result) -> Case:
+def _of_setup(planner: Planner, today: PackageSetup | None, old: Result) -> Case:
     """Give today's setup or teardown for an old one. What cannot be judged again stands."""
     if today and not today.error and old.role != "between" and (old.steps or old.started):
         setup = planner.setup(today, target_of(old.target))

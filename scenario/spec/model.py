@@ -80,22 +80,6 @@ class Spec(NamedTuple):
         return " ".join(items).strip("`")
 
 
-class CheckedTest(NamedTuple):
-    """Where a test stands, as a check found it."""
-
-    reference: str
-    summary: str
-    files: list[str]  # the names of its implementations
-    stub: bool
-    from_comment: bool
-    id: str
-    described_at: tuple[str, int]  # a file, from the test's directory, and a line
-
-    @property
-    def state(self) -> str:
-        return "implemented" if self.files else "pending"
-
-
 class Row(NamedTuple):
     """A step out of its tree. Rows in order, with depths from 1, are what the aligner compares."""
 

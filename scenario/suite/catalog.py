@@ -10,66 +10,88 @@ from scenario.spec.model import Spec
 from scenario.steps.suites import is_ambiguous
 from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder
-
-
-class Test(NamedTuple):
-    reference: str
-    directory: Path
-    spec: Spec | None  # a case file may stand alone
-    files: tuple[Path, ...]
-    group: str = ""
-
-    @property
-    def name(self) -> str:
-        return self.reference.rpartition("/")[2]
+from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 
 class Catalog(NamedTuple):
+    """Some tests, and what is wrong in their descriptions."""
+
     tests: list[Test]  # in document order, then the case files that stand alone
     findings: list[Finding]
 
 
-def catalog_of(folder: Folder, cache: Cache | None = None) -> Catalog:
-    """Read a directory's tests. They are cached alone, so an edit of code parses no markdown."""
+class _Descriptions(NamedTuple):
+    """What describes the tests of a directory, as the cache keeps it."""
+
+    specs: dict[str, Spec]  # by name
+    group: str  # the package's, for doxygen
+    case_files: list[str]
+    findings: list[Finding]
+
+
+def catalog_of(suite: Suite, folder: Folder, cache: Cache | None = None) -> Catalog:
+    """Read a directory's tests. Its markdown is cached alone, so an edit of code parses none."""
     if cache and folder.markdown_files():
-        return cache.remembered(folder, Catalog, lambda _: catalog_of(folder))
-    tests, findings = _described(folder)
-    described = {test.name for test in tests}
-    alone: dict[str, list[Path]] = {}
-    for name in folder.case_files():
-        if (stem := name.rpartition(".")[0]) not in described:
-            alone.setdefault(stem, []).append(folder.path / name)
-    for stem, files in alone.items():
-        tests.append(Test(folder.reference_of(stem), folder.path, None, tuple(files)))
-    for test in tests:
-        runnable = [path for path in test.files if path.suffix in RUNNABLE]
-        if len(runnable) > 1:
-            message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
-            rule = "implementation-conflict"
-            findings.append(Finding(rule, message, runnable[1], test=test.reference))
-        if runnable and test.spec:
-            findings += _ambiguous_suites(test.spec, test.reference)
+        described = cache.remembered(folder, _Descriptions, lambda _: _descriptions_in(folder))
+    else:
+        described = _descriptions_in(folder)
+    tests = [*_with_markdown(suite, folder, described), *_standing_alone(suite, folder, described)]
+    findings = [*described.findings, *(fault for test in tests for fault in _faults_of(test))]
+    if errors := errors_by_test(suite, findings):
+        for test in tests:
+            test.faults = [*errors.get(test.reference, ()), *errors.get(test.directory, ())]
     return Catalog(tests, findings)
 
 
-def _ambiguous_suites(spec: Spec, reference: str) -> Iterator[Finding]:
-    for name, items, line in spec.labels:
-        if name == "suites" and is_ambiguous(",".join(items)):
-            message = "put commas between suites, or `backticks` around one name with spaces"
-            yield Finding("case-file", message, spec.path, line, test=reference)
+def errors_by_test(suite: Suite, findings: list[Finding]) -> dict[str | Path, list[Finding]]:
+    """Sort the errors that count by their test's reference, or else by their directory."""
+    errors: dict[str | Path, list[Finding]] = {}
+    for finding in findings:
+        if finding.severity == "error" and finding.rule not in suite.settings.ignore:
+            errors.setdefault(finding.test or finding.path.parent, []).append(finding)
+    return errors
 
 
-def _described(folder: Folder) -> tuple[list[Test], list[Finding]]:
+def _descriptions_in(folder: Folder) -> _Descriptions:
     if not folder.markdown_files():
-        return [], []
+        return _Descriptions({}, "", folder.case_files(), [])
     from scenario.suite.package import Package  # a suite of case files needs no markdown parser
 
     package = Package(folder)
-    tests = []
-    for name, spec in package.specs.items():
-        names = (name + suffix for suffix in NAME_BY_SUFFIX)
-        files = tuple(folder.path / name for name in names if name in folder.names)
-        group = spec.group or package.group
-        tests.append(Test(folder.reference_of(name), folder.path, spec, files, group))
-    findings = [f._replace(test=f.test and folder.reference_of(f.test)) for f in package.findings]
-    return tests, findings
+    findings = [
+        finding._replace(test=folder.reference_of(finding.test)) if finding.test else finding
+        for finding in package.findings
+    ]
+    return _Descriptions(package.specs, package.group, folder.case_files(), findings)
+
+
+def _with_markdown(suite: Suite, folder: Folder, described: _Descriptions) -> Iterator[Test]:
+    for name, spec in described.specs.items():
+        candidates = (name + suffix for suffix in NAME_BY_SUFFIX)
+        files = tuple(folder.path / file for file in candidates if file in folder.names)
+        group = spec.group or described.group
+        yield Test(suite, folder.reference_of(name), folder.path, spec, files, group)
+
+
+def _standing_alone(suite: Suite, folder: Folder, described: _Descriptions) -> Iterator[Test]:
+    files_by_name: dict[str, list[Path]] = {}
+    for file in described.case_files:
+        name = file.rpartition(".")[0]
+        if name not in described.specs:
+            files_by_name.setdefault(name, []).append(folder.path / file)
+    for name, files in files_by_name.items():
+        yield Test(suite, folder.reference_of(name), folder.path, None, tuple(files))
+
+
+def _faults_of(test: Test) -> Iterator[Finding]:
+    """Report what would leave `run` in doubt: two files to choose from, or unclear suites."""
+    runnable = [path for path in test.files if path.suffix in RUNNABLE]
+    if len(runnable) > 1:
+        message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
+        yield Finding("implementation-conflict", message, runnable[1], test=test.reference)
+    if runnable and test.spec:
+        for label in test.spec.labels:
+            if label.name == "suites" and is_ambiguous(",".join(label.items)):
+                message = "put commas between suites, or `backticks` around one name with spaces"
+                yield Finding("case-file", message, test.spec.path, label.line, test=test.reference)

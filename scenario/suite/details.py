@@ -3,10 +3,9 @@
 from typing import Any
 
 from scenario.core.findings import Refusal, WrongCall, has_errors
-from scenario.languages import RUNNABLE, language_of
+from scenario.languages import language_of
 from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
 
@@ -24,14 +23,14 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     test = tests[0]
     data = _described(test.spec or Spec(test.name, "", test.files[0]))
     data |= {"test": test.reference, "files": [f.name for f in test.files]}
-    runnable = next((path for path in test.files if path.suffix in RUNNABLE), None)
+    runnable = test.runnable_path
     if runnable is None:
         if target:
             raise WrongCall(
                 f"{test.reference} has no case file or procedure, so it has no variants"
             )
         return data
-    case = language_of(runnable.suffix).details(source_of(suite, runnable), test.spec, target or "")
+    case = language_of(runnable.suffix).details(suite.source(runnable), test.spec, target or "")
     data["summary"] = data["summary"] or case.get("title", "")
     data["objective"] = data["objective"] or case.get("description", "")
     return data | {"variants": case.pop("variants"), "case": case}

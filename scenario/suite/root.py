@@ -1,21 +1,73 @@
-"""Finding a suite's settings and its root."""
+"""A suite: finding its root and its settings, and what is read or named from the root."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.core.files import exists, read_bytes
-from scenario.core.findings import Refusal, WrongCall
+from scenario.core.findings import Finding, Refusal, WrongCall
+from scenario.languages.interface import Source
 from scenario.languages.yaml.sniff import YAML_SUFFIXES, is_case_file, project_files
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 
+if TYPE_CHECKING:
+    from scenario.results.record import Location
+    from scenario.steps.model import Project
+
+_MOST_REASONS = 10
+
 
 class Suite(NamedTuple):
+    """All the tests under one root."""
+
     root: Path
     settings: Settings
+
+    def source(self, path: Path, data: bytes | None = None) -> Source:
+        """Give a file for a language to work on. `data` stands in for its contents."""
+        data = read_bytes(path) if data is None else data
+        return Source(path, data, self.root, self.settings.protocols)
+
+    def project_names(self) -> list[str]:
+        return list(project_files(self.root))
+
+    def project(self, name: str) -> "Project":
+        """Load a project. No name gives one with no parameters and no targets."""
+        from scenario.steps.model import Project
+
+        if not name:
+            return Project()
+        from scenario.languages.yaml.loading.parameters import load_project
+
+        return load_project(self.root, name, self.settings.protocols)
+
+
+def position_in(root: Path, path: Path, line: int = 0) -> "Location":
+    """Give a place as results record it: by the path from the root, with `/`."""
+    from scenario.results.record import Location
+
+    return Location(_from_root(root, path), line)
+
+
+@lru_cache(maxsize=64)
+def _from_root(root: Path, path: Path) -> str:
+    return str(path).removeprefix(os.path.join(root, "")).replace(os.sep, "/")
+
+
+def as_reason(root: Path, findings: Sequence[Finding]) -> str:
+    """Word findings as the reason of a result, one to a line."""
+    lines = [
+        f"{position_in(root, finding.path, finding.line)}: {finding.rule}: {finding.message}"
+        for finding in findings[:_MOST_REASONS]
+    ]
+    if len(findings) > _MOST_REASONS:
+        lines.append("and more, which `scenario check` lists")
+    return "\n".join(lines)
 
 
 def open_suite(directory: Path | None = None) -> Suite:

@@ -1,18 +1,19 @@
 """From references, as people type or complete them, to tests."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
-from scenario.languages import NAME_BY_SUFFIX
+from scenario.core.workers import for_each
+from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Catalog, Test, catalog_of
+from scenario.suite.catalog import Catalog, catalog_of, errors_by_test
 from scenario.suite.folders import Folder, walk
-from scenario.suite.implementations import implementation_of
-from scenario.suite.root import Suite
+from scenario.suite.root import Suite, position_in
+from scenario.suite.test import Test
 
 
 class UnknownName(WrongCall):
@@ -34,17 +35,69 @@ class Pick(NamedTuple):
 
 def select(suite: Suite, references: Sequence[str] = (), cache: Cache | None = None) -> Catalog:
     """The tests that the references name, or all, and what is wrong in their descriptions."""
-    return catalog_of_picks(picks(suite, references, cache), cache)
+    return catalog_of_picks(suite, picks(suite, references, cache), cache)
 
 
-def catalog_of_picks(chosen: Iterable[Pick], cache: Cache | None = None) -> Catalog:
+def catalog_of_picks(suite: Suite, chosen: Iterable[Pick], cache: Cache | None = None) -> Catalog:
     tests: list[Test] = []
     findings: list[Finding] = []
     for pick in chosen:
-        catalog = pick.catalog or catalog_of(pick.folder, cache)
-        tests += (test for test in catalog.tests if pick.wants(test.reference))
+        catalog = pick.catalog or catalog_of(suite, pick.folder, cache)
+        for test in catalog.tests:
+            if pick.wants(test.reference):
+                test.named = test.reference in pick.named
+                tests.append(test)
         findings += (finding for finding in catalog.findings if pick.wants(finding.test))
     return Catalog(tests, findings)
+
+
+def load_tests(
+    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None, with_c: bool = False
+) -> list[Test]:
+    """Select tests of any status, and load them all at once, in several processes if that pays.
+
+    Those that are only in C are left out, unless `with_c` asks for them. Markdown that is too
+    broken to give its tests counts as a test with an error, so that no run shrinks unnoticed.
+    """
+    from scenario.suite.loading import SetupLoader
+
+    suffixes = {*RUNNABLE, ".c", ".md"} if with_c else RUNNABLE
+    catalog = select(suite, references, cache)
+    tests = [
+        test
+        for test in catalog.tests
+        if not test.files or any(path.suffix in suffixes for path in test.files)
+    ]
+    runnable = [test for test in tests if test.runnable_path]
+    files = for_each(lambda test: test.loaded, runnable, len(runnable))
+    loader = SetupLoader(suite.root)
+    for test, file in zip(runnable, files, strict=True):
+        test.loaded = file  # a helper process may have done the loading
+        test.setups = loader.setups_in(test.directory) if file.variants else ()
+    tests += _lost_tests(suite, catalog, suffixes)
+    _note_id_clashes(tests)
+    return tests
+
+
+def _lost_tests(suite: Suite, catalog: Catalog, suffixes: Collection[str]) -> Iterator[Test]:
+    """Yield a test for the errors that belong to none, where a file has one of the suffixes."""
+    known = {key for test in catalog.tests for key in (test.reference, test.directory)}
+    for key, errors in errors_by_test(suite, catalog.findings).items():
+        markdown = errors[0].path
+        if key not in known and any(path.suffix in suffixes for path in markdown.parent.iterdir()):
+            reference = key if isinstance(key, str) else position_in(suite.root, markdown).path
+            yield Test(suite, reference, markdown.parent, faults=errors)
+
+
+def _note_id_clashes(tests: list[Test]) -> None:
+    by_id: dict[str, list[Test]] = {}
+    for test in tests:
+        by_id.setdefault(test.capability.id, []).append(test)
+    for shared, namesakes in by_id.items():
+        if len(namesakes) > 1:
+            places = " and ".join(str(test.capability.source) for test in namesakes[:3])
+            for test in namesakes:
+                test.id_clash = f"{places} have the same id, {shared}"
 
 
 def references(suite: Suite) -> list[str]:
@@ -95,7 +148,7 @@ class _Resolver:
 
     def catalog(self, folder: Folder) -> Catalog:
         if folder not in self.catalogs:
-            self.catalogs[folder] = catalog_of(folder, self.cache)
+            self.catalogs[folder] = catalog_of(self.suite, folder, self.cache)
         return self.catalogs[folder]
 
     def resolve(self, text: str) -> tuple[list[str], list[str]]:
@@ -162,7 +215,7 @@ class _Resolver:
             return given
         case = next((path for path in test.files if NAME_BY_SUFFIX[path.suffix] == "case"), None)
         try:
-            return implementation_of(self.suite, test, case).id if case else ""
+            return test.implementation(case).id if case else ""
         except Refusal:
             return ""
 

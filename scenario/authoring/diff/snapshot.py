@@ -9,10 +9,10 @@ from scenario.core.findings import Finding, Refusal
 from scenario.languages import language_of
 from scenario.languages.interface import Source
 from scenario.spec.model import Label, Parameter, Spec, Value, nest
-from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, for_each_folder, walk
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 # After these, a test may be missing or its steps may not be the intended ones.
 _HIDING = ("unreadable", "limit", "test-link", "test-lost", "test-incomplete", "steps-list")
@@ -38,14 +38,14 @@ def snapshot(suite: Suite, changed: Collection[Path]) -> tuple[list[Snapshot], l
 
 
 def _read_folder(suite: Suite, folder: Folder) -> tuple[list[Snapshot], list[Finding]]:
-    catalog = catalog_of(folder)
+    catalog = catalog_of(suite, folder)
     faults = [f for f in catalog.findings if f.severity == "error" and f.rule in _HIDING]
     return [_read_test(suite, test, faults) for test in catalog.tests], faults
 
 
 def _read_test(suite: Suite, test: Test, faults: list[Finding]) -> Snapshot:
     try:
-        spec = test.spec or _own_spec(source_of(suite, test.files[0]))
+        spec = test.spec or _own_spec(suite.source(test.files[0]))
     except Refusal as refusal:
         faults += (finding._replace(test=test.reference) for finding in refusal.findings)
         spec = Spec(test.name, "", test.files[0], broken=True)

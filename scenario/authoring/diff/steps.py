@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from scenario.authoring.diff.ways import Way, Ways
 from scenario.authoring.review import means_the_same
-from scenario.checking.readings import align_as_read
 from scenario.spec.differences import Flag
 from scenario.spec.model import Row, Spec, flatten
+from scenario.suite.drift import align_as_read
 
 
 class NumberedStep(NamedTuple):

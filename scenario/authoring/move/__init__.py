@@ -32,7 +32,7 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
     """Work out a move in memory. It is refused if `check` would have a new error after it."""
     test = the_test(suite, old)
     home, (to, name) = folder_at(suite, test.directory), destination(suite, test, new)
-    refuse_if_taken(to, name)
+    refuse_if_taken(suite, to, name)
     has_own_group = test.spec is not None and bool(test.spec.group)
     renaming = Renaming(
         test.reference,

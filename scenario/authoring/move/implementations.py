@@ -10,7 +10,6 @@ from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.interface import Renaming, Source
 from scenario.languages.setups import setups_of
 from scenario.suite.folders import Folder
-from scenario.suite.implementations import source_of
 from scenario.suite.root import Suite
 
 
@@ -18,7 +17,7 @@ def move_implementation(
     draft: Draft, suite: Suite, old: Path, new: Path, renaming: Renaming
 ) -> tuple[str, str] | None:
     """Returns the old and the new name by which documentation refers to the test, if it has any."""
-    before = source_of(suite, old)
+    before = suite.source(old)
     renamed = language_of(old.suffix).renamed(before, renaming)
     draft.write(old, renamed.data)
     draft.rename(old, new)

@@ -9,9 +9,9 @@ from scenario.core.files import exists
 from scenario.spec.markdown.moving import PageEditor
 from scenario.spec.markdown.writer import package_heading
 from scenario.spec.model import Spec
-from scenario.suite.catalog import Test
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 _TARGET = re.compile(r"""(?:\]\(\s*<?|^ {0,3}\[[^^\]]*\]:\s*<?|\bsrc=["'])([^\s<>()#"']+)""")
 

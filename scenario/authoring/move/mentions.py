@@ -9,9 +9,9 @@ from scenario.authoring.move.draft import Draft
 from scenario.core.files import read_bytes
 from scenario.core.findings import Refusal
 from scenario.languages.interface import Renaming
-from scenario.suite.catalog import Test
 from scenario.suite.folders import walk
 from scenario.suite.root import Suite
+from scenario.suite.test import Test
 
 _BESIDE_THE_ROOT = ("trc", "conf", "scripts", "jenkins", "doc")  # in a suite of TE
 _DOCUMENTED = (".c", ".h", ".dox", ".md", ".xml", ".py", ".yaml", ".yml", ".rst", ".txt")

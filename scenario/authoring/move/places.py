@@ -9,16 +9,17 @@ from scenario.core.files import entries, exists
 from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.spec.model import TEST_NAME
-from scenario.suite.catalog import Test, catalog_of
+from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
+from scenario.suite.test import Test
 
 
 def the_test(suite: Suite, reference: str) -> Test:
     chosen = picks(suite, [reference])
     named = [pick._replace(whole=False) for pick in chosen if pick.named]
-    tests, findings = catalog_of_picks(named)
+    tests, findings = catalog_of_picks(suite, named)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise Refusal(*errors)
     if len(tests) != 1:
@@ -43,9 +44,9 @@ def destination(suite: Suite, test: Test, typed: str) -> tuple[Folder, str]:
     return folder_at(suite, directory), name
 
 
-def refuse_if_taken(folder: Folder, name: str) -> None:
+def refuse_if_taken(suite: Suite, folder: Folder, name: str) -> None:
     """Refuse a name that a test has, or a file that the moved test would take for its own."""
-    tests, findings = catalog_of(folder)
+    tests, findings = catalog_of(suite, folder)
     if errors := [f for f in findings if f.severity == "error" and not f.test]:
         raise Refusal(*errors)
     described = (test.spec.path for test in tests if test.name == name and test.spec)

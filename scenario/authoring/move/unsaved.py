@@ -25,5 +25,5 @@ class UnsavedMoves:
 
 
 def _is_there(suite: Suite, reference: str) -> bool:
-    tests = catalog_of(folder_at(suite, (suite.root / reference).parent)).tests
+    tests = catalog_of(suite, folder_at(suite, (suite.root / reference).parent)).tests
     return any(test.reference == reference for test in tests)

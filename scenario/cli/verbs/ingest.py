@@ -38,14 +38,13 @@ def command(
     from scenario.results.verdict import exit_status_of
     from scenario.run.model import target_text
     from scenario.run.plan.plan import read_pins
-    from scenario.run.plan.planner import open_project
     from scenario.steps.targets import parse_tested
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     tested = Tested(
         target and target_text(parse_tested(target, suite.settings.protocols)),
-        open_project(suite, project).name,
+        suite.project(project).name,
         read_pins(labels, "--label"),
     )
     with _opened(log) as file, open_store(suite.root, db) as store:

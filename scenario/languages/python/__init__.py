@@ -48,7 +48,7 @@ class Python(Language):
         return code_of_steps(source, outlines)
 
     def needs(self, source: Source) -> Iterable[Need]:
-        from scenario.languages.python.needs import local_modules
+        from scenario.languages.python.imports import local_modules
 
         return local_modules(source)
 

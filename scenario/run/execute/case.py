@@ -14,9 +14,10 @@ from scenario.run.execute.redaction import redacted
 from scenario.run.execute.session import Session
 from scenario.run.execute.sources import ReplySource
 from scenario.run.execute.tracker import Tracker
-from scenario.run.model import Emit, Job, Program, StepEnded
+from scenario.run.model import Emit, Job, StepEnded
 from scenario.steps.binding import Binding
 from scenario.steps.command import Context
+from scenario.suite.loading import Program
 
 
 class Ready(NamedTuple):
@@ -49,7 +50,7 @@ def carry_out(ready: Ready, source: ReplySource, emit: Emit) -> Result:
         if isinstance(variant.body, Program):
             from scenario.run.python.function import call
 
-            call(variant.body, variant.id, result.role, procedure, tracker)
+            call(variant.body, variant.functions, result.role, procedure, tracker)
         else:
             follow(variant.body, procedure, tracker)
     elapsed_ms, last_words = milliseconds(start, time.perf_counter()), _finish(source, ledger)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable, Iterator
 
 from scenario.results.record import Location, StepRecord
-from scenario.run.model import Outline
 from scenario.spec.model import StepPath
+from scenario.suite.loading import DescribedSteps
 
 
 class Checklist:
     """The steps of one outline. The same words may stand in it several times."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: DescribedSteps) -> None:
         self._outline = outline
         self._places: dict[StepPath, list[Location]] = {}
         self._above: dict[Location, list[Location]] = {}  # each step, after those that hold it

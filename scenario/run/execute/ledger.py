@@ -9,9 +9,10 @@ from scenario.results.record import Location, Outcome, StepRecord
 from scenario.run.execute.checklist import Checklist
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.redaction import redacted
-from scenario.run.model import Emit, Ending, Outline, StepEnded
+from scenario.run.model import Emit, Ending, StepEnded
 from scenario.spec.model import StepPath
 from scenario.steps.placeholders import Unusable
+from scenario.suite.loading import DescribedSteps
 
 INTERRUPTED = "interrupted"
 
@@ -36,7 +37,7 @@ class Trial:
 class Ledger:
     """The one way out for a case's steps. The first that goes wrong decides the outcome."""
 
-    def __init__(self, outline: Outline, masker: Masker, emit: Emit) -> None:
+    def __init__(self, outline: DescribedSteps, masker: Masker, emit: Emit) -> None:
         self.masker, self._emit = masker, emit
         self._checklist = Checklist(outline)
         self.place: tuple[StepPath, Location] = (), Location()  # the markdown step under way

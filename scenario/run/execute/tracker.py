@@ -9,9 +9,11 @@ from types import FrameType
 from scenario.results.record import Location
 from scenario.run.execute.ledger import INTERRUPTED, StepErred, StepFailed
 from scenario.run.execute.session import Session
-from scenario.run.model import Ending, Program, position
+from scenario.run.model import Ending
 from scenario.steps.model import Action, SourceLine
 from scenario.steps.placeholders import Unusable
+from scenario.suite.loading import Program
+from scenario.suite.root import position_in
 
 
 class Ended(BaseException):
@@ -34,7 +36,7 @@ class Tracker:
         self.raised_in_threads: list[BaseException] = []  # and not yet recorded
         self._files: dict[str, str] = {}  # the procedure's, as Python names them and as records do
         if isinstance(body, Program):
-            self._files = {str(path): position(body.root, path, 0).path for path in body.sources}
+            self._files = {str(path): position_in(body.root, path).path for path in body.sources}
         self._noted: BaseException | None = None  # the latest exception that has its step
         self._acts = 0
         self.judgements = 0  # how many asserts and expectations have run

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
-from scenario.run.model import Job, Program, Setup
+from scenario.run.model import Job, Setup
 from scenario.steps.actions import filled, keys_of, word_of
 from scenario.steps.binding import Binding
 from scenario.steps.capturing import with_values
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
+from scenario.suite.loading import Program
 
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.results.record import Result
-from scenario.run.model import Case, RunnableTest, target_text
-from scenario.run.plan.planner import Planner, open_project
+from scenario.run.model import Case, target_text
+from scenario.run.plan.planner import Planner
 from scenario.run.plan.targets import winning_targets
-from scenario.run.plan.tests import runnable_tests
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target, parse_target
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
+from scenario.suite.selection import load_tests
+from scenario.suite.test import Test
 
 
 class NothingToRun(WrongCall):
@@ -58,9 +59,9 @@ def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
 
 def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> Plan:
     """Select tests, and resolve each to its cases. Raises WrongCall."""
-    project = open_project(suite, request.project)
+    project = suite.project(request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
-    everything = runnable_tests(suite, request.references, cache)
+    everything = load_tests(suite, request.references, cache)
     chosen = _selected(everything, request)
     unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets))
@@ -87,7 +88,7 @@ def _repeated(case: Case, times: int) -> list[Case]:
     return [case._replace(planned=case.planned._replace(repetition=n)) for n in numbers]
 
 
-def _inactive(one: RunnableTest, target: Target, project: str) -> list[Case]:
+def _inactive(one: Test, target: Target, project: str) -> list[Case]:
     """Skip a test that is not active. It was asked for by name, so it must not vanish."""
     if (status := one.capability.status) == "active":
         return []
@@ -95,18 +96,16 @@ def _inactive(one: RunnableTest, target: Target, project: str) -> list[Case]:
     return [Case(planned.ended("skipped", f"its status is {status}; only active ones run"))]
 
 
-def _having(
-    tests: list[RunnableTest], field: str, names: Sequence[str], phrase: str
-) -> list[RunnableTest]:
+def _having(tests: list[Test], field: str, names: Sequence[str], phrase: str) -> list[Test]:
     """Keeps the tests with any of these names in a field of their capability; with no names, all.
 
     A test too broken to tell its own may well have them, so it is kept.
     """
 
-    def own(one: RunnableTest) -> set[str]:
+    def own(one: Test) -> set[str]:
         return set(getattr(one.capability, field))
 
-    def untold(one: RunnableTest) -> bool:
+    def untold(one: Test) -> bool:
         return not (one.readable or own(one))
 
     known = {name.lower(): name for one in tests for name in own(one)}
@@ -116,13 +115,13 @@ def _having(
             raise WrongCall(f"no selected capability {phrase} {name}{hint}")
     wanted = {name.lower() for name in names}
 
-    def belongs(one: RunnableTest) -> bool:
+    def belongs(one: Test) -> bool:
         return not wanted.isdisjoint(map(str.lower, own(one))) or untold(one)
 
     return list(filter(belongs, tests)) if wanted else tests
 
 
-def _selected(everything: list[RunnableTest], request: RunRequest) -> list[RunnableTest]:
+def _selected(everything: list[Test], request: RunRequest) -> list[Test]:
     members = _having(everything, "suites", request.suites, "is in a suite named")
     members = _having(members, "requirements", request.requirements, "that can run verifies")
     if active := [one for one in members if one.capability.status == "active" or one.named]:
@@ -137,7 +136,7 @@ def _selected(everything: list[RunnableTest], request: RunRequest) -> list[Runna
     )
 
 
-def _no_target(chosen: Iterable[RunnableTest]) -> list[Target]:
+def _no_target(chosen: Iterable[Test]) -> list[Target]:
     for one in chosen:
         for variant in one.variants:
             if variant.target != Target() and not one.error and one.capability.status == "active":
@@ -148,7 +147,7 @@ def _no_target(chosen: Iterable[RunnableTest]) -> list[Target]:
     return [Target()]
 
 
-def _unused(pinned: Iterable[str], chosen: Sequence[RunnableTest]) -> frozenset[str]:
+def _unused(pinned: Iterable[str], chosen: Sequence[Test]) -> frozenset[str]:
     """Find the pinned names that no case uses: a wrong call, unless a broken case may."""
     declared = {name for one in chosen for layer in (one.matrix, *one.layers) for name in layer}
     variants = [variant for one in chosen for variant in one.variants]

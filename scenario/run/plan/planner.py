@@ -5,47 +5,28 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from scenario.core.findings import Refusal
-from scenario.languages.yaml.sniff import project_files
 from scenario.results.record import Capability, Result, Role
 from scenario.run.execute.masking import MASK, Masker
-from scenario.run.model import (
-    NOT_IMPLEMENTED,
-    Case,
-    Job,
-    RunnableSetup,
-    RunnableTest,
-    RunnableVariant,
-    Secrets,
-    Setup,
-    target_text,
-)
+from scenario.run.model import NOT_IMPLEMENTED, Case, Job, Secrets, Setup, target_text
 from scenario.run.plan.readying import bench_parameters
 from scenario.steps.binding import combinations, secret_names
 from scenario.steps.model import Parameters, Project, Secret
 from scenario.steps.placeholders import Unusable
 from scenario.steps.targets import Target, Tie, resolve
+from scenario.suite.loading import PackageSetup, Variant
 from scenario.suite.root import Suite
-
-
-def open_project(suite: Suite, name: str) -> Project:
-    if not name:
-        return Project()
-    from scenario.languages.yaml.loading.parameters import load_project
-
-    return load_project(suite.root, name, suite.settings.protocols)
+from scenario.suite.test import Test
 
 
 def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
     """A name that one project holds secret is secret under all."""
-    for name in project_files(suite.root):
+    for name in suite.project_names():
         with suppress(Refusal):  # it is refused when it is asked for, and `check` reports it
-            parameters = open_project(suite, name).parameters
+            parameters = suite.project(name).parameters
             yield {k: v for k, v in parameters.items() if isinstance(v, Secret)}
 
 
-def variant_for(
-    test: RunnableTest, target: Target, planned: Result
-) -> tuple[RunnableVariant | None, Result]:
+def variant_for(test: Test, target: Target, planned: Result) -> tuple[Variant | None, Result]:
     """The variant to run with the result as planned, or else no variant and a final result."""
     if test.error:
         return None, planned.ended("error", test.error)
@@ -72,7 +53,7 @@ class Planner:
     def __init__(
         self,
         suite: Suite,
-        seen: Sequence[RunnableTest],
+        seen: Sequence[Test],
         project: Project,
         pinned: Mapping[str, str],
     ) -> None:
@@ -91,7 +72,7 @@ class Planner:
         self._masker = Masker(values)
         self._setups: dict[str, Setup] = {}
 
-    def cases(self, test: RunnableTest, target: Target) -> Iterator[Case]:
+    def cases(self, test: Test, target: Target) -> Iterator[Case]:
         """Yield a test's cases on one target, as yet without their positions in the plan."""
         planned = Result(test.capability, target_text(target), project=self._project.name)
         variant, planned = variant_for(test, target, planned)
@@ -111,8 +92,8 @@ class Planner:
 
     def job(
         self,
-        test: RunnableTest,
-        variant: RunnableVariant,
+        test: Test,
+        variant: Variant,
         target: Target,
         row: Mapping[str, str],
     ) -> Job:
@@ -125,11 +106,11 @@ class Planner:
         setups = tuple(self.setup(one, target) for one in test.setups)
         return Job(variant, target, below, above, hidden, self._secrets, own, setups, pinned)
 
-    def setup(self, runnable: RunnableSetup, target: Target) -> Setup:
+    def setup(self, runnable: PackageSetup, target: Target) -> Setup:
         """Give a package's setup and teardown on a target. They know no one test's parameters."""
         source = runnable.setup.source
 
-        def case(role: Role, variant: RunnableVariant) -> Case:
+        def case(role: Role, variant: Variant) -> Case:
             capability = Capability(source.path, "Package setup", source.path, source=source)
             planned = Result(capability, target_text(target), variant.id, role=role, source=source)
             layers = self._project.parameters, self._pinned

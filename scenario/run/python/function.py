@@ -11,13 +11,13 @@ from scenario.run.execute.masking import Masker
 from scenario.run.execute.procedure import Procedure
 from scenario.run.execute.session import Session
 from scenario.run.execute.tracker import Tracker
-from scenario.run.model import Program
 from scenario.run.python.assertions import OPERANDS, Operands
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING
 from scenario.run.python.importing import Importer, refusing_strays
 from scenario.run.python.threads import ThreadWatch, runaways
 from scenario.steps.expect.values import as_text, without_line_end
 from scenario.steps.placeholders import NAME, Unusable
+from scenario.suite.loading import Program
 
 
 class Guest:
@@ -66,13 +66,15 @@ class Guest:
             yield
 
 
-def call(program: Program, name: str, role: Role, procedure: Procedure, tracker: Tracker) -> None:
-    """Call a test's function, or those of a setup or a teardown, whose names `name` lists."""
+def call(
+    program: Program, functions: tuple[str, ...], role: Role, procedure: Procedure, tracker: Tracker
+) -> None:
+    """Call a test's function, or those of a setup or a teardown."""
     states, ledger = tracker.session.context.states, tracker.session.ledger
     guest: Guest = states[Guest] if role == "teardown" else Guest(program, ledger.masker)
     if role == "setup":
         states[Guest] = guest  # it stays until its teardown
-        for each in name.split():
+        for each in functions:
             if ledger.allows("action"):
                 returned = guest.call(each, procedure, tracker)
                 tracker.settle()
@@ -80,8 +82,8 @@ def call(program: Program, name: str, role: Role, procedure: Procedure, tracker:
         return
     try:
         if role == "case":
-            guest.call(name, procedure, tracker)
-        for each in name.split() if role == "teardown" else ():
+            guest.call(functions[0], procedure, tracker)
+        for each in functions if role == "teardown" else ():
             if ledger.allows("cleanup"):
                 with suppress(BaseException), procedure.cleanup():  # which records it
                     guest.call(each, procedure, tracker)

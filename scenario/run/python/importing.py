@@ -8,53 +8,15 @@ import builtins
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from scenario.run.model import Program, position
+from scenario.languages.python.imports import file_of, locate, module_in
 from scenario.run.python.compiling import compiled
 from scenario.steps.placeholders import Unusable
-
-
-def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
-    """Find the folders and the file that an import goes through; none if it is not the suite's."""
-    parts = name.split(".") if name else []
-    if level:
-        chain = [folder for folder in importer.parents[level - 1 : level] if _under(folder, root)]
-    else:
-        chain = _top_level(parts.pop(0), importer, root)
-    for part in parts:
-        inner = module_in(chain[-1], part) if chain else None
-        chain = [*chain, inner] if inner else []
-    return chain
-
-
-def _top_level(name: str, importer: Path, root: Path) -> list[Path]:
-    """Find the nearest module of that name, from the importer's folder up to the root."""
-    if name in sys.stdlib_module_names or name == "scenario":
-        return []
-    for folder in importer.parents:
-        found = module_in(folder, name) if _under(folder, root) else None
-        # As in Python, a folder with no __init__.py yields to an installed package.
-        if found and found != importer and (file_of(found).exists() or not find_spec(name)):
-            return [found]
-    return []
-
-
-def _under(folder: Path, root: Path) -> bool:
-    return folder.is_relative_to(root)
-
-
-def module_in(folder: Path, name: str) -> Path | None:
-    if (file := folder / f"{name}.py").is_file():
-        return file
-    return folder / name if (folder / name).is_dir() else None
-
-
-def file_of(module: Path) -> Path:
-    return module if module.suffix == ".py" else module / "__init__.py"
+from scenario.suite.loading import Program
+from scenario.suite.root import position_in
 
 
 @contextmanager
@@ -83,7 +45,7 @@ def _is_of_suite(name: str, file: Path, root: Path) -> bool:
 
 def _unhashed(file: Path, root: Path) -> Unusable:
     return Unusable(
-        f"{position(root, file, 0)} was imported in a way that the hash cannot follow; "
+        f"{position_in(root, file)} was imported in a way that the hash cannot follow; "
         "use an import statement, by its path from the root, and leave sys.path alone"
     )
 

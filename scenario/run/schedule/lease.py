@@ -11,9 +11,10 @@ from scenario.results.record import Result
 from scenario.run.execute.case import Ready, carry_out
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.sources import Live
-from scenario.run.model import Program, StepEnded
+from scenario.run.model import StepEnded
 from scenario.run.python.open_files import files_written
 from scenario.run.schedule.work_queue import Desk
+from scenario.suite.loading import Program
 
 
 class Lease:

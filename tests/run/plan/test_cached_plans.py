@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from scenario import open_suite
-from scenario.run.plan.tests import runnable_tests
 from scenario.suite.cache import Cache
+from scenario.suite.selection import load_tests
 from tests.support.disturbing import disturb
 from tests.support.writing import case, markdown, procedure, shell
 
@@ -34,9 +34,9 @@ VERSIONS = {
 
 
 def defined(use_cache):
-    """Less the bytecode, as marshal does not always write equal code alike."""
     suite = open_suite(Path())
-    return runnable_tests(suite, cache=Cache(suite) if use_cache else None)
+    tests = load_tests(suite, cache=Cache(suite) if use_cache else None)
+    return [(t.capability, t.loaded, t.matrix, t.setups, t.error, t.readable) for t in tests]
 
 
 @pytest.mark.parametrize("seed", range(4))

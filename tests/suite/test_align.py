@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from scenario.checking import align as aligner
-from scenario.checking.align import align
 from scenario.spec.model import Row
+from scenario.suite import align as aligner
+from scenario.suite.align import align
 
 
 def rows(text):

@@ -1,6 +1,6 @@
 """The differences between a scenario and its implementation, as findings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +10,7 @@ from scenario.core.position import Position
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.spec.model import Pair, Row, Spec, flatten
-from scenario.spec.wording import Spell, Written, same_text
-from scenario.suite.catalog import Test
+from scenario.spec.wording import Spell, Written, code_readings, markdown_readings, same_text
 
 
 def wanted_rows(spec: Spec, path: Path) -> list[Row]:
@@ -29,8 +28,6 @@ def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
     """Align the steps with the nearest of an outline's readings. Gives nothing if one matches."""
     if any(_plainly_same(wanted, rows, outline.unspell) for rows in outline.readings):
         return []
-    from scenario.checking.readings import align_as_read  # which most checks never need
-
     alignments = (align_as_read(wanted, rows, outline.unspell) for rows in outline.readings)
     nearest = min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
     return nearest if any(map(rule_of, nearest)) else []
@@ -50,24 +47,23 @@ def written(row: Row) -> Written:
     return row.origin if isinstance(row.origin, Written) else Written(row.text, str)
 
 
-def left_out(test: Test, path: Path, implementation: Implementation) -> Iterator[Finding]:
+def left_out(spec: Spec, path: Path, implementation: Implementation) -> Iterator[Finding]:
     """Warn of markdown that matches only a part of the steps, such as a C file's macros."""
     for outline in implementation.outlines:
-        if test.spec and any(len(rows) < len(outline.rows) for rows in outline.other_readings):
-            listed, total = len(list(flatten(test.spec.steps))), len(outline.rows)
-            if listed < total and not test.spec.broken:
+        if any(len(rows) < len(outline.rows) for rows in outline.other_readings):
+            listed, total = len(list(flatten(spec.steps))), len(outline.rows)
+            if listed < total and not spec.broken:
                 message = (
                     f"this leaves out {total - listed} of the {total} steps of {path.name}, which "
                     "are comments; `scenario sync --to-markdown` adds them"
                 )
-                heading = Position(test.spec.path, test.spec.line)
+                heading = Position(spec.path, spec.line)
                 yield Finding.at(
                     heading,
                     "steps-left-out",
                     message,
                     severity="warning",
                     related=Position(path),
-                    test=test.reference,
                 )
 
 
@@ -81,21 +77,21 @@ def rule_of(pair: Pair) -> str:
     return "step-depth" if pair.wanted.depth != pair.found.depth else ""
 
 
-def drift_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:
+def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Finding]:
     """Report how the steps differ. What several variants share is one finding, naming them."""
-    if test.spec is None or test.spec.broken:
+    if spec.broken:
         return []
-    wanted = wanted_rows(test.spec, path)
+    wanted = wanted_rows(spec, path)
     # A step that could not be read has its finding already, and no text to compare.
     unread = {f.line for f in implementation.findings if f.rule == "step-unreadable"}
     shared: dict[Finding, tuple[Finding, list[str]]] = {}
     for outline in implementation.outlines:
         if not (pairs := drifted_pairs(wanted, outline)):
             continue
-        ends = Position(test.spec.path, test.spec.line), Position(path, outline.line)
+        ends = Position(spec.path, spec.line), Position(path, outline.line)
         for pair, followers, places in _edits(pairs, *ends):
             if not (pair.found and pair.found.line in unread):
-                finding = _finding(pair, followers, *places)._replace(test=test.reference)
+                finding = _finding(pair, followers, *places)
                 entry = shared.setdefault(finding._replace(related=None), (finding, []))
                 entry[1].append(outline.variant)
     return [f._replace(message=f.message + _among(variants)) for f, variants in shared.values()]
@@ -170,3 +166,53 @@ def _among(variants: list[str]) -> str:
     names = list(dict.fromkeys(filter(None, variants)))
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return f", in variant{'s' * (len(names) > 1)} {', '.join(names[:5])}{more}" if names else ""
+
+
+def align_as_read(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell = str) -> list[Pair]:
+    """Align the rows. A wanted row that reads like its partner takes the partner's text."""
+    from scenario.suite.align import align  # which most checks never need
+
+    twins = _twins(wanted, found, unspell)
+    stand_ins = [row._replace(text=twins.get(row.text, row.text)) for row in wanted]
+    originals = iter(wanted)
+    return [
+        pair._replace(wanted=_settled(next(originals), pair.found, unspell))
+        if pair.wanted
+        else pair
+        for pair in align(stand_ins, found)
+    ]
+
+
+def _twins(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
+    """For each wanted text that the code lacks as written, one there that reads the same."""
+    wanted_texts, found_texts = {row.text for row in wanted}, {row.text for row in found}
+    spare = (row.text for row in found if row.text not in wanted_texts)
+    by_reading = {
+        reading: text
+        for text in spare
+        for form in (unspell(text), text)
+        for reading in code_readings(form)
+    }
+    return {
+        row.text: by_reading[min(shared)]
+        for row in wanted
+        if row.text not in found_texts
+        and (shared := markdown_readings(*written(row)) & by_reading.keys())
+    }
+
+
+def _settled(wanted: Row, found: Row | None, unspell: Spell) -> Row:
+    markdown, spell = written(wanted)
+    if found and (
+        same_text(markdown, unspell(found.text)) or same_text(markdown, found.text, spell)
+    ):
+        return wanted._replace(text=found.text)
+    return wanted
+
+
+def paired_rows(wanted: list[Row], outline: Outline) -> list[Pair]:
+    """Pair the markdown's steps with those of the outline's nearest reading."""
+    if pairs := drifted_pairs(wanted, outline):
+        return pairs
+    alone = (outline._replace(rows=rows, other_readings=()) for rows in outline.readings)
+    return [*map(Pair, wanted, next(one for one in alone if not drifted_pairs(wanted, one)).rows)]
