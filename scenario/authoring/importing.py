@@ -140,7 +140,8 @@ def _adopt_file(
         _refuse_if_claimed(folder, path, own_faults)
         return imported(suite, path)
     except Refusal as refusal:
-        return refusal.findings[0]._replace(path=path)
+        fault = refusal.findings[0]
+        return fault._replace(position=fault.position._replace(path=path))
 
 
 def _refuse_if_claimed(folder: Folder, path: Path, faults: list[Finding]) -> None:

@@ -48,5 +48,5 @@ def renames(suite: Suite, folder: Folder, tests: list[Test]) -> Iterator[Finding
                 )
                 place = test.spec.path, test.spec.line
                 yield Finding(
-                    "renamed", message, *place, "warning", test.reference, Position(owner)
+                    "renamed", message, *place, "warning", test.reference, Position(owner, 1)
                 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from scenario.core.position import Position
 
@@ -72,28 +72,70 @@ WARNING_RULES = (
 )
 
 
-class Finding(NamedTuple):
-    """One thing that is wrong, under one of the rules."""
-
+class _FindingFields(NamedTuple):
     rule: str
     message: str
-    path: Path
-    line: int = 1
+    position: Position[Path]
     severity: Severity = "error"
     test: str = ""
-    related: Position | None = None  # the other side of a drift
+    related: Position[Path] | None = None  # the other side of a drift
     wording: tuple[str, str] | None = None  # the markdown's text and the implementation's
-    column: int = 0  # these three as in a Position
-    end_line: int = 0
-    end_column: int = 0
+
+
+class Finding(_FindingFields):
+    """One thing that is wrong, under one of the rules."""
+
+    __slots__ = ()
+
+    def __new__(
+        cls,
+        rule: str,
+        message: str,
+        path: Path,
+        line: int = 1,
+        severity: Severity = "error",
+        test: str = "",
+        related: Position | None = None,
+    ) -> Self:
+        """Make a finding about a whole line."""
+        return cls.at(Position(path, line), rule, message, severity, test, related)
 
     @classmethod
-    def at(cls, position: Position, rule: str, message: str, **more: Any) -> "Finding":
-        return cls(rule, message, **position._asdict(), **more)
+    def at(
+        cls,
+        position: Position,
+        rule: str,
+        message: str,
+        severity: Severity = "error",
+        test: str = "",
+        related: Position | None = None,
+        wording: tuple[str, str] | None = None,
+    ) -> Self:
+        """Make a finding about any position."""
+        return cls._make((rule, message, position, severity, test, related, wording))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._make, (tuple(self),)  # pickle would hand the fields to __new__
 
     @property
-    def position(self) -> Position:
-        return Position(self.path, self.line, self.column, self.end_line, self.end_column)
+    def path(self) -> Path:
+        return self.position.path
+
+    @property
+    def line(self) -> int:
+        return self.position.line
+
+    @property
+    def column(self) -> int:
+        return self.position.column
+
+    @property
+    def end_line(self) -> int:
+        return self.position.end_line
+
+    @property
+    def end_column(self) -> int:
+        return self.position.end_column
 
 
 class Refusal(Exception):

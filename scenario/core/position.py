@@ -2,7 +2,16 @@
 
 from codecs import BOM_UTF8
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+
+from msgspec import Struct, structs
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    AnyPath = typing_extensions.TypeVar("AnyPath", Path, str, default=Path)
+else:  # a type variable has no default before Python 3.13
+    AnyPath = TypeVar("AnyPath", Path, str)
 
 
 class Range(NamedTuple):
@@ -14,14 +23,27 @@ class Range(NamedTuple):
     end_column: int
 
 
-class Position(NamedTuple):
-    """A range in a file. With a column of 0 it stands for the whole line."""
+class Position(Struct, Generic[AnyPath], frozen=True, order=True, omit_defaults=True):
+    """A place in a file. With a column of 0 it is the whole line, and with a line of 0 the file.
 
-    path: Path
-    line: int = 1
+    The path is a `Path` where the file is to be opened, as in a finding. In what a run records
+    it is a `str`, from the root and with `/`.
+    """
+
+    path: AnyPath = ""  # type: ignore[assignment]
+    line: int = 0
     column: int = 0
     end_line: int = 0
     end_column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else str(self.path)
+
+    def _replace(self, **changes: Any) -> Self:
+        return structs.replace(self, **changes)
+
+
+NOWHERE: Position[str] = Position("")
 
 
 class Ruler:

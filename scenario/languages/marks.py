@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
+from scenario.core.position import Position
 
 TAG = "TODO(scenario)"
 ADDED = f"{TAG}: implement this step."
@@ -38,8 +39,7 @@ def marks_in(data: bytes, path: Path) -> tuple[Finding, ...]:
         if TAG.encode() in line and (mark := _MARK.search(line)):
             column = len(line) - len(line.lstrip()) + 1
             end = len(line.decode(errors="replace")) + 1
-            finding = Finding(*_meaning(mark[1]), path, number, column=column)
-            finding = finding._replace(end_line=number, end_column=end)
+            finding = Finding.at(Position(path, number, column, number, end), *_meaning(mark[1]))
             (guards if GUARD_LINE.search(line) else marks).append(finding)
     message = "every marked step has been reviewed; now delete this line, which fails the test"
     return tuple(marks or (guard._replace(message=message) for guard in guards))

@@ -21,6 +21,6 @@ def unused(
             message = f"the parameter {name} is never used"
             finding = Finding("parameter-unused", message, path, severity="warning")
             if place.path == path:
-                yield finding._replace(line=place.line)
+                yield finding._replace(position=Position(path, place.line))
             else:
                 yield finding._replace(related=place)

@@ -81,12 +81,12 @@ def search(watch: Watch, query: str, texts: Texts) -> Iterator[types.SymbolInfor
     words = query.lower().split()
     for test in watch.report().tests:
         if all(word in f"{test.reference} {test.summary} {test.id}".lower() for word in words):
-            path, line, *_ = described_at(watch.suite, test)
-            start = types.Position(line - 1, 0)
+            place = described_at(watch.suite, test)
+            start = types.Position(place.line - 1, 0)
             yield types.SymbolInformation(
                 name=test.reference,
                 kind=types.SymbolKind.Function,
-                location=types.Location(texts.uri(path), types.Range(start, start)),
+                location=types.Location(texts.uri(place.path), types.Range(start, start)),
                 container_name=test.summary,
             )
 

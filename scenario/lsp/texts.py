@@ -48,7 +48,8 @@ class Texts:
 
     def range(self, position: Position) -> types.Range:
         """A position with no column becomes its line, less the indent."""
-        path, line, column, end_line, end_column = position
+        path, line, column = position.path, position.line, position.column
+        end_line, end_column = position.end_line, position.end_column
         if not column:
             text = self.line(position).rstrip()
             column, end_line, end_column = len(text) - len(text.lstrip()) + 1, line, len(text) + 1

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from scenario.bench.screen import readable
+from scenario.core.position import Position
 from scenario.reports import captures
 from scenario.results.record import (
     Attachment,
     Capture,
-    Location,
     Record,
     ReplyRecord,
     Result,
@@ -86,10 +86,10 @@ def iso_time(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
-def _plain(record: Record) -> object:
+def _plain(record: Record | Position[str]) -> object:
     match record:
-        case Location(path=""):
-            return None
+        case Position():
+            return {"path": record.path, "line": record.line} if record.path else None
         case Capture():
             return captures.as_hex(record)
         case Traffic(data=data):

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from scenario.core.position import NOWHERE, Position
 from scenario.reports.findings import printable
-from scenario.results.record import Attachment, Location, Result, Run, StepRecord
+from scenario.results.record import Attachment, Result, Run, StepRecord
 
 if TYPE_CHECKING:
     from scenario.reports.site.model import Site
@@ -89,11 +90,11 @@ def step_outcome(step: StepRecord) -> str:
     return "timed out" if step_timed_out(step) else spaced(step.outcome)
 
 
-def headings_of(steps: Sequence[StepRecord]) -> list[tuple[tuple[str, ...], Location]]:
+def headings_of(steps: Sequence[StepRecord]) -> list[tuple[tuple[str, ...], Position[str]]]:
     """The markdown step of each step. A cleanup that only trails one stands under its own name."""
     carried_out = {(step.step, step.described) for step in steps if step.kind != "cleanup"}
     return [
-        (("Cleanup",), Location())
+        (("Cleanup",), NOWHERE)
         if step.kind == "cleanup" and step.step and (step.step, step.described) in carried_out
         else (step.step, step.described)
         for step in steps

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from scenario.core.position import NOWHERE, Position
 from scenario.spec.model import StepPath
 from scenario.steps.targets import Target
 
 STATUSES = ("active", "draft", "deprecated")
-
-SourceLine = tuple[str, int]  # a file's path from the root, and a line of it
 
 
 class Secret(NamedTuple):
@@ -28,7 +27,7 @@ class Assertion(NamedTuple):
     matcher: str
     expected: Any  # text from a case file, or any value from Python
     pattern: str = ""
-    source: SourceLine = ("", 0)
+    source: Position[str] = NOWHERE
 
     @property
     def texts(self) -> list[str]:
@@ -42,7 +41,7 @@ class Action(NamedTuple):
     ordinal: int
     fields: Mapping[str, Any]  # `command`, its keys, and the keys that any action may have
     assertions: tuple[Assertion, ...] = ()
-    source: SourceLine = ("", 0)
+    source: Position[str] = NOWHERE
     step: StepPath = ()  # the markdown step that begins here, after its parents
     literal: bool = False  # it has no placeholders, whatever its texts look like
     origins: tuple[Any, ...] = ()  # whatever its language needs to point at it and to edit it

@@ -63,7 +63,7 @@ def left_out(spec: Spec, path: Path, implementation: Implementation) -> Iterator
                     "steps-left-out",
                     message,
                     severity="warning",
-                    related=Position(path),
+                    related=Position(path, 1),
                 )
 
 

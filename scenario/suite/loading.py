@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal
+from scenario.core.position import Position
 from scenario.languages.interface import Implementation, Outline
 from scenario.languages.marks import marks_in
 from scenario.languages.setups import setups_of
-from scenario.results.record import Location
 from scenario.spec.model import Row, Spec, Step, StepPath, flatten, nest
 from scenario.steps.actions import keys_of, needs_of
 from scenario.steps.capturing import captured_by
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from scenario.languages.python.imports import Import
     from scenario.languages.python.variants import Module
 
-DescribedSteps = tuple[tuple[StepPath, Location], ...]  # in order, each with its markdown's line
+DescribedSteps = tuple[
+    tuple[StepPath, Position[str]], ...
+]  # in order, each with its markdown's line
 
 
 class Program(NamedTuple):
@@ -46,7 +48,7 @@ class Variant(NamedTuple):
 
     id: str
     target: Target
-    source: Location
+    source: Position[str]
     body: tuple[Action, ...] | Program
     needs: tuple[str, ...]  # the parameters that it cannot start without
     names: frozenset[str] | None  # those that it could use; None for any
@@ -103,11 +105,11 @@ def described_steps(root: Path, spec: Spec) -> DescribedSteps:
     return tuple(_with_paths(flatten(spec.steps), position_in(root, spec.path).path))
 
 
-def _with_paths(rows: Iterable[Row], file: str) -> Iterator[tuple[StepPath, Location]]:
+def _with_paths(rows: Iterable[Row], file: str) -> Iterator[tuple[StepPath, Position[str]]]:
     path = StepPath()
     for row in rows:
         path = (*path[: row.depth - 1], row.text)
-        yield path, Location(file, row.line)
+        yield path, Position(file, row.line)
 
 
 def _may_open_a_port(action: Action) -> bool:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Finding, Refusal, WrongCall
+from scenario.core.position import Position
 from scenario.languages.interface import Source
 from scenario.languages.yaml.sniff import YAML_SUFFIXES, is_case_file, project_files
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 
 if TYPE_CHECKING:
-    from scenario.results.record import Location
     from scenario.steps.model import Project
 
 _MOST_REASONS = 10
@@ -47,11 +47,10 @@ class Suite(NamedTuple):
         return load_project(self.root, name, self.settings.protocols)
 
 
-def position_in(root: Path, path: Path, line: int = 0) -> "Location":
+def position_in(root: Path, path: Path, line: int = 0) -> Position[str]:
     """Give a place as results record it: by the path from the root, with `/`."""
-    from scenario.results.record import Location
 
-    return Location(_from_root(root, path), line)
+    return Position(_from_root(root, path), line)
 
 
 @lru_cache(maxsize=64)

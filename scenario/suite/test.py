@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scenario.core.findings import Finding, suggestion
+from scenario.core.position import NOWHERE, Position
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.interface import Implementation, Source
 from scenario.spec.model import Label, Parameter, Spec, Value, flatten
 from scenario.suite.root import Suite, as_reason, position_in
 
 if TYPE_CHECKING:
-    from scenario.results.record import Capability, Location
+    from scenario.results.record import Capability
     from scenario.steps.model import Parameters
     from scenario.steps.targets import Target
     from scenario.suite.loading import PackageSetup, RunnableFile, Variant
@@ -213,8 +214,7 @@ class Test:
 
         return described_capability(self.spec, self.reference)
 
-    def _described_at(self) -> "Location":
-        from scenario.results.record import Location
+    def _described_at(self) -> Position[str]:
 
         root = self.suite.root
         if self.spec:
@@ -223,7 +223,7 @@ class Test:
             return position_in(root, self.runnable_path, 1)
         if self.faults:  # its markdown is too broken to give a spec
             return position_in(root, self.faults[0].path, self.faults[0].line)
-        return Location()
+        return NOWHERE
 
 
 def _merged(*matrices: Iterable[tuple[str, Sequence[str]]]) -> dict[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ import pytest
 
 from scenario import check, open_suite
 from scenario.core.files import in_memory
-from scenario.core.position import Range, Ruler
+from scenario.core.position import Position, Range, Ruler
 from tests.support.disturbing import CHECKED_VERSIONS
 from tests.support.samples import markdown
 
@@ -51,8 +51,8 @@ def test_drift_has_a_range_on_both_sides(tree, name, code, where):
     page = markdown([(1, "Öffne\n  die Tür.  ")])
     root = tree({"pkg/package.md": page, f"pkg/{name}": code})
     (finding,) = check(open_suite(root)).findings
-    assert finding.position == (root / "pkg" / name, *where)
-    assert finding.related == (root / "pkg/package.md", 9, 3, 10, 11)
+    assert finding.position == Position(root / "pkg" / name, *where)
+    assert finding.related == Position(root / "pkg/package.md", 9, 3, 10, 11)
 
 
 def test_the_ruler_measures_in_any_order():

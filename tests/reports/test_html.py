@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from scenario.core.position import Position
 from scenario.reports.formats import RUN
-from scenario.results.record import Capture, Expectation, Location, ReplyRecord
+from scenario.results.record import Capture, Expectation, ReplyRecord
 from tests.support import records as samples
 
 
@@ -80,7 +81,7 @@ def test_a_result_unfolds_to_its_whole_story(show):
 
 
 def test_a_repeated_markdown_step_gets_its_heading_again(show):
-    steps = (samples.step(1), samples.step(2, described=Location("keys/package.md", 13)))
+    steps = (samples.step(1), samples.step(2, described=Position("keys/package.md", 13)))
     page = show(samples.run(samples.result(steps=steps)), "#r0")
     expect(page.locator("h3", has_text="Send the frame.")).to_have_count(2)
 

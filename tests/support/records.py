@@ -1,11 +1,11 @@
 """Records for the tests of the store and of the reports."""
 
+from scenario.core.position import Position
 from scenario.results.record import (
     Attachment,
     Capability,
     Capture,
     Expectation,
-    Location,
     ReplyRecord,
     Result,
     Run,
@@ -31,8 +31,8 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
         request=Capture(b"\x80\x3c"),
         reply=ReplyRecord(Capture(data), 1.5),
         expectations=(judged,),
-        source=Location("keys/open.yaml", 10 + ordinal),
-        described=Location("keys/package.md", 12),
+        source=Position("keys/open.yaml", 10 + ordinal),
+        described=Position("keys/package.md", 12),
     )._replace(**fields)
 
 
@@ -45,7 +45,7 @@ def result(name="open", outcome="passed", target="CCC/apple", **fields):
         ("A key is enrolled",),
         "The reader answers in time",
         suites=("smoke", "nightly"),
-        source=Location("keys/package.md", 3),
+        source=Position("keys/package.md", 3),
     )
     return Result(
         capability,
@@ -107,7 +107,7 @@ def eventful_run():
 def hostile_run():
     """A failed run with HOSTILE wherever a user or a device can put text."""
     text, raw = HOSTILE, Capture(HOSTILE.encode(errors="surrogatepass"))
-    place = Location(text, 1)
+    place = Position(text, 1)
     judged = Expectation(0, text, text, text, text, False, text, text, (1, 9), place)
     reply = ReplyRecord(raw, 1, raw, 1, raw, raw)
     steps = tuple(

@@ -51,7 +51,7 @@ def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Findi
                 "parameter-unused",
                 message,
                 severity="warning",
-                related=Position(code.path),
+                related=Position(code.path, 1),
             )
     # One that the header has and the markdown lacks is that header's drift.
     listed = {p.name for p in spec.parameters} | {p.name for p in header.parameters}

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple, cast
 
 from scenario.core.files import decode
+from scenario.core.position import NOWHERE
 from scenario.core.text import Splice, spliced, with_last_line_ended
 from scenario.languages.edits import by_hand
 from scenario.languages.interface import Source, StepEdit
@@ -112,7 +113,7 @@ def _additions(
     numbered = any(item.written for item in own)
     for before, path, notes, todo in additions:
         if not steps:
-            raise by_hand("the variant needs a list of steps", *home.origin.place()[:2])
+            raise by_hand("the variant needs a list of steps", home.origin.path, home.origin.line)
         position = next((n for n, item in enumerate(own) if item.ordinal >= before), len(own))
         fields = [f"ordinal: {next(numbers[before])}"] * numbered
         fields += [f"step: {step_value(path, bool(steps.flow_style))}", *["todo: true"] * todo]
@@ -134,7 +135,7 @@ def _what_runs(case: CaseFile) -> object:
         (
             *(one.id, one.target, one.parameters),
             [
-                (step.fields, [assertion._replace(source=("", 0)) for assertion in step.assertions])
+                (step.fields, [assertion._replace(source=NOWHERE) for assertion in step.assertions])
                 for step in one.steps
                 if step.fields or step.assertions
             ],

@@ -96,7 +96,8 @@ class Layout:
 
     def _step_entry(self, origin: Origin) -> tuple[Node, Node]:
         if origin.path != self.path or not (entry := origin.entry("step")):
-            raise by_hand("this step's text is shared with other steps", *origin.place("step")[:2])
+            place = origin.place("step")
+            raise by_hand("this step's text is shared with other steps", place.path, place.line)
         return entry
 
     def _refuse_comments(self, node: Node) -> None:

@@ -30,7 +30,8 @@ def rows_of(variant: Variant) -> tuple[Row, ...]:
             place = origin_of(step, "step").place("step")
             is_own = place.path == variant.origin.path
             line = place.line if is_own else step.origins[0].line
-            range_ = Range(*place[1:]) if is_own and place.column else None
+            exact = Range(place.line, place.column, place.end_line, place.end_column)
+            range_ = exact if is_own and place.column else None
             for depth, text in enumerate(path, 1):
                 implied = depth < len(path)
                 if not implied or path[:depth] != before[:depth]:

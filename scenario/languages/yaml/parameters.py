@@ -27,7 +27,8 @@ def misspelt_parameters(case: CaseFile, spec: Spec | None, root: Path) -> Iterat
                 yield Finding.at(origin_of(action, key).place(key), "case-file", message)
         for assertion in action.assertions:
             for message in near_misses("\n".join(assertion.texts), declared, is_script=False):
-                yield Finding("case-file", message, root / assertion.source[0], assertion.source[1])
+                source = assertion.source
+                yield Finding("case-file", message, root / source.path, source.line)
 
 
 def unused_parameters(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
@@ -57,13 +58,16 @@ def faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterato
         context = surroundings.context(values)
         for at, error, number in faults_of(variant.steps, values, context, doubting=True):
             action = variant.steps[at]
-            path, line = next((a for a in action.assertions if a.number == number), action).source
+            source = next((a for a in action.assertions if a.number == number), action).source
             if isinstance(error, Vacuous):
-                yield Finding("expectation-vacuous", str(error), root / path, line)
+                yield Finding("expectation-vacuous", str(error), root / source.path, source.line)
                 continue
             names = " and ".join(sorted(values.keys() & names_of(action))) or "the port"
             yield Finding(
-                "parameter", f"with the value given for {names}, {error}", root / path, line
+                "parameter",
+                f"with the value given for {names}, {error}",
+                root / source.path,
+                source.line,
             )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from scenario.core.position import Position
 from scenario.reports import captures, comparisons, wording
 from scenario.reports.pages.markdown import plain, without_marks
-from scenario.results.record import Expectation, Location, Result, StepRecord
+from scenario.results.record import Expectation, Result, StepRecord
 
 HEX_BYTES, TEXT_BYTES = 1024, 8192  # shown of one capture
 _WORST_FIRST = ("failed", "error", "not_run", "passed", "waived")
@@ -42,7 +43,7 @@ class StepSection(NamedTuple):
 
     parents: list[tuple[int, str]]  # the headings above it that begin here, with their depths
     path: tuple[str, ...]
-    described: Location
+    described: Position[str]
     outcome: str
     steps: list[ShownStep]
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from scenario.bench.driver import BenchError
 from scenario.bench.waiting import milliseconds
-from scenario.results.record import Location, Result, Traffic
+from scenario.core.position import NOWHERE
+from scenario.results.record import Result, Traffic
 from scenario.run.execute.case_file import follow
 from scenario.run.execute.ledger import Ledger
 from scenario.run.execute.masking import Masker
@@ -99,8 +100,8 @@ def _finish(source: ReplySource, ledger: Ledger) -> tuple[Traffic, ...]:
     if source.alarm and not (ledger.trouble and source.alarm in ledger.trouble.reason):
         if not ledger.abort and ledger.trouble and ledger.trouble.outcome != "failed":
             ledger.trouble = None  # the crash is the cause of whatever went wrong after it
-        ledger.place = (), Location()
+        ledger.place = (), NOWHERE
         ledger.record(
-            ledger.blank("check", Location())._replace(outcome="failed", reason=source.alarm)
+            ledger.blank("check", NOWHERE)._replace(outcome="failed", reason=source.alarm)
         )
     return last_words

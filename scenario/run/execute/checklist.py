@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from scenario.results.record import Location, StepRecord
+from scenario.core.position import NOWHERE, Position
+from scenario.results.record import StepRecord
 from scenario.spec.model import StepPath
 from scenario.suite.loading import DescribedSteps
 
@@ -12,20 +13,22 @@ class Checklist:
 
     def __init__(self, outline: DescribedSteps) -> None:
         self._outline = outline
-        self._places: dict[StepPath, list[Location]] = {}
-        self._above: dict[Location, list[Location]] = {}  # each step, after those that hold it
-        chain: list[Location] = []
+        self._places: dict[StepPath, list[Position[str]]] = {}
+        self._above: dict[
+            Position[str], list[Position[str]]
+        ] = {}  # each step, after those that hold it
+        chain: list[Position[str]] = []
         for path, place in outline:
             self._places.setdefault(path, []).append(place)
             self._above[place] = chain = [*chain[: len(path) - 1], place]
-        self._waived: set[Location] = set()
+        self._waived: set[Position[str]] = set()
         self._entries: dict[StepPath, dict[Hashable, int]] = {}
-        self._met: set[Location] = set()  # there is a record of it, or of a step under it
-        self._done: set[Location] = set()  # and something was done there
+        self._met: set[Position[str]] = set()  # there is a record of it, or of a step under it
+        self._done: set[Position[str]] = set()  # and something was done there
 
-    def enter(self, path: StepPath, site: Callable[[], Hashable] = object) -> Location:
+    def enter(self, path: StepPath, site: Callable[[], Hashable] = object) -> Position[str]:
         """Find a step in the markdown. `site` tells a second turn of a loop from a second step."""
-        places = self._places.get(path, [Location()])
+        places = self._places.get(path, [NOWHERE])
         if len(places) == 1:
             return places[0]
         entries = self._entries.setdefault(path, {})
@@ -40,7 +43,7 @@ class Checklist:
             if step.outcome != "not_run":
                 self._done.update(chain)
 
-    def never_met(self) -> Iterator[tuple[StepPath, Location]]:
+    def never_met(self) -> Iterator[tuple[StepPath, Position[str]]]:
         return ((path, place) for path, place in self._outline if place not in self._met)
 
     def left_out(self) -> list[StepPath]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Hashable, Iterator, Sized
 from contextlib import contextmanager
 
+from scenario.core.position import NOWHERE, Position
 from scenario.reports.comparisons import mismatch
 from scenario.reports.wording import counted
-from scenario.results.record import Location, Outcome, StepRecord
+from scenario.results.record import Outcome, StepRecord
 from scenario.run.execute.checklist import Checklist
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.redaction import redacted
@@ -40,7 +41,7 @@ class Ledger:
     def __init__(self, outline: DescribedSteps, masker: Masker, emit: Emit) -> None:
         self.masker, self._emit = masker, emit
         self._checklist = Checklist(outline)
-        self.place: tuple[StepPath, Location] = (), Location()  # the markdown step under way
+        self.place: tuple[StepPath, Position[str]] = (), NOWHERE  # the markdown step under way
         self.count = 0  # of the steps recorded
         self.verified = False  # a command ran, or an `assert` in a step did
         self.trouble: Ending | None = None
@@ -59,7 +60,7 @@ class Ledger:
         """Whether an action of this kind is still to be done."""
         return not self._given_up and (kind == "cleanup" or self.trouble is None)
 
-    def blank(self, kind: str, source: Location, ordinal: int | None = None) -> StepRecord:
+    def blank(self, kind: str, source: Position[str], ordinal: int | None = None) -> StepRecord:
         """Make the next record under the markdown step that is under way, as not run."""
         path, described = self.place
         ordinal = self.count + 1 if ordinal is None else ordinal
@@ -123,7 +124,7 @@ class Ledger:
         """Record the markdown's steps that the case never came to."""
         for place in list(self._checklist.never_met()):
             self.place = place
-            self.record(self.blank("action", Location()))
+            self.record(self.blank("action", NOWHERE))
 
     def ending(self, drift: str, known: str) -> Ending:
         """Give the case's outcome, from its steps and from what is known of its variant.

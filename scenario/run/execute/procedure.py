@@ -6,7 +6,6 @@ from functools import partial
 from os import PathLike, fspath
 from typing import Any, NoReturn, TypeVar, Unpack
 
-from scenario.results.record import Location
 from scenario.run.execute.judging import measured
 from scenario.run.execute.polling import poll
 from scenario.run.execute.reply import Reply
@@ -137,9 +136,7 @@ class Procedure:
         ledger, source = self._session.ledger, self._tracker.source()
         assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
         ledger.verified = True
-        ledger.conclude(
-            measured(ledger.blank(self._tracker.kind, Location(*source)), assertion, value, unit)
-        )
+        ledger.conclude(measured(ledger.blank(self._tracker.kind, source), assertion, value, unit))
 
     def poll(self, attempt: Callable[[], T], *, every_ms: float, for_ms: float) -> T:
         """Call a function until it holds or the time is up, and give what it returns.

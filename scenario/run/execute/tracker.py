@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from scenario.results.record import Location
+from scenario.core.position import NOWHERE, Position
 from scenario.run.execute.ledger import INTERRUPTED, StepErred, StepFailed
 from scenario.run.execute.session import Session
 from scenario.run.model import Ending
-from scenario.steps.model import Action, SourceLine
+from scenario.steps.model import Action
 from scenario.steps.placeholders import Unusable
 from scenario.suite.loading import Program
 from scenario.suite.root import position_in
@@ -51,18 +51,18 @@ class Tracker:
         self.judgements += 1
         self._ledger.verified |= bool(self._ledger.place[0])
 
-    def waive(self, reason: str, source: SourceLine, ordinal: int | None = None) -> None:
+    def waive(self, reason: str, source: Position[str], ordinal: int | None = None) -> None:
         """Record that the markdown step under way does not apply."""
         if not (self._ledger.place[0] and reason.strip()):
             raise self._ledger.refusal("not_applicable belongs inside a step, with its reason")
-        step = self._ledger.blank(self.kind, Location(*source), ordinal)
+        step = self._ledger.blank(self.kind, source, ordinal)
         self._ledger.record(step._replace(outcome="waived", reason=reason))
 
-    def source(self) -> SourceLine:
+    def source(self) -> Position[str]:
         """Give the line of the procedure that is running."""
         for frame in self._frames():
-            return self._files[frame.f_code.co_filename], frame.f_lineno
-        return "", 0
+            return Position(self._files[frame.f_code.co_filename], frame.f_lineno)
+        return NOWHERE
 
     @contextmanager
     def step(self, text: str) -> Iterator[None]:
@@ -76,7 +76,7 @@ class Tracker:
                 yield
                 self.settle()
             if ledger.count == count:
-                step = ledger.blank(self.kind, Location(*self.source()))
+                step = ledger.blank(self.kind, self.source())
                 ledger.record(step._replace(outcome="passed") if self._acts > acts else step)
         finally:
             ledger.place = outer
@@ -140,10 +140,10 @@ class Tracker:
         if isinstance(error, Ended):
             ledger.end_as(error.ending)
             return
-        source, line = Location(), ""
+        source, line = NOWHERE, ""
         for frame in traceback.extract_tb(error.__traceback__):
             if frame.filename in self._files:
-                source = Location(self._files[frame.filename], frame.lineno or 0)
+                source = Position(self._files[frame.filename], frame.lineno or 0)
                 line = frame.line or ""
         if isinstance(error, KeyboardInterrupt):
             ledger.stop(error)

@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 
 from scenario.bench.driver import RawReply
-from scenario.results.record import Capture, Expectation, Location, ReplyRecord, StepRecord
+from scenario.core.position import Position
+from scenario.results.record import Capture, Expectation, ReplyRecord, StepRecord
 from scenario.run.execute.judging import judged, measured, unjudged
 from scenario.run.execute.masking import Masker, starred
 from scenario.run.execute.sources import Answer
@@ -30,9 +31,9 @@ def verdict(data, extractor, matcher, expected, pattern="", cut=False, replayed=
 
 
 def test_the_record_of_an_assertion_has_all_of_it():
-    assertion = Assertion(3, "reply.text", "equals", "a", "(.)", ("t.yaml", 7))
+    assertion = Assertion(3, "reply.text", "equals", "a", "(.)", Position("t.yaml", 7))
     assert unjudged(assertion) == Expectation(
-        3, "reply.text", "equals", "a", None, False, pattern="(.)", source=Location("t.yaml", 7)
+        3, "reply.text", "equals", "a", None, False, pattern="(.)", source=Position("t.yaml", 7)
     )
 
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from scenario.core.findings import Finding
+from scenario.core.position import Position
 from scenario.languages.yaml.loading.document import Table
 from scenario.languages.yaml.loading.merging import Layers, Merger
 from scenario.spec.model import collapse
 from scenario.steps.actions import keys_of
 from scenario.steps.command import Context
-from scenario.steps.model import Action, Assertion, SourceLine
+from scenario.steps.model import Action, Assertion
 from scenario.steps.serial_keys import payload
 from scenario.steps.validation import faults_of, unknowing
 
@@ -86,9 +87,9 @@ class ActionReader:
         pattern, source = fields.get("pattern", ""), self._source(own.tables[0])
         return Assertion(index, fields["extractor"], matcher, expected, pattern, source)
 
-    def _source(self, table: Table) -> SourceLine:
+    def _source(self, table: Table) -> Position[str]:
         path = str(table.origin.path).removeprefix(self._root).replace(os.sep, "/")
-        return sys.intern(path), table.origin.line
+        return Position(sys.intern(path), table.origin.line)
 
 
 def _plain(table: Mapping[str, object]) -> dict[str, object]:
