@@ -3,8 +3,7 @@
 from scenario.bench.driver import BenchError, RawReply
 from scenario.bench.local import LocalDriver
 from scenario.bench.ports import PortKind, Wire
-from scenario.bench.requests import Request
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial, Request
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.expect.extractors import Extractor
 from scenario.steps.expect.matchers import Matcher

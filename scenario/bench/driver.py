@@ -47,6 +47,7 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
     silence_ms: float = 0  # spent on seeing that a device had finished, since the previous reply
     alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
+    unwatched: str = ""  # why a port is no longer watched for `fail_on`, since the previous reply
     disturbed: bool = False  # between cases: a kept port was closed, or has vanished
     details: dict[str, str] = {}  # whatever else a plugin's extractors read, by name
 
@@ -73,9 +74,6 @@ class Driver(Protocol):
 
     def lock(self, bench: str, holder: str) -> str:
         """Hold the bench until the driver ends. If another run has it, return who that is."""
-        from scenario.bench.requests.lock import Lock
-
-        return self.execute(Lock(bench, holder)).failure
 
     def begin_case(self) -> RawReply:
         """Drop what kept ports have said since the last case, and report it."""

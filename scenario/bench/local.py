@@ -1,28 +1,30 @@
 """The driver for this host: real processes and real serial ports."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from scenario.bench import system
 from scenario.bench.conversation.alarm import Alarm
 from scenario.bench.conversation.open_port import OpenPort
 from scenario.bench.conversation.talk import Conversation, Owed
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import POLL_SECONDS, kind_of, open_wire
 from scenario.bench.processes import Processes
-from scenario.bench.requests import Request
-from scenario.bench.requests.exchange import Exchange
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import Console, Exchange, OpenSerial, Request
 from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
 
 # After a failure, the ports are heard out until they are this quiet, but for no longer than that.
 _LINGER_QUIET, _LINGER_LONGEST = 0.15, 1.0
+_SECOND_WAIT_MS = 1000  # for a prompt that the case before has waited for in vain
 _LAST_SETTLE = 1.0  # seconds after a timeout for which a run that ends still holds its bench
 
 
@@ -53,7 +55,8 @@ class LocalDriver(Driver):
         self._owed: defaultdict[str, Owed] = defaultdict(Owed)  # it outlasts a port's closing
         self._vanished: set[str] = set()  # in this case
         self._transcript = Transcript()
-        self._alarm = ""  # of a port that has closed since the last reply
+        self._alarm = self._unwatched = ""  # of a port that has closed since the last reply
+        self._promptless: set[str] = set()  # the last case ended waiting for their first prompt
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +78,8 @@ class LocalDriver(Driver):
         if not request.only_reads:
             # A write sets aside what is waiting on its own port.
             self._begin_step(drawn=len(self._ports) == 1 and isinstance(request, Exchange))
+            if self._promptless and not isinstance(request, Console):
+                self._promptless.clear()  # this may be what wakes the device
         start = time.perf_counter()
         try:
             reply = request.perform(self)
@@ -88,6 +93,25 @@ class LocalDriver(Driver):
             raise BenchError(f"{request.name} raised {type(error).__name__}: {error}") from error
         return self._with_news(reply)
 
+    def lock(self, bench: str, holder: str) -> str:
+        """Take a lock that the system frees when its holder dies."""
+        # The file is never removed: a run could then lock the old one, and another the new.
+        path = system.SHARED_FOLDER / f"scenario-bench-{quote(bench, safe='')}.lock"
+        try:
+            with ExitStack() as opened:
+                file = opened.enter_context(os.fdopen(system.open_shared(path), "r+b", buffering=0))
+                is_ours = system.try_lock(file.fileno())
+                file.seek(0)
+                if not is_ours:
+                    return file.read(500).decode(errors="replace") or "another run"
+                opened.callback(system.unlock, file.fileno())
+                file.truncate()
+                file.write(holder.encode(errors="replace"))
+                self.held.push(opened.pop_all())
+                return ""
+        except OSError as error:
+            raise BenchError(f"cannot take the lock: {error}") from error
+
     def begin_case(self) -> RawReply:
         news = self._take_stock()
         for talk in self._ports.values():
@@ -100,6 +124,7 @@ class LocalDriver(Driver):
             self._hear_out()
         self._end(self._own)
         self._vanished.clear()
+        self._promptless = {name for name, talk in self._ports.items() if talk.missed_prompt}
         return self._take_stock()
 
     def keep(self) -> None:
@@ -141,6 +166,22 @@ class LocalDriver(Driver):
             raise BenchError(f"several ports are open; set port to one of {', '.join(self._ports)}")
         return next(iter(self._ports.values()))
 
+    def type_at_prompt(self, request: Console) -> RawReply:
+        """Run a command at a console. A prompt that is likely to be wrong is not awaited twice."""
+        from scenario.bench.conversation.console import run_command
+
+        talk, prompt_ms = self.port(request.port), request.timeout_ms
+        if talk.missed_prompt and talk.port.name in self._promptless:
+            prompt_ms = min(prompt_ms, _SECOND_WAIT_MS)
+        with talk.port:
+            return run_command(talk, request, prompt_ms)
+
+    def describe_ports(self) -> list[dict[str, Any]]:
+        """List the serial ports that this host has."""
+        from scenario.bench.ports.usb import describe_ports
+
+        return describe_ports()
+
     def close_ports(self, name: str = "") -> None:
         """Close the port of this name, or all of the case's own."""
         for each in [self.port(name).port.name] if name else list(self._own.ports):
@@ -167,7 +208,8 @@ class LocalDriver(Driver):
 
     def _with_news(self, reply: RawReply) -> RawReply:
         """Add what has gone through the ports since the last reply, and any match of fail_on."""
-        alarm, self._alarm = reply.alarm or self._alarm, ""
+        alarm, unwatched = reply.alarm or self._alarm, self._unwatched
+        self._alarm = self._unwatched = ""
         for talk in self._ports.values():
             if talk.silence_ms:
                 reply = replace(reply, silence_ms=reply.silence_ms + talk.silence_ms)
@@ -175,10 +217,11 @@ class LocalDriver(Driver):
             if talk.settings.fail_on:
                 with talk.port:
                     alarm = talk.port.alarm.report() or alarm
+                    unwatched = talk.port.alarm.report_trouble() or unwatched
         traffic = self._transcript.collect()
-        if not (traffic or alarm):
+        if not (traffic or alarm or unwatched):
             return reply
-        return replace(reply, traffic=reply.traffic + traffic, alarm=alarm)
+        return replace(reply, traffic=reply.traffic + traffic, alarm=alarm, unwatched=unwatched)
 
     def _hear_out(self) -> None:
         start = time.perf_counter()
@@ -211,5 +254,6 @@ class LocalDriver(Driver):
             talk.port.close()
             talk.forget()
             self._alarm = self._alarm or talk.port.alarm.report()
+            self._unwatched = self._unwatched or talk.port.alarm.report_trouble()
         if talk.port.lost:
             self._vanished.add(name)

@@ -55,20 +55,49 @@ class Output:
                 pass
 
 
+class Guard:
+    """A small process that kills some others, with all that they started, if this one dies."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-IS", system.__file__],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            **system.OWN_GROUP,
+        )
+
+    def watch(self, pid: int) -> None:
+        self._tell(f"watch {pid} {system.start_time(pid)}")
+
+    def forget(self, pid: int) -> None:
+        self._tell(f"forget {pid}")
+
+    def close(self) -> None:
+        """Kill what is still watched, and end the guard."""
+        self._process.communicate()
+
+    def _tell(self, line: str) -> None:
+        assert self._process.stdin is not None
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(f"{line}\n".encode())
+
+
 class Processes:
     """The processes of one driver. A guard process ends them if the driver is killed."""
 
     def __init__(self, directory: Path | None) -> None:
         self._directory = directory
         self._started: list[Process] = []
-        self._guard: Process | None = None
+        self._guard: Guard | None = None
 
     @uninterrupted()  # or a process could run on that nothing knows of
     def start(
         self, script: str, variables: Mapping[str, str], stdin: int, stdout: int, stderr: int
     ) -> Process:
         try:
-            self._guard = self._guard or _start_guard()
+            self._guard = self._guard or Guard()
             process = subprocess.Popen(
                 ["sh", "-ec", "--", script],
                 cwd=self._directory,
@@ -81,7 +110,7 @@ class Processes:
         except (OSError, ValueError) as error:
             raise BenchError(f"cannot start sh: {error}") from error
         self._started.append(process)
-        self._tell_guard(process)
+        self._guard.watch(process.pid)
         return process
 
     def run(self, script: str, variables: Mapping[str, str], deadline: Deadline) -> RawReply:
@@ -109,7 +138,8 @@ class Processes:
         with suppress(subprocess.TimeoutExpired):  # it may be another user's by now, as with sudo
             process.wait(2)
         self._started.remove(process)
-        self._tell_guard(process)
+        if self._guard:
+            self._guard.forget(process.pid)
 
     def end_all(self) -> None:
         while self._started:
@@ -118,7 +148,7 @@ class Processes:
     def close(self) -> None:
         self.end_all()
         if self._guard:
-            self._guard.communicate()
+            self._guard.close()
             self._guard = None
 
     def _wait(self, process: Process, deadline: Deadline) -> int | None:
@@ -134,20 +164,3 @@ class Processes:
             if exit_code is None:
                 self.end(process)
         return 128 - exit_code if exit_code and exit_code < 0 else exit_code  # a signal, as in sh
-
-    def _tell_guard(self, process: Process) -> None:
-        assert self._guard is not None
-        assert self._guard.stdin is not None
-        with suppress(BrokenPipeError):
-            self._guard.stdin.write(b"%d\n" % process.pid)
-
-
-def _start_guard() -> Process:
-    return subprocess.Popen(
-        [sys.executable, "-IS", system.__file__],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        **system.OWN_GROUP,
-    )

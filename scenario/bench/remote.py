@@ -15,8 +15,7 @@ from scenario.bench import protocol, system
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.processes import Output
-from scenario.bench.requests import Request
-from scenario.bench.requests.cases import BeginCase, EndCase, Keep, Release
+from scenario.bench.requests import BeginCase, EndCase, Keep, Lock, Release, Request
 from scenario.bench.waiting import Checkpoint, Deadline, never_interrupt
 
 # For an agent that keeps up its heartbeat but is stuck, say in a USB driver.
@@ -73,6 +72,9 @@ class AgentDriver(Driver):
             raise
         except (LinkLost, protocol.Garbage) as error:
             raise self._give_up("lost the agent", error) from error
+
+    def lock(self, bench: str, holder: str) -> str:
+        return self.execute(Lock(bench, holder)).failure
 
     def begin_case(self) -> RawReply:
         return self._unless_lost(BeginCase())
@@ -145,9 +147,13 @@ class AgentDriver(Driver):
             if type(answer.get("id")) is not int or not 0 < answer["id"] <= self._asked:
                 raise protocol.Garbage("an answer to nothing that was asked")
             reply = protocol.decode(RawReply, answer.get("reply", "error" in answer and {}))
-            if missed.traffic or missed.alarm:
-                traffic, alarm = missed.traffic + reply.traffic, missed.alarm or reply.alarm
-                reply = replace(reply, traffic=traffic, alarm=alarm)
+            if missed.traffic or missed.alarm or missed.unwatched:
+                reply = replace(
+                    reply,
+                    traffic=missed.traffic + reply.traffic,
+                    alarm=missed.alarm or reply.alarm,
+                    unwatched=missed.unwatched or reply.unwatched,
+                )
             if answer["id"] == self._asked:
                 break
             missed = reply

@@ -45,6 +45,12 @@ if sys.platform == "win32":
     def is_alive(pid: int) -> bool:
         return False  # a pid is not given out again while we hold its handle
 
+    def start_time(pid: int) -> str:
+        return ""
+
+    def kill_descendants() -> None:
+        pass
+
     def kill_tree(leader: int) -> None:
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
 
@@ -56,6 +62,7 @@ else:
 
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}  # Ctrl-C does not reach it
     SHARED_FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and sessions
+    _PARENT, _SESSION, _START_TIME = 1, 3, 19  # among the fields that `_status` gives
 
     def open_shared(path: Path) -> int:
         """Open a file that every user of this host may write, making it if need be."""
@@ -104,8 +111,20 @@ else:
             return False
         return True
 
+    def start_time(pid: int) -> str:
+        """Tell a process from a later one with the same pid. Without /proc, that is empty."""
+        return "".join(_status(pid)[_START_TIME : _START_TIME + 1])
+
+    def kill_descendants() -> None:
+        """Kill what this process has started, but for daemons, which have left its session."""
+        session = str(os.getsid(0))
+        for pid in _with_descendants([os.getpid()], _all_pids()) - {os.getpid()}:
+            if _status(pid)[_SESSION : _SESSION + 1] == [session]:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
+
     def kill_tree(leader: int) -> None:
-        """Kill a session's leader, its members, and their descendants in other sessions."""
+        """Kill a process, the members of its session if it leads one, and their descendants."""
         # Stop first: a process that is killed hands its children to init, out of our sight.
         stopped: set[int] = set()
         while found := _family(leader) - stopped:
@@ -117,32 +136,48 @@ else:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
 
-    def _family(session: int) -> set[int]:
-        """Find a session's processes and their descendants. Without /proc it finds none."""
-        pids, family = [], []
-        with suppress(FileNotFoundError):
-            pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    def _family(leader: int) -> set[int]:
+        """Find the processes that `kill_tree` kills. Without /proc it finds none."""
+        pids, family = _all_pids(), []
         for pid in pids:
             with suppress(OSError):
-                if os.getsid(pid) == session:
+                if leader in (pid, os.getsid(pid)):
                     family.append(pid)
+        return _with_descendants(family, pids) if family else set()
+
+    def _with_descendants(family: list[int], pids: list[int]) -> set[int]:
         children = defaultdict(list)
-        for pid in pids if family else ():
-            with suppress(OSError, IndexError):
-                parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
-                children[int(parent)].append(pid)
+        for pid in pids:
+            if status := _status(pid):
+                children[int(status[_PARENT])].append(pid)
         for pid in family:
             family += children.pop(pid, [])
         return set(family)
 
+    def _all_pids() -> list[int]:
+        with suppress(FileNotFoundError):
+            return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        return []
+
+    def _status(pid: int) -> list[str]:
+        """Give the fields of /proc/PID/stat that follow the name, or none if it is gone."""
+        with suppress(OSError), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            return file.read().rpartition(b")")[2].decode().split()
+        return []
+
 
 def _guard() -> None:
-    """Kill what is left running when the input ends. A pid comes at its start, and at its end."""
-    running: set[int] = set()
+    """Kill what is still watched when the input ends."""
+    watched: dict[int, str] = {}  # the time at which each started
     for line in sys.stdin:
-        running ^= {int(line)}
-    for leader in running:
-        kill_tree(leader)
+        order, pid, *started = line.split()
+        if order == "watch":
+            watched[int(pid)] = "".join(started)
+        else:
+            del watched[int(pid)]
+    for leader, then in watched.items():
+        if start_time(leader) in (then, ""):  # or else another process has its pid by now
+            kill_tree(leader)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 from scenario.steps.command import Context, Display, Given
 from scenario.steps.keys import whole_number
 from scenario.steps.placeholders import Unknown, Unusable

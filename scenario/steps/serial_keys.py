@@ -3,7 +3,7 @@
 import re
 
 from scenario.bench.driver import MAX_REPLY_BYTES
-from scenario.bench.requests.exchange import LengthField
+from scenario.bench.requests import LengthField
 from scenario.bench.screen import characters, readable
 from scenario.core.findings import suggestion
 from scenario.steps.expect.values import hex_digits

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from scenario.bench.driver import RawReply
-from scenario.bench.requests.exchange import Exchange
+from scenario.bench.requests import Exchange
 from scenario.steps.actions import Reading, is_known
 from scenario.steps.command import Call
 from scenario.steps.expect.expectations import check_assertion, judge

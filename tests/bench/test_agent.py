@@ -15,10 +15,7 @@ from scenario.bench import link, remote
 from scenario.bench.driver import BenchError
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from scenario.bench.requests.get_system_info import GetSystemInfo
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_write import SerialWrite
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import GetSystemInfo, OpenSerial, SerialWrite, Shell
 from tests.support.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
 GREET = """echo '{"agent":"scenario","protocol":2}'; read request; """

@@ -7,7 +7,7 @@ import pytest
 
 from scenario.bench.conversation.arrival import Arrival
 from scenario.bench.conversation.echo import Echo, SoughtEcho
-from scenario.bench.requests.exchange import Exchange, LengthField
+from scenario.bench.requests import Exchange, LengthField
 from scenario.bench.screen import Screen
 from tests.support.scripted import in_pieces
 

@@ -13,12 +13,14 @@ import serial
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver, ssh_command
-from scenario.bench.requests.close_serial import CloseSerial
-from scenario.bench.requests.get_serial_ports import GetSerialPorts
-from scenario.bench.requests.get_system_info import GetSystemInfo
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_write import SerialWrite
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import (
+    CloseSerial,
+    GetSerialPorts,
+    GetSystemInfo,
+    OpenSerial,
+    SerialWrite,
+    Shell,
+)
 from tests.support.rig import AGENT, echo, eventually, is_gone, pid_in
 
 LINE = b"\n"

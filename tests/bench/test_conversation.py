@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.ports import HungUp
-from scenario.bench.requests.close_serial import CloseSerial
-from scenario.bench.requests.console import Console
-from scenario.bench.requests.exchange import LengthField
-from scenario.bench.requests.get_system_info import GetSystemInfo
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_read import SerialRead
-from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests import (
+    CloseSerial,
+    Console,
+    GetSystemInfo,
+    LengthField,
+    OpenSerial,
+    SerialRead,
+    SerialWrite,
+)
 from scenario.bench.screen import readable
 from tests.support.rig import eventually
 from tests.support.scripted import ScriptedWire, in_pieces, plugged

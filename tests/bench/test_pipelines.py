@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from scenario.bench.local import LocalDriver
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import Shell
 from scenario.bench.shell.pipelines import FOLDER_VARIABLE, WatchedScript
 from scenario.bench.shell.tree import Unreadable
 

@@ -19,9 +19,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.local import LocalDriver
 from scenario.bench.ports import usb
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_write import SerialWrite
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import OpenSerial, SerialWrite, Shell
 from tests.support.rig import echo, is_gone
 
 

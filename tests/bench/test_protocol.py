@@ -11,13 +11,15 @@ import pytest
 from scenario.bench import protocol
 from scenario.bench.agent import Agent
 from scenario.bench.driver import RawReply
-from scenario.bench.requests.cases import EndCase
-from scenario.bench.requests.close_serial import CloseSerial
-from scenario.bench.requests.get_serial_ports import GetSerialPorts
-from scenario.bench.requests.get_system_info import GetSystemInfo
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_write import SerialWrite
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import (
+    CloseSerial,
+    EndCase,
+    GetSerialPorts,
+    GetSystemInfo,
+    OpenSerial,
+    SerialWrite,
+    Shell,
+)
 
 # Harmless whatever the fuzzer does to their fields: it takes new values only from ODD_VALUES.
 REQUESTS = [

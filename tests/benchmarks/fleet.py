@@ -18,8 +18,7 @@ from timing import SCENARIO, once, print_row
 
 from scenario.bench.local import LocalDriver
 from scenario.bench.remote import AgentDriver
-from scenario.bench.requests.open_serial import OpenSerial
-from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests import OpenSerial, SerialWrite
 
 FRAME = b"ping\n"
 CASE = """

@@ -7,7 +7,7 @@ from itertools import pairwise
 from unittest import mock
 
 from scenario.bench import local
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 
 
 class ScriptedWire:

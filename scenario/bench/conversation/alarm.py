@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from scenario.bench.conversation.echo import Echo, visible
 from scenario.bench.conversation.endings import PATTERN_REACH
+from scenario.bench.patterns import PatternTooSlow, bounded
 from scenario.bench.screen import Screen, characters
 
 _QUICK_REACH = 2048  # bytes; a match that begins further back waits for the next full search
@@ -17,9 +18,9 @@ class Alarm:
     """Goes off once, until it is armed again. The echo of what was typed does not set it off."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self._patterns = [re.compile(pattern, re.MULTILINE) for pattern in patterns]
+        self._patterns = [bounded(re.compile(pattern, re.MULTILINE)) for pattern in patterns]
         self._armed = bool(patterns)
-        self._message = ""
+        self._message = self._trouble = ""
         self._screen = Screen()
         self._floor = self._searched = 0  # nothing before the floor counts any more
         self._echo: Echo | None = None
@@ -71,6 +72,11 @@ class Alarm:
         message, self._message = self._message, ""
         return message
 
+    def report_trouble(self) -> str:
+        """Tell why the port is no longer watched, if that is new."""
+        trouble, self._trouble = self._trouble, ""
+        return trouble
+
     def arm(self) -> None:
         if not self._armed:
             self._armed, self._screen, self._echo = bool(self._patterns), Screen(), None
@@ -93,7 +99,14 @@ class Alarm:
         text = characters(heard)
         self._searched = self._searched if may_go_on else stop
         for pattern in self._patterns:
-            if pattern.search(text, lead) and (not may_go_on or pattern.search(text + "a", lead)):
+            try:
+                found = pattern.search(text, lead)
+                if found and may_go_on:
+                    found = pattern.search(text + "a", lead)
+            except PatternTooSlow as error:
+                self._armed, self._trouble = False, f"fail_on cannot be watched for: {error}"
+                return
+            if found:
                 self._armed = False
                 self._message = f"the device said what fail_on names: {pattern.pattern}"
                 return

@@ -7,7 +7,8 @@ from scenario.bench.conversation.echo import Echo, SoughtEcho
 from scenario.bench.conversation.endings import PATTERN_REACH, Cut, Length, View, rules_of
 from scenario.bench.conversation.strays import StrayEcho, Strays
 from scenario.bench.driver import MAX_REPLY_BYTES
-from scenario.bench.requests.exchange import Exchange
+from scenario.bench.patterns import PatternTooSlow
+from scenario.bench.requests import Exchange
 from scenario.bench.screen import ESCAPE, Screen
 
 # Seconds for an echo to follow what would else be the reply, from a device that may well echo.
@@ -61,7 +62,11 @@ class Arrival:
             self.screen.raw += chunk
         self.size += len(chunk)
         self.latest = moment
-        self._look()
+        try:
+            self._look()
+        except PatternTooSlow:
+            self.accept()  # or it would be waited for as a late reply
+            raise
         room = 2 * _KEPT_PAST_CAP if self._head else MAX_REPLY_BYTES + _KEPT_PAST_CAP
         if not self.ended and len(self.screen.raw) - max(0, self._raw_start) > room:
             self._drop_the_middle()

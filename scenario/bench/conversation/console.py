@@ -10,7 +10,7 @@ from scenario.bench.conversation.echo import Echo, SoughtEcho, visible
 from scenario.bench.conversation.endings import begins_line
 from scenario.bench.conversation.talk import Conversation
 from scenario.bench.driver import BenchError, RawReply
-from scenario.bench.requests.console import Console
+from scenario.bench.requests import Console
 from scenario.bench.screen import Screen, characters, readable, size_of
 from scenario.bench.waiting import Deadline
 
@@ -19,15 +19,18 @@ _SECOND_PROMPT_MS = 1000  # for the answer to that, if the prompt that came may 
 _STATUS = re.compile(rb"^[ \t]*(-?[0-9]{1,10})[ \t]*$", re.MULTILINE)
 
 
-def run_command(talk: Conversation, request: Console) -> RawReply:
-    """Type a command at the prompt and read its output, and then its status if there is a way."""
+def run_command(talk: Conversation, request: Console, prompt_ms: int) -> RawReply:
+    """Type a command at the prompt and read its output, and then its status if there is a way.
+
+    `prompt_ms` is how much of the request's timeout may go on waiting for the prompt.
+    """
     if talk.prompt is None:
         raise BenchError(f"port {talk.port.name} has no prompt; give open_serial one")
-    reply = _type(talk, talk.prompt, request, request.line)
+    reply = _type(talk, talk.prompt, request, request.line, prompt_ms)
     if reply.failure or not talk.settings.exit_code_from:
         return reply
     try:
-        answer = _type(talk, talk.prompt, request, talk.settings.exit_code_from)
+        answer = _type(talk, talk.prompt, request, talk.settings.exit_code_from, request.timeout_ms)
     except BenchError as error:
         raise BenchError(str(error), reply) from error
     statuses = {*map(int, _STATUS.findall(readable(answer.data)))}
@@ -50,19 +53,23 @@ def _said_besides(prompt: re.Pattern[str], question: bytes, answer: RawReply) ->
     return b"".join(line for line in (*answer.before.splitlines(True), *output) if is_news(line))
 
 
-def _type(talk: Conversation, prompt: re.Pattern[str], request: Console, line: bytes) -> RawReply:
+def _type(
+    talk: Conversation, prompt: re.Pattern[str], request: Console, line: bytes, prompt_ms: int
+) -> RawReply:
     port, payload = talk.port, line + request.newline
     port.catch_up()
     if not _prompt_stands(prompt, port.recent):
         talk.settle(request)
     deadline = talk.deadline(request, len(payload))
     heard_at = port.heard_at
-    if not _reach_prompt(talk, prompt, request, deadline):
-        failure = f"no prompt within {request.timeout_ms} ms, so the command was not typed"
+    is_at_prompt = _reach_prompt(talk, prompt, request, Deadline(prompt_ms, talk.checkpoint))
+    talk.missed_prompt = not is_at_prompt and talk.prompt_lead is None
+    if not is_at_prompt:
+        failure = f"no prompt within {prompt_ms} ms, so the command was not typed"
         silent = port.heard_at == heard_at
         if not silent:
             failure += "; the device spoke, but not the prompt that open_serial gives"
-        reply = RawReply(request.timeout_ms, failure=failure, before=port.taken(), silent=silent)
+        reply = RawReply(prompt_ms, failure=failure, before=port.taken(), silent=silent)
         if port.lost:
             raise BenchError(f"port {port.name} was lost: {port.lost}", reply)
         return reply

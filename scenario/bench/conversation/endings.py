@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from scenario.bench.requests.exchange import Exchange, LengthField
+from scenario.bench.patterns import bounded
+from scenario.bench.requests import Exchange, LengthField
 from scenario.bench.screen import ESCAPE, Screen, characters, readable, size_of
 
 PATTERN_REACH = 2**15  # bytes; the longest match of `until_pattern` that is sure to be found
@@ -43,7 +44,8 @@ def rules_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[Rule]:
         as_text = request.text and b"\x1b" not in request.until
         rules.append(_until_text(request.until) if as_text else UntilBytes(request.until))
     if request.until_pattern:
-        rules.append(UntilPattern(re.compile(request.until_pattern, re.MULTILINE)))
+        pattern = re.compile(request.until_pattern, re.MULTILINE)
+        rules.append(UntilPattern(bounded(pattern, request.timeout_ms)))
     if prompt and not (rules or request.listen_ms or request.until_gone):
         rules.append(UntilPrompt(prompt))
     return rules

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from scenario.bench.driver import BenchError
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 from scenario.core.tables import PluginTable
 
 if TYPE_CHECKING:

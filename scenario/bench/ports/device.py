@@ -6,7 +6,7 @@ import serial
 
 from scenario.bench.ports import CHUNK, POLL_SECONDS, PortKind, Wire
 from scenario.bench.ports.descriptor import DescriptorWire
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 
 
 def open_device(device: str, request: OpenSerial) -> Wire:

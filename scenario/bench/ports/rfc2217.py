@@ -9,7 +9,7 @@ from serial import rfc2217
 
 from scenario.bench.ports import CHUNK, HungUp, PortKind
 from scenario.bench.ports.device import set_lines
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 
 
 class Rfc2217Wire(rfc2217.Serial):

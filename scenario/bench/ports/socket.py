@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from scenario.bench.ports import CHUNK, HungUp, PortKind
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 
 
 class SocketWire:

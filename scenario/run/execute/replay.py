@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from scenario.bench.conversation.alarm import Alarm
 from scenario.bench.driver import BenchError, RawReply
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial
 from scenario.reports.transcript import transcript_of
 from scenario.results.record import Attachment, Result, StepRecord, Traffic
 from scenario.run.execute.masking import Masker

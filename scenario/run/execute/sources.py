@@ -6,9 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.bench.requests import Request
-from scenario.bench.requests.exchange import Exchange
-from scenario.bench.requests.read_file import ReadFile
+from scenario.bench.requests import Exchange, ReadFile, Request
 from scenario.core.spans import Span
 from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, within

@@ -5,8 +5,7 @@ from contextlib import nullcontext
 from typing import Any, cast
 
 from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.bench.requests import Request
-from scenario.bench.requests.open_serial import OpenSerial
+from scenario.bench.requests import OpenSerial, Request
 from scenario.results.record import Result
 from scenario.run.execute.case import Ready, carry_out
 from scenario.run.execute.masking import Masker

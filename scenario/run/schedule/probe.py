@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from scenario.bench.driver import BenchError
-from scenario.bench.requests.get_serial_ports import GetSerialPorts
-from scenario.bench.requests.get_system_info import GetSystemInfo
+from scenario.bench.requests import GetSerialPorts, GetSystemInfo
 from scenario.bench.waiting import Checkpoint, Interruption
 from scenario.reports.benches import Probe
 from scenario.run.schedule.choice import Bench

@@ -1,6 +1,6 @@
 """Close one serial port, or all."""
 
-from scenario.bench.requests.close_serial import CloseSerial
+from scenario.bench.requests import CloseSerial
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import TIMEOUT
 from scenario.steps.serial import OpenPorts

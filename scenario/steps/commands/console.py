@@ -1,6 +1,6 @@
 """Type a command at a device's prompt, and read its output."""
 
-from scenario.bench.requests.console import Console
+from scenario.bench.requests import Console
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import Key
 from scenario.steps.placeholders import Unusable

@@ -1,6 +1,6 @@
 """List the bench's serial ports."""
 
-from scenario.bench.requests.get_serial_ports import GetSerialPorts
+from scenario.bench.requests import GetSerialPorts
 from scenario.steps.command import Call, Command
 from scenario.steps.keys import TIMEOUT
 

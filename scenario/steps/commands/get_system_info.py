@@ -1,6 +1,6 @@
 """Describe the bench's host."""
 
-from scenario.bench.requests.get_system_info import GetSystemInfo
+from scenario.bench.requests import GetSystemInfo
 from scenario.steps.command import Call, Command
 from scenario.steps.keys import TIMEOUT
 

@@ -1,6 +1,6 @@
 """Read what a device has said since the last step that was no read."""
 
-from scenario.bench.requests.serial_read import SerialRead
+from scenario.bench.requests import SerialRead
 from scenario.steps.command import Call, Command, Context, Given
 from scenario.steps.serial import DISPLAY, REPLY_FIELDS, OpenPorts, implied_by
 from scenario.steps.serial_keys import PORT, READ_KEYS

@@ -1,6 +1,6 @@
 """Write to a serial port, and read one reply."""
 
-from scenario.bench.requests.serial_write import SerialWrite
+from scenario.bench.requests import SerialWrite
 from scenario.steps.command import Call, Command, Context, Given
 from scenario.steps.keys import Key
 from scenario.steps.serial import DISPLAY, REPLY_FIELDS, OpenPorts, implied_by

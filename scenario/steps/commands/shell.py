@@ -1,6 +1,6 @@
 """Run a script on the bench."""
 
-from scenario.bench.requests.shell import Shell
+from scenario.bench.requests import Shell
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import TIMEOUT, Key
 from scenario.steps.placeholders import Unusable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scenario.bench.requests.read_file import MAX_FILE_BYTES
+from scenario.bench.requests import MAX_FILE_BYTES
 from tests.support.writing import ask, case, expect, markdown, procedure, shell
 
 COUNTS = "echo x >> tries; wc -l < tries"

@@ -1,0 +1,72 @@
+"""Users' regular expressions, with a limit on how long one search may take.
+
+A pattern such as `(\\w+ ?)+:` can take years on one line. Python's `re` cannot be stopped on a
+thread, so a pattern that repeats anything is searched for by the library `regex`.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, cast
+
+from scenario.bench.driver import BenchError
+
+SHORTEST_LIMIT_MS = 2000  # also the limit of prompts and `fail_on`, which belong to no one step
+
+_ESCAPED = r"\\N\{[^}]*\}|\\."
+_REPEAT = re.compile(r"[*+?{]")
+# What is plain text to `re`, and syntax to `regex`: `{e}` allows typos, and `[:alpha:]` is a class.
+_EXTENSION = re.compile(rf"{_ESCAPED}|(\{{(?!\d+\}}|\d*,\d*\}})|(?<=\[):)", re.DOTALL)
+
+
+class PatternTooSlow(BenchError):
+    """A search was given up. That says nothing about the product."""
+
+
+def bounded(pattern: re.Pattern[str], limit_ms: float = 0) -> re.Pattern[str]:
+    """Give a pattern whose `search`, `match`, `finditer` and `sub` may raise PatternTooSlow."""
+    if (stoppable := _stoppable(pattern)) is None:
+        return pattern
+    limit_ms = max(limit_ms, SHORTEST_LIMIT_MS)
+    return cast(re.Pattern[str], _BoundedPattern(pattern, stoppable, limit_ms))
+
+
+@lru_cache(maxsize=256)
+def _stoppable(pattern: re.Pattern[str]) -> Any:
+    """Compile a pattern for `regex`, or give None if it repeats nothing and so is always quick."""
+    if not _REPEAT.search(re.sub(_ESCAPED, "", pattern.pattern)):
+        return None
+    import regex
+
+    text = _EXTENSION.sub(lambda found: f"\\{found[1]}" if found[1] else found[0], pattern.pattern)
+    return regex.compile(text, pattern.flags & (re.IGNORECASE | re.MULTILINE))
+
+
+class _BoundedPattern:
+    def __init__(self, original: re.Pattern[str], stoppable: Any, limit_ms: float) -> None:
+        self.pattern, self.groups = original.pattern, original.groups
+        self._stoppable, self._limit_ms = stoppable, limit_ms
+
+    def search(self, text: str, start: int = 0) -> Any:
+        return self._in_time(self._stoppable.search, text, start)
+
+    def match(self, text: str, start: int = 0) -> Any:
+        return self._in_time(self._stoppable.match, text, start)
+
+    def sub(self, replacement: str, text: str) -> Any:
+        return self._in_time(self._stoppable.sub, replacement, text)
+
+    def finditer(self, text: str, start: int = 0) -> Iterator[Any]:
+        def find_all(timeout: float) -> list[Any]:
+            return list(self._stoppable.finditer(text, start, timeout=timeout))
+
+        yield from self._in_time(find_all)
+
+    def _in_time(self, search: Any, *arguments: object) -> Any:
+        try:
+            return search(*arguments, timeout=self._limit_ms / 1000)
+        except TimeoutError:
+            raise PatternTooSlow(
+                f"the search for {self.pattern} did not end within {self._limit_ms:.0f} ms; "
+                "a repeat inside a repeat, as in (a+)+, can take for ever"
+            ) from None

@@ -1,0 +1,322 @@
+"""The half of each command that runs on the bench, as plain data that can travel to an agent."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scenario.bench.driver import DEFAULT_TIMEOUT_MS, BenchError, RawReply
+from scenario.core.tables import PluginTable
+
+if TYPE_CHECKING:
+    from scenario.bench.local import LocalDriver
+
+MAX_FILE_BYTES = 16 * 2**20
+
+
+class Request(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Something to do on a bench. Its fields may be of any type that msgspec can convert."""
+
+    name: ClassVar[str]  # its name in REQUESTS, by which an agent finds the class
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        """Do it, on the bench's own host. Raises BenchError if the bench is at fault."""
+        raise NotImplementedError
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether it only reads a port, and so cannot be what made a device speak."""
+        return False
+
+    @property
+    def longest_ms(self) -> float:
+        """How long it may take. An agent that takes a minute longer is given up."""
+        return getattr(self, "timeout_ms", 0)
+
+
+class OpenSerial(Request, frozen=True):
+    """Open a port, closing it first if it is open."""
+
+    name = "open_serial"
+
+    port: str
+    baudrate: int = 115200
+    bytesize: int = 8
+    parity: str = "N"  # N, E, O, M or S
+    stopbits: float = 1
+    rtscts: bool = False
+    dtr: bool | None = None  # None leaves the line as the system sets it
+    rts: bool | None = None
+    prompt_pattern: str = ""  # makes the port a console
+    exit_code_from: bytes = b""  # what to type there to learn a command's status
+    fail_on: tuple[str, ...] = ()  # patterns
+    wait_ms: int = 0  # for a port that is missing
+    implicit: bool = False  # no step asked for it, so it does not reopen a port that vanished
+    script: str = ""  # what a `pty:` port runs, if its values are to travel in `variables`
+    variables: Mapping[str, str] = {}
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        bench.open_port(self)
+        return RawReply()
+
+    @property
+    def longest_ms(self) -> float:
+        return self.wait_ms
+
+
+class LengthField(Struct, frozen=True, forbid_unknown_fields=True):
+    """A number inside a reply. With `plus`, it is the reply's whole length."""
+
+    at: int
+    size: int = 1
+    order: Literal["big", "little"] = "big"
+    plus: int = 0
+
+
+class Exchange(Request, frozen=True, kw_only=True):
+    """How a reply is read. With no other ending, it ends at the prompt, or else at silence."""
+
+    until: bytes = b""
+    until_pattern: str = ""
+    length: int | LengthField = 0
+    until_gone: bool = False  # the reply ends as the port goes away, which is then no error
+    listen_ms: int = 0  # the reply is all that arrives in this time
+    idle_ms: int = 100  # how long a silence lasts
+    idle_ends: bool = False  # silence ends the reply although it has another ending
+    text: bool = False  # endings and the echo are looked for in what a person would read
+    drops_echo: bool = False
+    pace_ms: int = 0  # a pause after each byte written
+    settle_ms: int = 10_000  # how long a write first waits for a reply that is owed
+    timeout_ms: int = DEFAULT_TIMEOUT_MS
+
+    @property
+    def longest_ms(self) -> float:
+        return self.settle_ms + self.timeout_ms + self.listen_ms + self.idle_ms
+
+
+class SerialWrite(Exchange, frozen=True):
+    """Write to a port and read one reply. An empty payload takes all that is unread."""
+
+    name = "serial_write"
+
+    payload: bytes
+    port: str = ""  # as it was opened; may be left out while only one is open
+    wants_reply: bool = True
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        talk = bench.port(self.port)
+        with talk.port:
+            if self.payload or not self.wants_reply:
+                return talk.write(self, self.payload, self.wants_reply)
+            return talk.read(self, bench.step_began, fresh_only=False)
+
+    @property
+    def only_reads(self) -> bool:
+        return not self.payload
+
+    @property
+    def longest_ms(self) -> float:
+        return super().longest_ms + self.pace_ms * len(self.payload)
+
+
+class SerialRead(Exchange, frozen=True):
+    """Read one reply, from what has come since the start of the last step that was no read."""
+
+    name = "serial_read"
+
+    port: str = ""
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        talk = bench.port(self.port)
+        with talk.port:
+            return talk.read(self, bench.step_began, fresh_only=True)
+
+    @property
+    def only_reads(self) -> bool:
+        return True
+
+
+class Console(Exchange, frozen=True):
+    """Type a line at a port's prompt. The reply is the output, with no echo and no prompt."""
+
+    name = "console"
+
+    line: bytes
+    port: str = ""
+    newline: bytes = b"\r"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return bench.type_at_prompt(self)
+
+    @property
+    def longest_ms(self) -> float:
+        return 2 * (super().longest_ms + self.pace_ms * len(self.line))  # the status is asked too
+
+
+class CloseSerial(Request, frozen=True):
+    """Close one port, or by default all of the case's own."""
+
+    name = "close_serial"
+
+    port: str = ""
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        bench.close_ports(self.port)
+        return RawReply()
+
+
+class Shell(Request, frozen=True):
+    """Run `sh -ec script`. Values travel in `variables`, which are added to its environment.
+
+    A command that fails inside a pipeline is the reply's `failure`, and gives it its exit code.
+    """
+
+    name = "shell"
+
+    script: str
+    variables: Mapping[str, str] = {}
+    timeout_ms: int = DEFAULT_TIMEOUT_MS
+    private: bool = False  # the script holds a secret, so it stays off the command line
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        if "|" in self.script:
+            return self._run_watched(bench)
+        return self._run(bench, self.script, self.variables)
+
+    def _run_watched(self, bench: "LocalDriver") -> RawReply:
+        from tempfile import TemporaryDirectory
+
+        from scenario.bench.shell.pipelines import FOLDER_VARIABLE, WatchedScript
+        from scenario.bench.shell.tree import Unreadable
+
+        try:
+            script = WatchedScript(self.script)
+        except Unreadable as error:
+            raise BenchError(f"{error}, so the statuses in its pipelines cannot be told") from None
+        if not script.watched:
+            return self._run(bench, self.script, self.variables)
+        with TemporaryDirectory(prefix="scenario-", ignore_cleanup_errors=True) as folder:
+            reply = self._run(bench, script.text, {**self.variables, FOLDER_VARIABLE: folder})
+            lost = script.lost_status(Path(folder))
+        if lost is None or reply.failure:
+            return reply
+        failure = f"{lost}; where that is meant, write {{ cmd || true; }}"
+        return replace(reply, failure=failure, exit_code=lost.status)
+
+    def _run(self, bench: "LocalDriver", script: str, variables: Mapping[str, str]) -> RawReply:
+        if self.private:
+            script, variables = 'eval "$SCENARIO_SCRIPT"', {**variables, "SCENARIO_SCRIPT": script}
+        reply = bench.processes.run(script, variables, bench.deadline(self.timeout_ms))
+        if reply.exit_code is None:
+            return replace(reply, failure=f"the script did not end within {self.timeout_ms} ms")
+        return reply
+
+
+class ReadFile(Request, frozen=True):
+    """Read the start of a file. A relative path counts from where scripts run."""
+
+    name = "read_file"
+
+    path: str
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        path = Path(bench.directory or "", self.path).expanduser()
+        if not path.is_file():  # reading a pipe or a device might never end
+            raise BenchError(f"there is no file {self.path} on the bench")
+        with path.open("rb") as file:
+            return RawReply(data=file.read(MAX_FILE_BYTES), truncated=bool(file.read(1)))
+
+    @property
+    def only_reads(self) -> bool:
+        return True
+
+
+class GetSystemInfo(Request, frozen=True):
+    """Describe the bench's host, as a JSON object."""
+
+    name = "get_system_info"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        import platform
+
+        facts = {
+            "hostname": platform.node(),
+            "system": platform.system(),
+            "release": platform.release(),
+            "machine": platform.machine(),
+            "python": platform.python_version(),
+        }
+        return RawReply(data=json.dumps(facts).encode())
+
+
+class GetSerialPorts(Request, frozen=True):
+    """List the bench's serial ports, as JSON."""
+
+    name = "get_serial_ports"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return RawReply(data=json.dumps(bench.describe_ports()).encode())
+
+
+class DriverCall(Request, frozen=True):
+    """A request that stands for a method of the driver, so that an agent can call it."""
+
+    @property
+    def only_reads(self) -> bool:
+        return True
+
+
+class Lock(DriverCall, frozen=True):
+    name = "lock"
+
+    bench: str
+    holder: str
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return RawReply(failure=bench.lock(self.bench, self.holder))
+
+
+class BeginCase(DriverCall, frozen=True):
+    name = "begin_case"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return bench.begin_case()
+
+
+class EndCase(DriverCall, frozen=True):
+    name = "end_case"
+
+    linger: bool = False
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return bench.end_case(self.linger)
+
+
+class Keep(DriverCall, frozen=True):
+    name = "keep"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        bench.keep()
+        return RawReply()
+
+
+class Release(DriverCall, frozen=True):
+    name = "release"
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        return bench.release()
+
+
+_OF_PORTS = (OpenSerial, SerialWrite, SerialRead, Console, CloseSerial)
+_OF_THE_HOST = (Shell, ReadFile, GetSystemInfo, GetSerialPorts)
+_OF_THE_DRIVER = (Lock, BeginCase, EndCase, Keep, Release)
+
+REQUESTS: PluginTable[type[Request]] = PluginTable(
+    "request",
+    "scenario.requests",
+    Request,
+    {request.name: request for request in (*_OF_PORTS, *_OF_THE_HOST, *_OF_THE_DRIVER)},
+)
