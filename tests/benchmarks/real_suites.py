@@ -1,4 +1,7 @@
-"""Suites of a chosen size, made of the packages of real TE suites as `import` describes them."""
+"""Suites of a chosen size, made of the packages of real TE suites as `import` describes them.
+
+To write one: python tests/benchmarks/real_suites.py NEW_FOLDER TESTS TEST_ROOT...
+"""
 
 import itertools
 import random
@@ -15,13 +18,18 @@ TEST_HEADING = re.compile(r"^(?=## [a-z0-9_]+: )", re.MULTILINE)
 READ_BY_CHECK = (".c", ".md", ".xml", ".build")
 
 
-def imported_packages(suites, script, scratch):
-    """Import a copy of each suite, and give its packages less the tests that the script refuses."""
+def imported_packages(suites, scratch):
+    """Import a copy of each suite, and give its packages."""
     packages = []
     for number, suite in enumerate(suites):
         root = shutil.copytree(suite, scratch / f"s{number}", symlinks=True)
         subprocess.run([SCENARIO, "import", "-t", root], capture_output=True, check=False)
         packages += (path.parent for path in sorted(root.glob("*/**/package.md")))
+    return [package for package in packages if tests_in(package)]
+
+
+def without_refused_tests(packages, script):
+    """Take the tests that TE's script cannot parse out of the packages."""
     refused = _drop_refused_tests(packages, script)
     packages = [package for package in packages if tests_in(package)]
     kept = sum(map(tests_in, packages))
@@ -68,3 +76,13 @@ def write_real_suite(root, tests, packages, scratch):
         if (left := left - tests_in(package)) <= 0:
             break
     assert once([SCENARIO, "list"], root).output.count(" implemented\n") == tests - left
+
+
+def main(root, tests, *suites):
+    with tempfile.TemporaryDirectory() as directory:
+        scratch = Path(directory)
+        write_real_suite(Path(root), int(tests), imported_packages(suites, scratch), scratch)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -25,6 +25,7 @@ class Measure(NamedTuple):
     seconds: float
     peak_mb: float
     output: str
+    cpu_seconds: float  # of the process and all that it waited for
 
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
@@ -33,7 +34,8 @@ start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 with open(sys.argv[1], "w") as figures:
     code = os.waitstatus_to_exitcode(status)
-    print(time.perf_counter() - start, usage.ru_maxrss, code, file=figures)
+    seconds = time.perf_counter() - start
+    print(seconds, usage.ru_maxrss, code, usage.ru_utime + usage.ru_stime, file=figures)
 """
 
 
@@ -42,11 +44,11 @@ def once(command, cwd, status=0):
     with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("r") as figures:
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name]
         subprocess.run([*launcher, *command], cwd=cwd, stdout=output, stderr=output, check=True)
-        seconds, peak_kb, exit_status = map(float, figures.read().split())
+        seconds, peak_kb, exit_status, cpu_seconds = map(float, figures.read().split())
         output.seek(0)
         text = output.read().decode(errors="replace")
     assert status in (exit_status, None), f"{command} gave {exit_status:.0f}:\n{text[-2000:]}"
-    return Measure(seconds, peak_kb / 1024, text)
+    return Measure(seconds, peak_kb / 1024, text, cpu_seconds)
 
 
 def median(command, cwd, runs=5, before=lambda: None, status=0, enough=math.inf):
@@ -61,7 +63,9 @@ def median(command, cwd, runs=5, before=lambda: None, status=0, enough=math.inf)
         if sum(measure.seconds for measure in measures) > enough:
             break
     seconds = statistics.median(measure.seconds for measure in measures)
-    return Measure(seconds, max(measure.peak_mb for measure in measures), measures[-1].output)
+    cpu_seconds = statistics.median(measure.cpu_seconds for measure in measures)
+    peak_mb = max(measure.peak_mb for measure in measures)
+    return Measure(seconds, peak_mb, measures[-1].output, cpu_seconds)
 
 
 def print_row(*cells):
