@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from scenario.reports.destination import Destination
+    from scenario.reports.formats import Destination
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 _COLOURS = {
@@ -35,7 +35,7 @@ def emit(text: str) -> None:
 
 def destination(path: Path | None, root: Path, db: Path | None) -> "Destination | None":
     """Give the file that a report goes to, or None for standard output."""
-    from scenario.reports.destination import Destination
+    from scenario.reports.formats import Destination
     from scenario.results.store import store_path
 
     if path is None or path == Path("-"):

@@ -12,9 +12,9 @@ import pytest
 from scenario.checking.check import check
 from scenario.core.findings import Finding, has_errors
 from scenario.pytest_plugin.recording import Recording, stopping_at_a_fault
-from scenario.reports.findings import as_line, printable
+from scenario.reports.findings import as_line
 from scenario.reports.run_text import explanation, result_lines
-from scenario.reports.wording import case_name
+from scenario.reports.wording import case_name, printable
 from scenario.results.record import Result
 from scenario.run.model import Case
 from scenario.suite.root import Suite

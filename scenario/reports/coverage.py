@@ -6,8 +6,8 @@ Each writer is also handed a way to read results, of which only the page makes u
 from collections.abc import Callable, Iterator, Sequence
 
 from scenario.reports import wording
-from scenario.reports.findings import printable
 from scenario.reports.run_json import iso_time, json_text
+from scenario.reports.wording import printable
 from scenario.results.coverage import (
     STATES,
     Cell,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scenario.core.characters import hidden_difference
-from scenario.reports.findings import printable, shown
+from scenario.reports.wording import printable, shown
 from scenario.spec.differences import ChangedTest, Difference, Flag, SuiteDiff
 from scenario.spec.markdown.syntax import code_span, fence_for
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, word_runs
 from scenario.core.position import Position
-from scenario.reports.findings import printable, shown
+from scenario.reports.wording import printable, shown
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _MAX_EXCERPTS = 200  # nobody scrolls further, and drawing takes longer than checking

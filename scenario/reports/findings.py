@@ -1,25 +1,97 @@
-"""Findings as plain text."""
+"""Findings, and the outcome of a check, for programs and pipes: text, JSON, GitHub and JUnit."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from scenario.core import files
-from scenario.core.findings import Finding
+from scenario.core.files import repository_of
+from scenario.core.findings import Finding, has_errors
+from scenario.core.position import Position
+from scenario.reports.wording import plural, printable, shown
 
-_CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
-
-
-def printable(text: str) -> str:
-    """One line with its control characters spelt out, safe for a terminal and for XML."""
-    return text if text.isprintable() else re.sub(_CONTROL, lambda c: ascii(c[0])[1:-1], text)
-
-
-def shown(path: Path) -> str:
-    """A path from the current directory, safe to print."""
-    return printable(files.shown(path))
+if TYPE_CHECKING:
+    from scenario.suite.test import TestSummary
 
 
-def explanation(finding: Finding) -> str:
+def as_line(finding: Finding) -> str:
+    """A finding as editors and CI servers read it: `path:line: rule: message`."""
+    warning = "warning: " if finding.severity == "warning" else ""
+    return f"{shown(finding.path)}:{finding.line}: {finding.rule}: {warning}{_message(finding)}"
+
+
+def last_line(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
+    if has_errors(findings):
+        return f"{len(findings)} finding(s)"
+    checked, pending = _counts(tests)
+    line = f"ok: {checked} {plural(checked, 'test')} checked"
+    if from_comments := sum(test.from_comment for test in tests):
+        line += f" ({from_comments} by a doxygen -# list)"
+    line += f", {pending} pending"
+    if findings:
+        line += f", {len(findings)} {plural(len(findings), 'warning')}"
+    return line
+
+
+def as_text(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
+    return "\n".join([*map(as_line, findings), last_line(findings, tests)])
+
+
+def as_json(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
+    import json
+
+    checked, pending = _counts(tests)
+    entries = [
+        {
+            "rule": finding.rule,
+            "severity": finding.severity,
+            "test": finding.test,
+            "path": shown(finding.path),
+            "line": finding.line,
+            "message": _message(finding),
+            "related": finding.related
+            and {"path": shown(finding.related.path), "line": finding.related.line},
+        }
+        for finding in findings
+    ]
+    return json.dumps({"checked": checked, "pending": pending, "findings": entries}, indent=2)
+
+
+def as_annotations(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
+    """Annotations of GitHub Actions.
+
+    Each side of a finding gets one, since a pull request may touch only one of the two files.
+    """
+    lines = []
+    for finding in findings:
+        lines.append(_annotation(finding, finding.position, finding.related))
+        if finding.related:
+            lines.append(_annotation(finding, finding.related, finding.position))
+    return "\n".join([*lines, last_line(findings, tests)])
+
+
+def as_junit(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
+    """A case for each test, and one for each file with findings that belong to no test."""
+    from scenario.reports import junit
+
+    by_reference: dict[str, list[Finding]] = {test.reference: [] for test in tests}
+    for finding in findings:
+        by_reference.setdefault(finding.test or shown(finding.path), []).append(finding)
+    pending = {test.reference for test in tests if not test.files}
+    packages: dict[str, list[junit.JunitCase]] = {}
+    for reference, own in by_reference.items():
+        package, _, name = reference.rpartition("/")
+        case = junit.JunitCase(name, body="\n".join(map(as_line, own)))
+        error = next((finding for finding in own if finding.severity == "error"), None)
+        if error:
+            case = case._replace(outcome="failed", message=f"{error.rule}: {_message(error)}")
+        elif reference in pending:
+            case = case._replace(outcome="skipped", message="pending")
+        packages.setdefault(package or ".", []).append(case)
+    suites = [junit.JunitSuite(package, cases) for package, cases in packages.items()]
+    return junit.as_junit("scenario check", suites).rstrip("\n")
+
+
+def _message(finding: Finding) -> str:
     """A finding's message, with the other place that it is about."""
     text = printable(finding.message)
     if finding.related:
@@ -27,7 +99,20 @@ def explanation(finding: Finding) -> str:
     return text
 
 
-def as_line(finding: Finding) -> str:
-    """A finding as editors and CI servers read it: `path:line: rule: message`."""
-    warning = "warning: " if finding.severity == "warning" else ""
-    return f"{shown(finding.path)}:{finding.line}: {finding.rule}: {warning}{explanation(finding)}"
+def _counts(tests: Sequence["TestSummary"]) -> tuple[int, int]:
+    """How many tests were checked, and how many are pending."""
+    checked = sum(bool(test.files) for test in tests)
+    return checked, len(tests) - checked
+
+
+def _annotation(finding: Finding, place: Position, other: Position | None) -> str:
+    path = _in_repository(place.path).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
+    see = f" (see {_in_repository(other.path)}:{other.line})" if other else ""
+    message = (printable(finding.message) + see).replace("%", "%25")
+    return f"::{finding.severity} file={path},line={place.line},title={finding.rule}::{message}"
+
+
+def _in_repository(path: Path) -> str:
+    """A path from the top of its repository, as GitHub wants it."""
+    top = repository_of(path)
+    return printable(path.relative_to(top).as_posix()) if top else shown(path)

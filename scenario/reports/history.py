@@ -1,32 +1,24 @@
-"""History as text and JSON."""
+"""Stored runs in short: a list of runs, one test's history, and a log that was ingested."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from scenario.reports import overview, wording
-from scenario.reports.findings import printable
+from scenario.reports import wording
 from scenario.reports.run_json import json_text, result_facts, run_facts
+from scenario.reports.wording import printable_text
 from scenario.results.history import HistoryEntry, Summary
 from scenario.results.verdict import verdict_of
 
 
 def runs_as_json(summaries: Sequence[Summary]) -> str:
-    facts = [{**run_facts(s.run), "outcome": _verdict(s), "counts": s.counts} for s in summaries]
+    facts = [
+        {**run_facts(summary.run), "outcome": _verdict(summary), "counts": summary.counts}
+        for summary in summaries
+    ]
     return json_text({"runs": facts})
 
 
 def runs_as_text(summaries: Sequence[Summary]) -> str:
-    rows = [
-        [
-            f"{_verdict(Summary(run, counts)):<7}",
-            f"run {run.id}",
-            wording.moment(run.started),
-            run.project,
-            wording.commit_name(run),
-            "; ".join([wording.counts_line(counts), *overview.caveats(run)]),
-        ]
-        for run, counts in summaries
-    ]
-    return "".join(f"{line}\n" for line in wording.aligned(rows))
+    return printable_text(wording.aligned([_run_row(summary) for summary in summaries]))
 
 
 def as_json(entries: Sequence[HistoryEntry]) -> str:
@@ -42,14 +34,43 @@ def as_text(entries: Sequence[HistoryEntry]) -> str:
     lines, shown = [f"{capability.id}: {capability.title}"], set[tuple[str, ...]]()
     for name, timeline in cases.items():
         lines += ["", name]
-        for entry, row in zip(timeline, wording.aligned([*map(_row, timeline)]), strict=True):
+        rows = wording.aligned([_result_row(entry) for entry in timeline])
+        for entry, row in zip(timeline, rows, strict=True):
             notes = [*entry.result.reason.splitlines(), *_change(entry, shown)]
             lines += [f"  {row}", *(f"      {note}" for note in notes)]
-    return "".join(f"{printable(line)}\n" for line in lines)
+    return printable_text(lines)
+
+
+def ingested_as_text(summary: Summary, is_new: bool) -> str:
+    """What `ingest` says of a log."""
+    run = summary.run
+    assert run.log is not None
+    lines = [] if is_new else [f"this log was ingested before, as run {run.id}"]
+    lines += _iterations("prologues and epilogues", run.log.auxiliary)
+    lines += _iterations("tests that no markdown describes", run.log.undescribed)
+    lines += (f"error  {fault}" for fault in run.faults)
+    return printable_text([*lines, f"run {run.id}: {wording.counts_line(summary.counts)}"])
+
+
+def _iterations(title: str, counts: Mapping[str, int]) -> list[str]:
+    rows = [f"  {name} ({wording.counted(count, 'iteration')})" for name, count in counts.items()]
+    return [f"{title}: {len(rows):,}", *rows] if rows else []
+
+
+def _run_row(summary: Summary) -> list[str]:
+    run = summary.run
+    return [
+        f"{_verdict(summary):<7}",
+        f"run {run.id}",
+        wording.moment(run.started),
+        run.project,
+        wording.commit_name(run.commit, run.dirty),
+        "; ".join([wording.counts_line(summary.counts), *wording.caveats(run)]),
+    ]
 
 
 def _verdict(summary: Summary) -> str:
-    return verdict_of(summary.run, (outcome for outcome, n in summary.counts.items() if n))
+    return verdict_of(summary.run, (outcome for outcome, count in summary.counts.items() if count))
 
 
 def _change(entry: HistoryEntry, shown: set[tuple[str, ...]]) -> list[str]:
@@ -65,7 +86,7 @@ def _change(entry: HistoryEntry, shown: set[tuple[str, ...]]) -> list[str]:
     return [f"{heading}:", *entry.difference]
 
 
-def _row(entry: HistoryEntry) -> list[str]:
+def _result_row(entry: HistoryEntry) -> list[str]:
     run, result = entry.run, entry.result
     return [
         f"{result.outcome:<7}",

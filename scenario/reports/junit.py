@@ -37,7 +37,8 @@ def _element(suite: JunitSuite) -> Element:
     element = Element("testsuite", _totals(suite.name, suite.cases))
     if suite.properties:
         properties = SubElement(element, "properties")
-        properties.extend(Element("property", name=n, value=v) for n, v in suite.properties)
+        for name, value in suite.properties:
+            SubElement(properties, "property", name=name, value=value)
     for case in suite.cases:
         seconds = f"{case.seconds:.3f}"
         own = SubElement(element, "testcase", classname=suite.name, name=case.name, time=seconds)

@@ -9,7 +9,7 @@ from typing import Any
 
 from scenario.bench.screen import readable
 from scenario.core.position import Position
-from scenario.reports import captures
+from scenario.reports.steps import as_hex, as_text, display_of
 from scenario.results.record import (
     Attachment,
     Capture,
@@ -24,12 +24,12 @@ from scenario.results.verdict import flaky, tally, verdict
 
 # What a command may choose to show of its reply.
 _REPLY_KEYS: Mapping[str, Callable[[ReplyRecord], object]] = {
-    "text": lambda reply: captures.as_text(reply.output),
-    "raw": lambda reply: captures.as_text(reply.output),
-    "stdout": lambda reply: captures.as_text(reply.output),
+    "text": lambda reply: as_text(reply.output.data),
+    "raw": lambda reply: as_text(reply.output.data),
+    "stdout": lambda reply: as_text(reply.output.data),
     "hex": lambda reply: reply.output,
     "length": lambda reply: len(reply.output.data),
-    "stderr": lambda reply: captures.as_text(reply.stderr),
+    "stderr": lambda reply: as_text(reply.stderr.data),
     "stderr_truncated": lambda reply: reply.stderr.truncated,
 }
 
@@ -54,8 +54,9 @@ def as_json(run: Run) -> Iterator[str]:
     yield head.removesuffix("}\n")
     for key, results in ("results", run.results), ("setups", run.setups):
         yield f', "{key}": ['
-        for at, result in enumerate(results):
-            yield ", " * bool(at) + json_text(_whole(result)).removesuffix("\n")
+        for number, result in enumerate(results):
+            separator = ", " if number else ""
+            yield separator + json_text(_with_steps(result)).removesuffix("\n")
         yield "]"
     yield "}\n"
 
@@ -74,10 +75,10 @@ def run_facts(run: Run) -> dict[str, Any]:
 
 def result_facts(result: Result) -> dict[str, Any]:
     """All of a result but its steps."""
-    wording, facts = result.capability._asdict(), result._asdict()
+    definition, facts = result.capability._asdict(), result._asdict()
     del facts["steps"]
-    started = iso_time(result.started)
-    return {**facts, "started": started, "capability": wording.pop("id"), "definition": wording}
+    started, capability = iso_time(result.started), definition.pop("id")
+    return {**facts, "started": started, "capability": capability, "definition": definition}
 
 
 def iso_time(seconds: float | None) -> str | None:
@@ -87,13 +88,14 @@ def iso_time(seconds: float | None) -> str | None:
 
 
 def _plain(record: Record | Position[str]) -> object:
+    """Turn a record that `json` meets into plain data."""
     match record:
         case Position():
             return {"path": record.path, "line": record.line} if record.path else None
         case Capture():
-            return captures.as_hex(record)
+            return as_hex(record)
         case Traffic(data=data):
-            facts = record._asdict() | {"text": captures.as_text(data)}
+            facts = record._asdict() | {"text": as_text(data.data)}
             return {"hex": facts.pop("data"), **facts}
         case Attachment(name, data, truncated):
             encoded = b64encode(data).decode()
@@ -101,7 +103,7 @@ def _plain(record: Record | Position[str]) -> object:
     return record._asdict()
 
 
-def _whole(result: Result) -> dict[str, Any]:
+def _with_steps(result: Result) -> dict[str, Any]:
     return {**result_facts(result), "steps": list(map(_step, result.steps))}
 
 
@@ -109,7 +111,7 @@ def _step(step: StepRecord) -> dict[str, Any]:
     return step._asdict() | {
         "step": step.step[-1] if step.step else None,
         "parents": step.step[:-1],
-        "reply": step.reply and _reply(step.reply, captures.display_of(step).json_keys),
+        "reply": step.reply and _reply(step.reply, display_of(step).json_keys),
     }
 
 
@@ -118,9 +120,9 @@ def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
     for key in keys:
         facts[key] = _REPLY_KEYS[key](reply) if key in _REPLY_KEYS else getattr(reply, key, None)
     if "raw" in keys:  # a port's reply, whose text is what a person would read
-        facts["text"] = captures.as_text(Capture(readable(reply.output.data)))
+        facts["text"] = as_text(readable(reply.output.data))
     if not keys and reply.output.data:
-        facts["text"] = captures.as_text(reply.output)
+        facts["text"] = as_text(reply.output.data)
         with suppress(ValueError, RecursionError):  # a masked number is no JSON any more
             facts["json"] = json.loads(facts["text"], parse_constant=str)
     if not keys and reply.exit_code is not None:

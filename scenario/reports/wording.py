@@ -1,16 +1,25 @@
-"""How every report words a result, a time and a count."""
+"""The words that all reports share: for texts, times, counts, cases and runs."""
 
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scenario.core.position import NOWHERE, Position
-from scenario.reports.findings import printable
-from scenario.results.record import Attachment, Result, Run, StepRecord
+from scenario.core import files
 
-if TYPE_CHECKING:
-    from scenario.reports.site.model import Site
-    from scenario.results.coverage import Coverage
+if TYPE_CHECKING:  # every verb loads this module, and most of them need no records
+    from scenario.results.record import Result, Run
+
+_CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
+_LONGEST_VALUE = 400
+
+
+def printable(text: str) -> str:
+    """One line with its control characters spelt out, safe for a terminal and for XML."""
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROL, lambda control: ascii(control[0]).strip("'"), text)
 
 
 def printable_lines(text: str) -> str:
@@ -20,119 +29,125 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def moment(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+def printable_text(lines: Iterable[str]) -> str:
+    """Join lines, each made printable and each with a line end."""
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
-def duration(ms: float) -> str:
-    if ms < 999.5:
-        return f"{ms:.1f} ms" if ms < 9.95 else f"{ms:.0f} ms"
-    minutes, seconds = divmod(round(ms / 1000), 60)
-    return f"{minutes} min {seconds} s" if minutes else f"{ms / 1000:.1f} s"
+def shown(path: Path) -> str:
+    """A path from the current directory, safe to print."""
+    return printable(files.shown(path))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def counts_line(counts: Mapping[Any, int]) -> str:
-    """The counts that are not zero, such as `3 passed, 2 errors`."""
-    words = (counted(n, name) if name == "error" else f"{n:,} {name}" for name, n in counts.items())
-    return ", ".join(word for word, n in zip(words, counts.values(), strict=True) if n) or "nothing"
-
-
-def spaced(state: str) -> str:
-    return state.replace("_", " ")
-
-
-def target_name(target: str) -> str:
-    return "any target" if target in ("", "*") else target
-
-
-def values_line(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
-
-
-def name_on(target: str, combination: Mapping[str, str]) -> str:
-    return target_name(target) + (f" [{values_line(combination)}]" if combination else "")
-
-
-def case_name(result: Result) -> str:
-    """What tells a result from the others of its capability."""
-    name = name_on(result.target, result.combination)
-    if result.role != "case":
-        return f"{name} ({'between cases' if result.role == 'between' else result.role})"
-    return f"{name} #{result.repetition}" if result.repetition else name
-
-
-def reason_of(result: Result) -> str:
-    """A result's reason, after the key of its known failure."""
-    key = f"known as {result.known}" if result.outcome == "known" and result.known else ""
-    return ": ".join(filter(None, (key, result.reason)))
-
-
-def commit_name(state: "Run | Coverage | Site") -> str:
-    return state.commit[:10] + (" with changes" if state.commit and state.dirty else "")
-
-
-def step_timed_out(step: StepRecord) -> bool:
-    return step.outcome == "failed" and step.reply is not None and step.reply.timed_out
-
-
-def timed_out(result: Result) -> bool:
-    """Whether a result failed for want of an answer, and not for a wrong one."""
-    steps = result.steps if result.outcome == "failed" else ()
-    first = next((step for step in steps if step.outcome in ("failed", "error")), None)
-    return first is not None and step_timed_out(first)
-
-
-def step_outcome(step: StepRecord) -> str:
-    return "timed out" if step_timed_out(step) else spaced(step.outcome)
-
-
-def headings_of(steps: Sequence[StepRecord]) -> list[tuple[tuple[str, ...], Position[str]]]:
-    """The markdown step of each step. A cleanup that only trails one stands under its own name."""
-    carried_out = {(step.step, step.described) for step in steps if step.kind != "cleanup"}
-    return [
-        (("Cleanup",), NOWHERE)
-        if step.kind == "cleanup" and step.step and (step.step, step.described) in carried_out
-        else (step.step, step.described)
-        for step in steps
-    ]
-
-
-def size_of(file: Attachment) -> str:
-    return "its first " * file.truncated + counted(len(file.data), "byte")
-
-
-def further_reason(step: StepRecord) -> str:
-    """A step's reason, unless an unmet expectation says it already."""
-    return "" if step.mismatch else step.reason
-
-
-def shortened(value: str, limit: int = 400) -> str:
+def shortened(value: str, limit: int = _LONGEST_VALUE) -> str:
     """Cut a long value, and quote one whose ends would not show."""
     if len(value) > limit:
         return f"{value[:limit]}... ({len(value):,} characters)"
     return value if value and value == value.strip() else f'"{value}"'
 
 
-def by_capability(results: Iterable[Result]) -> list[list[Result]]:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        groups.setdefault(result.capability.id, []).append(result)
-    return list(groups.values())
-
-
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """Printable lines with the cells in columns. A column that is all empty is left out."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    padded = ([c.ljust(w) for c, w in zip(row, widths, strict=True) if w] for row in cells)
-    return ["  ".join(row).rstrip() for row in padded]
+    table = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width]
+        lines.append("  ".join(padded).rstrip())
+    return lines
 
 
-def setup_failure(setup: Result) -> str:
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+
+
+def duration(ms: float) -> str:
+    if ms < 9.95:
+        return f"{ms:.1f} ms"
+    if ms < 999.5:
+        return f"{ms:.0f} ms"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{ms / 1000:.1f} s"
+
+
+def plural(count: int, noun: str) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {plural(count, noun)}"
+
+
+def counts_line(counts: Mapping[Any, int]) -> str:
+    """The counts that are not zero, such as `3 passed, 2 errors`."""
+    words = [
+        counted(count, name) if name == "error" else f"{count:,} {name}"
+        for name, count in counts.items()
+        if count
+    ]
+    return ", ".join(words) or "nothing"
+
+
+def spaced(state: str) -> str:
+    return state.replace("_", " ")
+
+
+def values_line(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def commit_name(commit: str, is_dirty: bool) -> str:
+    return f"{commit[:10]} with changes" if commit and is_dirty else commit[:10]
+
+
+def target_name(target: str) -> str:
+    return "any target" if target in ("", "*") else target
+
+
+def name_on(target: str, combination: Mapping[str, str]) -> str:
+    name = target_name(target)
+    return f"{name} [{values_line(combination)}]" if combination else name
+
+
+def case_name(result: "Result") -> str:
+    """The name that tells a result from the others of its capability."""
+    name = name_on(result.target, result.combination)
+    if result.role == "between":
+        return f"{name} (between cases)"
+    if result.role != "case":
+        return f"{name} ({result.role})"
+    return f"{name} #{result.repetition}" if result.repetition else name
+
+
+def reason_of(result: "Result") -> str:
+    """A result's reason, after the key of its known failure."""
+    if result.outcome != "known" or not result.known:
+        return result.reason
+    key = f"known as {result.known}"
+    return f"{key}: {result.reason}" if result.reason else key
+
+
+def setup_failure(setup: "Result") -> str:
     """Say why a setup keeps its cases from running."""
     how = "skipped it" if setup.outcome == "skipped" else "went wrong"
     return f"the setup in {setup.source.path} {how} on bench {setup.bench}: {setup.reason}"
+
+
+def labels_of(run: "Run") -> list[tuple[str, str]]:
+    """A run's labels. Those with no value, as TRC's tags are, go together."""
+    labels = [(name, value) for name, value in run.labels.items() if value]
+    tags = " ".join(name for name, value in run.labels.items() if not value)
+    return [*labels, ("tags", tags)] if tags else labels
+
+
+def caveats(run: "Run") -> list[str]:
+    """What a reader must know before trusting a run's counts, each to follow "the run was"."""
+    notes = [f"judged again from run {run.rejudges}, with no bench"] if run.rejudges else []
+    if run.interrupted:
+        notes.append("interrupted")
+    elif run.finished is None:
+        notes.append("unfinished: killed, or still going")
+    not_begun = sum(result.cause == "unfinished" and not result.started for result in run.results)
+    if notes and not_begun:
+        notes[-1] += f", with {counted(not_begun, 'case')} not begun"
+    return notes

@@ -2,11 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import get_args
+from typing import Literal, TypeVar, get_args
 
-from scenario.results.record import Outcome, Result, Run
+from scenario.results.record import Outcome, Result, Run, StepOutcome
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+# The outcomes of results and those of steps, in one order.
+_WORST_FIRST = ("failed", "error", "known", "not_run", "passed", "skipped", "waived")
+
+AnyOutcome = TypeVar("AnyOutcome", Outcome, StepOutcome)
+
+
+def rank(outcome: str) -> int:
+    """Give the key that sorts outcomes with the worst first."""
+    return _WORST_FIRST.index(outcome)
+
+
+def went_wrong(outcome: str) -> bool:
+    """Whether an outcome, of a result or of a step, is a failure or an error."""
+    return outcome in ("failed", "error")
 
 
 def tally(results: Iterable[Result]) -> dict[Outcome, int]:
@@ -14,10 +28,17 @@ def tally(results: Iterable[Result]) -> dict[Outcome, int]:
     return {outcome: counts[outcome] for outcome in OUTCOMES}
 
 
-def worst(outcomes: Iterable[Outcome]) -> Outcome:
+def worst(outcomes: Iterable[AnyOutcome]) -> AnyOutcome | Literal["skipped"]:
     """Give the outcome that stands for several."""
-    order: tuple[Outcome, ...] = ("failed", "error", "known", "passed", "skipped")
-    return min(outcomes, key=order.index, default="skipped")
+    return min(outcomes, key=rank, default=None) or "skipped"
+
+
+def faults_between_cases(run: Run) -> list[Result]:
+    """Give the teardowns and the like that went wrong.
+
+    A setup that went wrong is not among them: it shows in its cases, unless another bench ran them.
+    """
+    return [one for one in run.setups if one.role != "setup" and went_wrong(one.outcome)]
 
 
 def flaky(results: Iterable[Result]) -> list[Result]:
@@ -47,10 +68,7 @@ def verdict_of(run: Run, outcomes: Iterable[Outcome]) -> Outcome:
     if outcome == "failed":
         return outcome
     whole = run.finished is not None and not run.interrupted
-    # A setup that went wrong shows in its cases, unless another bench ran them.
-    faulty = run.faults or any(
-        one.role != "setup" and one.outcome in ("failed", "error") for one in run.setups
-    )
+    faulty = run.faults or faults_between_cases(run)
     return "passed" if outcome in ("passed", "known") and whole and not faulty else "error"
 
 

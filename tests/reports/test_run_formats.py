@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 import xmlschema
 
-from scenario.reports import captures, comparisons, wording
-from scenario.reports.formats import RUN
+from scenario.reports import wording
+from scenario.reports.formats import RUN, DrawnResults
 from scenario.reports.run_text import result_lines
+from scenario.reports.steps import Highlight, mismatch, pieces_of
 from scenario.results.record import Capture, Expectation, ReplyRecord
 from scenario.results.store import open_store
 from tests.support import records as samples
@@ -109,7 +110,7 @@ def test_junit_skips_a_known_failure_and_names_requirements_and_repetitions():
     ],
 )
 def test_of_a_long_value_the_part_that_matters_is_shown(expected, actual, shown):
-    assert shown in comparisons.mismatch(Expectation(0, "value", "is", expected, actual, False))
+    assert shown in mismatch(Expectation(0, "value", "is", expected, actual, False))
 
 
 def test_it_is_shown_also_of_a_value_too_long_to_store(tree, cli):
@@ -172,7 +173,7 @@ def test_pieces_account_for_every_byte_and_show_the_mark(seed):
     start = chance.randrange(len(data))
     span = (start, min(len(data), start + chance.randint(1, 8)))
     at, marked = 0, b""
-    for text, style in captures.pieces(Capture(data), True, 64, [(span, "met")]):
+    for text, style in pieces_of(Capture(data), True, 64, [Highlight(span, "met")]):
         if style == "gap":
             at += int(re.search(r"\d+", text)[0])
             continue
@@ -220,3 +221,23 @@ def test_much_waiting_for_silence_is_told(silence_ms, elapsed_ms, told):
     assert ("slow: " in text) == told
     if told:
         assert re.search(r"slow: 3.0 s \(75% .* most of all in \S*dial; .* idle_ms\n", text)
+
+
+@pytest.mark.parametrize("form", ["junit", "html"])
+@pytest.mark.parametrize("sample", [samples.mixed_run, samples.eventful_run, samples.hostile_run])
+def test_results_that_are_drawn_as_they_end_give_the_same_report(form, sample):
+    run = sample()
+    with DrawnResults([form]) as drawn:
+        for position, result in reversed(list(enumerate(run.results))[::2]):
+            drawn.draw(run._replace(results=(), setups=(), finished=None), position, result)
+        assert RUN.render(form, run, drawn) == RUN.render(form, run)
+
+
+@pytest.mark.parametrize("form", ["junit", "html"])
+def test_a_drawn_result_is_drawn_again_only_if_it_has_ended_otherwise(form):
+    passed = samples.result(steps=(samples.step(captured={"NONCE": "5ca1ab1e"}),))
+    failed = samples.result(outcome="failed")
+    with DrawnResults([form]) as drawn:
+        drawn.draw(samples.run(), 0, passed)
+        assert "5ca1ab1e" in RUN.render(form, samples.run(passed._replace(steps=())), drawn)
+        assert RUN.render(form, samples.run(failed), drawn) == RUN.render(form, samples.run(failed))

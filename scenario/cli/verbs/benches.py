@@ -14,13 +14,13 @@ def command(names: tuple[str, ...], form: str, directory: Path | None) -> None:
 
     It takes no lock and opens no port. The exit status is 2 if a bench is unreachable.
     """
-    from scenario.reports.benches import as_json, as_text
+    from scenario.reports.listing import benches_as_json, benches_as_text
     from scenario.run.schedule.choice import choose_benches
     from scenario.run.schedule.probe import probe_all
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
     probes = probe_all(choose_benches(suite.settings, names or ["all"]), suite.root)
-    click.echo(as_json(probes) if form == "json" else as_text(probes))
+    click.echo(benches_as_json(probes) if form == "json" else benches_as_text(probes))
     if not all(one.reachable for one in probes):
         raise SystemExit(2)

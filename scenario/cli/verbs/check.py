@@ -28,7 +28,7 @@ def command(
     no errors, 1 with errors, and 2 for a wrong call or nothing to check.
     """
     from scenario.checking.check import check
-    from scenario.reports.checks import last_line
+    from scenario.reports.findings import last_line
     from scenario.suite.root import open_suite
 
     report = check(open_suite(directory), references, strict, use_cache=not no_cache)

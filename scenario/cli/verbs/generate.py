@@ -5,7 +5,7 @@ import click
 from scenario.cli.common import Verb, complain, complete_reference, suite_option
 from scenario.core.findings import has_errors
 from scenario.languages import LANGUAGES
-from scenario.reports.findings import shown
+from scenario.reports.wording import shown
 
 
 @click.command("generate", cls=Verb)

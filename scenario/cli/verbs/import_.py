@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from scenario.cli.common import Verb, diff_option, references_argument, suite_option
-from scenario.reports.findings import printable, shown
+from scenario.reports.wording import printable, shown
 
 
 @click.command("import", cls=Verb)

@@ -33,7 +33,7 @@ def command(
     LOG may be compressed, or - for standard input. The exit status is that of `run`.
     """
     from scenario.evidence.ingest import Tested, ingest
-    from scenario.reports.ingested import as_text
+    from scenario.reports.history import ingested_as_text
     from scenario.results.store import open_store
     from scenario.results.verdict import exit_status_of
     from scenario.run.model import target_text
@@ -49,7 +49,7 @@ def command(
     )
     with _opened(log) as file, open_store(suite.root, db) as store:
         summary, new = ingest(suite, store, file, log, tested)
-    emit(as_text(summary, new))
+    emit(ingested_as_text(summary, new))
     raise click.exceptions.Exit(exit_status_of(summary.run, summary.outcomes))
 
 

@@ -4,7 +4,7 @@ import click
 
 from scenario.cli.common import Verb
 from scenario.languages import LANGUAGES
-from scenario.reports.findings import shown
+from scenario.reports.wording import shown
 
 
 @click.command("init", cls=Verb)

@@ -4,7 +4,7 @@ import click
 
 from scenario.cli.common import Verb, complain, complete_reference, diff_option, suite_option
 from scenario.cli.stored import db_option
-from scenario.reports.findings import shown
+from scenario.reports.wording import shown
 
 
 @click.command("move", cls=Verb)

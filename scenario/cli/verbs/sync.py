@@ -4,7 +4,7 @@ import click
 
 from scenario.cli.common import Verb, complain, diff_option, references_argument, suite_option
 from scenario.core.findings import has_errors
-from scenario.reports.findings import shown
+from scenario.reports.wording import shown
 
 
 @click.command("sync", cls=Verb)

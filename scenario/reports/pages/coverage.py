@@ -18,9 +18,17 @@ from scenario.reports.coverage import (
     worst_state,
 )
 from scenario.reports.pages import markdown
-from scenario.reports.pages.cards import Card
-from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
-from scenario.reports.pages.page import Heading, page_of
+from scenario.reports.pages.page import (
+    Card,
+    Grid,
+    GridCell,
+    GridGroup,
+    GridRow,
+    PageHeading,
+    cell_of,
+    details_of,
+    page_of,
+)
 from scenario.results.coverage import (
     STATES,
     Coverage,
@@ -71,28 +79,32 @@ def requirements_as_html(coverage: Coverage, read: ResultReader) -> Iterator[str
     return _page(heading, grid, list(cards.values()))
 
 
-def cards_of(row: CoverageRow, read: ResultReader, prefix: str = "e") -> list[Card]:
+def cards_of(
+    row: CoverageRow, read: ResultReader, prefix: str = "e", with_intent: bool = True
+) -> list[Card]:
     """A card for each piece of evidence in a row; on each target the worst comes first."""
+
+    def details(run: int, position: int) -> str:
+        return details_of(*read(run, position), with_intent)
+
     cards: list[Card] = []
     for target, cell in row.cells.items():
         for evidence, cases in _folded(cell.evidence):
-            run, position = evidence.run, evidence.position
-            origin = {"run": run, "project": evidence.project}
-            name = wording.target_name(target)
-            cards.append(
-                Card(
-                    f"{prefix}{len(cards)}",
-                    evidence.state,
-                    row.capability,
-                    name,
-                    wording.name_on(target, evidence.combination)
-                    + f" and {cases - 1:,} more combinations" * (cases > 1),
-                    evidence.reason,
-                    ", ".join(f"{name} {value}" for name, value in origin.items() if value),
-                    cases=cases,
-                    story=partial(read, run, position) if run and position is not None else None,
-                )
+            name = wording.name_on(target, evidence.combination)
+            origin = {"run": evidence.run, "project": evidence.project}
+            card = Card(
+                anchor=f"{prefix}{len(cards)}",
+                state=evidence.state,
+                capability=row.capability,
+                target=wording.target_name(target),
+                case=f"{name} and {cases - 1:,} more combinations" if cases > 1 else name,
+                reason=evidence.reason,
+                aside=", ".join(f"{word} {value}" for word, value in origin.items() if value),
+                cases=cases,
             )
+            if evidence.run and evidence.position is not None:
+                card = card._replace(details=partial(details, evidence.run, evidence.position))
+            cards.append(card)
     return cards
 
 
@@ -113,7 +125,7 @@ def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
         groupby(cards, lambda c: c.target), row.cells.values(), strict=True
     ):
         own = list(group)
-        note = blamed_project(cell) or (cell.reason if own[0].story else "") or cell.note
+        note = blamed_project(cell) or (cell.reason if own[0].details else "") or cell.note
         cells[target] = cell_of(own, own[0], markdown.without_marks(note), page)
     title, note = row.capability.title, markdown.plain(unreached(row))
     share = f"{percent([row])}%"
@@ -150,14 +162,14 @@ def _numbered_cards(coverage: Coverage, read: ResultReader) -> dict[int, list[Ca
     return {id(row): cards_of(row, read, f"c{n}-") for n, row in enumerate(coverage.rows)}
 
 
-def _heading(coverage: Coverage) -> Heading:
+def _heading(coverage: Coverage) -> PageHeading:
     share = percent(coverage.rows)
     facts = [
         ("Project", coverage.project or "all"),
         ("Date", wording.moment(coverage.at)),
-        ("Commit", wording.commit_name(coverage)),
+        ("Commit", wording.commit_name(coverage.commit, coverage.dirty)),
     ]
-    return Heading(
+    return PageHeading(
         f"Coverage: {share}%",
         f"{share}% covered",
         f"{summary(coverage)}, counting each test once on each target",
@@ -168,7 +180,7 @@ def _heading(coverage: Coverage) -> Heading:
     )
 
 
-def _page(heading: Heading, grid: Grid, rows: Sequence[Sequence[Card]]) -> Iterator[str]:
+def _page(heading: PageHeading, grid: Grid, rows: Sequence[Sequence[Card]]) -> Iterator[str]:
     order: Sequence[str] = STATES
     cards = sorted((card for row in rows for card in row), key=lambda c: order.index(c.state))
     sections = {

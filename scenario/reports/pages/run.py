@@ -1,88 +1,114 @@
 """A run as one page."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from scenario.reports import overview, wording
-from scenario.reports.pages import markdown
-from scenario.reports.pages.cards import Card
-from scenario.reports.pages.grid import Grid, GridCell, GridGroup, GridRow, cell_of
-from scenario.reports.pages.page import Heading, page_of
+from scenario.reports import steps, wording
+from scenario.reports.formats import DrawnResults
+from scenario.reports.pages.page import (
+    Card,
+    Grid,
+    GridCell,
+    GridGroup,
+    GridRow,
+    PageHeading,
+    cell_of,
+    page_of,
+)
+from scenario.reports.run_text import remarks, tested
 from scenario.results.record import Result, Run
-from scenario.results.verdict import flaky, tally, verdict
-
-_WORST_FIRST = ("failed", "error", "known", "passed", "skipped")
-_RANKS = {"failed": 0, "error": 1, "known": 2}  # the others keep the order of the plan
+from scenario.results.verdict import flaky, rank, tally, verdict, went_wrong
 
 
-def as_html(run: Run) -> Iterator[str]:
-    cases = [_card(run, at, result) for at, result in enumerate(run.results)]
-    setups = [_card(run, at, result) for at, result in enumerate(run.setups, len(cases))]
-    faulty = sorted((card for card in (*setups, *cases) if _rank(card) < 2), key=_rank)
-    others = [card for card in cases if card.state not in _RANKS]
+def as_html(run: Run, drawn: DrawnResults | None = None) -> Iterator[str]:
+    drawn = drawn or DrawnResults()
+    cards = [
+        _card(run, position, result, drawn)
+        for position, result in enumerate((*run.results, *run.setups))
+    ]
+    cases, setups = cards[: len(run.results)], cards[len(run.results) :]
+    faulty = [card for card in (*setups, *cases) if went_wrong(card.state)]
+    others = [card for card in cases if card.state in ("passed", "skipped")]
     sections = {
-        "Failures and errors": faulty,
+        "Failures and errors": sorted(faulty, key=_urgency),
         "Known failures": [card for card in cases if card.state == "known"],
         "Other results" if len(others) < len(cases) else "Results": others,
-        "Setup and teardown of packages": [card for card in setups if _rank(card) >= 2],
+        "Setup and teardown of packages": [card for card in setups if not went_wrong(card.state)],
     }
     return page_of(_heading(run), _grid(run, cases), sections)
 
 
-def _heading(run: Run) -> Heading:
+def _heading(run: Run) -> PageHeading:
     counts = tally(run.results)
     benches = sorted({result.bench for result in run.results} - {""})
     facts = [
         ("Started", wording.moment(run.started)),
         ("Duration", run.finished and wording.duration((run.finished - run.started) * 1000)),
         ("Project", run.project),
-        ("Benches" if benches[1:] else "Bench", ", ".join(benches)),
-        ("Commit", wording.commit_name(run)),
+        ("Benches" if len(benches) > 1 else "Bench", ", ".join(benches)),
+        ("Commit", wording.commit_name(run.commit, run.dirty)),
         ("TE's log", run.log and run.log.name),
         ("Set by --param", wording.values_line(run.pinned)),
-        *overview.tested(run),
+        *tested(run),
     ]
-    caveats = [f"This run was {caveat}." for caveat in overview.caveats(run)]
-    caveats += (remark[0].upper() + remark[1:] for remark in overview.remarks(run))
-    line = wording.counts_line(counts)
-    title, headline = f"Run {run.id}: {line}", f"Test run {run.id}"
-    return Heading(title, headline, line, counts, facts, run.version, verdict(run), caveats)
+    caveats = [f"This run was {caveat}." for caveat in wording.caveats(run)]
+    caveats += (remark[0].upper() + remark[1:] for remark in remarks(run))
+    lead = wording.counts_line(counts)
+    title, headline = f"Run {run.id}: {lead}", f"Test run {run.id}"
+    return PageHeading(title, headline, lead, counts, facts, run.version, verdict(run), caveats)
 
 
-def _card(run: Run, position: int, result: Result) -> Card:
+def _card(run: Run, position: int, result: Result, drawn: DrawnResults) -> Card:
+    name, is_case = wording.case_name(result), result.role == "case"
     return Card(
-        f"r{position}",
-        result.outcome,
-        result.capability,
-        wording.target_name(result.target) if result.role == "case" else "",
-        wording.case_name(result) + f", {result.capability.id}" * (result.role != "case"),
-        wording.reason_of(result),
-        wording.duration(result.elapsed_ms) if result.elapsed_ms else "",
-        wording.timed_out(result),
-        story=lambda: (run, result),
+        anchor=f"r{position}",
+        state=result.outcome,
+        capability=result.capability,
+        target=wording.target_name(result.target) if is_case else "",
+        case=name if is_case else f"{name}, {result.capability.id}",
+        reason=wording.reason_of(result),
+        aside=wording.duration(result.elapsed_ms) if result.elapsed_ms else "",
+        timed_out=_timed_out(result),
+        details=partial(drawn.part, "html", run, position, result),
     )
 
 
-def _rank(card: Card) -> int:
-    return _RANKS.get(card.state, len(_RANKS))
+def _timed_out(result: Result) -> bool:
+    """Whether a result failed for want of an answer, and not for a wrong one."""
+    if result.outcome != "failed":
+        return False
+    first = next((step for step in result.steps if went_wrong(step.outcome)), None)
+    return first is not None and steps.timed_out(first)
+
+
+def _urgency(card: Card) -> int:
+    """The key that sorts the worst first, and leaves passes and skips in the order of the plan."""
+    return min(rank(card.state), rank("passed"))
 
 
 def _grid(run: Run, cases: Sequence[Card]) -> Grid:
-    """A row for each capability, those with trouble first."""
-    unsteady = {(one.capability.id, wording.target_name(one.target)) for one in flaky(run.results)}
-    grouped: dict[str, dict[str, list[Card]]] = {}
+    """A row for each capability, the worst first."""
+    flaky_cells = {
+        (result.capability.id, wording.target_name(result.target)) for result in flaky(run.results)
+    }
+    by_capability: dict[str, list[Card]] = {}
     for card in cases:
-        grouped.setdefault(card.capability.id, {}).setdefault(card.target, []).append(card)
-    ranked = []
-    for name, by_target in grouped.items():
-        cells = {t: _cell(cards, (name, t) in unsteady) for t, cards in by_target.items()}
-        own = [card for cards in by_target.values() for card in cards]
-        row = GridRow(markdown.inline(own[0].capability.title), name, cells)
-        ranked.append((min(map(_rank, own)), row))
-    rows = [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
+        by_capability.setdefault(card.capability.id, []).append(card)
+    groups = sorted(by_capability.values(), key=lambda cards: min(map(_urgency, cards)))
+    rows = [_row(cards, flaky_cells) for cards in groups]
     return Grid("Capability", sorted({card.target for card in cases}), [GridGroup(rows)])
 
 
+def _row(cards: Sequence[Card], flaky_cells: set[tuple[str, str]]) -> GridRow:
+    name = cards[0].capability.id
+    by_target: dict[str, list[Card]] = {}
+    for card in cards:
+        by_target.setdefault(card.target, []).append(card)
+    cells = {target: _cell(own, (name, target) in flaky_cells) for target, own in by_target.items()}
+    return GridRow(cards[0].title, name, cells)
+
+
 def _cell(cards: Sequence[Card], is_flaky: bool) -> GridCell:
-    lead = min(cards, key=lambda card: (_WORST_FIRST.index(card.state), not card.reason))
-    left_out = lead.reason if lead.state == "passed" else ""
-    return cell_of(cards, lead, "flaky" if is_flaky else left_out)
+    lead = min(cards, key=lambda card: (rank(card.state), not card.reason))
+    steps_left_out = lead.reason if lead.state == "passed" else ""
+    return cell_of(cards, lead, "flaky" if is_flaky else steps_left_out)

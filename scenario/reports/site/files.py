@@ -19,8 +19,7 @@ from scenario.reports.coverage import (
 )
 from scenario.reports.pages import coverage as covering
 from scenario.reports.pages import markdown
-from scenario.reports.pages.cards import drawn
-from scenario.reports.pages.grid import Grid, GridGroup, GridRow
+from scenario.reports.pages.page import Grid, GridGroup, GridRow
 from scenario.reports.site.contents import Article, Chapter, contents_of, words_of
 from scenario.reports.site.model import HOME, Site, address
 from scenario.results.coverage import CoverageRow, percent, state_counts, traced
@@ -82,14 +81,14 @@ class _Maker:
 
     def test(self, chapter: Chapter, at: int) -> str:
         article = chapter.articles[at]
-        cards = covering.cards_of(article.row, self._read) if article.row else []
+        cards = covering.cards_of(article.row, self._read, with_intent=False) if article.row else []
         return self._page(
             "test",
             article.test.page,
             chapter.reference,
             article=article,
             row=article.row and covering.row_of(article.row, cards),
-            cards=drawn(cards, titled=False),
+            cards=cards,
             previous=chapter.articles[at - 1].test if at else None,
             following=chapter.articles[at + 1].test if chapter.articles[at + 1 : at + 2] else None,
             anchor_of=covering.anchor_of,
@@ -164,7 +163,10 @@ class _Maker:
     def _facts(self) -> list[tuple[str, str]]:
         site = self._site
         project = (site.coverage.project or "all") if site.coverage else ""
-        facts = {"Published": wording.moment(site.at), "Commit": wording.commit_name(site)}
+        facts = {
+            "Published": wording.moment(site.at),
+            "Commit": wording.commit_name(site.commit, site.dirty),
+        }
         return [*facts.items(), ("Project", project)]
 
     def _matrix(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sized
 from contextlib import contextmanager
 
 from scenario.core.position import NOWHERE, Position
-from scenario.reports.comparisons import mismatch
+from scenario.reports.steps import mismatch
 from scenario.reports.wording import counted
 from scenario.results.record import Outcome, StepRecord
 from scenario.run.execute.checklist import Checklist

@@ -6,8 +6,8 @@ import threading
 from contextlib import suppress
 
 from scenario.bench.driver import Passage
-from scenario.reports.findings import printable
-from scenario.reports.transcript import lines_of, plain
+from scenario.reports.steps import transcript_lines
+from scenario.reports.wording import printable
 from scenario.results.record import Traffic
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.transcript import Transcriber
@@ -50,8 +50,8 @@ class LiveView:
             self._ports.update(each.port for each in run)
             text = b"".join(each.data.data for each in run).decode(errors="replace")
             binary = _NO_TEXT.search(text) is not None
-            lines = lines_of(each._replace(binary=binary) for each in run)
-            shown = [printable(self._lead + plain(line, len(self._ports) > 1)) for line in lines]
+            lines = transcript_lines(each._replace(binary=binary) for each in run)
+            shown = [printable(self._lead + line.plain(len(self._ports) > 1)) for line in lines]
             with suppress(OSError, ValueError):  # output never stops a run
                 sys.stdout.write("".join(f"{line}\n" for line in shown))
                 sys.stdout.flush()

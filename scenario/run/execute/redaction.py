@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from scenario.core.spans import joined
-from scenario.reports.comparisons import crux
+from scenario.reports.steps import where_to_look
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
 from scenario.run.execute.masking import Masker, starred
 
@@ -60,7 +60,7 @@ def _shortened(judged: Expectation) -> Expectation:
     """Keep the start of a long value, or the part that does not meet the expectation."""
     if (actual := judged.actual) is None:
         return judged
-    at = 0 if judged.passed else crux(judged.expected, actual)
+    at = 0 if judged.passed else where_to_look(judged.expected, actual)
     start = at - MAX_ACTUAL // 2 if at > MAX_ACTUAL - 100 and len(actual) > MAX_ACTUAL else 0
     shown = actual[start : start + MAX_ACTUAL].translate(_UNDECODED)
     shown = "..." * bool(start) + shown.encode(errors="backslashreplace").decode()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from scenario.bench.conversation.alarm import Alarm
 from scenario.bench.driver import BenchError, RawReply
 from scenario.bench.requests import OpenSerial
-from scenario.reports.transcript import transcript_of
+from scenario.reports.steps import transcript_of
 from scenario.results.record import Attachment, Result, StepRecord, Traffic
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.redaction import redacted

@@ -8,7 +8,7 @@ from pathlib import Path
 from scenario.bench.driver import BenchError
 from scenario.bench.requests import GetSerialPorts, GetSystemInfo
 from scenario.bench.waiting import Checkpoint, Interruption
-from scenario.reports.benches import Probe
+from scenario.reports.listing import Probe
 from scenario.run.schedule.choice import Bench
 from scenario.run.schedule.threads import on_threads
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from scenario.reports.findings import printable
+from scenario.reports.wording import printable
 
 if TYPE_CHECKING:
     from rich.console import Group
