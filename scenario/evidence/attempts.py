@@ -8,7 +8,7 @@ from scenario.results.verdict import flaky
 
 
 def evidence_of(attempts: Sequence[StoredResult], stale: str = "") -> Evidence:
-    """Give the state of the worst attempt. `stale` says why they speak of another test."""
+    """Give the state of the worst attempt. `stale` says what has changed since, if anything."""
     worst = min(attempts, key=lambda one: STATES.index(_state(one)))
     result, state = worst.result, _state(worst)
     reason = result.reason

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.core.git import commit_of
-from scenario.evidence.c_tests import CTest
+from scenario.evidence.c_file import CFile
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
-from scenario.evidence.libraries import Libraries
+from scenario.evidence.log_steps import Libraries
+from scenario.reports.coverage import ResultReader
 from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
 from scenario.results.record import Capability
@@ -29,48 +31,41 @@ from scenario.suite.test import Test
 
 def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
     """Give the state of each selected test on each target."""
-    found = load_tests(suite, request.references, Cache(suite), with_c=True)
-    requirements = _requirements(found)
-    counted = [one for one in found if one.capability.status != "deprecated"]
+    tests = load_tests(suite, request.references, Cache(suite), with_c=True)
+    requirements = _requirements(tests)
+    counted = [test for test in tests if test.capability.status != "deprecated"]
     if not counted:
         raise WrongCall("nothing to cover: there is no test that is described and not deprecated")
     given = [parse_tested(text, suite.settings.protocols) for text in request.targets]
     project = suite.project(request.project)
-    others = () if project.name else suite.project_names()
-    projects = [project, *(suite.project(name) for name in others)]
+    projects = {project.name: project}
+    if not project.name:
+        projects.update((name, suite.project(name)) for name in suite.project_names())
     asked = list(dict.fromkeys(given or project.targets))
-    targets_of = (lambda _: asked) if asked else winning_targets(counted, _named(suite, projects))
+    named = [] if asked else _named_targets(suite, projects.values())
+    own_targets = winning_targets(counted, named)
     with _reading(suite, db) as reader:
-        cases = CaseEvidence(suite, found, reader, {one.name: one for one in projects})
-        names, libraries = [one.name for one in projects], Libraries(suite)
-        ingested = ingested_targets(reader, names)
+        ingested = ingested_targets(reader, list(projects))
         _refuse_unknown_names(given, ingested)
-        in_te = asked or [*map(target_of, ingested)] or [Target()]
-
-        def row(test: Test) -> CoverageRow:
-            iterations = {}
+        te_targets = asked or [target_of(name) for name in ingested] or [Target()]
+        cases, libraries = CaseEvidence(suite, tests, reader, projects), Libraries(suite)
+        rows = []
+        for test in counted:
+            of_c, of_cases = {}, {}
             if test.c_file and not test.error:
-                in_c = CTest(suite, test)
-                iterations = {
-                    str(target): IterationEvidence(
-                        in_c, reader, target_text(target), names, libraries
+                file = CFile(test)
+                for target in te_targets:
+                    of_c[str(target)] = IterationEvidence(
+                        file, reader, target_text(target), list(projects), libraries
                     )
-                    for target in in_te
-                }
-            own = {}
-            if test.variants or not iterations:
-                own = _of_cases(cases, test, targets_of(test), untargeted_too=not asked)
-            return _row(_as_counted(test, requirements), own, iterations)
-
-        rows = tuple(map(row, counted))
-    return Coverage(
-        tuple(sorted({target for row in rows for target in row.cells})),
-        rows,
-        project.name,
-        *commit_of(suite.root),
-        time.time(),
-        requirements,
-    )
+            if test.variants or not of_c:
+                of_cases = _of_cases(
+                    cases, test, asked or own_targets(test), untargeted_too=not asked
+                )
+            rows.append(_row(_as_counted(test, requirements), of_cases, of_c))
+    targets = tuple(sorted({target for row in rows for target in row.cells}))
+    commit, dirty = commit_of(suite.root)
+    return Coverage(targets, tuple(rows), project.name, commit, dirty, time.time(), requirements)
 
 
 def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
@@ -82,6 +77,19 @@ def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = No
     return whole._replace(requirements=_requirements(selected))
 
 
+@contextmanager
+def result_reader(root: Path, db: Path | None) -> Iterator[ResultReader]:
+    """Give a way to read the results that coverage rests on. The first call opens the store."""
+    with ExitStack() as stack:
+
+        @cache
+        def reader() -> Reader:
+            store = stack.enter_context(open_store(root, db, create=False))
+            return stack.enter_context(store.reading())
+
+        yield lambda run, position: (reader().run(run), reader().result(run, position))
+
+
 def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
     """Give all requirements to a test that is too broken to tell its own, since it may have any."""
     if test.readable or test.capability.requirements:
@@ -90,8 +98,9 @@ def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
 
 
 def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:
-    for name in (str(target) for target in targets if not target.device_type):
-        if name not in ingested:
+    for target in targets:
+        name = str(target)
+        if not target.device_type and name not in ingested:
             raise WrongCall(
                 "a target is PROTOCOL/DEVICE or PROTOCOL/DEVICE/OEM, or a name that was given "
                 f"to ingest, not {name}{suggestion(name, ingested)}"
@@ -104,7 +113,7 @@ def _requirements(tests: Iterable[Test]) -> tuple[str, ...]:
 
 @contextmanager
 def _reading(suite: Suite, db: Path | None) -> Iterator[Reader | None]:
-    """Give None before the first run, when everything is yet to be covered."""
+    """Open the store for reading, or give None if there has been no run yet."""
     if db or store_path(suite.root).exists():
         with open_store(suite.root, db, create=False) as store, store.reading() as reader:
             yield reader
@@ -112,7 +121,8 @@ def _reading(suite: Suite, db: Path | None) -> Iterator[Reader | None]:
         yield None
 
 
-def _named(suite: Suite, projects: Iterable[Project]) -> list[Target]:
+def _named_targets(suite: Suite, projects: Iterable[Project]) -> list[Target]:
+    """List the targets that the projects and the benches name."""
     benches = choose_benches(suite.settings, ["all"])
     lists = (*(one.targets for one in projects), *(one.targets for one in benches))
     return [target for targets in lists for target in targets]
@@ -141,6 +151,14 @@ def _row(
     for target, iterations in (tried if of_cases else of_c).items():
         others = (one for one in of_cases.get(target, ()) if one.state != "no_variant")
         evidence[target] = [*others, *iterations.evidence]
-    lists = [one.unreached for one in tried.values() if one.unreached is not None] or [()]
-    unreached = tuple(text for text in lists[0] if all(text in other for other in lists[1:]))
-    return CoverageRow(capability, {t: Cell.of(e) for t, e in evidence.items()}, unreached)
+    cells = {target: Cell.of(own) for target, own in evidence.items()}
+    return CoverageRow(capability, cells, _unreached_on_all(tried.values()))
+
+
+def _unreached_on_all(targets: Iterable[IterationEvidence]) -> tuple[str, ...]:
+    """Give the steps that no iteration reached on any target where today's C has run."""
+    lists = [one.unreached for one in targets if one.unreached is not None]
+    if not lists:
+        return ()
+    first, *others = lists
+    return tuple(text for text in first if all(text in other for other in others))

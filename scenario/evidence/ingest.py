@@ -1,23 +1,41 @@
 """Storing the log of a TE run as a run of ours."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario import __version__
+from scenario.core.files import exists
 from scenario.core.git import commit_of
-from scenario.evidence.c_tests import CTest, CTestFinder
-from scenario.evidence.te_results import result_of
+from scenario.evidence.c_file import STUB_VERDICT, CFile
 from scenario.results.history import Summary, summary_of
 from scenario.results.intake import open_intake, relabel
-from scenario.results.record import IngestedLog, Result, Run
+from scenario.results.record import (
+    Cause,
+    IngestedLog,
+    Outcome,
+    Result,
+    Run,
+    StepOutcome,
+    StepRecord,
+)
 from scenario.results.store import Store
+from scenario.spec.model import collapse
+from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
+from scenario.suite.selection import select
+from scenario.suite.test import Test
+from scenario.te.iteration import BEFORE, CLEANUP, REMARKS_OF_TRC, Iteration, unescaped
 from scenario.te.log import LogReader, pieces_of
+
+_OUTSIDE_THE_STEPS = {BEFORE: "before the first step", CLEANUP: "in the cleanup"}
 
 
 class Tested(NamedTuple):
@@ -29,38 +47,43 @@ class Tested(NamedTuple):
 
 
 def ingest(
-    suite: Suite, store: Store, file: BufferedReader, path: Path, tested: Tested
+    suite: Suite, store: Store, stream: BufferedReader, path: Path, tested: Tested
 ) -> tuple[Summary, bool]:
-    """Give the run, and whether it is new. A log that is there already only takes `tested`."""
-    finder, log = CTestFinder(suite), LogReader()
+    """Store a log, and give its run and whether that is new. A known log only takes `tested`."""
+    finder, log = _FileFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
     manifests: set[str] = set()
 
     @cache
-    def planned(test: CTest, objective: str) -> Result:
+    def planned(file: CFile, objective: str) -> Result:
+        capability = file.test.capability
         return Result(
-            test.capability._replace(description=test.capability.description or objective),
+            capability._replace(description=capability.description or objective),
             tested.target,
             project=tested.project,
-            procedure=test.code,
-            procedure_hash=test.code_hash,
-            source=test.source,
+            procedure=file.code,
+            procedure_hash=file.code_hash,
+            source=file.source,
         )
 
     with open_intake(store) as intake:
-        for iteration in log.read(pieces_of(file, path)):
-            test = finder.find(iteration.suite, iteration.path, iteration.entity)
-            objective = "" if test.described else iteration.objective
-            result = result_of(iteration, test, planned(test, objective))
+        for iteration in log.read(pieces_of(stream, path)):
+            file = finder.find(iteration.suite, iteration.path, iteration.entity)
+            described = file.test.spec is not None
+            objective = "" if described else iteration.objective
+            result = _result_of(iteration, file, planned(file, objective))
             name = result.capability.id
-            if wrong := result.outcome not in ("passed", "skipped"):
-                manifests.add(test.manifest_hash)
-            if test.described or iteration.numbered:
-                undescribed[name] += not test.described
+            went_wrong = result.outcome not in ("passed", "skipped")
+            if went_wrong:
+                manifests.add(file.manifest_hash)
+            if described:
                 intake.add(result)
-            else:
+            elif iteration.numbered:
+                undescribed[name] += 1
+                intake.add(result)
+            else:  # a prologue, an epilogue or a keep-alive
                 auxiliary[name] += 1
-                if wrong:
+                if went_wrong:
                     log.faults[f"{name}: {result.reason}"] = None
         started = log.started or time.time()
         commit, dirty = commit_of(suite.root)
@@ -78,13 +101,161 @@ def ingest(
                 log.digest.hexdigest(),
                 not log.cut,
                 dict(auxiliary),
-                dict(+undescribed),
+                dict(undescribed),
                 tested.target,
                 tuple(sorted(manifests)),
             ),
         )
         run_id, new = intake.commit(run)
     if not new:
-        relabel(store, run_id, *tested)
+        relabel(store, run_id, tested.target, tested.project, tested.labels)
     with store.reading() as reader:
         return summary_of(reader, run_id), new
+
+
+class _FileFinder:
+    """Finds a test by its path from the top of TE's suite, which need not be our root."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        tests = [test for test in select(suite, (), Cache(suite)).tests if test.spec]
+        self._described = {test.directory / test.name: test for test in tests}
+        directories = {test.directory for test in tests}
+        folders = {up for directory in directories for up in (directory, *directory.parents)}
+        packages = {folder for folder in folders if exists(folder / "package.xml")}
+        self._tops = sorted(top for top in packages if top.parent not in packages)
+        self._found: dict[tuple[str, str, str], CFile] = {}
+
+    def find(self, suite_name: str, path: str, entity: str) -> CFile:
+        """Find a test by its path or, if a `<run>` renamed it, by the name that it gave itself."""
+        key = suite_name, path, entity
+        if key not in self._found:
+            self._found[key] = self._search(suite_name, path, entity)
+        return self._found[key]
+
+    def _search(self, suite_name: str, path: str, entity: str) -> CFile:
+        names = filter(None, dict.fromkeys((path, entity)))
+        tests = (self._test_named(suite_name, name) for name in names)
+        files = [CFile(test) for test in tests if test]
+        # The new name may be another test's. A TE_TEST_NAME may be too, if it was copied.
+        for file in files:
+            if entity and f'"{entity}"' in file.code:
+                return file
+        return files[0] if files else CFile(Test(self._suite, path, self._suite.root))
+
+    def _test_named(self, suite_name: str, name: str) -> Test | None:
+        root = self._suite.root
+        namesakes = [top for top in self._tops if top.name == suite_name]
+        for tops in (namesakes, [root], [root / suite_name], self._tops):
+            tests = (self._test_at(Path(os.path.normpath(top / name))) for top in tops)
+            found = [test for test in tests if test]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def _test_at(self, stem: Path) -> Test | None:
+        if stem in self._described:
+            return self._described[stem]
+        root, file = self._suite.root, Path(f"{stem}.c")
+        if stem.is_relative_to(root) and exists(file):
+            return Test(self._suite, stem.relative_to(root).as_posix(), file.parent, files=(file,))
+        return None
+
+
+class _Failure(NamedTuple):
+    """What went wrong in one of the steps that an iteration logged."""
+
+    at: int  # the step's index among them
+    outcome: StepOutcome
+    reason: str
+
+
+def _result_of(iteration: Iteration, file: CFile, planned: Result) -> Result:
+    """Make an iteration's result from `planned`, which has all that a test's iterations share."""
+    outcome, reason = _outcome_of(iteration)
+    is_stub = outcome == "skipped" and iteration.verdicts[-1:] == (STUB_VERDICT,)
+    began = iteration.entity or iteration.steps or outcome in ("passed", "failed", "known")
+    # One that could not begin is an attempt too, or the passes beside it would cover the test.
+    tried = (began or outcome == "error") and iteration.status != "FAKED"
+    ended_at = iteration.ended_at if began and outcome not in ("passed", "skipped") else None
+    failure = None
+    if ended_at is not None and ended_at not in _OUTSIDE_THE_STEPS:
+        failure = _Failure(ended_at, "error" if outcome == "error" else "failed", reason)
+    steps, failed_step = _step_records(
+        file,
+        tuple(iteration.steps),
+        tuple(iteration.repeats.items()),
+        "not_run" if is_stub else "passed",
+        failure,
+    )
+    cause: Cause = "other"
+    if is_stub:
+        cause, reason = "not_implemented", "not implemented"
+    elif failed_step:
+        cause, reason = "step", f"{failed_step}: {reason}"
+    elif ended_at is not None:
+        reason = f"{_OUTSIDE_THE_STEPS[ended_at]}: {reason}"
+    return replace(
+        planned,
+        combination=iteration.parameters,
+        outcome=outcome,
+        reason=reason,
+        cause=cause,
+        known=iteration.key if outcome == "known" else "",
+        started=iteration.started if tried else None,
+        elapsed_ms=iteration.elapsed_ms,
+        steps=steps,
+        verdicts=iteration.verdicts,
+        artifacts=iteration.artifacts,
+    )
+
+
+def _outcome_of(iteration: Iteration) -> tuple[Outcome, str]:
+    """Give the outcome, and the reason without the step at which it arose."""
+    status, error, verdicts = iteration.status, iteration.error, "; ".join(iteration.verdicts)
+    if status in ("SKIPPED", "EMPTY"):
+        return "skipped", verdicts or "TE skipped it"
+    if error not in REMARKS_OF_TRC:
+        return "error", f"TE says {status}: {error}"
+    if status == "PASSED":
+        surprise = "TRC expected another result" if error and iteration.expectation else ""
+        return "passed", "; ".join(filter(None, (verdicts, surprise)))
+    if status != "FAILED":
+        return "error", f"TE says {status}"
+    # With no TRC there is no remark either, so only its closing message shows that it agreed.
+    expected = not error and iteration.expectation
+    return "known" if expected else "failed", verdicts or iteration.complaint or "TE says FAILED"
+
+
+@lru_cache(maxsize=64)  # most iterations of a test go the same way, and then share their steps
+def _step_records(
+    file: CFile,
+    logged: tuple[str, ...],
+    repeats: tuple[tuple[int, int], ...],
+    usual: StepOutcome,
+    failure: _Failure | None,
+) -> tuple[tuple[StepRecord, ...], str]:
+    """Give one record for each step, first those that were logged, and the failing one's name."""
+    records: dict[int | str, StepRecord] = {}  # by the markdown's index, or else by the text
+    failed_step, extra_rounds = "", dict(repeats)
+    for at, (raw, index) in enumerate(zip(logged, file.steps.indices_of(logged), strict=True)):
+        key = raw if index is None else index
+        step = records.get(key)
+        if step is None:
+            text = collapse(unescaped(raw))
+            step = StepRecord(len(records) + 1, usual, (text,), attempts=0, logged=text)
+            if index is not None:
+                path, described = file.outline[index]
+                step = step._replace(step=path, described=described)
+            elif file.test.spec:
+                step = step._replace(reason="the markdown has no such step")
+        step = step._replace(attempts=step.attempts + 1 + extra_rounds.get(at, 0))
+        if failure and at == failure.at:
+            text = collapse(unescaped(raw))  # with the values of the round that failed
+            step = step._replace(outcome=failure.outcome, reason=failure.reason, logged=text)
+            failed_step = f"step {step.ordinal} ({step.step[-1]})"
+        records[key] = step
+    for index in sorted(file.steps.loggable - records.keys()):
+        path, described = file.outline[index]
+        records[index] = StepRecord(len(records) + 1, "not_run", path, described=described)
+    return tuple(records.values()), failed_step

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from scenario.checking.check import listing, nothing_described
 from scenario.core.findings import Refusal
 from scenario.core.git import commit_of
-from scenario.evidence.coverage import coverage
-from scenario.evidence.proofs import proofs
+from scenario.evidence.coverage import coverage, result_reader
 from scenario.evidence.site_folder import write_site
 from scenario.reports.site.files import files_of
 from scenario.reports.site.model import Site, SiteTest
@@ -45,7 +44,7 @@ def publish(
     has_store = db is not None or store_path(suite.root).exists()
     covered = coverage(suite, results, db) if results and counted and has_store else None
     site = Site(suite.root, title, tests, covered, *commit_of(suite.root), time.time())
-    with proofs(suite.root, db) as read:
+    with result_reader(suite.root, db) as read:
         write_site(folder, files_of(site, read))
     return Published(len(tests), covered is not None)
 

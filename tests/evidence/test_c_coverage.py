@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from scenario.evidence.laying import StepTexts
+from scenario.evidence.log_steps import StepTexts
 
 PING, MARKDOWN = "net/ping.c", "net/package.md"
 AWAIT = '        TEST_SUBSTEP("Await its echo.");\n'

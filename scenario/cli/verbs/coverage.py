@@ -40,8 +40,7 @@ def command(
     directory: Path | None,
 ) -> None:
     """Show on which targets each capability, as it stands, has passed."""
-    from scenario.evidence.coverage import coverage, requirement_coverage
-    from scenario.evidence.proofs import proofs
+    from scenario.evidence.coverage import coverage, requirement_coverage, result_reader
     from scenario.run.plan.plan import RunRequest
     from scenario.suite.root import open_suite
 
@@ -51,5 +50,5 @@ def command(
     if by == "requirement" and not covered.requirements:
         raise WrongCall("no test names a requirement; add a line such as Requirements: REQ-17")
     formats = REQUIREMENTS if by == "requirement" else COVERAGE
-    with proofs(suite.root, db) as read:
+    with result_reader(suite.root, db) as read:
         deliver(formats.stream(form, covered, read), form, destination(output, suite.root, db))

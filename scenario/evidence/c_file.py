@@ -1,0 +1,112 @@
+"""The C file of a test as it is today, against which TE's results are held."""
+
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from scenario.core.files import read_bytes
+from scenario.core.findings import DRIFT_RULES, Refusal
+from scenario.core.position import NOWHERE, Position
+from scenario.evidence.log_steps import StepMap
+from scenario.languages import language_of
+from scenario.languages.interface import Implementation
+from scenario.languages.marks import TAG
+from scenario.suite.drift import drift_of, wanted_rows
+from scenario.suite.loading import DescribedSteps, described_steps
+from scenario.suite.root import as_reason, position_in
+from scenario.suite.test import Test
+
+STUB_VERDICT = "Not implemented"  # what a stub skips with
+
+
+class CFile:
+    """A test's C. The file or the markdown may be missing, since a log can name anything.
+
+    The file is read when it is first needed, and parsed only when its text cannot tell.
+    """
+
+    def __init__(self, test: Test) -> None:
+        self.test = test
+        self.path = test.c_file or test.directory / f"{test.name}.c"
+
+    @cached_property
+    def source(self) -> Position[str]:
+        return position_in(self.test.suite.root, self.path) if self.test.c_file else NOWHERE
+
+    @cached_property
+    def code(self) -> str:
+        return _text_of(self.path) if self.test.c_file else ""
+
+    @cached_property
+    def code_hash(self) -> str:
+        return _hash(self.code)
+
+    @cached_property
+    def manifest_hash(self) -> str:
+        """The hash of the `package.xml` beside it, which says what iterations it has."""
+        return _hash(_text_of(self.path.with_name("package.xml")))
+
+    @cached_property
+    def outline(self) -> DescribedSteps:
+        """The markdown's steps, to which the indices of `steps` refer."""
+        return described_steps(self.test.suite.root, self.test.spec) if self.test.spec else ()
+
+    def step_text(self, index: int) -> str:
+        path, _ = self.outline[index]
+        return path[-1]
+
+    @cached_property
+    def steps(self) -> StepMap:
+        """The markdown's steps, as a log of this C would have them."""
+        if self.test.spec is None:
+            return StepMap((), ())
+        wanted = wanted_rows(self.test.spec, self.path)
+        with suppress(Refusal):  # `objection` tells of it
+            (outline,) = self._implementation.outlines
+            logged = language_of(".c").logged_steps(self.test.suite.source(self.path))
+            return StepMap(wanted, logged, outline.unspell)
+        return StepMap(wanted, ())
+
+    @cached_property
+    def is_stub(self) -> bool:
+        with suppress(Refusal):
+            return STUB_VERDICT in self.code and self._implementation.unfinished
+        return False
+
+    @cached_property
+    def objection(self) -> str:
+        """Why no pass of this C can verify the markdown, whatever it logged."""
+        if TAG in self.code:
+            return f"{self.source} holds a {TAG}"
+        if fault := self._first_fault():
+            return fault
+        return f"{self.source} is a stub" if self.is_stub else ""
+
+    @cached_property
+    def _implementation(self) -> Implementation:
+        return self.test.implementation(self.path)
+
+    def _first_fault(self) -> str:
+        """Say how its steps differ from the markdown's, or why it cannot be read."""
+        suite, spec = self.test.suite, self.test.spec
+        try:
+            findings = list(self._implementation.findings)
+            if spec:
+                findings += drift_of(spec, self.path, self._implementation)
+            faults = [one for one in findings if one.rule in (*DRIFT_RULES, "step-unreached")]
+        except Refusal as refusal:
+            faults = list(refusal.findings)
+        counted = [fault for fault in faults if fault.rule not in suite.settings.ignore]
+        return as_reason(suite.root, counted[:1])
+
+
+def _text_of(path: Path) -> str:
+    """Read a file, if it is there, with line ends as any checkout would agree on."""
+    with suppress(Refusal):
+        return read_bytes(path).replace(b"\r\n", b"\n").decode(errors="backslashreplace")
+    return ""
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest() if text else ""
