@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from scenario.core.files import Inputs
 from scenario.core.findings import Finding
-from scenario.core.inputs import Inputs
 from scenario.suite.test import TestSummary
 
 

@@ -9,7 +9,7 @@ from scenario.checking.check import Report, report_of
 from scenario.checking.registration import guests_of
 from scenario.checking.survey import joined, verdict_on
 from scenario.checking.verdict import Verdict
-from scenario.core.inputs import noting
+from scenario.core.files import noting
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, walk

@@ -1,30 +1,50 @@
 """The command line. A verb's module is imported only when the verb is called."""
 
-import os
 from importlib import import_module
 
 import click
 
 from scenario import __version__
-from scenario.cli import verbs
+
+# Each verb's command, as "module:name" in `verbs/`.
+_VERBS = {
+    "agent": "agent:command",
+    "benches": "benches:command",
+    "check": "reading:check_command",
+    "coverage": "results:coverage_command",
+    "diff": "reading:diff_command",
+    "generate": "writing:generate_command",
+    "history": "results:history_command",
+    "import": "writing:import_command",
+    "ingest": "results:ingest_command",
+    "init": "writing:init_command",
+    "list": "reading:list_command",
+    "lsp": "reading:lsp_command",
+    "move": "writing:move_command",
+    "publish": "results:publish_command",
+    "rejudge": "rejudge:command",
+    "report": "results:report_command",
+    "run": "run:command",
+    "schema": "reading:schema_command",
+    "show": "reading:show_command",
+    "steps": "writing:steps_command",
+    "sync": "writing:sync_command",
+}
 
 
-class LazyVerbs(click.Group):
+class _LazyVerbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._modules())
+        return sorted(_VERBS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if module := self._modules().get(cmd_name):
-            command: click.Command = import_module(f"{verbs.__name__}.{module}").command
-            return command
-        return None
-
-    def _modules(self) -> dict[str, str]:
-        stems = (name.removesuffix(".py") for name in os.listdir(verbs.__path__[0]))
-        return {stem.rstrip("_"): stem for stem in stems if stem[0].isalpha()}
+        if cmd_name not in _VERBS:
+            return None
+        module, _, name = _VERBS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"{__name__}.verbs.{module}"), name)
+        return command
 
 
-@click.group(cls=LazyVerbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_LazyVerbs, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="scenario", message="%(prog)s %(version)s")
 def main() -> None:
     """Describe a test once in markdown; generate it, catch drift, and run it on benches.

@@ -43,6 +43,7 @@ class BenchVerb(Verb):
 
 
 def complain(findings: Iterable[Finding]) -> None:
+    """Print findings on standard error."""
     for finding in findings:
         click.echo(as_line(finding), err=True)
 
@@ -52,6 +53,8 @@ def on_terminal() -> bool:
 
 
 def _completion(names: Callable[["Suite"], Iterable[str]]) -> Completion:
+    """Make a shell completion of a function that lists a suite's names of some kind."""
+
     def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
         from scenario.suite.root import open_suite
 
@@ -72,9 +75,7 @@ def complete_reference(suite: "Suite") -> Iterable[str]:
 
 @_completion
 def complete_project(suite: "Suite") -> Iterable[str]:
-    from scenario.languages.yaml.sniff import project_files
-
-    return sorted(project_files(suite.root))
+    return sorted(suite.project_names())
 
 
 @_completion

@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 # Nobody is reading: a closed pipe (EINVAL on Windows), a closed socket, a terminal that hung up.
 _READER_LEFT = (errno.EPIPE, errno.EINVAL, errno.ECONNRESET, errno.EIO)
-# These verbs only tell of their work. For the others, the output is the work.
-_TELLING = {"run", "rejudge", "ingest", "publish", "init", "generate", "import", "sync", "move"}
+# These verbs have done their work even if their output is lost.
+_ACTING = {"run", "rejudge", "ingest", "publish", "init", "generate", "import", "sync", "move"}
 
 
 @contextmanager
@@ -30,12 +30,14 @@ def dependable_output(arguments: Sequence[str]) -> Iterator[None]:
             sys.stdout.flush()
         if outlet.loss:
             print(f"scenario: cannot write the output: {outlet.loss}", file=sys.stderr)
-            is_the_work = _TELLING.isdisjoint(arguments[:1]) or {"--diff", "--stdout"} & {
-                *arguments
-            }
-            if is_the_work and not end.code:
+            if _only_prints(arguments) and not end.code:
                 raise SystemExit(2) from end
         raise
+
+
+def _only_prints(arguments: Sequence[str]) -> bool:
+    """Whether the output is all that a call is for."""
+    return _ACTING.isdisjoint(arguments[:1]) or "--diff" in arguments or "--stdout" in arguments
 
 
 def _dependable(stream: TextIO | None) -> tuple[TextIO, "_Outlet"]:
@@ -51,7 +53,7 @@ def _dependable(stream: TextIO | None) -> tuple[TextIO, "_Outlet"]:
 class _Outlet(io.RawIOBase):
     """The descriptor under a stream. After its first failure it leads to the null device."""
 
-    loss = ""
+    loss = ""  # why output was lost, unless nobody was reading it
 
     def __init__(self, stream: Any) -> None:
         self._stream, self.name = stream, stream.name

@@ -13,20 +13,22 @@ _LONGEST_COMPARED = 200
 
 
 def named(text: str) -> str:
-    """Each character by its number and its name, as in U+00A0 NO-BREAK SPACE."""
+    """Name each character by its number and its name, as in U+00A0 NO-BREAK SPACE."""
     return " and ".join(f"U+{ord(c):04X} {unicodedata.name(c, '')}".rstrip() for c in text)
 
 
 def hidden_difference(wanted: str, found: str) -> str:
-    """The end of a message about two texts, which spells out how they differ if they look alike."""
+    """Spell out how two texts differ if they look alike, as the end of a message."""
     from difflib import SequenceMatcher
 
     if max(len(wanted), len(found)) > _LONGEST_COMPARED:
         return ""
     edits = SequenceMatcher(None, wanted, found, autojunk=False).get_opcodes()
     changes = [(wanted[a:b], found[c:d]) for kind, a, b, c, d in edits if kind != "equal"]
-    told = [_told(*change) for change in changes if _is_easy_to_miss(*change)]
-    return f" ({', '.join(dict.fromkeys(told))})" if told and len(told) == len(changes) else ""
+    notes = [_spelt_out(*change) for change in changes if _is_easy_to_miss(*change)]
+    if not notes or len(notes) < len(changes):  # some difference is plain to see
+        return ""
+    return f" ({', '.join(dict.fromkeys(notes))})"
 
 
 def _is_easy_to_miss(one: str, other: str) -> bool:
@@ -40,7 +42,7 @@ def _is_easy_to_miss(one: str, other: str) -> bool:
     return max(len(one), len(other)) <= 3
 
 
-def _told(wanted: str, found: str) -> str:
+def _spelt_out(wanted: str, found: str) -> str:
     if wanted and found:
         return f"{named(found)} for {named(wanted)}"
     return f"without {named(wanted)}" if wanted else f"with {named(found)}"
@@ -49,7 +51,7 @@ def _told(wanted: str, found: str) -> str:
 def blame_odd_space(
     finding: Finding, lines: Sequence[str], suspects: range, before: str = ""
 ) -> Finding:
-    """The finding, saying where the first unusual space is on the suspect lines, if there is one.
+    """Add to a finding where the first unusual space on the suspect lines is, if there is one.
 
     `before` is a pattern for what precedes the space where the syntax needs a plain one.
     """

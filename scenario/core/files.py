@@ -10,16 +10,50 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from errno import EFBIG, EINVAL, ENOENT
+from hashlib import sha256
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.inputs import note
 
 MAX_BYTES = 16 * 2**20
 # Without O_NONBLOCK, opening a pipe would wait for ever.
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
+Inputs = dict[str, bytes]  # by a question, such as "read PATH", a digest of its answer
+
 _held: ContextVar[Mapping[str, bytes | None]] = ContextVar("held")  # by real path
+_noted: ContextVar[Inputs | None] = ContextVar("noted", default=None)
+
+
+@contextmanager
+def noting() -> Iterator[Inputs]:
+    """Collect what a block asks about files, so that the cache can tell when that has changed.
+
+    The inputs count for any block around this one as well.
+    """
+    inputs: Inputs = {}
+    token = _noted.set(inputs)
+    try:
+        yield inputs
+    finally:
+        _noted.reset(token)
+        note_all(inputs)
+
+
+def note(verb: str, subject: object, answer: bytes) -> None:
+    """Count one question and its answer among the inputs."""
+    if _noted.get() is not None:
+        note_all({f"{verb} {subject}": sha256(answer).digest()})
+
+
+def note_all(inputs: Inputs) -> None:
+    """Count inputs that were noted elsewhere, such as in another process."""
+    noted = _noted.get()
+    if noted is None:
+        return
+    for question, digest in inputs.items():
+        if noted.setdefault(question, digest) != digest:
+            noted[question] = b""  # it changed during the work, so no answer will do
 
 
 @contextmanager
@@ -40,11 +74,15 @@ def in_memory(documents: Mapping[Path, bytes | None]) -> Iterator[None]:
 def _held_as(path: Path | str) -> str | None:
     """The name under which a file is held in memory, if it is."""
     held = _held.get(None)
-    return real if held and (real := os.path.realpath(path)) in held else None
+    if not held:
+        return None
+    real = os.path.realpath(path)
+    return real if real in held else None
 
 
 def exists(path: Path | str) -> bool:
-    found = _held.get()[name] is not None if (name := _held_as(path)) else os.path.exists(path)
+    name = _held_as(path)
+    found = _held.get()[name] is not None if name else os.path.exists(path)
     note("exists", path, bytes(found))
     return found
 
@@ -56,23 +94,31 @@ def entries(directory: Path | str) -> tuple[set[str], set[str]]:
         for entry in scan:
             # DirEntry.is_dir raises on a link that loops.
             is_file = entry.is_file(follow_symlinks=False) or not os.path.isdir(entry)
-            (files if is_file else directories).add(entry.name)
-    if held := _held.get(None):
-        inside = os.path.join(os.path.realpath(directory), "")
-        for path in (path for path in held if path.startswith(inside)):
-            name, _, deeper = path.removeprefix(inside).partition(os.sep)
-            if held[path] is not None:
-                (directories if deeper else files).add(name)
-            elif not deeper:
-                files.discard(name)
+            if is_file:
+                files.add(entry.name)
+            else:
+                directories.add(entry.name)
+    held = _held.get({})
+    inside = os.path.join(os.path.realpath(directory), "") if held else ""
+    for path, data in held.items():
+        if not path.startswith(inside):
+            continue
+        name, _, deeper = path.removeprefix(inside).partition(os.sep)
+        if data is None and not deeper:
+            files.discard(name)
+        elif data is not None and deeper:
+            directories.add(name)
+        elif data is not None:
+            files.add(name)
     note("list", directory, ascii((sorted(files), sorted(directories))).encode())
     return files, directories
 
 
 def read_bytes(path: Path | str) -> bytes:
     """A file's contents. One that is missing, no plain file or too large is a Refusal."""
+    name = _held_as(path)
     try:
-        data = _held.get()[name] if (name := _held_as(path)) else _from_disk(path)
+        data = _held.get()[name] if name else _from_disk(path)
         if data is None:
             raise OSError(ENOENT, os.strerror(ENOENT))
     except OSError as error:

@@ -158,7 +158,7 @@ def has_errors(findings: Iterable[Finding]) -> bool:
 
 
 def word_runs(one: str, other: str) -> list[tuple[str, str]]:
-    """Two texts cut into runs of words that are by turns the same and different."""
+    """Cut two texts into pairs of runs of words, which are by turns the same and different."""
     from difflib import SequenceMatcher
 
     left, right = one.split(), other.split()
@@ -167,7 +167,7 @@ def word_runs(one: str, other: str) -> list[tuple[str, str]]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    """Give "; did you mean ...?" for an unknown name, or nothing if no known one is near."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(name, list(known), n=1)

@@ -19,5 +19,6 @@ class _Uncompiled:
         self._flags = flags
 
     def __getattr__(self, name: str) -> Any:
-        setattr(self, name, value := getattr(re.compile(self.pattern, self._flags), name))
+        value = getattr(re.compile(self.pattern, self._flags), name)
+        setattr(self, name, value)  # so that this method is not called for it again
         return value

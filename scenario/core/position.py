@@ -1,6 +1,11 @@
-"""Where something is written. Lines and columns count from 1, and a column is a character."""
+"""Where something is written: as offsets, or as lines and columns.
 
+Offsets count from 0. Lines and columns count from 1, and a column is a character.
+"""
+
+from bisect import bisect_right
 from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
@@ -12,6 +17,8 @@ if TYPE_CHECKING:
     AnyPath = typing_extensions.TypeVar("AnyPath", Path, str, default=Path)
 else:  # a type variable has no default before Python 3.13
     AnyPath = TypeVar("AnyPath", Path, str)
+
+Span = tuple[int, int]  # a stretch of a text or of bytes, by offsets; the end is excluded
 
 
 class Range(NamedTuple):
@@ -52,20 +59,48 @@ class Ruler:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._is_ascii = data.isascii()
-        self._last = self._first = (len(BOM_UTF8) * data.startswith(BOM_UTF8), 1, 1)
+        # An offset, with its line and column.
+        self._first = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0, 1, 1
+        self._last = self._first
 
     def range(self, start: int, end: int) -> Range:
         data = self._data
+        known, line, column = self._last
+        if start < known:
+            known, line, column = self._first
         points: list[int] = []
-        since, line, column = self._last if start >= self._last[0] else self._first
         for offset in (start, end):
-            if line_start := data.rfind(b"\n", since, offset) + 1:
-                since, line, column = line_start, line + data.count(b"\n", since, line_start), 1
+            line_start = data.rfind(b"\n", known, offset) + 1
+            if line_start:
+                line += data.count(b"\n", known, line_start)
+                known, column = line_start, 1
             if self._is_ascii:
-                column += offset - since
+                column += offset - known
             else:
-                column += len(data[since:offset].decode(errors="replace"))
-            since = offset
+                column += len(data[known:offset].decode(errors="replace"))
+            known = offset
             points += line, column
-        self._last = since, line, column
+        self._last = known, line, column
         return Range(*points)
+
+
+def span_at(spans: Sequence[Span], offset: int) -> Span | None:
+    """Find the span that holds an offset, among sorted ones that do not overlap."""
+    begun = bisect_right(spans, (offset + 1,))
+    if not begun:
+        return None
+    _, end = span = spans[begun - 1]
+    return span if offset < end else None
+
+
+def joined(spans: Iterable[Span], touching: bool = True) -> tuple[Span, ...]:
+    """Sort spans, and merge those that overlap, and by default those that only touch."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged:
+            last_start, last_end = merged[-1]
+            if start < last_end or (touching and start == last_end):
+                merged[-1] = last_start, max(end, last_end)
+                continue
+        merged.append((start, end))
+    return tuple(merged)

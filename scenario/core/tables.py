@@ -54,7 +54,8 @@ class PluginTable(Mapping[str, T]):
         return self._built_in.keys()
 
     def _load(self, name: str) -> T:
-        if not isinstance(thing := self._built_in[name], str):
+        thing = self._built_in[name]
+        if not isinstance(thing, str):
             return thing
         module, _, member = thing.partition(":")
         loaded: T = getattr(import_module(module), member)
@@ -91,4 +92,5 @@ def _entry_points(group: str) -> "dict[str, list[EntryPoint]]":
 
 
 def installed(group: str) -> list["EntryPoint"]:
+    """List the entry points of a group."""
     return [point for points in _entry_points(group).values() for point in points]

@@ -32,43 +32,44 @@ def _in_processes(work: Callable[[Item], T], items: Sequence[Item], count: int) 
     import signal
 
     helpers: list[tuple[int, BinaryIO]] = []
-    tickets = _tickets(min(len(items), _BATCHES))
+    batches = _queue_of_batches(min(len(items), _BATCHES))
 
-    def take_turns() -> dict[int, T]:
-        return {
-            at: work(items[at])
-            for ticket in iter(lambda: tickets.read(1), b"")
-            for at in range(ticket[0], len(items), _BATCHES)
-        }
+    def do_batches() -> dict[int, T]:
+        done = {}
+        while batch := batches.read(1):
+            for at in range(ord(batch), len(items), _BATCHES):
+                done[at] = work(items[at])
+        return done
 
     try:
         for _ in range(1, count):
             reader, writer = os.pipe()
-            if (pid := os.fork()) == 0:
+            pid = os.fork()
+            if pid == 0:
                 try:
                     os.close(reader)
                     with open(writer, "wb") as pipe:
-                        pickle.dump(take_turns(), pipe)
+                        pickle.dump(do_batches(), pipe)
                 finally:
                     os._exit(0)
             os.close(writer)
             helpers.append((pid, open(reader, "rb")))  # noqa: SIM115
-        done = take_turns()
+        done = do_batches()
         for _, answers in helpers:
             with suppress(EOFError, pickle.UnpicklingError):
                 done |= pickle.load(answers)
-        # Whatever stopped a helper shows here, as its work is done again.
+        # If a helper failed, its items are done again here, which raises the same error.
         return [done[at] if at in done else work(item) for at, item in enumerate(items)]
     finally:
-        tickets.close()
+        batches.close()
         for pid, answers in helpers:
             answers.close()
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
 
-def _tickets(count: int) -> FileIO:
-    """A pipe with a byte for each batch, which whichever process is free takes next."""
+def _queue_of_batches(count: int) -> FileIO:
+    """Make a pipe with a byte for each batch. A process that is free reads the next one."""
     reader, writer = os.pipe()
     os.write(writer, bytes(range(count)))
     os.close(writer)

@@ -8,8 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from scenario.bench.screen import Screen, readable
-from scenario.core.position import NOWHERE, Position
-from scenario.core.spans import Span
+from scenario.core.position import NOWHERE, Position, Span
 from scenario.reports.wording import counted, printable, shortened, spaced
 from scenario.results.record import (
     Attachment,

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from scenario.core import tables
-from scenario.core.files import entries, exists, read_bytes, repository_of
+from scenario.core.files import Inputs, entries, exists, note, noting, read_bytes, repository_of
 from scenario.core.findings import Refusal
-from scenario.core.inputs import Inputs, note, noting
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 

@@ -1,1 +1,1 @@
-"""One module a verb, each with a click command named `command`."""
+"""The commands, grouped by concept. Each imports what does its work only when it is called."""

@@ -9,7 +9,7 @@ from itertools import accumulate, count
 from typing import NamedTuple
 
 from scenario.core.patterns import regex
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.languages.c.lexer import Code
 from scenario.spec.model import Note, collapse
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from scenario.core.patterns import regex
-from scenario.core.spans import Span, joined, span_at
+from scenario.core.position import Span, joined, span_at
 from scenario.languages.c.lexer import Code, mentions
 from scenario.languages.c.syntax import Definition, Statement, Trail, body_at, macros_in
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scenario.core.patterns import regex
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.languages.c.doxygen import (
     BLOCK_COMMANDS,
     LIST_MARKER,

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.syntax import definitions_in
 from scenario.languages.interface import Outline

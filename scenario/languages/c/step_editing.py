@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn, cast
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.languages.c.doxygen import DocComment, ListItem
 from scenario.languages.c.header import header_of
 from scenario.languages.c.lexer import Code, closing

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
-from scenario.core.position import Position, Range, Ruler
-from scenario.core.spans import Span, span_at
+from scenario.core.position import Position, Range, Ruler, Span, span_at
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
 from scenario.languages.c.flow import DeadCode, reach
 from scenario.languages.c.header import Header, listed_steps

@@ -8,7 +8,7 @@ from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
-from scenario.core.spans import Span, joined
+from scenario.core.position import Span, joined
 from scenario.steps.expect.values import hex_digits
 
 MASK = "***"

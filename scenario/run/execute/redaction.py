@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from scenario.core.spans import joined
+from scenario.core.position import joined
 from scenario.reports.steps import where_to_look
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
 from scenario.run.execute.masking import Masker, starred

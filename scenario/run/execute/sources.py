@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.requests import Exchange, ReadFile, Request
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, within
 from scenario.run.execute.transcript import Transcriber, stream_spans

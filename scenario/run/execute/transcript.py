@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from scenario.bench.driver import Passage
 from scenario.bench.screen import ESCAPE
-from scenario.core.spans import Span, joined
+from scenario.core.position import Span, joined
 from scenario.results.record import Capture, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, starred
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.steps.expect.matchers import MatchResult, fragment, match, matcher_named
 from scenario.steps.expect.paths import Extracted, ValuePath, extract, parse_extractor
 from scenario.steps.expect.values import MAX_NUMBER_LENGTH, Hex, Missing, as_text

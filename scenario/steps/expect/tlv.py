@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from scenario.core.spans import Span
+from scenario.core.position import Span
 from scenario.steps.expect.values import Missing
 
 
