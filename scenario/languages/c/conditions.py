@@ -3,16 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, dropwhile, pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
+from scenario.languages.c.file import CFile
+from scenario.languages.c.flow import Trail
 from scenario.languages.c.lexer import Code, closing, skip_space
 from scenario.languages.c.spelling import reads_the_same
 from scenario.languages.c.steps import trail_of
-from scenario.languages.c.syntax import Definition, Statement, Trail, body_at
-from scenario.languages.interface import Outline
+from scenario.languages.c.syntax import Definition, Statement, body_at
 from scenario.spec.markdown.syntax import code_span
 from scenario.spec.model import Spec, Step, collapse, flatten
 
@@ -34,12 +35,15 @@ def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:
     places: dict[Definition, set[int]] = {}
     for trail in trails:
         for body, offset in trail:
-            places.setdefault(body, set()).add(offset)
+            if body.is_function:
+                places.setdefault(body, set()).add(offset)
     phrases: dict[int, list[str]] = {}
     for body, offsets in places.items():
-        if body.is_function and (nested := dict(_nested(code.masked, body, sorted(offsets)))):
+        nested = _nested(code.masked, body, sorted(offsets))
+        if nested:
             tree = body_at(code, body.start, sorted(nested.values()))
-            phrases |= {at: [*_phrases(code, tree.path_to(to), to)] for at, to in nested.items()}
+            for offset, target in nested.items():
+                phrases[offset] = list(_phrases(code, tree.path_to(target), target))
     return [[phrase for _, at in trail for phrase in phrases.get(at, ())] for trail in trails]
 
 
@@ -48,17 +52,18 @@ def sentence_of(phrases: list[str]) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _nested(masked: bytes, body: Definition, offsets: list[int]) -> Iterator[tuple[int, int]]:
-    """Pick the places that may be under something, each with the place to look at for it."""
-    depth, counted, last = 0, body.start, b"{"
+def _nested(masked: bytes, body: Definition, offsets: list[int]) -> dict[int, int]:
+    """Pick the places that may be under a condition, each with the place to look at for it."""
+    nested, depth, counted, last = {}, 0, body.start, b"{"
     for offset in offsets:
         passed = masked[counted:offset]
         depth += passed.count(b"{") - passed.count(b"}")
         counted, last = offset, passed.rstrip()[-1:] or last
         if last not in b";{}:":  # a comment here is about the bare branch that follows it
-            yield offset, skip_space(masked, offset)
+            nested[offset] = skip_space(masked, offset)
         elif depth > 1:
-            yield offset, offset
+            nested[offset] = offset
+    return nested
 
 
 def _phrases(code: Code, path: list[Statement], offset: int) -> Iterator[str]:
@@ -72,7 +77,8 @@ def _phrases(code: Code, path: list[Statement], offset: int) -> Iterator[str]:
         elif parent.kind == "switch":
             yield f"when {code_span(test)} is {_cases(code, child, offset)}"
         elif parent.kind == "do":
-            if not _ONCE.fullmatch(tail := _source(code, child.end, parent.end).rstrip(";")):
+            tail = _source(code, child.end, parent.end).rstrip(";")
+            if not _ONCE.fullmatch(tail):
                 yield f"in the loop {code_span(f'do ... {tail}')}"
         elif _LOOP.search(parent.kind):
             yield f"in the loop {code_span(head)}"
@@ -99,35 +105,43 @@ def _source(code: Code, start: int, end: int) -> str:
     return collapse(_STRING_OR_COMMENT.sub(r"\1", text) if "/" in text else text)
 
 
-def stale_notes(code: Code, spec: Spec, outline: Outline) -> Iterator[Finding]:
+def stale_notes(file: CFile, spec: Spec) -> Iterator[Finding]:
     """Report the markdown's notes that name a condition which their step is no longer under."""
+    readings = file.steps.outline.readings
+    if file.steps.outline.from_comment and len(readings) == 1:  # the header's list is all it has
+        return
     if not _has_notes(spec.steps):
         return
     rows = list(flatten(spec.steps))
-    same_length = (reading for reading in outline.readings if len(reading) == len(rows))
+    reading = next((one for one in readings if len(one) == len(rows)), ())
     noted = [
-        (wanted.text, note, found)
-        for wanted, found in zip(rows, next(same_length, ()), strict=False)
+        (wanted, note, found)
+        for wanted, found in zip(rows, reading, strict=False)
         for note in wanted.notes
         if note.kind == "prose" and _SENTENCE.fullmatch(note.text) and trail_of(found)
     ]
-    actual = conditions_of(code, [trail_of(found) for *_, found in noted])
-    for (step, note, found), phrases in zip(noted, actual, strict=True):
-        if f", {', '.join(phrases)}.".endswith(f", {note.text[0].lower()}{note.text[1:]}"):
-            continue  # just as import wrote it
-        facts = {fact for p in (*phrases, *_implied(code, trail_of(found))) for fact in _facts(p)}
-        true = all(facts.issuperset(_facts(claim)) for claim in _PHRASE.findall(note.text))
-        if not true and reads_the_same(step, found.text, spec):  # else the step itself has drifted
-            now = f'"{sentence_of(phrases)}"' if phrases else "the step under no condition"
-            message = f'this note says "{note.text}", but {code.path.name} has {now}'
-            written_at = Position(spec.path, note.line)
-            yield Finding.at(
-                written_at,
-                "condition-note",
-                message,
-                severity="warning",
-                related=found.position(code.path),
-            )
+    actual = conditions_of(file.code, [trail_of(found) for _, _, found in noted])
+    for (wanted, note, found), phrases in zip(noted, actual, strict=True):
+        if _is_true(note.text, phrases, file.code, trail_of(found)):
+            continue
+        if not reads_the_same(wanted.text, found.text, spec):  # the step itself has drifted
+            continue
+        now = f'"{sentence_of(phrases)}"' if phrases else "the step under no condition"
+        yield Finding.at(
+            Position(spec.path, note.line),
+            "condition-note",
+            f'this note says "{note.text}", but {file.path.name} has {now}',
+            severity="warning",
+            related=found.position(file.path),
+        )
+
+
+def _is_true(note: str, phrases: list[str], code: Code, trail: Trail) -> bool:
+    """Whether all that a note claims follows from the conditions that its step is under."""
+    if f", {', '.join(phrases)}.".endswith(f", {note[0].lower()}{note[1:]}"):
+        return True  # just as import wrote it
+    facts = {fact for phrase in (*phrases, *_implied(code, trail)) for fact in _facts(phrase)}
+    return all(facts.issuperset(_facts(claim)) for claim in _PHRASE.findall(note))
 
 
 def _has_notes(steps: Sequence[Step]) -> bool:
@@ -135,8 +149,10 @@ def _has_notes(steps: Sequence[Step]) -> bool:
 
 
 def _implied(code: Code, trail: Trail) -> Iterator[str]:
-    """Give the conditions that people also write notes of: an `if` right after the step, and one
-    before it that leaves."""
+    """Give the conditions of an `if` right after a step, and of any before it that leaves.
+
+    The step is not under these, but people write notes of them too.
+    """
     masked, (body, offset) = code.masked, trail[-1]
     is_macro = masked.startswith(b"TEST_", offset)
     following = skip_space(masked, masked.find(b";", offset) + 1 if is_macro else offset)
@@ -161,10 +177,13 @@ def _facts(phrase: str) -> set[tuple[bool, str]]:
         outside = _outside_brackets(test)
         joint, other = ("&&", "||") if holds else ("||", "&&")
         if re.fullmatch(r"!?\(_*\)", outside):
-            pending.append((holds ^ test.startswith("!"), test[test.index("(") + 1 : -1]))
+            inner = test[test.index("(") + 1 : -1]
+            pending.append((not holds if test.startswith("!") else holds, inner))
         elif joint in outside and other not in outside and "?" not in outside:
-            cuts = [-2, *(found.start() for found in re.finditer(re.escape(joint), outside)), None]
-            pending += ((holds, test[(start or 0) + 2 : end]) for start, end in pairwise(cuts))
+            start = 0
+            for part in outside.split(joint):
+                pending.append((holds, test[start : start + len(part)]))
+                start += len(part) + len(joint)
         else:
             facts.add(_fact(holds, test))
     return facts
@@ -172,18 +191,25 @@ def _facts(phrase: str) -> set[tuple[bool, str]]:
 
 def _outside_brackets(test: str) -> str:
     """Blank with underscores all that stands inside brackets."""
-    depths = accumulate((sign == "(") - (sign == ")") for sign in test)
-    return "".join(
-        "_" if depth > (sign == "(") else sign for sign, depth in zip(test, depths, strict=True)
-    )
+    signs, depth = [], 0
+    for sign in test:
+        if sign == ")":
+            depth -= 1
+        signs.append("_" if depth > 0 else sign)
+        if sign == "(":
+            depth += 1
+    return "".join(signs)
 
 
 def _fact(holds: bool, test: str) -> tuple[bool, str]:
     """Give `!up`, `up == FALSE` and `a != b` as the plain test that is false."""
     if plain := re.fullmatch(r"(!?)([\w.>-]+)(?:([=!])=(?:(TRUE|true)|FALSE|false|0|NULL))?", test):
-        negated, name, comparison, truth = plain.groups()
-        inverted = bool(comparison) and (comparison == "=") != bool(truth)
-        return holds ^ bool(negated) ^ inverted, name
+        negation, name, comparison, truth = plain.groups()
+        if negation:
+            holds = not holds
+        if (comparison == "=" and not truth) or (comparison == "!" and truth):
+            holds = not holds
+        return holds, name
     if sides := re.fullmatch(r"(\w+)!=(\w+)", test):
         return not holds, f"{sides[1]}=={sides[2]}"
     return holds, test

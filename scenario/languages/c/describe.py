@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from scenario.languages.c.conditions import conditions_of, sentence_of
 from scenario.languages.c.doxygen import ListItem, items_of
+from scenario.languages.c.file import CFile
 from scenario.languages.c.header import (
     Header,
     HeaderParameter,
@@ -18,10 +19,7 @@ from scenario.languages.c.header import (
 )
 from scenario.languages.c.lexer import Code
 from scenario.languages.c.parameters import (
-    documented_lines,
-    documenting_calls,
-    fetched,
-    other_documentation,
+    parameter_doc_drift,
     unlisted,
 )
 from scenario.languages.c.spelling import decoded, title_of, unspell
@@ -31,8 +29,19 @@ from scenario.spec.model import Note, Parameter, Row, Spec, collapse, nest
 
 # Commands about the file or about doxygen's pages, and not about what the test does.
 _OF_THE_FILE = frozenset(
-    ("addtogroup", "author", "authors", "copyright", "date", "endpage", "file", "grouporder")
-) | {"ingroup", "run_name"}
+    (
+        "addtogroup",
+        "author",
+        "authors",
+        "copyright",
+        "date",
+        "endpage",
+        "file",
+        "grouporder",
+        "ingroup",
+        "run_name",
+    )
+)
 _UNTITLED = ("", "brief", "short", "details", "note", "remark", "remarks", "objective", "{", "}")
 _LEGAL = re.compile(r"(?i)copyright\W*(?:c\W+)?\d{4}|(?:©|\(c\)).*\d{4}|SPDX-License|\$Id")
 
@@ -44,48 +53,61 @@ _DASHES = re.compile(r"[\s|:-]+")
 _PRE = re.compile(r"</?pre>|@[bcp] ")
 
 
-def described(code: Code, header: Header, outline: Outline) -> Spec:
+def described(file: CFile) -> Spec:
     """Give all that a test says of itself, with every text as markdown."""
-    notes = _notes(header)
+    header, name = file.header, file.path.stem
+    notes = _header_notes(header)
     summary, objective, type_ = (
         unspell(field.text) if field else ""
         for field in (header.summary, header.objective, header.type)
     )
-    summary = summary or _taken(notes, ("brief", "short")) or code.path.stem
-    objective = objective or _taken(notes, ("", "details")) or _taken(notes, ("brief", "short"))
+    summary = summary or _take_paragraph(notes, ("brief", "short")) or name
+    objective = (
+        objective
+        or _take_paragraph(notes, ("", "details"))
+        or _take_paragraph(notes, ("brief", "short"))
+    )
     return Spec(
-        code.path.stem,
+        name,
         summary,
-        code.path,
+        file.path,
         objective=objective or summary,
         type=type_,
         notes=tuple(note for _, note in notes if note.text not in (summary, objective)),
-        parameters=tuple(map(HeaderParameter.as_markdown, _parameters(code, header))),
-        steps=nest(_steps(code, outline)),
+        parameters=tuple(parameter.as_markdown for parameter in _parameters(file)),
+        steps=nest(_steps(file.code, file.steps.outline)),
         group=header.group.text if header.group else "",
     )
 
 
-def updated(code: Code, header: Header, spec: Spec) -> Spec:
+def with_parameters_of_code(file: CFile, spec: Spec) -> Spec:
     """Give a spec with each parameter as its TEST_PARAM_DOC has it, and any that it lacks."""
-    imported = {one.name: one.as_markdown() for one in _parameters(code, header)}
-    docs, own = documenting_calls(code), {one.name: one for one in spec.parameters}
-    for name in own.keys() & docs.keys() - {one.name for one in header.parameters}:
-        if any(other_documentation(code, docs[name], own[name], spec)):
+    imported = {one.name: one.as_markdown for one in _parameters(file)}
+    in_header = {one.name for one in file.header.parameters}
+    own = {one.name: one for one in spec.parameters}
+    for name in file.parameter_docs:
+        if (
+            name in own
+            and name not in in_header
+            and any(parameter_doc_drift(file, own[name], spec))
+        ):
             own[name] = imported[name]
-    lacked = (imported.get(name, Parameter(name)) for name in unlisted(fetched(code), own))
+    lacked = (imported.get(name, Parameter(name)) for name in unlisted(file.fetched, own))
     return spec._replace(parameters=(*own.values(), *lacked))
 
 
-def _taken(notes: list[tuple[str, Note]], commands: tuple[str, ...]) -> str:
-    """Take the first plain paragraph of some commands out of the notes."""
+def _take_paragraph(notes: list[tuple[str, Note]], commands: tuple[str, ...]) -> str:
+    """Take the first plain paragraph of some commands out of the notes, and give its text."""
     for index, (command, note) in enumerate(notes):
         if command in commands and note.kind == "prose" and re.match(r"\D.*[^:]$", note.text):
-            return "" if note.text.startswith(("- ", " ")) else notes.pop(index)[1].text
+            if note.text.startswith(("- ", " ")):
+                break
+            del notes[index]
+            return note.text
     return ""
 
 
-def _notes(header: Header) -> list[tuple[str, Note]]:
+def _header_notes(header: Header) -> list[tuple[str, Note]]:
     """Give what the sections say beyond the fields and steps, each note with its command."""
     fields = (header.page, header.objective, header.type, header.group)
     filled = {id(field.section) for field in fields if field}
@@ -99,7 +121,7 @@ def _notes(header: Header) -> list[tuple[str, Note]]:
         title, items = _titled(section, is_field)
         if id(section) in listing:
             title, items = "", [*_paragraphs(title, section), *(i for i in items if not i.marker)]
-        own = (note for note in notes_of(items, title) if not _LEGAL.search(note.text))
+        own = (note for note in _titled_notes(items, title) if not _LEGAL.search(note.text))
         notes += ((section.command, note) for note in own)
     return notes
 
@@ -121,15 +143,15 @@ def _paragraphs(title: str, section: HeaderSection) -> list[ListItem]:
     return [ListItem([section.lines[0]._replace(text=title)])] if title else []
 
 
-def _parameters(code: Code, header: Header) -> Iterable[HeaderParameter]:
+def _parameters(file: CFile) -> Iterable[HeaderParameter]:
     """List those of the header, those of TEST_PARAM_DOC, and any others that the code fetches."""
-    found = {parameter.name: parameter for parameter in header.parameters}
-    for name, call in documenting_calls(code).items():
+    found = {parameter.name: parameter for parameter in file.header.parameters}
+    for name in file.parameter_docs:
         with suppress(ValueError):
-            text, values = described_values([name, *documented_lines(code, call)])
+            text, values = described_values([name, *file.parameter_doc_lines(name)])
             new = HeaderParameter(name, text.partition(" ")[2], values, ())
             found[name] = merged(found[name], new) if name in found else new
-    for name in unlisted(fetched(code), found):
+    for name in unlisted(file.fetched, found):
         found[name] = HeaderParameter(name, "", (), ())
     return found.values()
 
@@ -138,23 +160,25 @@ def _steps(code: Code, outline: Outline) -> Iterator[Row]:
     """Give the rows in markdown. A sub-step does not repeat a condition of its parent."""
     rows, above = outline.rows, list[list[str]]()
     for row, phrases in zip(rows, conditions_of(code, [*map(trail_of, rows)]), strict=True):
-        notes = [note for note in map(markdown_note, row.notes) if note.text]
+        notes = [note for note in map(_markdown_note, row.notes) if note.text]
         del above[row.depth - 1 :]
-        if own := [phrase for phrase in phrases if not any(phrase in known for known in above)]:
+        own = [phrase for phrase in phrases if not any(phrase in known for known in above)]
+        if own:
             notes.append(Note(sentence_of(own)))
         above.append(phrases)
         yield Row(outline.unspell(row.text), row.depth, row.line, tuple(notes))
 
 
-def notes_of(items: list[ListItem], title: str = "") -> Iterator[Note]:
+def _titled_notes(items: list[ListItem], title: str) -> list[Note]:
     """Turn blocks into notes. A title opens the first, or stands above a list or some code."""
     notes = [note for note in _item_notes(items) if note.text]
-    if title and notes:
-        opens = not (items[0].marker or items[0].verbatim)
-        yield Note(f"{unspell(title)}: {notes.pop(0).text if opens else ''}".rstrip())
-    elif title:
-        yield Note(unspell(title))
-    yield from notes
+    if not title:
+        return notes
+    if not notes:
+        return [Note(unspell(title))]
+    if items[0].marker or items[0].verbatim:
+        return [Note(f"{unspell(title)}:"), *notes]
+    return [Note(f"{unspell(title)}: {notes[0].text}".rstrip()), *notes[1:]]
 
 
 def _item_notes(items: list[ListItem]) -> Iterator[Note]:
@@ -162,24 +186,28 @@ def _item_notes(items: list[ListItem]) -> Iterator[Note]:
     pending = [(iter(items), "", 0)]
     while pending:
         remaining, indent, number = pending.pop()
-        if (item := next(remaining, None)) is None:
+        item = next(remaining, None)
+        if item is None:
             continue
         numbered = item.marker == "-#" or item.marker[:1].isdigit()
         pending.append((remaining, indent, number + 1 if numbered else 0))
-        note = markdown_note(item.as_note())
+        note = _markdown_note(item.as_note())
         if item.marker:
             marker = f"{number + 1}. " if numbered else "- "
-            yield Note(note.text and indent + marker + note.text)
+            yield Note(indent + marker + note.text if note.text else "")
             pending.append((iter(item.children), indent + " " * len(marker), 0))
+        elif note.text and note.kind == "prose":
+            yield Note(indent + note.text)
         else:
-            yield Note(indent + note.text) if note.text and note.kind == "prose" else note
+            yield note
 
 
-def markdown_note(note: Note) -> Note:
+def _markdown_note(note: Note) -> Note:
     """Convert one block. Its text is empty if it only served doxygen's layout."""
     if note.kind != "verbatim":
         return Note(unspell(note.text))
-    if _TABLE.match(note.text) and (table := _table(note.text)):
+    table = _table(note.text) if _TABLE.match(note.text) else ""
+    if table:
         return Note(table, "verbatim")
     text = note.text
     if "<pre>" in text or text.strip() == "&nbsp;":

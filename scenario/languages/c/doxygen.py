@@ -61,19 +61,21 @@ class DocComment:
     def __init__(self, code: Code, span: Span) -> None:
         self.code = code
         self.span = span
-        self._source = code.data[span[0] : span[1]].removesuffix(b"*/").rstrip(b"*").rstrip()
+        start, end = span
+        self._start = start
+        self._source = code.data[start:end].removesuffix(b"*/").rstrip(b"*").rstrip()
         text = b"\n".join(self._source.splitlines()).decode(errors="replace")
-        indent = code.data[code.data.rfind(b"\n", 0, span[0]) + 1 : span[0]]
+        indent = code.data[code.data.rfind(b"\n", 0, start) + 1 : start]
         indent = indent if indent.isspace() else b""
         self.text = _without_margins(text, indent.decode()).expandtabs()
 
     @cached_property
     def lines(self) -> list[CommentLine]:
         raw = self._source.splitlines(keepends=True)
-        starts = list(accumulate(map(len, raw), initial=self.span[0]))
+        starts = list(accumulate(map(len, raw), initial=self._start))
         ends = [start + len(line.rstrip()) for start, line in zip(starts, raw, strict=False)]
         texts = map(str.rstrip, self.text.split("\n"))
-        return list(map(CommentLine, texts, count(self.code.line_at(self.span[0])), starts, ends))
+        return list(map(CommentLine, texts, count(self.code.line_at(self._start)), starts, ends))
 
 
 @dataclass(slots=True)
@@ -89,8 +91,7 @@ class ListItem:
 
     @property
     def text(self) -> str:
-        first, *rest = [line.text for line in self.lines]
-        return collapse(" ".join([first[self.text_column :], *rest]))
+        return collapse(" ".join([line.text for line in self.lines])[self.text_column :])
 
     def as_note(self) -> Note:
         if not self.verbatim:
@@ -112,7 +113,7 @@ def items_of(lines: list[CommentLine]) -> list[ListItem]:
         kind = _kind(opening, above)
         if kind == "nothing":
             above = None
-        elif above and kind == ("row" if above.verbatim else "text") and _runs_on(above):
+        elif above and _runs_on(above, kind):
             above.lines.append(line)
         else:
             column = len(line.text) - len(line.text.lstrip())
@@ -120,7 +121,8 @@ def items_of(lines: list[CommentLine]) -> list[ListItem]:
             # Code, and the words right after it, belong to the item above wherever they start.
             if kind == "marker" or not (item.verbatim or (above and above.verbatim)):
                 # One space more than the item above is a slip of the hand, not a sub-list.
-                while stack[-1] is not top and stack[-1].column + (kind == "marker") >= column:
+                least_indent = 2 if kind == "marker" else 1
+                while stack[-1] is not top and column - stack[-1].column < least_indent:
                     stack.pop()
             stack[-1].children.append(item)
             if kind == "marker":
@@ -143,15 +145,20 @@ def _kind(opening: re.Match[str], above: ListItem | None) -> str:
     return kind
 
 
-def _runs_on(item: ListItem) -> bool:
-    return not item.verbatim or item.lines[0].text.lstrip().startswith("|")
+def _runs_on(above: ListItem, kind: str) -> bool:
+    """Whether a line of some kind goes on with the block above it: with its text, or its table."""
+    if not above.verbatim:
+        return kind == "text"
+    return kind == "row" and above.lines[0].text.lstrip().startswith("|")
 
 
 def _rest_of_block(opening: re.Match[str], remaining: list[CommentLine]) -> Iterator[CommentLine]:
     """Take the lines of some code or of a table, up to the one that closes it."""
     mark, name = opening["block"][0], opening["block"][1:]
-    closing = {"<": f"</{name}", "`": "```", "~": "~~~"}.get(mark) or f"end{name}"
-    closing = "table_end" if name == "table_start" else closing
+    if name == "table_start":
+        closing = "table_end"
+    else:
+        closing = {"<": f"</{name}", "`": "```", "~": "~~~"}.get(mark, f"end{name}")
     text = opening.string[opening.end() :]
     while closing not in text and remaining:
         text = remaining[-1].text
@@ -167,4 +174,5 @@ def walk_items(items: list[ListItem], depth: int = 1) -> Iterator[tuple[ListItem
         item, depth = pending.pop()
         if item.marker:
             yield item, depth
-            pending += [(child, depth + 1) for child in reversed(item.children)]
+            if item.children:
+                pending += [(child, depth + 1) for child in reversed(item.children)]

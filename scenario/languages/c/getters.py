@@ -4,32 +4,32 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Refusal
-from scenario.languages.c import STUB_MARKER
-from scenario.languages.c.lexer import Code, lex
+from scenario.languages.c.file import STUB_MARKER, CFile
 from scenario.languages.c.parameters import ENVIRONMENT
-from scenario.languages.c.syntax import main_of
+from scenario.languages.c.syntax import Definition
 from scenario.languages.c.writing import literals
 from scenario.languages.interface import Style
 from scenario.spec.model import Parameter, Spec, flatten
 
 _GETTER = re.compile(
-    r"(?<=[;{}])\s*+((?:\w+ *= *)?([A-Z0-9_]*(?:_GET_[A-Z0-9_]+|_PARAM)))\s*\(([^;()]*)\)\s*(?=;)"
+    r"[;{}]\s*+(?P<head>(?:\w++ *+= *+)?(?P<getter>[A-Z0-9_]*(?:_GET_[A-Z0-9_]+|_PARAM)))"
+    r"\s*\((?P<arguments>[^;()]*)\)\s*(?=;)"
 )
-_DECLARATION = re.compile(r"\s*+((?:\w++\s++|\w++(?=\*))+)([\s*]*+\w.*)", re.DOTALL)
-_DECLARATOR = re.compile(r"\s*+((?:\*\s*+)*+)(\w++)\s*+(?:=.*)?", re.DOTALL)
+_GETTER_ARGUMENTS = re.compile(rb"_(?:GET_\w++|PARAM)\s*+\(([^;]*+)")
+_DECLARATION = re.compile(r"\s*+(?P<base>(?:\w++\s++|\w++(?=\*))+)(?P<rest>[\s*]*+\w.*)", re.DOTALL)
+_DECLARATOR = re.compile(r"\s*+(?P<stars>(?:\*\s*+)*+)(?P<name>\w++)\s*+(?:=.*)?", re.DOTALL)
 _NAME = re.compile(r"[A-Za-z_]\w*")
 
 _NEAREST = 30  # how many tests have a say in what is usual
 _SEARCHED = 300  # how many are searched for a parameter that is merely alike
 
-SHAPES = {
+_SHAPES = {
     "BOOL": re.compile(r"TRUE|FALSE|true|false|True|False"),
     "UINT": re.compile(r"\d+|0[xX][0-9a-fA-F]+"),
     "INT": re.compile(r"[-+]?(?:\d+|0[xX][0-9a-fA-F]+)"),
@@ -84,181 +84,205 @@ class Fetch(NamedTuple):
     portable: bool = True  # it uses nothing that only its own file defines
 
 
-class Habits(NamedTuple):
-    """What a new test can copy from one finished test."""
+class FinishedTest(NamedTuple):
+    """What a new test can copy from one that is written."""
 
     licence: str
     includes: tuple[str, ...]  # each with its quotes or brackets
     hooks: tuple[str, ...]  # the definitions of TEST_START_VARS and its like
     fetches: dict[str, Fetch]
-    descriptions: dict[str, str]
+    descriptions: dict[str, str]  # of its parameters
 
-    def said(self, fetch: Fetch) -> str:
+    def description_of(self, fetch: Fetch) -> str:
         return self.descriptions.get(fetch.name, "")
 
 
 @lru_cache(maxsize=1024)
-def habits_of(data: bytes) -> Habits | None:
-    """Read a test's habits. A library has none, nor has a stub, whose getters are guesses."""
-    with suppress(Refusal):
-        code = lex(data, Path())
-        if (main := main_of(code)) and not STUB_MARKER.search(data):
-            head = data[: main.start].decode(errors="replace")
-            licence = re.search(r"SPDX-License-Identifier:[^*\r\n]*", head)
-            includes = re.findall(r'(?m)^#\s*include\s*("[^"\n]+"|<[^>\n]+>)', head)
-            hooks = re.findall(r"(?m)^#\s*define\s+(TEST_(?:START|END)_\w+[ \t]+\w+)\s*?$", head)
-            fetches = _fetches(code, main.start, main.end)
-            said = dict(re.findall(r"@param\s+(\w+)((?:[^@/]|@[pcb]\s)*)", head))
-            return Habits(
-                licence[0].strip() if licence else "", (*includes,), (*hooks,), fetches, said
-            )
-    return None
+def _finished_test(data: bytes) -> FinishedTest | None:
+    """Read a test. Gives None for a library, and for a stub, whose getters are guesses."""
+    try:
+        file = CFile(data, Path())
+    except Refusal:
+        return None
+    main = file.definitions.main
+    if main is None or STUB_MARKER.search(data):
+        return None
+    head = data[: main.start].decode(errors="replace")
+    licence = re.search(r"SPDX-License-Identifier:[^*\r\n]*", head)
+    return FinishedTest(
+        licence[0].strip() if licence else "",
+        tuple(re.findall(r'(?m)^#\s*include\s*("[^"\n]+"|<[^>\n]+>)', head)),
+        tuple(re.findall(r"(?m)^#\s*define\s+(TEST_(?:START|END)_\w+[ \t]+\w+)\s*?$", head)),
+        _fetches(file, main),
+        dict(re.findall(r"@param\s+(\w+)((?:[^@/]|@[pcb]\s)*)", head)),
+    )
 
 
-def _fetches(code: Code, start: int, end: int) -> dict[str, Fetch]:
-    body = code.masked[start:end].decode("latin-1")
-    outside = code.masked[:start].decode("latin-1")
+def _fetches(file: CFile, main: Definition) -> dict[str, Fetch]:
+    """Find the variables of main() that getters fill."""
+    body = main.text(file.code).decode("latin-1")
+    outside = file.code.masked[: main.start].decode("latin-1")
     types = _variables(outside) | _variables(body.partition("TEST_START")[0])
-    private = {
-        word[0] for _, text in code.defines if (word := _NAME.search(text.decode("latin-1")))
-    }
+    private = {macro.name.decode() for macro in file.definitions.macros}
     private.update(re.findall(r"\}\s*(\w+)\s*;", outside), re.findall(r"\b(\w++)\s*+\{", outside))
 
     fetches: dict[str, Fetch] = {}
     for call in _GETTER.finditer(body):
-        arguments = [argument.strip() for argument in call[3].split(",")]
+        arguments = [argument.strip() for argument in call["arguments"].split(",")]
         variables = [argument for argument in arguments if argument in types]
         name = next((variable for variable in variables if variable not in fetches), None)
-        if name is not None and '"' not in call[3]:
+        if name is not None and '"' not in call["arguments"]:
             needs = tuple(fetches.get(v, Fetch(v, types[v])) for v in variables if v != name)
             words = _NAME.findall(" ".join([call[0], *(types[v] for v in variables)]))
             portable = private.isdisjoint(words) and all(need.portable for need in needs)
-            statement = f"{call[1]}({', '.join(arguments)});"
-            fetches[name] = Fetch(name, types[name], call[2], statement, needs, portable)
+            statement = f"{call['head']}({', '.join(arguments)});"
+            fetches[name] = Fetch(name, types[name], call["getter"], statement, needs, portable)
     return fetches
 
 
 def _variables(text: str) -> dict[str, str]:
     """Find the plain variables and pointers that some statements declare, with their types."""
     types = {}
-    for statement in re.split(r"[;{}]", text):
-        if declaration := _DECLARATION.fullmatch(statement):
-            base = " ".join(word for word in declaration[1].split() if word != "static")
-            for part in declaration[2].split(","):
-                if (declarator := _DECLARATOR.fullmatch(part)) and "typedef" not in base:
-                    types[declarator[2]] = f"{base} {''.join(declarator[1].split())}".strip()
+    for declaration in filter(None, map(_DECLARATION.fullmatch, re.split(r"[;{}]", text))):
+        base = " ".join(word for word in declaration["base"].split() if word != "static")
+        if "typedef" in base:
+            continue
+        for variable in filter(None, map(_DECLARATOR.fullmatch, declaration["rest"].split(","))):
+            stars = "".join(variable["stars"].split())
+            types[variable["name"]] = f"{base} {stars}".strip()
     return types
 
 
-class Lesson(NamedTuple):
+class _Example(NamedTuple):
     """One test's way to fetch something, and how much it counts."""
 
-    weight: float
     fetch: Fetch
-    teacher: Habits
+    test: FinishedTest
+    weight: float = 1
 
 
-class Neighbourhood:
+class Neighbours:
+    """A suite's finished tests. No more of them are parsed than a question needs."""
+
     def __init__(self, files: tuple[bytes, ...]) -> None:
-        """Learn from the suite's C files, which come nearest first."""
-        self.files = files
-        self.searched = list(islice(filter(None, map(habits_of, files)), _SEARCHED))
-        self.nearest = self.searched[:_NEAREST]
-        self.fetches = [(f, habits) for habits in self.searched for f in habits.fetches.values()]
-        self.fetching = lru_cache(maxsize=None)(self._fetching)
+        """Take the suite's C files, which come nearest first."""
+        self._files = files
+        self._fetching = cache(self._find_tests_that_fetch)
+        self._getter_arguments = cache(_getter_arguments)
+        self.nearest = _first_tests(files, _NEAREST)
 
-    def _fetching(self, name: str) -> list[Habits]:
-        candidates = (habits_of(data) for data in self.files if name.encode() in data)
-        return list(islice((h for h in candidates if h and name in h.fetches), _NEAREST))
-
-    def namesakes(self, name: str, company: set[str]) -> list[Lesson]:
-        """Find how tests fetch a name. One counts for more the more parameters it shares."""
+    def of_the_same_name(self, name: str, parameters: set[str]) -> list[_Example]:
+        """Find how tests fetch a name. One counts for more the more `parameters` it shares."""
         return [
-            Lesson(len(company & habits.fetches.keys()) ** 2 or 1, habits.fetches[name], habits)
-            for habits in self.fetching(name)
+            _Example(test.fetches[name], test, len(parameters & test.fetches.keys()) ** 2 or 1)
+            for test in self._fetching(name)
         ]
 
-    def alike(self, name: str, description: str) -> list[Lesson]:
+    def alike(self, name: str, description: str) -> list[_Example]:
         """Find parameters with the same words, weighed by cosine. A rare word tells more."""
         scores: defaultdict[int, float] = defaultdict(float)
         for word, weight in self._vector(name, description).items():
             for number, other in self._index.get(word, ()):
                 scores[number] += weight * other
-        return [Lesson(score, *self.fetches[number]) for number, score in scores.items()]
+        return [self.examples[number]._replace(weight=score) for number, score in scores.items()]
 
-    def named_after(self, name: str) -> list[Lesson]:
+    def named_after(self, name: str) -> list[_Example]:
         """Find getters that are called as a name begins or ends: TEST_GET_HOST for `host_send`."""
         name = re.sub("hwaddr|lladdr", "link_addr", name)  # TE's word for them
         return [
-            Lesson(1, fetch, habits)
-            for ending, (fetch, habits) in self._by_ending.items()
+            example
+            for ending, example in self._by_ending.items()
             if f"{name}_".startswith(f"{ending}_") or name.endswith(f"_{ending}")
         ]
 
     @cached_property
-    def _by_ending(self) -> dict[str, tuple[Fetch, Habits]]:
-        own = (use for use in reversed(self.fetches) if not use[0].getter.endswith("_PARAM"))
-        return {use[0].getter.rpartition("GET_")[2].lower(): use for use in own}
+    def examples(self) -> list[_Example]:
+        return [_Example(fetch, test) for test in self._searched for fetch in test.fetches.values()]
 
     @cached_property
-    def getters(self) -> defaultdict[str, float]:
+    def getter_use(self) -> defaultdict[str, float]:
         """How much each getter is used, the nearest tests counting most."""
         used: defaultdict[str, float] = defaultdict(float)
-        for rank, habits in enumerate(self.searched, 1):
-            for getter in {fetch.getter for fetch in habits.fetches.values()}:
+        for rank, test in enumerate(self._searched, 1):
+            for getter in {fetch.getter for fetch in test.fetches.values()}:
                 used[getter] += 1 / rank
         return used
 
+    def _find_tests_that_fetch(self, name: str) -> list[FinishedTest]:
+        word = name.encode()
+        likely = (data for data in self._files if word in self._getter_arguments(data))
+        tests = (test for test in map(_finished_test, likely) if test and name in test.fetches)
+        return list(islice(tests, _NEAREST))
+
+    @cached_property
+    def _searched(self) -> list[FinishedTest]:
+        return _first_tests(self._files, _SEARCHED)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, _Example]:
+        return {
+            example.fetch.getter.rpartition("GET_")[2].lower(): example
+            for example in reversed(self.examples)
+            if not example.fetch.getter.endswith("_PARAM")
+        }
+
     @cached_property
     def _frequency(self) -> Counter[str]:
+        """How many examples have each word."""
         return Counter(
-            w for fetch, test in self.fetches for w in _words(fetch.name, test.said(fetch))
+            word
+            for fetch, test, _ in self.examples
+            for word in _words(fetch.name, test.description_of(fetch))
         )
 
     @cached_property
     def _index(self) -> dict[str, list[tuple[int, float]]]:
+        """For each word, the examples that have it, with its weight in each."""
         index: dict[str, list[tuple[int, float]]] = {}
-        for number, (fetch, test) in enumerate(self.fetches):
-            for word, weight in self._vector(fetch.name, test.said(fetch)).items():
+        for number, (fetch, test, _) in enumerate(self.examples):
+            for word, weight in self._vector(fetch.name, test.description_of(fetch)).items():
                 index.setdefault(word, []).append((number, weight))
         return index
 
     def _vector(self, name: str, description: str) -> dict[str, float]:
         weights = {
-            word: count * math.log(2 + len(self.fetches) / (1 + self._frequency[word]))
+            word: count * math.log(2 + len(self.examples) / (1 + self._frequency[word]))
             for word, count in _words(name, description).items()
         }
         length = math.hypot(*weights.values())
         return {word: weight / length for word, weight in weights.items()}
 
 
-neighbourhood_of = lru_cache(maxsize=4)(Neighbourhood)
+neighbours_of = lru_cache(maxsize=4)(Neighbours)
+
+
+def _first_tests(files: tuple[bytes, ...], count: int) -> list[FinishedTest]:
+    return list(islice(filter(None, map(_finished_test, files)), count))
+
+
+def _getter_arguments(data: bytes) -> set[bytes]:
+    """Find every name that a file may hand to a getter, far more quickly than by parsing it."""
+    return set(re.findall(rb"\w+", b" ".join(_GETTER_ARGUMENTS.findall(data))))
 
 
 def _words(name: str, description: str) -> Counter[str]:
     """Weigh a parameter's words: those of its name count more, and the last of them most."""
     own = re.findall("[a-z]+", name.lower())
-    return Counter(
-        [
-            *own,
-            *own,
-            *(f"{word}$" for word in own[-1:] * 2),
-            *re.findall("[a-z]+", description.lower())[:12],
-        ]
-    )
+    last = [f"{word}$" for word in own[-1:]]
+    return Counter(2 * own + 2 * last + re.findall("[a-z]+", description.lower())[:12])
 
 
-def may_be_fractional(parameter: Parameter) -> bool:
+def _may_be_fractional(parameter: Parameter) -> bool:
     units = re.search(r"(?i)\b(?:seconds|percent(?:s|age)?|ppm|ratio)\b", parameter.description)
     return units is not None and not parameter.values
 
 
-def kind_of(parameter: Parameter) -> str:
+def _kind_of(parameter: Parameter) -> str:
     """Guess the middle of a getter's name, such as BOOL or INT_LIST, or give nothing."""
     words = f"{parameter.name.replace('_', ' ')}: {parameter.description}".lower()
     texts = [value.text for value in parameter.values]
     if texts:
-        fits = (kind for kind, shape in SHAPES.items() if all(map(shape.fullmatch, texts)))
+        fits = (kind for kind, shape in _SHAPES.items() if all(map(shape.fullmatch, texts)))
         kind = next(fits, "STRING")
     else:
         kind = next((kind for kind, sign in _SIGNS if re.search(sign, words)), "")
@@ -273,12 +297,14 @@ def _number(text: str) -> int:
     return int(text[:40], 16 if "x" in text.lower() else 10)
 
 
-Choice = tuple[Fetch, list[Habits]]  # and the tests that it was learnt from
+class ChosenFetch(NamedTuple):
+    fetch: Fetch
+    tests: list[FinishedTest]  # those that it was learnt from
 
 
-def fetches_of(spec: Spec, style: Style) -> list[Choice]:
+def fetches_of(spec: Spec, style: Style) -> list[ChosenFetch]:
     """Choose getters for the environment's objects that a test needs, then for its parameters."""
-    around = neighbourhood_of(style.neighbours)
+    around = neighbours_of(style.neighbours)
     names = {parameter.name for parameter in spec.parameters}
     declared = [p for p in spec.parameters if p.name != ENVIRONMENT and "*" not in p.name]
     return [
@@ -287,55 +313,62 @@ def fetches_of(spec: Spec, style: Style) -> list[Choice]:
     ]
 
 
-def _environment(spec: Spec, around: Neighbourhood, names: set[str]) -> Iterator[Choice]:
+def _environment(spec: Spec, around: Neighbours, names: set[str]) -> Iterator[ChosenFetch]:
     """Fetch what nearly every neighbour takes from the environment, and what the steps name."""
-    counts = Counter(name for habits in around.nearest for name in habits.fetches)
+    counts = Counter(name for test in around.nearest for name in test.fetches)
     usual = [name for name, count in counts.items() if count >= max(3, 0.9 * len(around.nearest))]
     named = re.findall(r"(?:@p |`)(\w+)", " ".join(row.text for row in flatten(spec.steps)))
     for name in dict.fromkeys(usual + named):
-        lessons = [] if name in names else around.namesakes(name, names)
-        if lessons := [x for x in lessons if _FROM_ENVIRONMENT.fullmatch(x.fetch.getter)]:
-            yield _vote(lessons)
+        if name in names:
+            continue
+        examples = around.of_the_same_name(name, names)
+        examples = [one for one in examples if _FROM_ENVIRONMENT.fullmatch(one.fetch.getter)]
+        if examples:
+            yield _vote(examples)
 
 
-def _choice(parameter: Parameter, style: Style, around: Neighbourhood, names: set[str]) -> Choice:
-    name, kind = parameter.name, kind_of(parameter)
+def _choice(parameter: Parameter, style: Style, around: Neighbours, names: set[str]) -> ChosenFetch:
+    """Go by the settings, else by tests with this parameter or one like it, else by its kind."""
+    name, kind = parameter.name, _kind_of(parameter)
     if given := style.getters.get(name):
         getter = given["getter"].rstrip("; ")
         statement = f"{getter};" if "(" in getter else f"{getter}({name});"
-        return Fetch(name, given["type"].strip(), getter.partition("(")[0], statement), []
-    if lessons := [x for x in around.namesakes(name, names) if _can_read(x.fetch, parameter)]:
-        return _vote(lessons)
-    alike = [x for x in around.alike(name, parameter.description) if x.weight >= _ALIKE]
-    lessons = [
-        lesson
-        for lesson in alike + around.named_after(name)
-        if _can_read(lesson.fetch, parameter) and _agrees(lesson.fetch, parameter, kind)
+        fetch = Fetch(name, given["type"].strip(), getter.partition("(")[0], statement)
+        return ChosenFetch(fetch, [])
+    same = [one for one in around.of_the_same_name(name, names) if _can_read(one.fetch, parameter)]
+    if same:
+        return _vote(same)
+    alike = [one for one in around.alike(name, parameter.description) if one.weight >= _ALIKE]
+    examples = [
+        example._replace(weight=example.weight**4)
+        for example in alike + around.named_after(name)
+        if _can_read(example.fetch, parameter) and _agrees(example.fetch, parameter, kind)
     ]
-    if lessons:
-        fetch, teachers = _vote([x._replace(weight=x.weight**4) for x in lessons])
-        statement = re.sub(rf"\b{fetch.name}\b", name, fetch.statement)
-        return fetch._replace(name=name, statement=statement), teachers
-    return _standard(parameter, kind, around), []
+    if not examples:
+        return ChosenFetch(_standard(parameter, kind, around), [])
+    fetch, tests = _vote(examples)
+    statement = re.sub(rf"\b{fetch.name}\b", name, fetch.statement)
+    return ChosenFetch(fetch._replace(name=name, statement=statement), tests)
 
 
-def _kind(fetch: Fetch) -> str:
+def _getter_kind(fetch: Fetch) -> str:
     return re.sub(r"^TEST_(?:GET_)?|_PARAM$", "", fetch.getter)
 
 
 def _can_read(fetch: Fetch, parameter: Parameter) -> bool:
-    shape = SHAPES.get(_kind(fetch))
-    too_narrow = shape and kind_of(parameter).endswith("64") and _kind(fetch) != "DOUBLE"
-    return (
-        fetch.portable
-        and not too_narrow
-        and all(not shape or shape.fullmatch(v.text) for v in parameter.values)
-    )
+    """Whether another test's getter serves a new test, for all of a parameter's values."""
+    if not fetch.portable:
+        return False
+    kind = _getter_kind(fetch)
+    if kind not in _SHAPES:
+        return True
+    too_narrow = _kind_of(parameter).endswith("64") and kind != "DOUBLE"
+    return not too_narrow and all(_SHAPES[kind].fullmatch(one.text) for one in parameter.values)
 
 
 def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
     """Whether the getter of a parameter with like words suits what this one plainly is."""
-    own = _kind(fetch)
+    own = _getter_kind(fetch)
     if own == "ENUM" or (fetch.needs and not _FROM_ENVIRONMENT.fullmatch(fetch.getter)):
         return False  # their other arguments are about that one parameter
     if kind in ("UINT", "INT", "DOUBLE"):
@@ -350,21 +383,21 @@ def _agrees(fetch: Fetch, parameter: Parameter, kind: str) -> bool:
     return own == kind or not kind
 
 
-def _vote(lessons: list[Lesson]) -> Choice:
+def _vote(examples: list[_Example]) -> ChosenFetch:
     """Choose the weightiest getter in its commonest form. The nearest test breaks a tie."""
     weights: defaultdict[str, float] = defaultdict(float)
-    for lesson in lessons:
-        weights[lesson.fetch.getter] += lesson.weight
+    for example in examples:
+        weights[example.fetch.getter] += example.weight
     getter = max(weights, key=weights.__getitem__)
-    winners = [lesson for lesson in lessons if lesson.fetch.getter == getter]
-    fetch = Counter(lesson.fetch for lesson in winners).most_common(1)[0][0]
-    return fetch, [lesson.teacher for lesson in winners]
+    winners = [example for example in examples if example.fetch.getter == getter]
+    [(fetch, _)] = Counter(example.fetch for example in winners).most_common(1)
+    return ChosenFetch(fetch, [example.test for example in winners])
 
 
-def _standard(parameter: Parameter, kind: str, around: Neighbourhood) -> Fetch:
+def _standard(parameter: Parameter, kind: str, around: Neighbours) -> Fetch:
     """Choose one of TE's own getters. Of two that would do, take the one the suite prefers."""
-    name, used = parameter.name, around.getters
-    if kind in ("UINT", "INT") and may_be_fractional(parameter) and used["TEST_GET_DOUBLE_PARAM"]:
+    name, used = parameter.name, around.getter_use
+    if kind in ("UINT", "INT") and _may_be_fractional(parameter) and used["TEST_GET_DOUBLE_PARAM"]:
         kind = "DOUBLE"
     if kind == "UINT" and used["TEST_GET_INT_PARAM"] > used["TEST_GET_UINT_PARAM"]:
         kind = "INT"
@@ -373,17 +406,19 @@ def _standard(parameter: Parameter, kind: str, around: Neighbourhood) -> Fetch:
         and len(parameter.values) > 1
         and used["TEST_GET_ENUM_PARAM"] > used["TEST_GET_STRING_PARAM"]
     ):
-        pairs = (
-            f"{{{' '.join(literals(v.text, 0))}, {n}}}" for n, v in enumerate(parameter.values)
-        )
-        statement = f",\n{'':{len('TEST_GET_ENUM_PARAM(')}}".join(
-            [f"TEST_GET_ENUM_PARAM({name}", *pairs]
-        )
-        return Fetch(name, "int", "TEST_GET_ENUM_PARAM", f"{statement});")
+        return _enum_fetch(parameter)
     getter = f"TEST_GET_{kind or 'STRING'}_PARAM"
     if kind.endswith("_LIST"):
         length = Fetch(f"{name}_len", "int")
         return Fetch(name, _TYPES[kind], getter, f"{getter}({name}, {length.name});", (length,))
-    types = Counter(fetch.type for fetch, _ in around.fetches if fetch.getter == getter)
+    types = Counter(fetch.type for fetch, _, _ in around.examples if fetch.getter == getter)
     type_ = "bool" if types["bool"] > types["te_bool"] else _TYPES.get(kind, "const char *")
     return Fetch(name, type_, getter, f"{getter}({name});")
+
+
+def _enum_fetch(parameter: Parameter) -> Fetch:
+    getter, arguments = "TEST_GET_ENUM_PARAM", [parameter.name]
+    for number, value in enumerate(parameter.values):
+        arguments.append(f"{{{' '.join(literals(value.text, 0))}, {number}}}")
+    separator = ",\n" + " " * len(f"{getter}(")
+    return Fetch(parameter.name, "int", getter, f"{getter}({separator.join(arguments)});")

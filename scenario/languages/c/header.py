@@ -20,7 +20,9 @@ from scenario.languages.c.lexer import Code
 from scenario.languages.c.spelling import decoded, unspell
 from scenario.spec.model import Parameter, Value, collapse
 
-_OF_A_TEST = regex(rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b")
+_OF_A_TEST = rb"(?:page|defgroup|objective|file|par\s+(?i:scenario|test seq))\b"
+# One search for both signs is several times slower than two.
+_AT_COMMAND, _BACKSLASH_COMMAND = regex(rb"@" + _OF_A_TEST), regex(rb"\\" + _OF_A_TEST)
 _SLASHES = regex(rb"[ \t]*//[/!][^\n]*\n?")
 _WITHIN_TEXT = (
     r"(?:[abcenp]|anchor|arg|code|em|end(?!page)\w+|(?:entry|row|table)_\w+|f|htmlonly|li|link|ref"
@@ -34,6 +36,7 @@ _AFTERWORD = regex(r"(?i)expect|result|pass|criteri|note|remark|param")
 _SCENARIO_TITLE = regex(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\b:?")
 _NAMES = regex(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
 
+_IN_BRACKETS = regex(r"\(([^()]*)\)\.?")
 _TOKEN = r"[^\s`@]*[^\s`@:,;.]"
 _VALUE = regex(
     rf"(?:[@\\](?:[cpbe]|ref) (?P<marked>{_TOKEN})|`(?P<quoted>[^`]+)`|"
@@ -72,18 +75,19 @@ class HeaderSection(NamedTuple):
 
     def opening(self) -> str:
         """Give the paragraph that the section opens with."""
-        if (text := one_paragraph(self.text)) is not None:
+        text = one_paragraph(self.text)
+        if text is not None:
             return text
         items = items_of(self.lines)
         return items[0].text if items and not (items[0].marker or items[0].verbatim) else ""
 
 
 def one_paragraph(text: str) -> str | None:
-    """Give a text at once where it is plainly one paragraph, as most are."""
+    """Put a text on one line if it is plainly one paragraph, as most are. Else give None."""
     return None if _NOT_ONE_PARAGRAPH.search(f"\n{text.strip()}") else collapse(text)
 
 
-class Field(NamedTuple):
+class HeaderField(NamedTuple):
     """One thing that a header says, in doxygen's markup."""
 
     text: str
@@ -95,31 +99,45 @@ class Field(NamedTuple):
 
 
 class HeaderParameter(NamedTuple):
+    """A parameter in doxygen's markup."""
+
     name: str
     description: str
     values: tuple[Value, ...]
     sections: tuple[HeaderSection, ...]  # several, where a header repeats the name
 
+    @property
     def as_markdown(self) -> Parameter:
-        values = tuple([Value(decoded(text), unspell(comment)) for text, comment in self.values])
-        return Parameter(self.name, unspell(self.description), values)
+        return _as_markdown(self.name, self.description, self.values)
+
+
+@lru_cache(maxsize=1024)  # most parameters recur, word for word, in test after test
+def _as_markdown(name: str, description: str, values: tuple[Value, ...]) -> Parameter:
+    unspelt = [Value(decoded(value.text), unspell(value.comment)) for value in values]
+    return Parameter(name, unspell(description), tuple(unspelt))
 
 
 class Header(NamedTuple):
     """What the comments at the top of a test say. A field that they lack is None."""
 
     sections: list[HeaderSection]
-    page: Field | None  # doxygen's name for the test
-    summary: Field | None
-    objective: Field | None
-    type: Field | None
-    group: Field | None
+    page: HeaderField | None  # doxygen's name for the test
+    summary: HeaderField | None
+    objective: HeaderField | None
+    type: HeaderField | None
+    group: HeaderField | None
     parameters: tuple[HeaderParameter, ...]
+
+    def nearest_parameter(self, index: int) -> HeaderParameter:
+        """Give the parameter at an index, or the first or the last for one beyond the list."""
+        return self.parameters[min(max(index, 0), len(self.parameters) - 1)]
 
 
 def header_of(code: Code) -> Header:
     """Read the comments that describe the test."""
-    sections = [part for span in _spans(code) for part in _sections(DocComment(code, span))]
+    sections = [
+        part for span in _header_comments(code) for part in _sections(DocComment(code, span))
+    ]
     firsts = {section.command: section for section in reversed(sections)}
 
     title = next((part for part in sections if part.command in ("page", "defgroup")), None)
@@ -129,22 +147,28 @@ def header_of(code: Code) -> Header:
     return Header(sections, page, summary, objective, type_, group, _parameters(sections))
 
 
-def _field(section: HeaderSection | None) -> Field | None:
-    return Field(text, section) if section and (text := section.opening()) else None
+def _field(section: HeaderSection | None) -> HeaderField | None:
+    text = section.opening() if section else ""
+    return HeaderField(text, section) if section and text else None
 
 
-def _first_word_and_rest(section: HeaderSection | None) -> tuple[Field | None, Field | None]:
+def _first_word_and_rest(
+    section: HeaderSection | None,
+) -> tuple[HeaderField | None, HeaderField | None]:
     if section is None:
         return None, None
     word, _, rest = section.opening().partition(" ")
-    return Field(word, section) if word else None, Field(rest, section) if rest else None
+    return HeaderField(word, section) if word else None, HeaderField(
+        rest, section
+    ) if rest else None
 
 
-def _spans(code: Code) -> list[Span]:
+def _header_comments(code: Code) -> list[Span]:
     """Find the comments with a test's commands, or else those above all code that have a list."""
-    # One search for both signs is several times slower than two.
-    searches = (_commands_after(sign).finditer(code.data) for sign in (b"@", b"\\"))
-    spans = _comments_at(code, sorted(found.start() for search in searches for found in search))
+    commands = list(_AT_COMMAND.finditer(code.data))
+    if b"\\" in code.data:
+        commands += _BACKSLASH_COMMAND.finditer(code.data)
+    spans = _comments_at(code, sorted([command.start() for command in commands]))
     if spans or b"-#" not in code.data:
         return spans
     above = code.data[: len(code.masked) - len(code.masked.lstrip())]
@@ -152,49 +176,53 @@ def _spans(code: Code) -> list[Span]:
 
 
 def _comments_at(code: Code, offsets: list[int]) -> list[Span]:
-    spans: list[Span] = []
+    """Find the comments that hold some sorted offsets, each once."""
+    spans, done = [], 0
     for offset in offsets:
-        span = None if spans and offset < spans[-1][1] else code.comment_at(offset)
-        if whole := span and _whole(code, span):
-            spans.append(whole)
+        comment = code.comment_at(offset) if offset >= done else None
+        span = _whole(code, comment) if comment else None
+        if span:
+            spans.append(span)
+            _, done = span
     return spans
 
 
-@lru_cache
-def _commands_after(sign: bytes) -> re.Pattern[bytes]:
-    return re.compile(re.escape(sign) + _OF_A_TEST.pattern)
-
-
-def _whole(code: Code, span: Span) -> Span | None:
+def _whole(code: Code, comment: Span) -> Span | None:
     """Widen a `///` line to the run that it is part of. A plain `//` is no documentation."""
-    if code.data.startswith(b"/*", span[0]):
-        return span
-    start = end = code.data.rfind(b"\n", 0, span[0]) + 1
-    while line := _SLASHES.match(code.data, end):
+    data, (opening, _) = code.data, comment
+    if data.startswith(b"/*", opening):
+        return comment
+    start = end = data.rfind(b"\n", 0, opening) + 1
+    while line := _SLASHES.match(data, end):
         end = line.end()
-    while start and _SLASHES.match(code.data, above := code.data.rfind(b"\n", 0, start - 1) + 1):
+    while start:
+        above = data.rfind(b"\n", 0, start - 1) + 1
+        if not _SLASHES.match(data, above):
+            break
         start = above
-    return (start, len(code.data[:end].rstrip())) if end > span[0] else None
+    return (start, len(data[:end].rstrip())) if end > opening else None
 
 
 def _sections(comment: DocComment) -> list[HeaderSection]:
     """Cut a comment at its commands, and where free text follows one."""
     text = f"\n{comment.text}\n"  # so an offset here is one more than in the comment's text
     commands = [(*found.span(), len(found[1]), found[2]) for found in _COMMAND.finditer(text)]
-    known = [column for at, _, column, name in commands if at and name in BLOCK_COMMANDS]
-    margin = min(known, default=3) + 1
+    columns = [column for at, _, column, name in commands if at and name in BLOCK_COMMANDS]
+    margin = min(columns, default=3) + 1
+    commands.append((len(text) - 1, 0, 0, ""))  # the comment's end, which ends the last section
     sections, command, start = [], "", 1
-    for end, after, column, name in [*commands, (len(text) - 1, 0, 0, "")]:
+    for end, next_start, column, next_command in commands:
         own = text[start:end]
         is_free = command in ("", "par")
-        if not is_free and "\n" in own.rstrip() and (over := _end_of(command, own, margin)):
-            sections.append(HeaderSection(command, own[:over], comment, start - 1))
-            command, start, own, is_free = "", start + over + 1, own[over + 1 :], True
+        length = _end_of(command, own, margin) if not is_free and "\n" in own.rstrip() else None
+        if length:
+            sections.append(HeaderSection(command, own[:length], comment, start - 1))
+            command, start, own, is_free = "", start + length + 1, own[length + 1 :], True
         # An indented @note in a scenario is about one of its steps.
-        if column <= margin or not end or (not is_free and name in BLOCK_COMMANDS):
+        if column <= margin or not end or (not is_free and next_command in BLOCK_COMMANDS):
             if command or own.strip():
                 sections.append(HeaderSection(command, own, comment, start - 1))
-            command, start = name, after
+            command, start = next_command, next_start
     return sections
 
 
@@ -207,7 +235,8 @@ def _end_of(command: str, text: str, margin: int) -> int | None:
         if command == "param":  # whose values may follow a blank line, but are no steps
             over = after_blank and (is_step or not _ITEM.match(text, line_break + 1))
         elif is_step:  # unless the command's own list goes on
-            over = not (first_item := first_item or _ITEM.search(text, 0, line.start()))
+            first_item = first_item or _ITEM.search(text, 0, line.start())
+            over = not first_item
         else:
             over = after_blank
         if over:
@@ -288,7 +317,7 @@ def described_values(lines: Iterable[str]) -> tuple[str, tuple[Value, ...]]:
     text = " ".join(_words(item) for item in items if not item.marker)
     listed = [item for item in items if item.marker]
     entries = [_entry(item) for item in listed]
-    matches = [match for entry in entries if (match := _VALUE.fullmatch(entry))]
+    matches = list(filter(None, map(_VALUE.fullmatch, entries)))
     # A reference leads to a page that lists values. Only an environment is known by its page.
     refers = not text.startswith("env") and any(entry[1:5] == "ref " for entry in entries)
     if len(matches) < len(entries) or refers or any(map(_is_heading, listed)):
@@ -324,4 +353,5 @@ def _entry(item: ListItem) -> str:
 
 def _comment(text: str) -> str:
     text = text.rstrip(";,")
-    return inner[1] if (inner := re.fullmatch(r"\(([^()]*)\)\.?", text)) else text
+    in_brackets = _IN_BRACKETS.fullmatch(text)
+    return in_brackets[1] if in_brackets else text

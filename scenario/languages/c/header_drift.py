@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.doxygen import ListItem, items_of
-from scenario.languages.c.header import Field, Header, HeaderParameter
+from scenario.languages.c.file import CFile
+from scenario.languages.c.header import Header, HeaderParameter, HeaderSection
 from scenario.languages.c.lexer import Code, lex, text_of
-from scenario.languages.c.parameters import documentation, documenting_calls, fetched
+from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import decoded, header_text, reads_the_same, spell, unspell
 from scenario.spec.differences import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value, collapse
@@ -19,66 +21,102 @@ from scenario.spec.wording import bare_words
 _TEST_NAME = regex(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
 
 
-def header_drift(code: Code, header: Header, spec: Spec, group: str) -> Iterator[Finding]:
+class _Drift(NamedTuple):
+    """One field that differs."""
+
+    message: str
+    section: HeaderSection
+    line: int  # in the markdown
+    wording: tuple[str, str] | None = None  # the markdown's text and the header's
+
+
+def header_drift(file: CFile, spec: Spec, group: str) -> Iterator[Finding]:
     """Warn of each field that differs, with both of its values."""
-    said = as_in_header(code, header, spec, group)
+    said = as_in_header(file, spec, group)
+    if said == spec:
+        return
     told = set()  # two values that differ in one list have one message
-    for change in field_changes(said, spec) if said != spec else ():
+    for change in field_changes(said, spec):
         if isinstance(change, TextChange):
-            what = "@ingroup" if change.field == "group" else f"the {change.field}"
-            texts: tuple[str, str] | None = (new := change.new or group, change.old)
-            line = spec.line
-            message = f'{what} is "{change.old}" here and "{new}" in {spec.path.name}'
-            section = getattr(header, change.field).section
+            drift = _text_drift(change, file.header, spec, group)
         else:
-            message, texts, line = _list_difference(change, said, spec)
-            index = change.place - (not change.old) if change.owner is None else change.owner
-            section = header.parameters[min(max(index, 0), len(header.parameters) - 1)].sections[0]
-        if message in told:
-            continue
-        told.add(message)
-        here, there = Position(code.path, section.lines[0].number), Position(spec.path, line)
-        yield Finding.at(
-            here, "header-drift", message, severity="warning", related=there, wording=texts
-        )
+            drift = _list_drift(change, file.header, said, spec)
+        if drift.message not in told:
+            told.add(drift.message)
+            yield Finding.at(
+                Position(file.path, drift.section.lines[0].number),
+                "header-drift",
+                drift.message,
+                severity="warning",
+                related=Position(spec.path, drift.line),
+                wording=drift.wording,
+            )
 
 
-def _list_difference(
-    change: ListChange, said: Spec, spec: Spec
-) -> tuple[str, tuple[str, str] | None, int]:
-    """Give the message, the two texts if the names agree, and the line of the markdown."""
-    owner, _, here, there = change
-    file, line = spec.path.name, there.line if isinstance(there, Parameter) else spec.line
-    kind, of = "parameter", ""
-    if owner is not None:
-        partner = spec.parameters[partners_in(said.parameters, spec.parameters).index(owner)]
+def _text_drift(change: TextChange, header: Header, spec: Spec, group: str) -> _Drift:
+    what = "@ingroup" if change.field == "group" else f"the {change.field}"
+    wanted = change.new or group
+    message = f'{what} is "{change.old}" here and "{wanted}" in {spec.path.name}'
+    return _Drift(message, getattr(header, change.field).section, spec.line, (wanted, change.old))
+
+
+def _list_drift(change: ListChange, header: Header, said: Spec, spec: Spec) -> _Drift:
+    """Describe a parameter, or a value of one, that differs."""
+    here, there, document = change.old, change.new, spec.path.name
+    if change.owner is None:  # a parameter that the header lacks is told at the one before it
+        index = change.place if here else change.place - 1
+        kind, of, line = "parameter", "", there.line if isinstance(there, Parameter) else spec.line
+    else:
+        index = change.owner
+        partner = spec.parameters[partners_in(said.parameters, spec.parameters).index(index)]
         kind, of, line = "value", f" of {partner.name}", partner.line
-    if here and there and here[0] == there[0]:
-        message = f'the {kind} {here[0]}{of} is described as "{here[1]}" here'
-        return f'{message} and "{there[1]}" in {file}', (there[1], here[1]), line
-    if owner is not None:
-        lists = (", ".join(v.text for v in p.values) for p in (said.parameters[owner], partner))
-        found, wanted = (names or "none" for names in lists)
-        return f"the values{of} are {found} here and {wanted} in {file}", None, line
-    if here and there:
-        return f"the parameter is named {here[0]} here and {there[0]} in {file}", None, line
-    if there:
-        return f"the header lacks the parameter {there[0]}, which {file} has", None, line
-    return f"the header has the parameter {here and here[0]}, which {file} lacks", None, line
+    section = header.nearest_parameter(index).sections[0]
+    name_here, text_here = name_and_text(here) if here else (None, "")
+    name_there, text_there = name_and_text(there) if there else (None, "")
+
+    if name_here == name_there:
+        message = f'the {kind} {name_here}{of} is described as "{text_here}" here'
+        message += f' and "{text_there}" in {document}'
+        return _Drift(message, section, line, (text_there, text_here))
+    if change.owner is not None:
+        found, wanted = _value_list(said.parameters[index]), _value_list(partner)
+        message = f"the values{of} are {found} here and {wanted} in {document}"
+    elif here and there:
+        message = f"the parameter is named {name_here} here and {name_there} in {document}"
+    elif there:
+        message = f"the header lacks the parameter {name_there}, which {document} has"
+    else:
+        message = f"the header has the parameter {name_here}, which {document} lacks"
+    return _Drift(message, section, line)
+
+
+def name_and_text(entry: Parameter | Value) -> tuple[str, str]:
+    """Give a parameter's name and description, or a value and its comment."""
+    if isinstance(entry, Parameter):
+        return entry.name, entry.description
+    return entry.text, entry.comment
+
+
+def _value_list(parameter: Parameter) -> str:
+    return ", ".join(value.text for value in parameter.values) or "none"
 
 
 def wrong_test_name(code: Code, reference: str) -> Iterator[Finding]:
     """Warn of a TE_TEST_NAME under which TE would log this test as another."""
-    for offset, text in code.defines if reference else ():
+    if not reference:
+        return
+    for offset, text in code.defines:
         found = _TEST_NAME.fullmatch(text)
-        literals = code.data[offset + found.start(1) : offset + found.end(1)] if found else b""
-        if literals and literals.rstrip() != b'"%s"' % reference.encode(errors="replace"):
-            with suppress(ValueError):
-                name = text_of(lex(literals, code.path), 0, len(literals))
-                if not _is_own_name(name, code.path, reference):
-                    message = f'TE_TEST_NAME is "{name}", but the test is "{reference}"'
-                    line = code.line_at(offset)
-                    yield Finding("header-drift", message, code.path, line, "warning")
+        if not found:
+            continue
+        literals = code.data[offset + found.start(1) : offset + found.end(1)]
+        if literals.rstrip() == b'"%s"' % reference.encode(errors="replace"):
+            continue
+        with suppress(ValueError):
+            name = text_of(lex(literals, code.path), 0, len(literals))
+            if not _is_own_name(name, code.path, reference):
+                message = f'TE_TEST_NAME is "{name}", but the test is "{reference}"'
+                yield Finding("header-drift", message, code.path, code.line_at(offset), "warning")
 
 
 def _is_own_name(name: str, path: Path, reference: str) -> bool:
@@ -87,62 +125,79 @@ def _is_own_name(name: str, path: Path, reference: str) -> bool:
     return is_long_enough and path.as_posix().endswith(f"/{name}.c")
 
 
-def as_in_header(code: Code, header: Header, spec: Spec, group: str) -> Spec:
+def as_in_header(file: CFile, spec: Spec, group: str) -> Spec:
     """Give the spec with the header's words, as markdown, wherever those say something else.
 
     The `group` is the package's. The header's parameters come first, in its order, and so do
     the values of each.
     """
+    header, said = file.header, spec
+    if header.summary and header.summary.text != spec.summary:
+        said = said._replace(summary=_said(header.summary.text, spec.summary, spec))
+    if header.objective and header.objective.text != spec.objective:
+        said = said._replace(objective=_said(header.objective.text, spec.objective, spec))
+    if header.group and (spec.group or group) not in ("", *header.group.section.opening().split()):
+        said = said._replace(group=header.group.text)
+    if header.parameters:
+        parameters = _said_parameters(file, spec)
+        if parameters is not spec.parameters:
+            said = said._replace(parameters=parameters)
+    return said
 
-    def text(field: Field | None, own: str) -> str:
-        return _settled(own, field.text, spec) if field else own
 
-    groups = header.group.section.opening().split() if header.group else []
-    return spec._replace(
-        summary=text(header.summary, spec.summary),
-        objective=text(header.objective, spec.objective),
-        group=groups[0] if groups and (spec.group or group) not in ("", *groups) else spec.group,
-        parameters=_parameters(code, header, spec) if header.parameters else spec.parameters,
-    )
-
-
-def _settled(markdown: str, text: str, spec: Spec) -> str:
-    """Give the markdown's text if the header's says the same, and else the header's."""
-    if text == markdown or (unspelt := unspell(text)) == markdown:
+def _said(text: str, markdown: str, spec: Spec) -> str:
+    """Give a text of the header as markdown: in the markdown's own words, if those say the same."""
+    if text == markdown or unspell(text) == markdown:
         return markdown
     same = text == header_text(spell(markdown, spec)) or reads_the_same(markdown, text, spec)
-    return markdown if same else unspelt
+    return markdown if same else unspell(text)
 
 
-def _parameters(code: Code, header: Header, spec: Spec) -> tuple[Parameter, ...]:
-    imported = [parameter.as_markdown()[:3] for parameter in header.parameters]
-    as_imported = imported == [own[:3] for own in spec.parameters[: len(imported)]]
-    if as_imported and len(imported) == len(spec.parameters):  # the usual case, done quickly
+def _said_parameters(file: CFile, spec: Spec) -> tuple[Parameter, ...]:
+    in_header = file.header.parameters
+    as_imported = len(in_header) <= len(spec.parameters) and all(
+        map(_is_as_imported, in_header, spec.parameters)
+    )
+    if as_imported and len(in_header) == len(spec.parameters):  # the usual case, done quickly
         return spec.parameters
-    named = {parameter.name for parameter in header.parameters}
-    documented = documenting_calls(code)  # which has a rule of its own
+    named = {parameter.name for parameter in in_header}
     compared, excused = list[Parameter](), list[Parameter]()
-    lacked = {one.name for one in spec.parameters} - named
-    undescribed = lacked and fetched(code)  # import lists such a parameter with no words
-    for one in spec.parameters:
-        is_bare = one.name in undescribed and not (one.description or one.values)
-        is_excused = one.name in lacked and (is_bare or one.name in documented)
-        (excused if is_excused else compared).append(one)
-    found = [Parameter(parameter.name) for parameter in header.parameters]
+    for own in spec.parameters:
+        if own.name not in named and _needs_no_mention(file, own):
+            excused.append(own)
+        else:
+            compared.append(own)
+    partners = partners_in(compared, [Parameter(parameter.name) for parameter in in_header])
     said = []
-    for parameter, partner in zip(header.parameters, partners_in(compared, found), strict=True):
+    for parameter, partner in zip(in_header, partners, strict=True):
         own = Parameter("") if partner is None else compared[partner]
         if (
             (as_imported and own.name == parameter.name)
-            or own.name in documented
+            or own.name in file.parameter_docs  # which have a rule of their own
             or _is_as_generated(parameter, own, spec)
             or _is_in_words(parameter, own)
         ):
             said.append(own)
-            continue
-        description = _settled(own.description, parameter.description, spec)
-        said.append(Parameter(parameter.name, description, _values(parameter, own, spec), own.line))
+        else:
+            description = _said(parameter.description, own.description, spec)
+            values = _said_values(parameter, own, spec)
+            said.append(Parameter(parameter.name, description, values, own.line))
     return (*said, *excused)
+
+
+def _needs_no_mention(file: CFile, own: Parameter) -> bool:
+    """Whether the header may lack a parameter: it has a TEST_PARAM_DOC, or is only fetched."""
+    is_bare = not own.description and not own.values  # as import lists one that is only fetched
+    return own.name in file.parameter_docs or (is_bare and own.name in file.fetched)
+
+
+def _is_as_imported(parameter: HeaderParameter, own: Parameter) -> bool:
+    imported = parameter.as_markdown
+    return (
+        imported.name == own.name
+        and imported.description == own.description
+        and imported.values == own.values
+    )
 
 
 def _is_as_generated(parameter: HeaderParameter, own: Parameter, spec: Spec) -> bool:
@@ -159,7 +214,7 @@ def _is_in_words(parameter: HeaderParameter, own: Parameter) -> bool:
     return bare_words(unspell(parameter.description)) == bare_words(wanted)
 
 
-def _values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tuple[Value, ...]:
+def _said_values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tuple[Value, ...]:
     texts = {value.text for value in own.values}
     values = [v if v.text in texts else v._replace(text=decoded(v.text)) for v in parameter.values]
     if [value.text for value in values] != [value.text for value in own.values]:
@@ -169,10 +224,11 @@ def _values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tuple[Val
             marked, _, comment = item.text.partition(": ")
             if marked in known:
                 values[index] = Value(known[marked], comment)
-    return tuple(
-        Value(text, _settled("" if at is None else own.values[at].comment, comment, spec))
-        for (text, comment), at in zip(values, partners_in(own.values, values), strict=True)
-    )
+    said = []
+    for value, partner in zip(values, partners_in(own.values, values), strict=True):
+        markdown = "" if partner is None else own.values[partner].comment
+        said.append(Value(value.text, _said(value.comment, markdown, spec)))
+    return tuple(said)
 
 
 def value_items(parameter: HeaderParameter) -> Sequence[ListItem]:

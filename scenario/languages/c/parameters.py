@@ -1,103 +1,63 @@
 """The parameters that a C test fetches and documents, held against those of the markdown."""
 
-import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
-from scenario.languages.c.header import Header
-from scenario.languages.c.lexer import Code, closing, mentions, text_of
+from scenario.languages.c.file import FETCH_BY_NAME, CFile
+from scenario.languages.c.lexer import Code, mentions
 from scenario.languages.c.spelling import spell, unspell
 from scenario.spec.model import Parameter, Spec
 from scenario.spec.wording import bare_words
 
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
-# Other getters, such as TEST_GET_PCO, take an object of the environment, which is no parameter.
-_GETTER = regex(
-    rb"""TEST_(?: \w*PARAM | GET_(?: NDN_\w+ | PARAMS_VECTOR | BUFF_SIZE | PERF_BENCH | IOCTL_REQ
-                    | POLL_EVT | SOCKOPT | SOCKLEVEL | SIGNUM | DOMAIN | PROTOCOL | BOOL_\w+
-                    | \w*(?:FUNC|FUNCTION|TYPE|METHOD|MODE|FLAGS|STATE|SCOPE|FAMILY|HOW|MUXER) ) )
-        \s*\(\s*([A-Za-z_]\w*)\s*[,)]""",
-    re.VERBOSE,
-)
-_BY_NAME = regex(rb'test_(?:get|find)_\w*param\w*\s*\(\s*argc\s*,\s*argv\s*,\s*(" *")\s*[,)]')
-_MACRO_HEAD = regex(rb"\s*(\w+)\(\s*(\w+)")
-_HANDED_ON = regex(rb"argc\s*,\s*&?argv\b")
+_ARGC_AND_ARGV = regex(rb"argc\s*,\s*&?argv\b")
 _MAIN = regex(rb"\bmain\s*\(\s*\Z")
-# A macro of the suite's own, such as GET_COMMON_PARAMS, whose text is in some header.
-_FETCHES_SEVERAL = regex(rb"\b(?=[A-Z_]*(?:GET|PREAMBLE))[A-Z_]+\s*(?:\(\s*\)\s*)?;")
-_ARGUMENT = regex(rb",[^,]*")
-_DOC = regex(rb"TEST_PARAM_DOC\s*(\()\s*(\w+)")
+# The look behind follows the first letter, which lets the search skip ahead quickly.
+_MACRO_WITH_NO_ARGUMENTS = regex(rb"[A-Z_](?<!\w.)[A-Z_]*+(?=\s*+(?:\(\s*+\)\s*+)?;)")
 
 
-def parameter_warnings(code: Code, header: Header, spec: Spec) -> Iterator[Finding]:
+def parameter_warnings(file: CFile, spec: Spec) -> Iterator[Finding]:
     """Report a parameter that only one side has, or that TEST_PARAM_DOC describes otherwise."""
-    docs, offsets = documenting_calls(code), fetched(code)
-    unread = (one.name for one in spec.parameters if one.name not in offsets)
-    unused = _unused([name for name in unread if name != ENVIRONMENT], code)
+    listed = [parameter.name for parameter in spec.parameters]
+    unfetched = [name for name in listed if name not in file.fetched and name != ENVIRONMENT]
+    unused = _unused(unfetched, file.code) if unfetched else []
     for parameter in spec.parameters:
-        name = parameter.name
-        if name in docs:
-            yield from other_documentation(code, docs[name], parameter, spec)
-        elif name in unused:
-            message = f"{code.path.name} never mentions the parameter {name}"
-            listed_at = Position(spec.path, parameter.line)
+        if parameter.name in file.parameter_docs:
+            yield from parameter_doc_drift(file, parameter, spec)
+        elif parameter.name in unused:
             yield Finding.at(
-                listed_at,
+                Position(spec.path, parameter.line),
                 "parameter-unused",
-                message,
+                f"{file.path.name} never mentions the parameter {parameter.name}",
                 severity="warning",
-                related=Position(code.path, 1),
+                related=Position(file.path, 1),
             )
     # One that the header has and the markdown lacks is that header's drift.
-    listed = {p.name for p in spec.parameters} | {p.name for p in header.parameters}
-    for name in unlisted(offsets, listed):
-        names = ", ".join(parameter.name for parameter in spec.parameters) or "none"
-        message = f"the parameter {name} is fetched here, but {spec.path.name} lists {names}"
-        fetch = Position(code.path, code.line_at(offsets[name]))
+    in_header = [parameter.name for parameter in file.header.parameters]
+    for name in unlisted(file.fetched, {*listed, *in_header}):
+        names = ", ".join(listed) or "none"
         yield Finding.at(
-            fetch,
+            Position(file.path, file.code.line_at(file.fetched[name])),
             "parameter-unlisted",
-            message,
+            f"the parameter {name} is fetched here, but {spec.path.name} lists {names}",
             severity="warning",
             related=Position(spec.path, spec.line),
         )
 
 
-def fetched(code: Code) -> dict[str, int]:
-    """Find the parameters that a file fetches by name, each with the offset of a fetch."""
-    found = {getter[1].decode(): getter.start() for getter in _GETTER.finditer(code.masked)}
-    for _, macro in code.defines:  # a getter of the file's own, which hands its argument on
-        head = _MACRO_HEAD.match(macro) if b"TEST_" in macro else None
-        if head and head[2] in _GETTER.findall(macro, head.end()):
-            for use in re.finditer(rb"\b%b\s*\(\s*([A-Za-z_]\w*)\s*[,)]" % head[1], code.masked):
-                found.setdefault(use[1].decode(), use.start())
-    for call in _BY_NAME.finditer(code.masked):
-        with suppress(ValueError):
-            found.setdefault(text_of(code, *call.span(1)), call.start())
-    return found
-
-
 def unlisted(names: Collection[str], listed: Collection[str]) -> list[str]:
     """Pick the names that are not listed, by themselves or in a family such as `csap_*`."""
-    families = [name for name in listed if "*" in name]
-    missing = (name for name in names if name and name not in listed and name != ENVIRONMENT)
-    return [name for name in missing if not any(fnmatchcase(name, some) for some in families)]
-
-
-def documenting_calls(code: Code) -> dict[str, int]:
-    """Find the opening bracket of each parameter's TEST_PARAM_DOC."""
-    return {doc[2].decode(): doc.start(1) for doc in _DOC.finditer(code.masked)}
-
-
-def documented_lines(code: Code, bracket: int) -> list[str]:
-    """Read the texts of a TEST_PARAM_DOC. Raises ValueError unless they are UTF-8."""
-    arguments = _ARGUMENT.finditer(code.masked, bracket, closing(code.masked, bracket))
-    return [text_of(code, *argument.span()) for argument in arguments]
+    return [
+        name
+        for name in names
+        if name not in listed
+        and name not in ("", ENVIRONMENT)
+        and not any("*" in family and fnmatchcase(name, family) for family in listed)
+    ]
 
 
 def documentation(parameter: Parameter, spec: Spec) -> list[str]:
@@ -109,47 +69,47 @@ def documentation(parameter: Parameter, spec: Spec) -> list[str]:
     return lines
 
 
-def other_documentation(
-    code: Code, bracket: int, parameter: Parameter, spec: Spec
-) -> Iterator[Finding]:
-    """Report a TEST_PARAM_DOC that says something else than the markdown."""
-    with suppress(ValueError):
-        found = " ".join(documented_lines(code, bracket))
-        wanted = " ".join(documentation(parameter, spec))
-        if found != wanted and _words(found) != _words(wanted):
-            message = f'TEST_PARAM_DOC of {parameter.name} says "{found}", the markdown "{wanted}"'
-            call = Position(code.path, code.line_at(bracket))
-            yield Finding.at(
-                call,
-                "parameter-doc",
-                message,
-                severity="warning",
-                related=Position(spec.path, parameter.line),
-            )
-
-
-def _words(text: str) -> list[str]:
-    return bare_words(unspell(text))
+def parameter_doc_drift(file: CFile, parameter: Parameter, spec: Spec) -> Iterator[Finding]:
+    """Report a parameter's TEST_PARAM_DOC, if that says something else than the markdown."""
+    try:
+        found = " ".join(file.parameter_doc_lines(parameter.name))
+    except ValueError:
+        return
+    wanted = " ".join(documentation(parameter, spec))
+    if found != wanted and bare_words(unspell(found)) != bare_words(unspell(wanted)):
+        yield Finding.at(
+            Position(file.path, file.code.line_at(file.parameter_docs[parameter.name])),
+            "parameter-doc",
+            f'TEST_PARAM_DOC of {parameter.name} says "{found}", the markdown "{wanted}"',
+            severity="warning",
+            related=Position(spec.path, parameter.line),
+        )
 
 
 def _unused(names: list[str], code: Code) -> list[str]:
     """Pick the parameters that the code never names, unless it may leave them to other code."""
-    texts = (code.masked, *(text for _, text in code.defines))
+    texts = [code.masked, *(text for _, text in code.defines)]
 
     def is_named(word: bytes) -> bool:
         return any(any(mentions(word, text)) for text in texts) or b'"%s"' % word in code.data
 
     unused = [name for name in names if name.isidentifier() and not is_named(name.encode())]
-    if unused and (_FETCHES_SEVERAL.search(code.masked) or any(map(_hands_on_arguments, texts))):
+    if unused and (_may_fetch_in_a_macro(code) or any(map(_hands_on_arguments, texts))):
         return []
     return unused
 
 
+def _may_fetch_in_a_macro(code: Code) -> bool:
+    """Whether it uses a macro such as GET_COMMON_PARAMS, whose text is in some header."""
+    macros = _MACRO_WITH_NO_ARGUMENTS.findall(code.masked)
+    return any(b"GET" in macro or b"PREAMBLE" in macro for macro in macros)
+
+
 def _hands_on_arguments(text: bytes) -> bool:
     """Whether some call gets `argc, argv`, other than to fetch one parameter that it names."""
-    named = [call.span() for call in _BY_NAME.finditer(text)]
+    named = [call.span() for call in FETCH_BY_NAME.finditer(text)]
     return any(
         not _MAIN.search(text, max(use.start() - 40, 0), use.start())
         and not any(start < use.start() < end for start, end in named)
-        for use in _HANDED_ON.finditer(text)
+        for use in _ARGC_AND_ARGV.finditer(text)
     )

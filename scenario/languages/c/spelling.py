@@ -38,7 +38,7 @@ _MARK = regex(
     re.VERBOSE,
 )
 _EMPHASIS = {"b": "**", "strong": "**", "a": "*", "e": "*", "em": "*", "i": "*"}
-TITLES = {
+_TITLES = {
     "post": "Postconditions",
     "pre": "Preconditions",
     "sa": "See also",
@@ -66,12 +66,12 @@ def spell(text: str, spec: Spec) -> str:
     """Turn code spans into `@p name`, `@c VALUE` or bare words."""
     if "`" not in text:
         return text
-    return collapse(_SPAN.sub(lambda span: spell_token(span[2].strip(), spec), text))
+    return collapse(_SPAN.sub(lambda span: _spell_token(span[2].strip(), spec), text))
 
 
 def spell_like(text: str, old: str, spec: Spec) -> str:
     """Spell a text that replaces an old one, and mark the words that both have as that did."""
-    marks = {markdown: own for markdown, own in marked_words(old).items() if markdown[0] in "`*"}
+    marks = {new: own for new, own in _marked_words(old).items() if new.startswith(("`", "*"))}
     if not marks:
         return spell(text, spec)
     # Any other code span is matched too, so that nothing inside it is taken for a mark.
@@ -95,7 +95,7 @@ def spell_note(note: Note, spec: Spec) -> Note:
     return note if note.kind == "verbatim" else note._replace(text=spell(note.text, spec))
 
 
-def spell_token(token: str, spec: Spec) -> str:
+def _spell_token(token: str, spec: Spec) -> str:
     for parameter in spec.parameters:
         if token == parameter.name:
             return f"@p {token}"
@@ -103,7 +103,7 @@ def spell_token(token: str, spec: Spec) -> str:
     return f"@c {token}" if _ALL_CAPS.fullmatch(token) or token in values else token
 
 
-def harmless(line: str) -> str:
+def comment_safe(line: str) -> str:
     """Make a line safe for a comment: it neither ends nor nests one, and no compiler warns."""
     line = line.expandtabs(4)
     if "/" in line:
@@ -113,14 +113,14 @@ def harmless(line: str) -> str:
     return line.rstrip()
 
 
-def escaped(text: str) -> str:
+def xml_escaped(text: str) -> str:
     """Escape ampersands. TE copies the header into XML, and with a bare one it runs no test."""
     return text.replace("&", "&amp;")
 
 
 def header_text(text: str) -> str:
-    """Give a text that is spelt as a header has it."""
-    return collapse(harmless(escaped(text)))
+    """Give a spelt text as a header has it: escaped, and on one line."""
+    return collapse(comment_safe(xml_escaped(text)))
 
 
 @lru_cache(maxsize=1024)  # tests repeat their texts, and several rules ask about each
@@ -146,9 +146,9 @@ def unspell_string(text: str) -> str:
     return unspell(text.replace("\\", _BACKSLASH)).replace(_BACKSLASH, "\\")
 
 
-def marked_words(text: str) -> dict[str, str]:
+def _marked_words(text: str) -> dict[str, str]:
     """Map the markdown for each marked word of a text to the way that the text has it."""
-    return {markdown: mark[0] for mark in _marks(text) if (markdown := _markdown(mark))}
+    return {_markdown(mark): mark[0] for mark in _marks(text)}
 
 
 def _marks(text: str) -> Iterator[re.Match[str]]:
@@ -163,9 +163,7 @@ def _marks(text: str) -> Iterator[re.Match[str]]:
 def _markdown(mark: re.Match[str]) -> str:
     kind = mark.lastgroup
     if kind in ("word", "inner"):
-        word, stars = decoded(mark[kind]), _EMPHASIS.get(mark["style"] or mark["tag"])
-        plain = stars and "*" not in word and not _MARKUP.search(word)
-        return f"{stars}{word}{stars}" if plain else code_span(word)
+        return _styled(mark[kind], mark["style"] or mark["tag"])
     if kind in ("target", "code", "argument"):
         return code_span(decoded(mark[kind]))
     if kind in ("label", "link"):
@@ -177,9 +175,17 @@ def _markdown(mark: re.Match[str]) -> str:
     return {"markdown": mark[0], "gap": " "}.get(kind or "", "")
 
 
+@lru_cache(maxsize=1024)  # a suite marks the same few words over and over
+def _styled(word: str, style: str) -> str:
+    word, stars = decoded(word), _EMPHASIS.get(style)
+    if stars and "*" not in word and not _MARKUP.search(word):
+        return f"{stars}{word}{stars}"
+    return code_span(word)
+
+
 def title_of(command: str) -> str:
     """Give the words that stand for a command, such as `Preconditions` for `pre`."""
-    return TITLES.get(command) or command.replace("_", " ").capitalize()
+    return _TITLES.get(command) or command.replace("_", " ").capitalize()
 
 
 def decoded(text: str) -> str:

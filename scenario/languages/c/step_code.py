@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from scenario.core.position import Span
-from scenario.languages.c.lexer import Code
-from scenario.languages.c.syntax import definitions_in
+from scenario.core.text import TextBuffer
+from scenario.languages.c.file import CFile
 from scenario.languages.interface import Outline
 from scenario.languages.marks import GUARD_LINE
 from scenario.languages.step_code import Fragment, Helpers, OutlineCode
@@ -28,17 +28,19 @@ _ENUM = re.compile(rb"enum(?<!\wenum)\b[\w\s]*+(\{[^{}]*+)")
 _CONSTANT = re.compile(rb"[{,]\s*+(\w+)")
 
 
-def code_of_steps(code: Code, outlines: Sequence[Outline]) -> list[OutlineCode]:
-    reader = _Reader(code)
+def code_of_steps(file: CFile, outlines: Sequence[Outline]) -> list[OutlineCode]:
+    reader = _StepCodeReader(file)
     return [reader.code(outline.rows) for outline in outlines]
 
 
-class _Reader:
-    def __init__(self, code: Code) -> None:
-        self._masked, self._bodies = code.masked, definitions_in(code)
+class _StepCodeReader:
+    """Cuts a file into tokens, less its comments and its steps. A range here is one of tokens."""
+
+    def __init__(self, file: CFile) -> None:
+        code = file.code
+        self._masked, self._bodies = code.masked, file.definitions.top_level
         self._body_starts = {body.start for body in self._bodies}
-        self._lines = code.data.splitlines(keepends=True)
-        self._line_starts = [0, *accumulate(map(len, self._lines))]
+        self._buffer = TextBuffer(code.data)
         live = bytearray(code.data)
         guards = ((m.start(), m.start() + len("return 1;")) for m in GUARD_LINE.finditer(code.data))
         for start, end in (*code.comments(), *guards):
@@ -49,47 +51,48 @@ class _Reader:
         self._tokens = pieces[1::2]
 
     def code(self, rows: Sequence[Row]) -> OutlineCode:
-        """A step that stands outside any function, as in the header's list, has no code."""
+        """Give each row's code. One that is in no function, as in the header's list, has none."""
         starts = [self._offset(row) for row in rows]
-        spans = self._spans(sorted(set(starts)))
-        owned = {n for first, last in spans.values() for n in range(first, last)}
+        ranges = self._step_ranges(sorted(set(starts)))
+        owned = {n for tokens in ranges.values() for n in tokens}
         macros = {found[1]: found.span() for found in _DEFINE.finditer(self._live)}
         bodies = macros | self._constants() | {b.name: (b.start, b.end) for b in self._bodies}
         helpers = Helpers(
             {
-                name.decode(): self._fragment([n for n in self._places(span) if n not in owned])
+                name.decode(): self._fragment([n for n in self._tokens_in(span) if n not in owned])
                 for name, span in bodies.items()
             }
         )
-        fragments = (self._fragment(self._trimmed(*spans.get(start, (0, 0)))) for start in starts)
+        fragments = (self._fragment(self._trimmed(ranges.get(start, range(0)))) for start in starts)
         rest = helpers.joined_to(Fragment("", frozenset({"main"})))
-        return OutlineCode([*map(helpers.joined_to, fragments)], rest, bool(spans))
+        return OutlineCode([*map(helpers.joined_to, fragments)], rest, bool(ranges))
 
     def _constants(self) -> dict[bytes, Span]:
-        """The body of its `enum` for each constant, whose value may follow from the others."""
+        """Find the body of each constant's `enum`, since its value may follow from the others."""
         bodies = _ENUM.finditer(self._masked)
         return {name: body.span(1) for body in bodies for name in _CONSTANT.findall(body[1])}
 
     def _offset(self, row: Row) -> int:
-        line, column = row.range[:2] if row.range else (row.line, 1)
-        before = self._lines[line - 1].decode(errors="surrogateescape")[: column - 1]
-        return self._line_starts[line - 1] + len(before.encode(errors="surrogateescape"))
+        line, column = (row.range.line, row.range.column) if row.range else (row.line, 1)
+        before = self._buffer.lines[line - 1].decode(errors="surrogateescape")[: column - 1]
+        return self._buffer.offset_of(line) + len(before.encode(errors="surrogateescape"))
 
-    def _spans(self, starts: list[int]) -> dict[int, Span]:
-        """The first token of the step at each offset, and the one after its last."""
-        spans = {}
+    def _step_ranges(self, starts: list[int]) -> dict[int, range]:
+        """Find the tokens of the step at each of some sorted offsets."""
+        ranges = {}
         for body in self._bodies:
             own = starts[bisect_right(starts, body.start) : bisect_left(starts, body.end)]
-            cuts = [self._opening(start) for start in own]
-            for start, first, following in zip(own, cuts, [*own[1:], body.end], strict=False):
-                last = self._opening(following)
-                if ending := _END_OF_STEPS.search(self._masked, start, following):
-                    last = bisect_left(self._offsets, ending.start())
-                spans[start] = first, last
-        return spans
+            for start, following in pairwise([*own, body.end]):
+                ending = _END_OF_STEPS.search(self._masked, start, following)
+                if ending:
+                    stop = bisect_left(self._offsets, ending.start())
+                else:
+                    stop = self._opening(following)
+                ranges[start] = range(self._opening(start), stop)
+        return ranges
 
     def _opening(self, offset: int) -> int:
-        """The first token of a step, or of the `if` or the loop whose block it opens."""
+        """Find the first token of a step, or of the `if` or the loop whose block it opens."""
         place, depth = bisect_left(self._offsets, offset), 0
         if (
             self._tokens[place - 1 : place] != ["{"]
@@ -102,14 +105,15 @@ class _Reader:
                 return earlier + 1
         return place
 
-    def _trimmed(self, first: int, last: int) -> range:
-        """Less the braces at the end, which pass to any step that is added after this one."""
-        while last > first and self._tokens[last - 1] == "}":
-            last -= 1
-        return range(first, last)
+    def _trimmed(self, tokens: range) -> range:
+        """Drop the braces at the end, which pass to any step that is added after this one."""
+        while tokens and self._tokens[tokens[-1]] == "}":
+            tokens = tokens[:-1]
+        return tokens
 
-    def _places(self, span: Span) -> range:
-        return range(bisect_left(self._offsets, span[0]), bisect_left(self._offsets, span[1]))
+    def _tokens_in(self, span: Span) -> range:
+        start, end = span
+        return range(bisect_left(self._offsets, start), bisect_left(self._offsets, end))
 
     def _fragment(self, places: Sequence[int]) -> Fragment:
         tokens = [self._tokens[place] for place in places]

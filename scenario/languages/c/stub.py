@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.templating import render
-from scenario.languages.c.getters import Choice, Fetch, Habits, fetches_of, neighbourhood_of
+from scenario.languages.c.getters import ChosenFetch, Fetch, FinishedTest, fetches_of, neighbours_of
 from scenario.languages.c.parameters import documentation
-from scenario.languages.c.spelling import escaped, harmless, spell, spell_note
-from scenario.languages.c.steps import POP, plain_macro
+from scenario.languages.c.spelling import comment_safe, spell, spell_note, xml_escaped
+from scenario.languages.c.steps import POP, macro_for, pops_before
 from scenario.languages.c.writing import COLUMNS, call, comment, literals, note_lines, wrapped
 from scenario.languages.interface import Stub
 from scenario.spec.model import Note, Parameter, Row, Spec, flatten
@@ -36,27 +36,27 @@ def c_stub(request: Stub) -> str:
     """Write a C test that logs its steps and then skips itself."""
     spec, style = request.spec, request.style
     _refuse_bad_names(spec)
-    choices, nearest = fetches_of(spec, style), neighbourhood_of(style.neighbours).nearest
+    choices, nearest = fetches_of(spec, style), neighbours_of(style.neighbours).nearest
     chosen = {fetch.name: fetch for fetch, _ in choices}
     needed = (need for fetch in chosen.values() for need in _with_needs(fetch))
     fetches = list({need.name: chosen.get(need.name, need) for need in needed}.values())
-    docs = {
-        p.name: doc_call(p, spec) for p in spec.parameters if style.param_doc and "*" not in p.name
-    }
+    docs = {}
+    if style.param_doc:
+        docs = {one.name: doc_call(one, spec) for one in spec.parameters if "*" not in one.name}
     advice = [spell_note(note, spec) for note in spec.notes if note.kind == "advice"]
     return render(
         "test.c.j2",
         style.templates,
         scenario=spec,
         test_name=" ".join(literals(request.reference, 0)),
-        package=harmless(request.package),
-        group=harmless(request.group),
-        summary=escaped(harmless(spell(spec.summary, spec))),
-        licence=harmless(style.licence or licence_of(nearest)),
-        copyright=harmless(style.copyright),
-        sections=list(paragraphs(spec, style.author, style.param_doc)),
-        hooks=hooks_of(choices),
-        includes=includes_of(style.includes, nearest, choices),
+        package=comment_safe(request.package),
+        group=comment_safe(request.group),
+        summary=xml_escaped(comment_safe(spell(spec.summary, spec))),
+        licence=comment_safe(style.licence or _usual_licence(nearest)),
+        copyright=comment_safe(style.copyright),
+        sections=list(_header_paragraphs(spec, style.author, style.param_doc)),
+        hooks=_hooks(choices),
+        includes=_includes(style.includes, nearest, choices),
         declarations=_declarations(fetches),
         fetches=fetches,
         docs=docs,
@@ -73,11 +73,12 @@ def step_lines(macro: str, row: Row, spec: Spec, column: int) -> list[str]:
 
 def _refuse_bad_names(spec: Spec) -> None:
     findings = []
-    for name, _, _, line in spec.parameters:
+    for parameter in spec.parameters:
+        name = parameter.name
         usable = name.isascii() and name.isidentifier() and not _TAKEN.fullmatch(name)
         if not usable and "*" not in name:  # a family of names is only documented
             message = f"{name} cannot be a variable in a C test; rename it"
-            findings.append(Finding("parameter", message, spec.path, line))
+            findings.append(Finding("parameter", message, spec.path, parameter.line))
     if findings:
         raise Refusal(*findings)
 
@@ -116,15 +117,17 @@ def _steps(spec: Spec) -> Iterator[list[str]]:
     rows = [row._replace(text=spell(row.text, spec)) for row in flatten(spec.steps)]
     level = 0
     for row, next_depth in zip(rows, [*(row.depth for row in rows[1:]), 1], strict=True):
-        lines = step_lines(plain_macro(level, row.depth)[1], row, spec, _INDENT)
+        lines = step_lines(macro_for(row.depth, level), row, spec, _INDENT)
         level = row.depth
-        yield lines + [f'{POP}("");'] * plain_macro(level, next_depth)[0]
+        yield lines + [f'{POP}("");'] * pops_before(next_depth, level)
 
 
-def paragraphs(spec: Spec, author: str, param_doc: bool) -> Iterator[list[str]]:
+def _header_paragraphs(spec: Spec, author: str, param_doc: bool) -> Iterator[list[str]]:
+    """Write the lines of each paragraph of the doxygen header."""
+
     def paragraph(command: str, note: Note) -> list[str]:
         note = spell_note(note, spec)
-        return note_lines(note._replace(text=escaped(note.text)), _WIDTH, command)
+        return note_lines(note._replace(text=xml_escaped(note.text)), _WIDTH, command)
 
     yield paragraph("@objective ", Note(spec.objective))
     yield from (paragraph("@note ", note) for note in spec.notes if note.kind != "advice")
@@ -133,34 +136,36 @@ def paragraphs(spec: Spec, author: str, param_doc: bool) -> Iterator[list[str]]:
         yield [line for p in spec.parameters for line in parameter_lines(p, spec, width + 2)]
     if spec.type:
         yield paragraph("@type ", Note(spec.type))
-    yield wrapped(escaped(author), _WIDTH, "@author ")
+    yield wrapped(xml_escaped(author), _WIDTH, "@author ")
 
 
 def parameter_lines(parameter: Parameter, spec: Spec, width: int) -> Iterator[str]:
     """Write a `@param` whose description begins `width` columns after the start of its name."""
-    description, *values = map(escaped, documentation(parameter, spec))
+    description, *values = map(xml_escaped, documentation(parameter, spec))
     margin = " " * len(f"@param {'':{width}}")
     yield from wrapped(description, _WIDTH, f"@param {parameter.name + ' ':{width}}", margin)
     for value in values:
         yield from wrapped(value.removeprefix("- "), _WIDTH, margin + "- ")
 
 
-def licence_of(nearest: list[Habits]) -> str:
-    counts = Counter(habits.licence for habits in nearest if habits.licence)
+def _usual_licence(nearest: list[FinishedTest]) -> str:
+    counts = Counter(test.licence for test in nearest if test.licence)
     return max(counts, key=counts.__getitem__, default="")
 
 
-def hooks_of(choices: list[Choice]) -> tuple[str, ...]:
+def _hooks(choices: list[ChosenFetch]) -> tuple[str, ...]:
     """Give the macros that set up the environment, in suites where each test defines those."""
-    teachers = (tests[0] for fetch, tests in choices if tests and "_PARAM" not in fetch.getter)
-    return next((teacher.hooks for teacher in teachers if teacher.hooks), ())
+    models = (tests[0] for fetch, tests in choices if tests and "_PARAM" not in fetch.getter)
+    return next((test.hooks for test in models if test.hooks), ())
 
 
-def includes_of(given: tuple[str, ...], nearest: list[Habits], choices: list[Choice]) -> list[str]:
+def _includes(
+    given: tuple[str, ...], nearest: list[FinishedTest], choices: list[ChosenFetch]
+) -> list[str]:
     """List what most neighbours include, and what all users of each chosen getter include."""
     if given:
         return [name if name.startswith(("<", '"')) else f'"{name}"' for name in given]
-    models = [habits.includes for habits in nearest if habits.includes]
+    models = [test.includes for test in nearest if test.includes]
     if not models:
         return ['"te_config.h"', '"tapi_test.h"']
     counts = Counter(name for includes in models for name in set(includes))
@@ -169,8 +174,7 @@ def includes_of(given: tuple[str, ...], nearest: list[Habits], choices: list[Cho
     model = max(models, key=lambda includes: len(usual.intersection(includes)))
     names = [name for name in model if name in usual or not usual]
     for fetch, tests in choices:
-        if tests and not (
-            _PLAIN_TYPE.fullmatch(fetch.type) and _PLAIN_GETTER.fullmatch(fetch.getter)
-        ):
+        is_plain = _PLAIN_TYPE.fullmatch(fetch.type) and _PLAIN_GETTER.fullmatch(fetch.getter)
+        if tests and not is_plain:
             names += (name for name in tests[0].includes if all(name in t.includes for t in tests))
     return list(dict.fromkeys(names))

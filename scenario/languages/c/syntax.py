@@ -1,7 +1,8 @@
 """Just enough of C's syntax: the definitions in a file, and the statements in a function."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
@@ -16,18 +17,14 @@ _WORD = regex(rb"\w+")
 # Before C89 a function named its parameters in brackets and declared them after those.
 _OLD_STYLE_HEAD = regex(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\s*+\w")
 
-# The way from main() to a place: each body that it passes through, and the offset in it.
-Trail = tuple[tuple["Definition", int], ...]
 
-_HEAD = regex(rb"(\w+)\s*\(")
-_LABEL = regex(rb"(?:case\b[^:;{}]*|\w+\s*):")
-_BARE_HEAD = regex(rb"(?:do|else)\b")
+_OPENING = regex(rb"(?P<label>case\b[^:;{}]*+|\w++\s*+):|(?P<bare>do|else)\b|(?P<head>\w++)\s*+\(")
 _ELSE = regex(rb"\s*else\b")
 _PUNCTUATION = regex(rb"[;({}]")
 _SIMPLE_RUN = regex(
     rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;(?!\s*+else\b))*+"
 )
-_KEYWORDS = (b"if", b"for", b"while", b"switch")
+_KEYWORDS = ("if", "for", "while", "switch")
 
 
 class Definition(NamedTuple):
@@ -43,8 +40,7 @@ class Definition(NamedTuple):
         return self.macro_text or code.masked[self.start : self.end]
 
 
-def definitions_in(code: Code) -> list[Definition]:
-    """List a file's functions and initialized variables, in file order."""
+def _top_level(code: Code) -> list[Definition]:
     masked, found, head_start, offset = code.masked, [], 0, 0
     while stop := _END_OF_HEAD.search(masked, offset):
         head = masked[head_start : stop.start()].strip()
@@ -52,28 +48,57 @@ def definitions_in(code: Code) -> list[Definition]:
             head_start = offset = stop.end()
             continue
         offset = stop.end() if stop[0] == b";" else closing(masked, stop.start())
-        if b"=" in head and (variable := _VARIABLE.search(masked, head_start, stop.start())):
+        variable = _VARIABLE.search(masked, head_start, stop.start()) if b"=" in head else None
+        if variable:
             found.append(Definition(variable[1], variable.end(), offset))
         elif stop[0] == b"{":
             since = found[-1].end if found else 0
             name = _function_name(head) if head else _old_style_name(masked[since:head_start])
-            found.append(Definition(name, stop.start(), offset, True))
+            found.append(Definition(name, stop.start(), offset, is_function=True))
         head_start = offset
     return found
 
 
-def main_among(definitions: list[Definition]) -> Definition | None:
-    return next((found for found in definitions if found.name == b"main"), None)
+class Definitions:
+    """What a file defines. Each kind is in file order, and is found when it is first needed."""
 
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self._statements: dict[int, Statement] = {}
 
-def main_of(code: Code) -> Definition | None:
-    return main_among(definitions_in(code))
+    @cached_property
+    def top_level(self) -> list[Definition]:
+        """The functions and the initialized variables."""
+        return _top_level(self.code)
 
+    @cached_property
+    def functions(self) -> list[Definition]:
+        return [found for found in self.top_level if found.is_function]
 
-def macros_in(code: Code) -> Iterator[Definition]:
-    for offset, text in code.defines:
-        if name := _WORD.search(text):
-            yield Definition(name[0], offset, offset + len(text), macro_text=text)
+    @cached_property
+    def macros(self) -> list[Definition]:
+        macros = []
+        for offset, text in self.code.defines:
+            name = _WORD.search(text)
+            if name:
+                macros.append(Definition(name[0], offset, offset + len(text), macro_text=text))
+        return macros
+
+    @property
+    def main(self) -> Definition | None:
+        return next((found for found in self.top_level if found.name == b"main"), None)
+
+    def function_at(self, offset: int) -> Definition | None:
+        """Find the function whose body holds an offset."""
+        count = bisect_right(self.functions, offset, key=lambda function: function.start)
+        last = self.functions[count - 1] if count else None
+        return last if last and offset < last.end else None
+
+    def statements_of(self, function: Definition) -> "Statement":
+        """Parse the whole of a function's body, once."""
+        if function.start not in self._statements:
+            self._statements[function.start] = body_at(self.code, function.start)
+        return self._statements[function.start]
 
 
 def _function_name(head: bytes) -> bytes:
@@ -118,37 +143,40 @@ def body_at(code: Code, brace: int, places: Sequence[int] | None = None) -> Stat
     which is many times quicker.
     """
     try:
-        return _Parser(code.masked, places).statement(brace)
+        return _StatementParser(code.masked, places).statement(brace)
     except RecursionError as error:
         message = "this function's statements are nested too deep"
         raise Refusal(Finding("limit", message, code.path, code.line_at(brace))) from error
 
 
-class _Parser(NamedTuple):
-    masked: bytes
-    places: Sequence[int] | None
+class _StatementParser:
+    def __init__(self, masked: bytes, places: Sequence[int] | None) -> None:
+        self.masked = masked
+        self.places = places
 
     def statement(self, offset: int) -> Statement:
         masked = self.masked
         start = skip_space(masked, offset)
         if masked.startswith(b"{", start):
             return self.block(start)
-        if label := _LABEL.match(masked, start):
-            return Statement("label", start, label.end())
-        if bare := _BARE_HEAD.match(masked, start):
-            body = self.statement(bare.end())
-            end = _simple_end(masked, body.end) if bare[0] == b"do" else body.end
-            return Statement(bare[0].decode(), start, end, (body,), bare.end())
-        if head := _HEAD.match(masked, start):
-            head_end = closing(masked, head.end() - 1)
+        opening = _OPENING.match(masked, start)
+        if opening and opening.lastgroup == "label":
+            return Statement("label", start, opening.end())
+        if opening and opening.lastgroup == "bare":
+            word, body = opening["bare"].decode(), self.statement(opening.end())
+            end = _simple_end(masked, body.end) if word == "do" else body.end
+            return Statement(word, start, end, (body,), opening.end())
+        if opening:
+            word, head_end = opening["head"].decode(), closing(masked, opening.end() - 1)
             after = skip_space(masked, head_end)
             following = masked[after : after + 1]
             # A macro with no semicolon after it may be a loop.
-            if head[1] in _KEYWORDS or following == b"{" or following.isalpha():
+            if word in _KEYWORDS or following == b"{" or following.isalpha():
                 branches = [self.statement(after)]
-                if head[1] == b"if" and (otherwise := _ELSE.match(masked, branches[0].end)):
+                otherwise = _ELSE.match(masked, branches[0].end) if word == "if" else None
+                if otherwise:
                     branches.append(self.statement(otherwise.end()))
-                return Statement(head[1].decode(), start, branches[-1].end, (*branches,), head_end)
+                return Statement(word, start, branches[-1].end, tuple(branches), head_end)
         return Statement("simple", start, _simple_end(masked, start))
 
     def block(self, start: int) -> Statement:
@@ -170,8 +198,9 @@ class _Parser(NamedTuple):
     def simple_run(self, start: int, limit: int) -> Statement | None:
         """Take all the simple statements that follow, up to a limit, as one."""
         run = _SIMPLE_RUN.match(self.masked, start, limit)
-        whole = run and run[0] and run[0].count(b"(") == run[0].count(b")")
-        return Statement("simple", *run.span()) if run and whole else None
+        if run and run[0] and run[0].count(b"(") == run[0].count(b")"):
+            return Statement("simple", *run.span())
+        return None
 
 
 def _simple_end(masked: bytes, offset: int) -> int:

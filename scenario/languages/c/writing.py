@@ -1,14 +1,16 @@
 """Writing C: text as literals and comments, and patches that put those into a file."""
 
 import re
+import string
 from collections.abc import Sequence
 
 from scenario.core.patterns import regex
-from scenario.core.text import Splice, TextBuffer, spliced
+from scenario.core.text import Splice, TextBuffer
 from scenario.core.wrapping import wrap
 from scenario.languages.c.doxygen import CommentLine, ListItem
-from scenario.languages.c.lexer import Code, closing, lex
-from scenario.languages.c.spelling import harmless
+from scenario.languages.c.file import CFile, c_file
+from scenario.languages.c.lexer import Code, closing
+from scenario.languages.c.spelling import comment_safe
 from scenario.languages.edits import by_hand
 from scenario.languages.interface import ADVICE_MARK
 from scenario.spec.model import Note
@@ -17,26 +19,28 @@ COLUMNS = 80
 
 _UNIT = regex(r"\\[0-7]{3}|\\.|%%|.")
 
-_SPACE_AFTER = re.compile(rb"[^\S\n]*+\n?")
-_REST_OF_LINE = re.compile(rb"[^\S\n]*+\n")
+_SPACE_AFTER = regex(rb"[^\S\n]*+\n?")
+_REST_OF_LINE = regex(rb"[^\S\n]*+\n")
 
-_OPENING = re.compile(rb"/\*[*!]*")
-_MARGIN = re.compile(rb"[ \t]*(?://[/!]+|\*(?!/))?")
+_STEP_CALL = regex(rb"TEST_(?<!\wTEST_)(?:PARAM_DOC|SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
+_OPENING = regex(rb"/\*[*!]*")
+_MARGIN = regex(rb"[ \t]*(?://[/!]+|\*(?!/))?")
 
 
 def literals(text: str, column: int) -> list[str]:
     """Write adjacent literals, one a line, that fit between `column` and a closing `);`."""
     width = max(COLUMNS - column - len('"");'), 20)
     lines = [""]
-    for word in re.findall(r"[^ ]+ *| +", _escaped(text)):
-        for unit in _UNIT.findall(word) if len(word) > width else [word]:
+    for word in re.findall(r"[^ ]+ *| +", _string_escaped(text)):
+        units = _UNIT.findall(word) if len(word) > width else [word]
+        for unit in units:
             if len(lines[-1]) + len(unit) > width:
                 lines.append("")
             lines[-1] += unit
     return [f'"{line}"' for line in lines]
 
 
-def _escaped(text: str) -> str:
+def _string_escaped(text: str) -> str:
     text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     text = re.sub(r"(?<=\?)\?", r"\\?", text)  # or it may be a trigraph
     return "".join(
@@ -45,12 +49,12 @@ def _escaped(text: str) -> str:
 
 
 def wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
-    return wrap(harmless(text), width, first, rest)
+    return wrap(comment_safe(text), width, first, rest)
 
 
 def note_lines(note: Note, width: int, first: str = "") -> list[str]:
     if note.kind == "verbatim":
-        lines = [harmless(line) for line in note.text.split("\n")]
+        lines = [comment_safe(line) for line in note.text.split("\n")]
         return [first + lines[0], *((" " * len(first) + line).rstrip() for line in lines[1:])]
     return wrapped(
         f"{ADVICE_MARK} {note.text}" if note.kind == "advice" else note.text, width, first
@@ -59,7 +63,11 @@ def note_lines(note: Note, width: int, first: str = "") -> list[str]:
 
 def comment(notes: list[Note], column: int) -> list[str]:
     """Write one block comment, without its indent."""
-    lines = [line for note in notes for line in ("", *note_lines(note, COLUMNS - column - 3))][1:]
+    lines: list[str] = []
+    for note in notes:
+        if lines:
+            lines.append("")
+        lines += note_lines(note, COLUMNS - column - len(" * "))
     if len(lines) == 1 and column + len(lines[0]) + len("/*  */") <= COLUMNS:
         return [f"/* {lines[0]} */"]
     return ["/*", *(f" * {line}".rstrip() for line in lines), " */"] if lines else []
@@ -74,65 +82,62 @@ def call(head: str, text: str, column: int) -> list[str]:
 
 def one_line_comment(text: str) -> str:
     """Make a comment that is never wrapped, so that deleting a mark's line leaves good C."""
-    return f"/* {harmless(text)} */"
+    return f"/* {comment_safe(text)} */"
 
 
 class Patch:
-    """Collects edits at offsets of the old file, and applies them together."""
+    """Collects edits of a file, and applies them together. It keeps line ends and the encoding."""
 
-    def __init__(self, code: Code) -> None:
-        self.original, self.masked = code.data, code.masked
-        self.data = re.sub(rb"\r(?!\n)", b"\n", code.data)  # so that every line ends with LF
-        self.edits: list[Splice[bytes]] = []
-        self.newline = TextBuffer(code.data).newline.decode()
-        self.is_utf8 = self.data.decode(errors="ignore").encode() == self.data
+    def __init__(self, file: CFile) -> None:
+        self.file = file
+        self.buffer = TextBuffer(file.code.data)
+        self.data = re.sub(rb"\r(?!\n)", b"\n", file.code.data)  # for patterns that look for LF
+        self._is_utf8 = self.data.decode(errors="ignore").encode() == self.data
+        self._splices: list[Splice[bytes]] = []
 
     def replace(self, start: int, end: int, lines: list[str], indent: str = "") -> None:
         """Put lines in place of a span: the first where it began, the others after `indent`."""
         first, *rest = lines
-        text = self.newline.join(
-            [first, *(indent + line if line else "" for line in rest)]
-        ).encode()
-        if not self.is_utf8:  # escapes mean the same bytes in a file of any encoding
-            text = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % byte[0][0], text)
-        self.edits.append(Splice(start, end, text))
+        text = self.buffer.newline.decode().join([first, *_indented(rest, indent)]).encode()
+        if not self._is_utf8:  # escapes mean the same bytes in a file of any encoding
+            text = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % ord(byte[0]), text)
+        self._splices.append(Splice(start, end, text))
 
     def insert_lines(self, line_start: int, lines: list[str], indent: str = "") -> None:
-        self.replace(line_start, line_start, [*(line and indent + line for line in lines), ""])
+        self.replace(line_start, line_start, [*_indented(lines, indent), ""])
 
     def put_lines(self, start: int, end: int, lines: list[str], indent: str) -> None:
         """Put whole lines in place of a span. What shares a line with it stays above or below."""
-        line = self.line_start(start)
-        before, after = self.data[line:start].rstrip(), _SPACE_AFTER.match(self.data, end)
-        assert after is not None
-        indented = (text and indent + text for text in lines)
-        last = "" if after[0].endswith(b"\n") else indent
-        self.replace(line + len(before), after.end(), [*[""] * bool(before), *indented, last])
+        before, space = self.buffer.before(start).rstrip(), _SPACE_AFTER.match(self.data, end)
+        assert space is not None
+        opening = [""] if before else []
+        last = "" if space[0].endswith(b"\n") else indent
+        new = [*opening, *_indented(lines, indent), last]
+        self.replace(self.buffer.line_start(start) + len(before), space.end(), new)
 
     def put_below(self, offset: int, lines: list[str], indent: str) -> None:
         """Put whole lines after a place in the code, and after any comment that ends its line."""
-        if rest := _REST_OF_LINE.match(self.masked, offset):
+        if rest := _REST_OF_LINE.match(self.file.code.masked, offset):
             self.insert_lines(rest.end(), lines, indent)
         else:
             self.put_lines(offset, offset, lines, indent)
 
-    def line_start(self, offset: int) -> int:
-        return self.data.rfind(b"\n", 0, offset) + 1
-
-    def opens_line(self, offset: int) -> bool:
-        return not self.data[self.line_start(offset) : offset].strip()
-
     def blank_before(self, offset: int) -> str:
-        """White space as wide as the start of a line, with its tabs."""
-        start = self.data[self.line_start(offset) : offset]
-        return re.sub(r"[^\t]", " ", start.decode(errors="replace"))
+        """Give white space that is as wide as the start of a line, with its tabs."""
+        return re.sub(r"[^\t]", " ", self.buffer.before(offset).decode(errors="replace"))
 
     def indent_at(self, offset: int) -> str:
-        start = self.data[self.line_start(offset) : offset]
-        return start[: len(start) - len(start.lstrip(b" \t"))].decode()
+        return self.buffer.indent_at(offset).decode()
 
     def applied(self) -> bytes:
-        return spliced(self.original, self.edits)
+        return self.buffer.spliced(self._splices)
+
+    def applied_to_the_same_code(self) -> CFile:
+        """Read the edited file. Refuses if more than its steps and comments has changed."""
+        edited = c_file(self.applied(), self.file.path)
+        if _all_but_steps(edited.code) != _all_but_steps(self.file.code):
+            raise by_hand("the edit would change more than steps and comments", self.file.path)
+        return edited
 
 
 class DocPatch(Patch):
@@ -145,7 +150,7 @@ class DocPatch(Patch):
         found = _MARGIN.match(self.data, line.start)
         return found[0].decode().expandtabs().rstrip() if found else ""
 
-    def at(self, line: CommentLine, column: int) -> int:
+    def word_at(self, line: CommentLine, column: int) -> int:
         """Find the offset of the first word from a column on, or else of the line's end."""
         count = len("".join(line.text[column:].split()))
         source = self.data[line.start : line.end].decode(errors="surrogateescape")
@@ -157,16 +162,17 @@ class DocPatch(Patch):
         self, lines: Sequence[CommentLine], column: int, text: str, width: int = COLUMNS
     ) -> None:
         """Replace what some lines say from a column of the first on."""
-        start, margin = self.at(lines[0], column), self.margin(lines[-1])
+        start, margin = self.word_at(lines[0], column), self.margin(lines[-1])
         first, *rest = wrapped(text, width, " " * column, margin.ljust(column))
-        space = " " * (start == lines[0].end and bool(text))
+        space = " " if text and start == lines[0].end else ""
         self.replace(start, lines[-1].end, [space + first.lstrip(), *rest])
 
     def insert(self, line: CommentLine, lines: list[str], below: bool) -> None:
         """Put new lines below a line, or above it."""
         at = line.end if below else self._before(line)
-        shares_the_opening = not below and at > line.start
-        self.replace(at, at, ["", *lines, *[self.margin(line)] * shares_the_opening])
+        if not below and at > line.start:  # the line shares the comment's opening, and moves down
+            lines = [*lines, self.margin(line)]
+        self.replace(at, at, ["", *lines])
 
     def remove(self, first: CommentLine, last: CommentLine, lines: Sequence[str] = ()) -> None:
         """Take out some lines, and put any others in their place."""
@@ -176,7 +182,7 @@ class DocPatch(Patch):
         """Find the end of the line above, or of the `/**` with which this one opens."""
         if opening := _OPENING.match(self.data, line.start):
             return opening.end()
-        return max(line.start - 1 - self.data.startswith(b"\r\n", line.start - 2), 0)
+        return self.buffer.line_end(line.start - 1) if line.start else 0
 
 
 def last_line(item: ListItem) -> CommentLine:
@@ -186,14 +192,8 @@ def last_line(item: ListItem) -> CommentLine:
     return item.lines[-1]
 
 
-_STEP_CALL = re.compile(rb"\bTEST_(?:PARAM_DOC|SUBSTEP|STEP(?:_PUSH|_NEXT|_POP)?)\s*\(")
-
-
-def with_the_same_code(code: Code, patch: Patch) -> Code:
-    after = lex(patch.applied(), code.path)
-    if _all_but_steps(after) != _all_but_steps(code):
-        raise by_hand("the edit would change more than steps and comments", code.path)
-    return after
+def _indented(lines: list[str], indent: str) -> list[str]:
+    return [indent + line if line else "" for line in lines]
 
 
 def _all_but_steps(code: Code) -> bytes:
@@ -205,4 +205,4 @@ def _all_but_steps(code: Code) -> bytes:
     ]
     for start, end in (*code.comments(), *calls):
         rest[start:end] = b" " * (end - start)
-    return b"".join(rest.split())
+    return bytes(rest).translate(None, string.whitespace.encode())

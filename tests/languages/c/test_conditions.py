@@ -3,7 +3,7 @@ import random
 import pytest
 
 from scenario.languages.c.lexer import lex
-from scenario.languages.c.syntax import body_at, main_of
+from scenario.languages.c.syntax import Definitions, body_at
 from tests.support.samples import markdown
 
 STEP = 'TEST_STEP("Send.");'
@@ -79,7 +79,8 @@ def test_a_partial_parse_gives_the_paths_of_a_whole_one(seed, tmp_path):
         code = lex(source.encode(), tmp_path)
         places = [at for at in range(len(source)) if source.startswith("HERE", at)]
         places = sorted(rng.sample(places, rng.randint(0, len(places))))
-        whole, partial = (body_at(code, main_of(code).start, some) for some in (None, places))
+        main = Definitions(code).main
+        whole, partial = (body_at(code, main.start, some) for some in (None, places))
         for place in places:
             paths = [[step[:3] for step in tree.path_to(place)] for tree in (whole, partial)]
             assert paths[0] == paths[1], source
