@@ -1,5 +1,6 @@
 """What the verbs share: their options, and turning failures into messages."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -25,6 +26,8 @@ class Verb(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         try:
+            if "directory" in ctx.params:
+                _undo_killed_writes(ctx.params["directory"])
             super().invoke(ctx)
         except Refusal as refusal:
             complain(refusal.findings)
@@ -40,6 +43,18 @@ class BenchVerb(Verb):
     """A verb whose exit status 1 is kept for a product that failed."""
 
     refusal_status = 2
+
+
+def _undo_killed_writes(directory: Path | None) -> None:
+    """See to it that no verb works on a suite that a killed one left half changed."""
+    from scenario.suite.cache import cache_home
+
+    if os.path.isdir(cache_home() / "undo") and (directory is None or directory.is_dir()):
+        from scenario.authoring.changes import undo_killed_writes
+        from scenario.suite.root import open_suite
+
+        for message in undo_killed_writes(open_suite(directory).root):
+            click.echo(f"scenario: {message}", err=True)
 
 
 def complain(findings: Iterable[Finding]) -> None:

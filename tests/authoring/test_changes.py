@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from scenario.authoring import hunks, sync
-from scenario.authoring.changes import Change, patch, write_all
+from scenario.authoring.changes import Change, patch, undo_killed_writes, write_all
 from scenario.core.findings import Refusal
 from tests.support.samples import markdown
 
@@ -84,6 +84,21 @@ def test_a_fault_at_the_last_change_undoes_the_others(one_of_each, monkeypatch, 
     with pytest.raises(fault):
         write_all(changes)
     assert contents(top) == before
+
+
+def test_a_write_that_still_goes_on_is_not_taken_for_a_killed_one(one_of_each, cache):
+    top, changes = one_of_each
+    seen = []
+    write_all(changes, then=lambda: seen.extend([*cache.glob("undo/*"), *undo_killed_writes(top)]))
+    assert [log.parent.name for log in seen] == ["undo"]
+    assert contents(top) == DONE
+
+
+def test_changes_are_written_with_no_cache_directory(one_of_each, monkeypatch):
+    top, changes = one_of_each
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    write_all(changes)
+    assert contents(top) == DONE
 
 
 def test_two_links_to_one_file(tree):

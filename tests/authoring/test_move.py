@@ -4,7 +4,9 @@ import itertools
 import json
 import os
 import random
+import signal
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -141,6 +143,56 @@ def test_a_failure_at_any_write_leaves_the_suite_as_it_was(tree, cli, monkeypatc
         assert "No space left" in result.stderr
         assert on_disk() == before
     assert failing > 12
+
+
+SIGNALLED_MOVE = """
+import itertools, os, sys
+from scenario.cli import main
+
+number, at = map(int, sys.argv[1:])
+events = itertools.count()
+
+def signal_before_a_write(event, arguments):
+    if event in ("os.rename", "os.mkdir", "os.chmod") and next(events) == at:
+        os.kill(os.getpid(), number)
+
+sys.addaudithook(signal_before_a_write)
+main(["move", "link/up", "rx/up"])
+"""
+
+
+def signalled_move(number, at):
+    command = [sys.executable, "-B", "-c", SIGNALLED_MOVE, str(int(number)), str(at)]
+    return subprocess.run(command, capture_output=True).returncode
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_move_that_is_ended_at_any_write_is_undone(number, tree, cli, cache):
+    tree(te_suite())
+    before = on_disk()
+    for at in itertools.count():
+        if signalled_move(number, at) == 0:
+            break
+        if number == signal.SIGKILL:
+            assert cli("list").exit_code == 0
+        assert on_disk() == before
+    assert at > 12
+    assert not (cache / "undo").exists()
+
+
+def test_a_killed_move_is_not_undone_over_later_work(tree, cli, cache):
+    tree({**te_suite(), "other/package.md": described("other", "one")})
+    at = 0
+    while "up.md" not in Path("ts/rx/package.md").read_text():
+        cli("list")
+        at += 1
+        assert signalled_move(signal.SIGKILL, at) != 0
+    assert cli("list", "-t", "other").stderr == ""
+    edit("ts/rx/package.md", "Package", "My package")
+    edited = {name: data for name, data in on_disk().items() if "/." not in name}
+    assert "package.md has been edited since" in cli("list").stderr
+    assert on_disk() == edited
+    assert "killed" not in cli("list").stderr
 
 
 def test_history_follows_and_a_store_that_fails_undoes_the_move(tree, cli):

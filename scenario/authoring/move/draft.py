@@ -17,7 +17,7 @@ class Draft:
 
     @property
     def changes(self) -> list[Change]:
-        return [c for c in self._changes.values() if c.moved_from or c.before != c.after]
+        return [one for one in self._changes.values() if one.moved_from or one.before != one.after]
 
     @property
     def files(self) -> dict[Path, bytes | None]:
@@ -44,5 +44,6 @@ class Draft:
         self.write(old, self.read(old))
         self._changes[new] = self._changes.pop(old)._replace(path=new, moved_from=old)
 
-    def leave(self, message: str, path: Path, line: int = 1) -> None:
+    def warn(self, message: str, path: Path, line: int = 1) -> None:
+        """Tell of something that stays behind."""
         self.left_behind.append(Finding("left-behind", message, path, line, "warning"))

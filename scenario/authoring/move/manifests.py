@@ -3,7 +3,6 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from scenario.authoring.move.draft import Draft
@@ -17,7 +16,7 @@ from scenario.te.session_scope import Session, declared, referred_to, surroundin
 
 
 def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
-    """`old` and `new` are the test's paths with no suffix."""
+    """Move a test's entry in meson.build. `old` and `new` are its paths with no suffix."""
     source, target = old.parent / MESON_BUILD, new.parent / MESON_BUILD
     if not exists(source):
         return
@@ -26,24 +25,26 @@ def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
         draft.write(source, build.renamed(old.name, new.name))
     elif old.name in build.tests:
         draft.write(source, build.without(old.name))
-        if new.name not in (other := MesonBuild(_needed(draft, target), target)).tests:
+        other = MesonBuild(_needed(draft, target), target)
+        if new.name not in other.tests:
             other = MesonBuild(other.with_tests([new.name]), target)
             draft.write(target, other.with_remark(new.name, build.remark_on(old.name)))
         if build.is_conditional(old.name):
             message = f"the condition under which {old.name} was built stays here"
-            draft.leave(message, source, build.line_at(build.tests[old.name]))
+            draft.warn(message, source, build.line_at(build.tests[old.name]))
     rest = MesonBuild(draft.read(source), source)
     for spelling in (f"'{old.name}'", f"'{old.name}.c'"):
-        if (offset := rest.data.find(spelling.encode())) >= 0:
+        offset = rest.data.find(spelling.encode())
+        if offset >= 0:
             message = f"{spelling} is outside the list `tests`; change it by hand"
-            draft.leave(message, source, rest.line_at(offset))
+            draft.warn(message, source, rest.line_at(offset))
 
 
 def move_runs(draft: Draft, files: list[Path], old: Path, new: Path) -> None:
-    """The runs in the test's own package go with it. Those of other packages are pointed at it."""
-    for xml in _naming(draft, files, old.name):
+    """Move the runs in the test's own package, and point those of other packages at it."""
+    for xml in _files_running(draft, files, old.name):
         home = xml.path.parent
-        if home == old.parent != new.parent and xml.runs_of_only(old.name):
+        if home == old.parent and home != new.parent and xml.runs_of_only(old.name):
             xml = _moved_out(draft, xml, old, new)
         for script in {run.script for run in xml.runs}:
             if _resolved(home, script) == old:
@@ -59,18 +60,18 @@ def _moved_out(draft: Draft, xml: PackageXml, old: Path, new: Path) -> PackageXm
     entries = [_repointed(entry, xml.path, old, new) for entry in entries]
     target = PackageXml(_needed(draft, path), path)
     draft.write(path, xml_editing.with_runs(target, entries, xml_editing.indentation_of(xml)))
-    _name_borrowed(draft, xml, entries, old, new)
+    _warn_of_lost_context(draft, xml, entries, old, new)
     return PackageXml(rest, xml.path)
 
 
-def _name_borrowed(
+def _warn_of_lost_context(
     draft: Draft, xml: PackageXml, entries: list[bytes], old: Path, new: Path
 ) -> None:
-    """Name what a test's runs took from the sessions that they leave."""
-    reached = _sessions(draft, new.parents)
-    left = _sessions(draft, (one for one in old.parents if one not in new.parents))
-    left = [session for session in left if session[1] != xml.path]
-    there, lines = declared(reached), dict[str, int]()
+    """Warn of what a test's runs took from the sessions that they leave."""
+    left_folders = [folder for folder in old.parents if folder not in new.parents]
+    left = [(session, path) for session, path in _sessions(draft, left_folders) if path != xml.path]
+    there = declared(_sessions(draft, new.parents))
+    lines: dict[str, int] = {}  # of the first run that needs each thing
     for run, copy in zip(xml_editing.carried(xml, old.name), entries, strict=True):
         around = [*((up, xml.path) for up in xml.above(run)), *left]
         here = declared(around)
@@ -80,22 +81,30 @@ def _name_borrowed(
             lines.setdefault(what, xml.line_of(run))
     for what, line in lines.items():
         message = f"the {what} stays with the old session of {old.name}"
-        instead = "; it now gets another of that name" * (what in there)
-        draft.leave(message + instead, xml.path, line)
+        instead = "; it now gets another of that name" if what in there else ""
+        draft.warn(message + instead, xml.path, line)
 
 
 def _sessions(draft: Draft, directories: Iterable[Path]) -> list[Session]:
     """The sessions of the packages in some directories, the nearest first."""
-    paths = (path for directory in directories if exists(path := directory / PACKAGE_XML))
-    sessions = ((PackageXml(draft.read(path), path).session, path) for path in paths)
-    return [(session, path) for session, path in sessions if session is not None]
+    sessions = []
+    for directory in directories:
+        path = directory / PACKAGE_XML
+        session = PackageXml(draft.read(path), path).session if exists(path) else None
+        if session is not None:
+            sessions.append((session, path))
+    return sessions
 
 
-def _naming(draft: Draft, files: list[Path], name: str) -> Iterator[PackageXml]:
-    for path in (path for path in files if path.suffix == ".xml"):
-        data = b""
-        with suppress(Refusal):  # too large to be a package's
+def _files_running(draft: Draft, files: list[Path], name: str) -> Iterator[PackageXml]:
+    """The XML files that may run a test of this name."""
+    for path in files:
+        if path.suffix != ".xml":
+            continue
+        try:
             data = draft.read(path)
+        except Refusal:  # too large to be a package's
+            continue
         if name.encode() in data and b"<script" in data:
             yield PackageXml(data, path)
 
@@ -103,9 +112,10 @@ def _naming(draft: Draft, files: list[Path], name: str) -> Iterator[PackageXml]:
 def _repointed(entry: bytes, path: Path, old: Path, new: Path) -> bytes:
     """An entry whose scripts, such as a prologue of its own, are named from the new package."""
     xml = PackageXml(entry, path)
-    names = {run.script: _resolved(old.parent, run.script) for run in xml.runs}
-    names[old.name] = new
-    for script, place in sorted(names.items(), key=lambda name: name[0] == old.name):
+    others = (run.script for run in xml.runs if run.script != old.name)
+    places = {script: _resolved(old.parent, script) for script in others}
+    places[old.name] = new  # last, since its new name may be the old one of another
+    for script, place in places.items():
         xml = PackageXml(xml_editing.renamed(xml, script, _script(place, new.parent)), path)
     return xml.data
 
@@ -115,10 +125,12 @@ def _resolved(home: Path, script: str) -> Path:
 
 
 def _script(test: Path, home: Path) -> str:
+    """The name by which the package in `home` runs a test."""
     return posixpath.relpath(test.as_posix(), home.as_posix())
 
 
 def _needed(draft: Draft, path: Path) -> bytes:
+    """Read one of TE's files that the new package must have."""
     if not exists(path):
         message = f"there is no {path.name} here, so TE would lose the test; write one first"
         raise Refusal(Finding("move", message, path))
