@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change, write_all
-from scenario.checking.examine import findings_of
+from scenario.checking.folder import findings_of
 from scenario.core.files import entries, read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.git import configured_user

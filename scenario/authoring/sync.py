@@ -8,8 +8,7 @@ from typing import NamedTuple
 from scenario.authoring.changes import Change
 from scenario.authoring.review import means_the_same
 from scenario.authoring.to_markdown import markdown_changes
-from scenario.checking.check import nothing_described
-from scenario.checking.survey import survey
+from scenario.checking.check import gather, nothing_described
 from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
 from scenario.core.workers import for_each
 from scenario.languages import language_of
@@ -45,7 +44,7 @@ def sync(
     """
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
-    tests, faults, findings, _ = survey(suite, chosen, cache)
+    tests, faults, findings, _ = gather(suite, chosen, cache)
     if not tests and not has_errors(faults):
         raise nothing_described(suite, "sync", faults)
     drifted, left = _sorted_out([*faults, *findings], to_markdown, suite.settings.ignore)

@@ -1,30 +1,44 @@
-"""`scenario check` and `scenario list`, as functions."""
+"""`scenario check`: the findings of each directory, and those that take a whole suite to see."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.checking.registration import confirmed, guests_of
-from scenario.checking.shared_files import concerns
-from scenario.checking.survey import Surveyed, survey
+from scenario.checking.folder import FolderFindings, findings_in
+from scenario.checking.registration import tests_run_by, without_false_alarms
 from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
+from scenario.languages import RUNNABLE
+from scenario.languages.setups import setups_of
+from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES
 from scenario.suite.cache import Cache
-from scenario.suite.folders import walk
+from scenario.suite.folders import for_each_folder, walk
 from scenario.suite.root import Suite
-from scenario.suite.selection import picks
+from scenario.suite.selection import Pick, picks
 from scenario.suite.settings import Settings
 from scenario.suite.test import TestSummary
 
 
 class Report(NamedTuple):
+    """What a check found, and the tests that it looked at."""
+
     findings: list[Finding]
     tests: list[TestSummary]
 
     @property
     def ok(self) -> bool:
         return not has_errors(self.findings)
+
+
+class SuiteFindings(NamedTuple):
+    """The tests of several directories and their findings, before the settings are applied."""
+
+    tests: list[TestSummary]
+    faults: list[Finding]  # of the descriptions
+    findings: list[Finding]  # of the implementations
+    shared: list[Finding]  # of projects, shared steps and setups
 
 
 def check(
@@ -36,73 +50,111 @@ def check(
 ) -> Report:
     """Compare implementations with their markdown. `documents` stand in for the files on disk."""
     with in_memory({path: text.encode(errors="replace") for path, text in documents.items()}):
-        return _check(suite, references, strict, use_cache)
+        cache = Cache(suite) if use_cache else None
+        chosen = picks(suite, references, cache, undescribed=strict)
+        found = gather(suite, chosen, cache)
+        if strict and (found.tests or found.faults or references):
+            from scenario.checking.undescribed import undescribed
 
-
-def _check(suite: Suite, references: Sequence[str], strict: bool, use_cache: bool) -> Report:
-    cache = Cache(suite) if use_cache else None
-    chosen = picks(suite, references, cache, undescribed=strict)
-    found = survey(suite, chosen, cache)
-    if strict and (found.tests or found.faults or references):
-        from scenario.checking.strict import undescribed
-
-        found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
-    report = report_of(suite, found, _guests(suite, cache), strict)
+            found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
+        report = report_of(suite, found, _run_from_elsewhere(suite, cache), strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
     return report
 
 
-def _guests(suite: Suite, cache: Cache | None) -> Iterator[str]:
-    """The tests that another package runs. The suite is searched only if they are asked for."""
-    for folder in walk(suite.root):
-        yield from guests_of(folder, cache)
+def gather(suite: Suite, chosen: Sequence[Pick], cache: Cache | None) -> SuiteFindings:
+    """Get the findings of the chosen directories, in several processes if that pays."""
+    found = for_each_folder(partial(findings_in, suite, cache), [pick.folder for pick in chosen])
+    return combined(zip(chosen, found, strict=True))
 
 
-def report_of(suite: Suite, found: Surveyed, guests: Iterable[str], strict: bool = False) -> Report:
+def combined(folders: Iterable[tuple[Pick, FolderFindings]]) -> SuiteFindings:
+    """Put together what each pick wants of its directory's findings."""
+    whole = SuiteFindings([], [], [], [])
+    for pick, folder in folders:
+        for test in folder.tests:
+            if pick.whole or pick.wants(test.summary.reference):
+                whole.tests.append(test.summary)
+                whole.findings.extend(test.findings)
+        whole.faults.extend(fault for fault in folder.faults if pick.wants(fault.test))
+        whole.findings.extend(warning for warning in folder.warnings if pick.wants(warning.test))
+        whole.shared.extend(folder.shared)
+    return whole
+
+
+def report_of(
+    suite: Suite, found: SuiteFindings, run_from_elsewhere: Iterable[str], strict: bool = False
+) -> Report:
     """Add what takes the whole suite to see, and apply the settings."""
-    tests, faults, findings, shared = found
-    told = {finding._replace(test="") for finding in findings} if shared else ()  # by their users
-    untold = (fault for fault in dict.fromkeys(shared) if fault not in told)
-    ours = (fault for fault in untold if concerns(fault, suite.root, tests))
-    findings = [*faults, *confirmed(findings, guests), *ours, *_repeated_ids(suite, tests)]
-    findings = list(_as_set(suite.settings, findings, STRICT_RULES if strict else ()))
-    return Report(sorted(findings, key=lambda f: (f.path, f.line)), tests)
+    findings = [
+        *found.faults,
+        *without_false_alarms(found.findings, run_from_elsewhere),
+        *_shared_faults(suite.root, found),
+        *_repeated_ids(suite, found.tests),
+    ]
+    findings = with_settings(suite.settings, findings, strict)
+    return Report(sorted(findings, key=lambda one: (one.path, one.line)), found.tests)
 
 
-def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
-    """List the tests, with only those findings that may keep a test out of the list."""
-    cache = Cache(suite)
-    tests, faults, *_ = survey(suite, picks(suite, references, cache), cache)
-    faults = [fault for fault in _as_set(suite.settings, faults) if fault.rule != "deep-nesting"]
-    return Report(faults, tests)
-
-
-def _as_set(
-    settings: Settings, findings: list[Finding], also_errors: Sequence[str] = ()
-) -> Iterator[Finding]:
-    errors = {*settings.errors, *also_errors}
-    for finding in findings:
-        if finding.rule not in settings.ignore:
-            yield finding._replace(severity="error") if finding.rule in errors else finding
+def with_settings(
+    settings: Settings, findings: list[Finding], strict: bool = False
+) -> list[Finding]:
+    """Drop the findings that are to be ignored, and make errors of those that are to be."""
+    errors = {*settings.errors, *STRICT_RULES} if strict else settings.errors
+    return [
+        finding._replace(severity="error") if finding.rule in errors else finding
+        for finding in findings
+        if finding.rule not in settings.ignore
+    ]
 
 
 def described_at(suite: Suite, test: TestSummary) -> Position:
-    file, line = test.described_at
-    return Position((suite.root / test.reference).parent / file, line)
-
-
-def _repeated_ids(suite: Suite, tests: list[TestSummary]) -> Iterator[Finding]:
-    owners = {test.reference: test for test in tests}
-    for test in tests:
-        if test.id and (first := owners.setdefault(test.id, test)) is not test:
-            message = f"the id {test.id} already names {first.reference}"
-            here, there = described_at(suite, test), described_at(suite, first)
-            yield Finding.at(here, "test-duplicate", message, test=test.reference, related=there)
+    """Give the heading of a test, or the top of a case file that stands alone."""
+    directory = (suite.root / test.reference).parent
+    return Position(directory / test.described_at.path, test.described_at.line)
 
 
 def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> WrongCall:
+    """Make the error for a verb that has found no test."""
     cause = "write a package.md, or describe existing C tests with `scenario import`"
     if warnings:
         cause = f"{warnings[0].path}:{warnings[0].line}: {warnings[0].message}"
     return WrongCall(f"nothing to {verb}: no test is described under {suite.root}; {cause}")
+
+
+def _run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
+    """Yield the tests that another package runs. The suite is searched only if one is asked for."""
+    for folder in walk(suite.root):
+        yield from tests_run_by(folder, cache)
+
+
+def _shared_faults(root: Path, found: SuiteFindings) -> Iterator[Finding]:
+    """Yield each fault of a shared file once, unless a test that uses it has reported it."""
+    if not found.shared:
+        return
+    reported = {finding._replace(test="") for finding in found.findings}
+    for fault in dict.fromkeys(found.shared):
+        if fault not in reported and _is_read_by_any(fault.path, root, found.tests):
+            yield fault
+
+
+def _is_read_by_any(shared_file: Path, root: Path, tests: Sequence[TestSummary]) -> bool:
+    """Whether one of the tests could read a file. If none could, it is some other tool's."""
+    folder = shared_file.parent
+    served = root if folder == root / PROJECTS else folder
+    only_for_case_files = shared_file.name == SHARED_STEPS and not setups_of(folder, root)
+    suffixes = YAML_SUFFIXES if only_for_case_files else RUNNABLE
+    readers = (test for test in tests if any(name.endswith(suffixes) for name in test.files))
+    return any((root / test.reference).is_relative_to(served) for test in readers)
+
+
+def _repeated_ids(suite: Suite, tests: list[TestSummary]) -> Iterator[Finding]:
+    """Report each id that is the id or the reference of another test."""
+    owners = {test.reference: test for test in tests}
+    for test in tests:
+        first = owners.setdefault(test.id, test) if test.id else test
+        if first is not test:
+            message = f"the id {test.id} already names {first.reference}"
+            here, there = described_at(suite, test), described_at(suite, first)
+            yield Finding.at(here, "test-duplicate", message, test=test.reference, related=there)

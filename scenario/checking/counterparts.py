@@ -28,5 +28,5 @@ def counterparts(suite: Suite, test: Test) -> Iterator[Counterpart]:
         with suppress(Refusal):
             outlines = test.implementation(path).outlines
         wanted = wanted_rows(test.spec, path) if test.spec else []
-        for outline in outlines or [Outline(())]:
+        for outline in outlines or [Outline(rows=())]:
             yield Counterpart(path, outline, paired_rows(wanted, outline))

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.core.files import entries
 from scenario.core.findings import Finding, Refusal
@@ -17,11 +18,22 @@ from scenario.te import manifests
 from scenario.te.meson import MesonBuild
 
 if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
     from scenario.te.package_xml import PackageXml, ScriptRun
 
-Runs = list[tuple["PackageXml", "ScriptRun"]]
+_Runs = list[tuple["PackageXml", "ScriptRun"]]
 
 _SHOWN = 8  # how many values a message names
+
+
+class _Argument(NamedTuple):
+    """The `<arg>` that gives a parameter its values in one run."""
+
+    xml: "PackageXml"
+    element: "Element"
+    texts: Sequence[str]  # the values that it spells out
+    complete: bool  # it has no others
 
 
 def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
@@ -39,28 +51,32 @@ def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding
         message = f"{fault.message}, so TE runs none of this package's tests"
         yield fault._replace(rule="unregistered", message=message, severity="warning")
         return
-    by_script: dict[str, Runs] = {}
+    by_script: dict[str, _Runs] = {}
     for xml in files:
         for run in xml.runs:
             by_script.setdefault(posixpath.normpath(run.script), []).append((xml, run))
-    for test in in_c if files else ():
-        if test.name not in by_script:
+    for test in in_c:
+        if files and test.name not in by_script:
             message = f"{test.name} is not in package.xml, so it is never run"
             yield Finding("unregistered", message, files[0].path, 1, "warning", test.reference)
     for test in tests:
-        for parameter in test.spec.parameters if test.spec and test.name in by_script else ():
-            yield from _other_values(test, parameter, by_script[test.name])
+        if test.spec and test.name in by_script:
+            for parameter in test.spec.parameters:
+                if parameter.values:
+                    yield from _other_values(test, parameter, by_script[test.name])
     yield from _scripts_with_no_source(folder, by_script, meson)
 
 
-def guests_of(folder: Folder, cache: Cache | None) -> set[str]:
+def tests_run_by(folder: Folder, cache: Cache | None) -> set[str]:
     """Give the references of the tests of other packages that this one runs."""
     if cache and manifests.PACKAGE_XML in folder.names:
-        return cache.remembered(folder, set[str], lambda _: guests_of(folder, None))
+        return cache.remembered(folder, set[str], lambda _: tests_run_by(folder, None))
     return manifests.run_from_elsewhere([folder])
 
 
-def confirmed(findings: list[Finding], guests: Iterable[str]) -> list[Finding]:
+def without_false_alarms(
+    findings: list[Finding], run_from_elsewhere: Iterable[str]
+) -> list[Finding]:
     """Withdraw what one package.xml seemed to show of a test that another package runs."""
 
     def is_doubtful(finding: Finding) -> bool:
@@ -69,12 +85,12 @@ def confirmed(findings: list[Finding], guests: Iterable[str]) -> list[Finding]:
 
     if not any(map(is_doubtful, findings)):
         return findings
-    guests = set(guests)
-    return [one for one in findings if not (one.test in guests and is_doubtful(one))]
+    tests = set(run_from_elsewhere)
+    return [one for one in findings if not (one.test in tests and is_doubtful(one))]
 
 
 def _against_meson(folder: Folder, meson: MesonBuild, in_c: list[Test]) -> Iterator[Finding]:
-    built = meson.built(name[:-2] for name in folder.ending(".c"))
+    built = meson.built(name.removesuffix(".c") for name in folder.ending(".c"))
     for test in in_c:
         if built is not None and test.name not in built:
             message = f"{test.name} is not in meson.build, so it is never built"
@@ -88,56 +104,62 @@ def _against_meson(folder: Folder, meson: MesonBuild, in_c: list[Test]) -> Itera
 
 
 def _scripts_with_no_source(
-    folder: Folder, by_script: dict[str, Runs], meson: MesonBuild | None
+    folder: Folder, by_script: dict[str, _Runs], meson: MesonBuild | None
 ) -> Iterator[Finding]:
     here = _sources(folder.names) | (meson.programs if meson else set())
-    for script, ((xml, run), *_) in by_script.items():
+    for script, runs in by_script.items():
+        xml, run = runs[0]
         if script in here or run.runs_another_program or script.startswith("/") or "$" in script:
             continue
-        directory, _slash, name = script.rpartition("/")
+        directory, _, name = script.rpartition("/")
         if not directory or name not in _sources(entries(folder.path / directory)[0]):
             message = f"{xml.path.name} runs {script}, but there is no {script}.c"
             line, reference = xml.line_of(run.element), folder.reference_of(script)
             yield Finding("source-missing", message, xml.path, line, "warning", reference)
 
 
-def _sources(files: frozenset[str] | set[str]) -> set[str]:
+def _sources(files: Iterable[str]) -> set[str]:
     """Name the programs that some files may be, or be made into. TE runs scripts too."""
     others = (".md", ".dox", ".h", ".xml", ".orig", ".yaml", ".yml", ".o", "~")
-    return {part for name in files if not name.endswith(others) for part in (name, _stem(name))}
+    names = {name for name in files if not name.endswith(others)}
+    return names | {name.rpartition(".")[0] for name in names}
 
 
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0]
-
-
-def _other_values(test: Test, parameter: Parameter, runs: Runs) -> Iterator[Finding]:
+def _other_values(test: Test, parameter: Parameter, runs: _Runs) -> Iterator[Finding]:
     """Compare a parameter's listed values with those that its arguments spell out."""
-    if not parameter.values or not test.spec:
-        return
     from scenario.te.package_xml import ENVIRONMENT, literal_values
 
-    arguments = [(xml, xml.argument(run, parameter.name)) for xml, run in runs]
-    given = [(xml, arg, literal_values(arg)) for xml, arg in arguments if arg is not None]
-    listed = {_meaning(value.text): value.text for value in parameter.values}
-    literal = {_meaning(text): text for *_, values in given for text in values.texts}
-    if not literal or parameter.name == ENVIRONMENT:  # which the markdown lists by other names
+    if parameter.name == ENVIRONMENT:  # which the markdown lists by other names
         return
+    arguments = []
+    for xml, run in runs:
+        element = xml.argument(run, parameter.name)
+        if element is not None:
+            values = literal_values(element)
+            arguments.append(_Argument(xml, element, values.texts, values.complete))
+    literal = {_meaning(text): text for argument in arguments for text in argument.texts}
+    if not literal:
+        return
+    listed = {_meaning(value.text): value.text for value in parameter.values}
     unlisted = [text for meaning, text in literal.items() if meaning not in listed]
-    unused = [text for meaning, text in listed.items() if meaning not in literal]
-    if not all(values.complete for *_, values in given):
-        unused = []
-    if unlisted or unused:
-        xml, argument, _ = next((g for g in given if {*g[2].texts} & {*unlisted}), given[0])
-        message = (
-            f"the markdown gives {parameter.name} the values {_some(listed, unused)}, "
-            f"and {xml.path.name} gives it {_some(literal, unlisted)}"
-        )
-        there = Position(xml.path, xml.line_of(argument))
-        where = test.spec.path, parameter.line
-        yield Finding("parameter-values", message, *where, "warning", test.reference, there)
+    unused = []
+    if all(argument.complete for argument in arguments):
+        unused = [text for meaning, text in listed.items() if meaning not in literal]
+    if not (unlisted or unused):
+        return
+    with_unlisted = (one for one in arguments if not set(unlisted).isdisjoint(one.texts))
+    blamed = next(with_unlisted, arguments[0])
+    message = (
+        f"the markdown gives {parameter.name} the values {_list_of(listed, unused)}, "
+        f"and {blamed.xml.path.name} gives it {_list_of(literal, unlisted)}"
+    )
+    assert test.spec is not None
+    here = Position(test.spec.path, parameter.line)
+    there = Position(blamed.xml.path, blamed.xml.line_of(blamed.element))
+    yield Finding.at(here, "parameter-values", message, "warning", test.reference, there)
 
 
+@lru_cache(maxsize=1024)  # most values come up in many tests
 def _meaning(text: str) -> str:
     """Reduce a value to what it means: `true` is `TRUE`, `0x10` is `16`, and `"a"` is `a`.
 
@@ -149,10 +171,10 @@ def _meaning(text: str) -> str:
     return text.upper() if text.lower() in ("true", "false") else text
 
 
-def _some(values: dict[str, str], odd: list[str]) -> str:
+def _list_of(values: dict[str, str], odd: list[str]) -> str:
     """Name values. Of many, name those that the other side lacks first."""
     texts = [*values.values()]
     if len(texts) > _SHOWN:
         texts = list(dict.fromkeys(odd + texts))
     shown = ", ".join(text if len(text) <= 40 else f"{text[:37]}..." for text in texts[:_SHOWN])
-    return shown + (f" and {len(texts) - _SHOWN} more" if len(texts) > _SHOWN else "")
+    return f"{shown} and {len(texts) - _SHOWN} more" if len(texts) > _SHOWN else shown

@@ -5,10 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from scenario.checking.check import Report, report_of
-from scenario.checking.registration import guests_of
-from scenario.checking.survey import joined, verdict_on
-from scenario.checking.verdict import Verdict
+from scenario.checking.check import Report, combined, report_of
+from scenario.checking.folder import FolderFindings, findings_in
+from scenario.checking.registration import tests_run_by
 from scenario.core.files import noting
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
@@ -20,9 +19,12 @@ from scenario.suite.test import Test
 
 class _Watched(NamedTuple):
     folder: Folder
-    verdict: Verdict
-    guests: set[str]  # the tests of other packages that this one runs
-    stamps: dict[str, object]  # by the real path of each file that the verdict depends on
+    findings: FolderFindings
+    runs_elsewhere: set[str]  # the tests of other packages that this one runs
+    stamps: dict[str, object]  # by the real path of each file that the findings depend on
+
+    def changed_files(self) -> list[str]:
+        return [path for path, stamp in self.stamps.items() if _stamp(path) != stamp]
 
 
 class Watch:
@@ -37,47 +39,48 @@ class Watch:
         """Check again whatever depends on these files."""
         for reference, watched in self._watched.items():
             if not watched.stamps.keys().isdisjoint(changed):
-                self._watched[reference] = self._examined(watched.folder)
+                self._watched[reference] = self._checked(watched.folder)
 
     def rescan(self) -> set[str]:
         """Look at the disk, check again what changed there, and return the files that did."""
-        earlier, changed = self._watched, set[str]()
+        changed: set[str] = set()
         now = {}
         for folder in walk(self.suite.root):
-            watched = earlier.get(folder.reference)
-            stamps = watched.stamps.items() if watched else ()
-            edited = [path for path, stamp in stamps if _stamp(path) != stamp]
+            watched = self._watched.get(folder.reference)
+            edited = watched.changed_files() if watched else []
             changed.update(edited)
-            holds = watched and not edited and watched.folder.names == folder.names
-            now[folder.reference] = watched if watched and holds else self._examined(folder)
+            if watched is None or edited or watched.folder.names != folder.names:
+                watched = self._checked(folder)
+            now[folder.reference] = watched
         self._watched = now
         return changed
 
     def report(self) -> Report:
-        verdicts = ((Pick(one.folder, True), one.verdict) for one in self._watched.values())
-        guests = (guest for one in self._watched.values() for guest in one.guests)
-        return report_of(self.suite, joined(verdicts), guests)
+        watched = self._watched.values()
+        found = combined((Pick(one.folder, whole=True), one.findings) for one in watched)
+        run_from_elsewhere = (test for one in watched for test in one.runs_elsewhere)
+        return report_of(self.suite, found, run_from_elsewhere)
 
     def tests_near(self, file: str) -> list[Test]:
-        """The tests of every directory that depends on a file."""
+        """List the tests of every directory that depends on a file."""
         folders = (one.folder for one in self._watched.values() if file in one.stamps)
-        return [
-            test for folder in folders for test in catalog_of(self.suite, folder, self._cache).tests
-        ]
+        catalogs = (catalog_of(self.suite, folder, self._cache) for folder in folders)
+        return [test for catalog in catalogs for test in catalog.tests]
 
-    def _examined(self, folder: Folder) -> _Watched:
+    def _checked(self, folder: Folder) -> _Watched:
         # Stamps come first, so that a file that is saved during the check is checked again.
         own = (f"{folder.path}/{name}" for name in folder.names)
         before = {path: _stamp(path) for path in own}
         with noting() as inputs:
-            verdict = verdict_on(self.suite, self._cache, folder)
-            guests = guests_of(folder, self._cache)
+            findings = findings_in(self.suite, self._cache, folder)
+            runs_elsewhere = tests_run_by(folder, self._cache)
         paths = (question.partition(" ")[2] for question in inputs)
         stamps = {os.path.realpath(path): before.get(path) or _stamp(path) for path in paths}
-        return _Watched(folder, verdict, guests, stamps)
+        return _Watched(folder, findings, runs_elsewhere, stamps)
 
 
 def _stamp(path: str) -> object:
+    """Give a value that changes when a file does, without reading it."""
     with suppress(OSError):
         status = os.stat(path)
         return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.checking.check import listing, nothing_described
+from scenario.checking.check import nothing_described
+from scenario.checking.listing import listing
 from scenario.core.findings import Refusal
 from scenario.core.git import commit_of
 from scenario.evidence.coverage import coverage, result_reader

@@ -1,45 +1,36 @@
-"""The differences between a scenario and its implementation, as findings."""
+"""The differences between the markdown's steps and an implementation's, as pairs and findings."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from scenario.core.characters import hidden_difference
 from scenario.core.findings import Finding, word_runs
 from scenario.core.position import Position
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline
-from scenario.spec.model import Pair, Row, Spec, flatten
+from scenario.spec.model import Pair, Row, Spec, Step, flatten
 from scenario.spec.wording import Spell, Written, code_readings, markdown_readings, same_text
+
+_MOST_VARIANTS = 5  # that a message names
 
 
 def wanted_rows(spec: Spec, path: Path) -> list[Row]:
-    """The markdown's steps as the language of a file spells them."""
+    """List the markdown's steps as the language of a file spells them."""
     spell = partial(language_of(path.suffix).spell, spec=spec)
-    return [
-        row
-        if (text := spell(row.text)) is row.text
-        else Row(text, row.depth, row.line, row.notes, Written(row.text, spell), row.range)
-        for row in flatten(spec.steps)
-    ]
+    rows: list[Row] = []
+    _add_rows(rows, spec.steps, 1, spell)
+    return rows
 
 
-def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
-    """Align the steps with the nearest of an outline's readings. Gives nothing if one matches."""
-    if any(_plainly_same(wanted, rows, outline.unspell) for rows in outline.readings):
-        return []
-    alignments = (align_as_read(wanted, rows, outline.unspell) for rows in outline.readings)
-    nearest = min(alignments, key=lambda pairs: sum(bool(rule_of(pair)) for pair in pairs))
-    return nearest if any(map(rule_of, nearest)) else []
-
-
-def _plainly_same(wanted: list[Row], found: tuple[Row, ...], unspell: Spell) -> bool:
-    """Whether each step is just as `generate` or `import` would write it from the other side."""
-    return len(wanted) == len(found) and all(
-        own.depth == other.depth
-        and (own.text == other.text or written(own).markdown == unspell(other.text))
-        for own, other in zip(wanted, found, strict=True)
-    )
+def _add_rows(rows: list[Row], steps: Sequence[Step], depth: int, spell: Spell) -> None:
+    for step in steps:
+        text = spell(step.text)
+        origin = None if text is step.text else Written(step.text, spell)
+        rows.append(Row(text, depth, step.line, step.notes, origin, step.range))
+        if step.steps:
+            _add_rows(rows, step.steps, depth + 1, spell)
 
 
 def written(row: Row) -> Written:
@@ -47,27 +38,30 @@ def written(row: Row) -> Written:
     return row.origin if isinstance(row.origin, Written) else Written(row.text, str)
 
 
-def left_out(spec: Spec, path: Path, implementation: Implementation) -> Iterator[Finding]:
-    """Warn of markdown that matches only a part of the steps, such as a C file's macros."""
-    for outline in implementation.outlines:
-        if any(len(rows) < len(outline.rows) for rows in outline.other_readings):
-            listed, total = len(list(flatten(spec.steps))), len(outline.rows)
-            if listed < total and not spec.broken:
-                message = (
-                    f"this leaves out {total - listed} of the {total} steps of {path.name}, which "
-                    "are comments; `scenario sync --to-markdown` adds them"
-                )
-                heading = Position(spec.path, spec.line)
-                yield Finding.at(
-                    heading,
-                    "steps-left-out",
-                    message,
-                    severity="warning",
-                    related=Position(path, 1),
-                )
+# Pairing the steps
+
+
+def drifted_pairs(wanted: list[Row], outline: Outline) -> list[Pair]:
+    """Align the steps with the nearest of an outline's readings. Gives nothing if one matches."""
+    if any(_plainly_same(wanted, rows, outline.unspell) for rows in outline.readings):
+        return []
+    pairs = _nearest_alignment(wanted, outline)
+    return pairs if any(map(rule_of, pairs)) else []
+
+
+def paired_rows(wanted: list[Row], outline: Outline) -> list[Pair]:
+    """Pair the markdown's steps with those of the outline's nearest reading, drift or not."""
+    for rows in outline.readings:
+        if _plainly_same(wanted, rows, outline.unspell):
+            return list(map(Pair, wanted, rows))
+    pairs = _nearest_alignment(wanted, outline)
+    if any(map(rule_of, pairs)):
+        return pairs
+    return [Pair(row, pair.found) for row, pair in zip(wanted, pairs, strict=True)]
 
 
 def rule_of(pair: Pair) -> str:
+    """Name the rule that a pair breaks, or nothing if its rows agree."""
     if pair.wanted is None or pair.found is None:
         return "step-missing" if pair.wanted else "step-extra"
     if pair.moved:
@@ -75,6 +69,85 @@ def rule_of(pair: Pair) -> str:
     if pair.wanted.text != pair.found.text:
         return "step-changed"
     return "step-depth" if pair.wanted.depth != pair.found.depth else ""
+
+
+def align_as_read(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell = str) -> list[Pair]:
+    """Align rows by how they read, so that another way to write the same words is no difference.
+
+    A wanted row that reads like its partner takes the partner's text.
+    """
+    from scenario.suite.align import align  # which most checks never need
+
+    equivalents = _equivalents(wanted, found, unspell)
+    stand_ins = [
+        row._replace(text=equivalents[row.text]) if row.text in equivalents else row
+        for row in wanted
+    ]
+    originals = iter(wanted)
+    pairs = []
+    for pair in align(stand_ins, found):
+        row = next(originals) if pair.wanted else None
+        if row and pair.found and _is_written_otherwise(row, pair.found.text, unspell):
+            row = row._replace(text=pair.found.text)
+        pairs.append(Pair(row, pair.found, pair.moved))
+    return pairs
+
+
+def _nearest_alignment(wanted: list[Row], outline: Outline) -> list[Pair]:
+    alignments = (align_as_read(wanted, rows, outline.unspell) for rows in outline.readings)
+    return min(alignments, key=lambda pairs: sum(1 for pair in pairs if rule_of(pair)))
+
+
+def _plainly_same(wanted: list[Row], found: tuple[Row, ...], unspell: Spell) -> bool:
+    """Whether each step is just as `generate` or `import` would write it from the other side."""
+    if len(wanted) != len(found):
+        return False
+    for own, other in zip(wanted, found, strict=True):
+        if own.depth != other.depth:
+            return False
+        if own.text != other.text and written(own).markdown != unspell(other.text):
+            return False
+    return True
+
+
+def _is_written_otherwise(wanted: Row, code: str, unspell: Spell) -> bool:
+    """Whether the code has other characters than a wanted row, and yet reads the same."""
+    if wanted.text == code:
+        return False
+    markdown, spell = written(wanted)
+    return same_text(markdown, unspell(code)) or same_text(markdown, code, spell)
+
+
+def _equivalents(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
+    """For each wanted text that the code lacks as written, find one there that reads the same."""
+    wanted_texts, found_texts = {row.text for row in wanted}, {row.text for row in found}
+    lacking = {row.text: written(row) for row in wanted if row.text not in found_texts}
+    if not lacking:
+        return {}
+    spare = {row.text: unspell(row.text) for row in found if row.text not in wanted_texts}
+    # Most are just as `import` would write them, and their markup need not be parsed.
+    by_markdown = {markdown: text for text, markdown in spare.items()}
+    equivalents = {
+        text: by_markdown[own.markdown]
+        for text, own in lacking.items()
+        if own.markdown in by_markdown
+    }
+    matched = set(equivalents.values())
+    by_reading = {
+        reading: text
+        for text, markdown in spare.items()
+        if text not in matched
+        for reading in code_readings(markdown) | code_readings(text)
+    }
+    for text, own in lacking.items():
+        if by_reading and text not in equivalents:
+            shared = markdown_readings(own.markdown, own.spell) & by_reading.keys()
+            if shared:
+                equivalents[text] = by_reading[min(shared)]
+    return equivalents
+
+
+# Reporting the differences
 
 
 def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Finding]:
@@ -86,74 +159,113 @@ def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Fin
     unread = {f.line for f in implementation.findings if f.rule == "step-unreadable"}
     shared: dict[Finding, tuple[Finding, list[str]]] = {}
     for outline in implementation.outlines:
-        if not (pairs := drifted_pairs(wanted, outline)):
+        pairs = drifted_pairs(wanted, outline)
+        if not pairs:
             continue
-        ends = Position(spec.path, spec.line), Position(path, outline.line)
-        for pair, followers, places in _edits(pairs, *ends):
-            if not (pair.found and pair.found.line in unread):
-                finding = _finding(pair, followers, *places)
-                entry = shared.setdefault(finding._replace(related=None), (finding, []))
-                entry[1].append(outline.variant)
-    return [f._replace(message=f.message + _among(variants)) for f, variants in shared.values()]
+        for edit in _edits(pairs, Position(spec.path, spec.line), Position(path, outline.line)):
+            if edit.pair.found and edit.pair.found.line in unread:
+                continue
+            finding = _finding_of(edit)
+            _, variants = shared.setdefault(finding._replace(related=None), (finding, []))
+            variants.append(outline.variant)
+    return [
+        finding._replace(message=finding.message + _in_variants(variants))
+        for finding, variants in shared.values()
+    ]
 
 
-def _edits(
-    pairs: list[Pair], markdown: Position, code: Position
-) -> Iterator[tuple[Pair, int, tuple[Position, Position]]]:
-    """Each edit, how many sub-steps went along with it, and where it is on both sides."""
+def left_out(spec: Spec, path: Path, implementation: Implementation) -> Iterator[Finding]:
+    """Warn of markdown that matches only a part of the steps, such as a C file's macros."""
+    for outline in implementation.outlines:
+        total = len(outline.rows)
+        if spec.broken or all(len(rows) >= total for rows in outline.other_readings):
+            continue
+        listed = len(list(flatten(spec.steps)))
+        if listed < total:
+            message = (
+                f"this leaves out {total - listed} of the {total} steps of {path.name}, which "
+                "are comments; `scenario sync --to-markdown` adds them"
+            )
+            heading, file = Position(spec.path, spec.line), Position(path, 1)
+            yield Finding.at(heading, "steps-left-out", message, "warning", related=file)
+
+
+class _Edit(NamedTuple):
+    """One difference, as a person would have made it."""
+
+    pair: Pair
+    substeps: int  # how many went along with the step
+    markdown: Position  # of the step, or of the last one before it on a side that lacks it
+    code: Position
+
+
+def _edits(pairs: list[Pair], markdown: Position, code: Position) -> Iterator[_Edit]:
+    """Group pairs into edits. The positions are those of the test, before its first step."""
     index = 0
     while index < len(pairs):
-        pair, start = pairs[index], index
+        pair = pairs[index]
         index += 1
         markdown = pair.wanted.position(markdown.path) if pair.wanted else markdown
         code = pair.found.position(code.path) if pair.found else code
-        if rule_of(pair):
-            while index < len(pairs) and _goes_along(pairs[index], pair):
-                index += 1
-            yield pair, index - start - 1, (markdown, code)
-            # The first sub-step of a step that is gone cannot stay as deep as it was.
-            if index < len(pairs) and _is_orphan(pairs[index], pair):
-                index += 1
+        if not rule_of(pair):
+            continue
+        first_substep = index
+        while index < len(pairs) and _goes_along(pairs[index], pair):
+            index += 1
+        yield _Edit(pair, index - first_substep, markdown, code)
+        if index < len(pairs) and _lost_its_parent(pairs[index], pair):
+            index += 1
 
 
 def _goes_along(later: Pair, edit: Pair) -> bool:
+    """Whether a later pair is a sub-step to which just the same was done."""
     if rule_of(later) != rule_of(edit) or rule_of(edit) == "step-changed":
         return False
-    rows = [(a, b) for a, b in ((later.wanted, edit.wanted), (later.found, edit.found)) if a and b]
-    below = {row.depth - parent.depth for row, parent in rows}
-    return len(below) == 1 and below.pop() > 0
+    sides = (later.wanted, edit.wanted), (later.found, edit.found)
+    levels_below = {row.depth - parent.depth for row, parent in sides if row and parent}
+    return len(levels_below) == 1 and levels_below.pop() > 0
 
 
-def _is_orphan(later: Pair, edit: Pair) -> bool:
-    if rule_of(later) != "step-depth" or edit.found or not (later.wanted and later.found):
+def _lost_its_parent(later: Pair, edit: Pair) -> bool:
+    """Whether a later pair is the first sub-step of a missing step, and so could not stay deep."""
+    if rule_of(later) != "step-depth" or edit.found:
         return False
     assert edit.wanted is not None
+    assert later.wanted is not None
+    assert later.found is not None
     return later.found.depth == edit.wanted.depth == later.wanted.depth - 1
 
 
-def _finding(pair: Pair, followers: int, markdown: Position, code: Position) -> Finding:
-    rule, (wanted, found, _) = rule_of(pair), pair
+def _finding_of(edit: _Edit) -> Finding:
+    rule, wanted, found = rule_of(edit.pair), edit.pair.wanted, edit.pair.found
+    markdown, code = edit.markdown, edit.code
     row = wanted or found
     assert row is not None
     step = f'step "{row.text}"'
-    if followers:
-        step += f", with its {followers} sub-step{'s' * (followers > 1)},"
+    if edit.substeps:
+        step += f", with its {edit.substeps} {'sub-steps' if edit.substeps > 1 else 'sub-step'},"
     if found is None:
         return Finding.at(markdown, rule, f"{step} is missing from {code.path.name}", related=code)
+    page = markdown.path.name
     if wanted is None:
-        return Finding.at(code, rule, f"{step} is not in {markdown.path.name}", related=markdown)
-    if pair.moved:
-        return Finding.at(
-            code, rule, f"{step} is elsewhere in {markdown.path.name}", related=markdown
-        )
-    depths = f"at depth {found.depth} here and {wanted.depth} in {markdown.path.name}"
+        return Finding.at(code, rule, f"{step} is not in {page}", related=markdown)
+    if edit.pair.moved:
+        return Finding.at(code, rule, f"{step} is elsewhere in {page}", related=markdown)
+    depths = f"is at depth {found.depth} here and {wanted.depth} in {page}"
     if rule == "step-depth":
-        return Finding.at(code, rule, f"{step} is {depths}", related=markdown)
-    runs = [run for run in word_runs(wanted.text, found.text) if run[0] != run[1]]
-    changes = [_change(*run) for run in [run for run in runs if not same_text(*run)] or runs]
-    changes += [f"is {depths}"] * (wanted.depth != found.depth)
+        return Finding.at(code, rule, f"{step} {depths}", related=markdown)
+    changes = _changed_words(wanted.text, found.text)
+    if wanted.depth != found.depth:
+        changes.append(depths)
     message = f"{step} differs: the code {', '.join(changes)}"
     return Finding.at(code, rule, message, related=markdown, wording=(wanted.text, found.text))
+
+
+def _changed_words(wanted: str, found: str) -> list[str]:
+    """Say what the code has for each run of words. Markup alone is named only if it is all."""
+    different = [(one, other) for one, other in word_runs(wanted, found) if one != other]
+    reworded = [(one, other) for one, other in different if not same_text(one, other)]
+    return [_change(one, other) for one, other in reworded or different]
 
 
 def _change(wanted: str, found: str) -> str:
@@ -162,57 +274,10 @@ def _change(wanted: str, found: str) -> str:
     return f'lacks "{wanted}"' if wanted else f'adds "{found}"'
 
 
-def _among(variants: list[str]) -> str:
+def _in_variants(variants: list[str]) -> str:
+    """Name some variants, as the end of a message."""
     names = list(dict.fromkeys(filter(None, variants)))
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return f", in variant{'s' * (len(names) > 1)} {', '.join(names[:5])}{more}" if names else ""
-
-
-def align_as_read(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell = str) -> list[Pair]:
-    """Align the rows. A wanted row that reads like its partner takes the partner's text."""
-    from scenario.suite.align import align  # which most checks never need
-
-    twins = _twins(wanted, found, unspell)
-    stand_ins = [row._replace(text=twins.get(row.text, row.text)) for row in wanted]
-    originals = iter(wanted)
-    return [
-        pair._replace(wanted=_settled(next(originals), pair.found, unspell))
-        if pair.wanted
-        else pair
-        for pair in align(stand_ins, found)
-    ]
-
-
-def _twins(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
-    """For each wanted text that the code lacks as written, one there that reads the same."""
-    wanted_texts, found_texts = {row.text for row in wanted}, {row.text for row in found}
-    spare = (row.text for row in found if row.text not in wanted_texts)
-    by_reading = {
-        reading: text
-        for text in spare
-        for form in (unspell(text), text)
-        for reading in code_readings(form)
-    }
-    return {
-        row.text: by_reading[min(shared)]
-        for row in wanted
-        if row.text not in found_texts
-        and (shared := markdown_readings(*written(row)) & by_reading.keys())
-    }
-
-
-def _settled(wanted: Row, found: Row | None, unspell: Spell) -> Row:
-    markdown, spell = written(wanted)
-    if found and (
-        same_text(markdown, unspell(found.text)) or same_text(markdown, found.text, spell)
-    ):
-        return wanted._replace(text=found.text)
-    return wanted
-
-
-def paired_rows(wanted: list[Row], outline: Outline) -> list[Pair]:
-    """Pair the markdown's steps with those of the outline's nearest reading."""
-    if pairs := drifted_pairs(wanted, outline):
-        return pairs
-    alone = (outline._replace(rows=rows, other_readings=()) for rows in outline.readings)
-    return [*map(Pair, wanted, next(one for one in alone if not drifted_pairs(wanted, one)).rows)]
+    if not names:
+        return ""
+    text = f", in {'variants' if len(names) > 1 else 'variant'} {', '.join(names[:_MOST_VARIANTS])}"
+    return f"{text} and {len(names) - _MOST_VARIANTS} more" if len(names) > _MOST_VARIANTS else text

@@ -1,13 +1,15 @@
-"""The directories of a suite. Each is a unit of work that needs no other."""
+"""The directories of a suite, less the copies that builds and environments make of them."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from scenario.core.files import entries, read_bytes
+from scenario.core.files import entries, exists, read_bytes
 from scenario.core.findings import Refusal
+from scenario.core.patterns import regex
 from scenario.core.workers import for_each
 from scenario.languages.setups import is_setup
 from scenario.languages.yaml.sniff import (
@@ -16,13 +18,24 @@ from scenario.languages.yaml.sniff import (
     YAML_SUFFIXES,
     is_case_file,
 )
-from scenario.suite.builds import is_build, originals, software_in
 
 T = TypeVar("T")
 
+# Names that mark the top of a build or of a Python environment.
+_BUILDS = {"meson-info", "CMakeCache.txt"}
+_ENVIRONMENTS = {"pyvenv.cfg", "conda-meta"}
+_INSTALLED = {
+    *("bin", "envs", "include", "lib", "lib64", "pkgs", "share"),
+    *("Include", "Lib", "Scripts"),  # on Windows
+}
+
+# Markdown is only searched here, so that a cached check still needs no parser.
+_TITLE = regex(rb"(?m)^\W*# +([^\s:]+):")
+_TEST = regex(rb"(?m)^## +(\w+):|\[`?(\w+)`?\]\([^()\s]+\.md")
+
 
 class Folder:
-    """A directory of the suite, and the names of its files."""
+    """A directory of the suite with the names of its files: a unit of work that needs no other."""
 
     def __init__(self, path: Path, reference: str, names: frozenset[str]) -> None:
         self.path = path
@@ -55,33 +68,48 @@ class Folder:
 
     def _may_be_case(self, name: str) -> bool:
         try:
-            return is_case_file(data := self.read(name)) and not is_setup(name, data)
+            data = self.read(name)
         except Refusal as refusal:  # too large is some other data; unreadable must be reported
             return refusal.findings[0].rule != "limit" and (self.path / name).is_file()
+        return is_case_file(data) and not is_setup(name, data)
+
+
+class _Visit(NamedTuple):
+    """A directory that the walk has yet to enter."""
+
+    path: Path
+    reference: str
+    real_path: Path
+    in_build: bool
 
 
 def walk(root: Path) -> list[Folder]:
     """Find every directory that may hold tests, parents first and in sorted order."""
     sources, built = list[Folder](), list[Folder]()
     seen: set[Path] = set()
-    # A directory, its reference, its real path, and whether it lies in a build.
-    pending = deque([(root, "", root.resolve(), False)])
+    pending = deque([_Visit(root, "", root.resolve(), in_build=False)])
     while pending:
-        path, reference, real, in_build = pending.pop()
-        if real in seen or (in_build and not os.access(path, os.R_OK | os.X_OK)):
+        visit = pending.pop()
+        if visit.real_path in seen:
             continue
-        seen.add(real)
-        files, inner = ({name for name in names if name[0] != "."} for names in entries(path))
-        folder = Folder(path, reference, frozenset(files))
-        in_build = in_build or is_build(folder, inner)
-        (built if in_build else sources).append(folder)
-        for name in sorted(inner - software_in(folder, inner)):
-            place = path / name, folder.reference_of(name)
-            if not place[0].is_symlink():
-                pending.append((*place, real / name, in_build))
-            elif not (in_build or root.is_relative_to(target := place[0].resolve())):
-                pending.appendleft((*place, target, in_build))  # a directory's own name comes first
-    found = sources + originals(built, sources)
+        if visit.in_build and not os.access(visit.path, os.R_OK | os.X_OK):
+            continue
+        seen.add(visit.real_path)
+        files, inner = map(_not_hidden, entries(visit.path))
+        folder = Folder(visit.path, visit.reference, files)
+        in_build = visit.in_build or _is_build(folder, inner)
+        if in_build:
+            built.append(folder)
+        else:
+            sources.append(folder)
+        for name in sorted(inner - _installed_in(folder, inner)):
+            path, reference = folder.path / name, folder.reference_of(name)
+            if not path.is_symlink():
+                pending.append(_Visit(path, reference, visit.real_path / name, in_build))
+            elif not in_build and not root.is_relative_to(path.resolve()):
+                # Links are followed last, so that a directory goes by its own name.
+                pending.appendleft(_Visit(path, reference, path.resolve(), in_build))
+    found = sources + _originals(built, sources)
     return sorted(found, key=lambda folder: folder.reference.split("/"))
 
 
@@ -91,3 +119,71 @@ def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> l
     results = for_each(work, by_size, sum(len(folder.names) for folder in folders))
     by_folder = dict(zip(by_size, results, strict=True))
     return [by_folder[folder] for folder in folders]
+
+
+def _not_hidden(names: set[str]) -> frozenset[str]:
+    return frozenset([name for name in names if name[0] != "."])
+
+
+def _is_build(folder: Folder, inner: frozenset[str]) -> bool:
+    """Whether a directory is the top of a build or an environment, and no source besides."""
+    marked = not (_BUILDS | _ENVIRONMENTS).isdisjoint(folder.names | inner)
+    if not folder.reference or not (marked or folder.reference == "build"):
+        return False
+    is_package = "package.md" in folder.names and _contents_of(folder).name == folder.path.name
+    return not (is_package or "CMakeLists.txt" in folder.names)
+
+
+def _installed_in(folder: Folder, inner: frozenset[str]) -> set[str]:
+    """Name the directories in which Python keeps other people's files."""
+    names = {"__pycache__"}
+    if not _ENVIRONMENTS.isdisjoint(folder.names | inner):
+        names.update(n for n in inner & _INSTALLED if not exists(folder.path / n / "package.md"))
+    return names
+
+
+class _Contents(NamedTuple):
+    """Enough of a directory to recognise a copy of it."""
+
+    name: str  # of its package; empty where there is no markdown
+    tests: set[str]  # their names, or with no markdown their files
+
+    def is_copy_of(self, tests: set[str]) -> bool:
+        """Whether it is a copy of a directory that has the same name, and these tests."""
+        # A copy may be out of date, so one test in common will do for packages of one name.
+        return self.tests <= tests or bool(self.name and self.tests & tests)
+
+
+def _contents_of(folder: Folder) -> _Contents:
+    with suppress(Refusal):
+        if "package.md" not in folder.names:
+            files = {name for name in folder.case_files() if b"variants" in folder.read(name)}
+            if "package.xml" in folder.names:
+                files.update(folder.ending(".c"))
+            return _Contents("", files)
+        text = folder.read("package.md")
+        title = _TITLE.search(text)
+        name = os.fsdecode(title[1]) if title else folder.path.name
+        tests = {(heading or link).decode() for heading, link in _TEST.findall(text)}
+        return _Contents(name.replace("\\_", "_"), tests)
+    return _Contents(folder.path.name, set())
+
+
+def _originals(built: list[Folder], sources: list[Folder]) -> list[Folder]:
+    """Pick the directories in builds that have tests, and are no copy of a source."""
+    # Of two alike, the original is taken to be the one nearer the root.
+    nearest_first = sorted(built, key=lambda folder: len(folder.path.parts))
+    contents = {folder: _contents_of(folder) for folder in nearest_first}
+    candidates = {folder: own for folder, own in contents.items() if own.name or own.tests}
+    if not candidates:
+        return []
+    known: dict[str, list[set[str]]] = {}  # by a name, the tests of each directory that has it
+    for source in map(_contents_of, sources):
+        known.setdefault(source.name, []).append(source.tests)
+    originals = []
+    for folder, own in candidates.items():
+        namesakes = known.setdefault(own.name, [])
+        if not any(map(own.is_copy_of, namesakes)):
+            namesakes.append(own.tests)
+            originals.append(folder)
+    return originals

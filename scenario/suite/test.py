@@ -248,7 +248,7 @@ class TestSummary(NamedTuple):
     stub: bool
     from_comment: bool
     id: str
-    described_at: tuple[str, int]  # a file, from the test's directory, and a line
+    described_at: Position[str]  # with the path from the test's directory
 
     @property
     def state(self) -> str:

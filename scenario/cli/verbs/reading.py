@@ -66,7 +66,7 @@ def list_command(
     form: str,
 ) -> None:
     """List the tests, each as pending or implemented."""
-    from scenario.checking.check import listing
+    from scenario.checking.listing import listing
     from scenario.reports.listing import print_table
     from scenario.suite.root import open_suite
 
@@ -97,7 +97,7 @@ def list_command(
 @format_option(*TEST)
 def show_command(reference: str, directory: Path | None, target: str | None, form: str) -> None:
     """Show one test as it was parsed, with its variants."""
-    from scenario.suite.details import details
+    from scenario.checking.listing import details
     from scenario.suite.root import open_suite
 
     data = details(open_suite(directory), reference, target)

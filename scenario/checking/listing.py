@@ -1,39 +1,53 @@
-"""All that is known of one test, as the plain data that `scenario show` prints."""
+"""`scenario list` and `scenario show`: where the tests stand, and all that is known of one."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from scenario.checking.check import Report, gather, with_settings
 from scenario.core.findings import Refusal, WrongCall, has_errors
 from scenario.languages import language_of
 from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
-from scenario.suite.selection import select
+from scenario.suite.selection import picks, select
+from scenario.suite.test import Test
+
+
+def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
+    """List the tests, with only those findings that may keep a test out of the list."""
+    cache = Cache(suite)
+    found = gather(suite, picks(suite, references, cache), cache)
+    faults = [fault for fault in found.faults if fault.rule != "deep-nesting"]
+    return Report(with_settings(suite.settings, faults), found.tests)
 
 
 def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:
+    """Give one test as plain data: its markdown, and beside that its case file or procedure."""
+    test = _only_test(suite, reference)
+    data = _described(test.spec or Spec(test.name, "", test.files[0]))
+    data |= {"test": test.reference, "files": [path.name for path in test.files]}
+    path = test.runnable_path
+    if path is None:
+        if target:
+            problem = "has no case file or procedure, so it has no variants"
+            raise WrongCall(f"{test.reference} {problem}")
+        return data
+    case = language_of(path.suffix).details(suite.source(path), test.spec, target or "")
+    data["summary"] = data["summary"] or case.get("title", "")
+    data["objective"] = data["objective"] or case.get("description", "")
+    return data | {"variants": case.pop("variants"), "case": case}
+
+
+def _only_test(suite: Suite, reference: str) -> Test:
     tests, findings = select(suite, [reference], Cache(suite))
     if len(tests) > 1:
-        raise WrongCall(
-            f"{reference} has {len(tests)} tests; name one, such as {tests[0].reference}"
-        )
+        example = tests[0].reference
+        raise WrongCall(f"{reference} has {len(tests)} tests; name one, such as {example}")
     if has_errors(findings):
         raise Refusal(*findings)
     if not tests:
         raise WrongCall(f"{reference} has no tests")
-    test = tests[0]
-    data = _described(test.spec or Spec(test.name, "", test.files[0]))
-    data |= {"test": test.reference, "files": [f.name for f in test.files]}
-    runnable = test.runnable_path
-    if runnable is None:
-        if target:
-            raise WrongCall(
-                f"{test.reference} has no case file or procedure, so it has no variants"
-            )
-        return data
-    case = language_of(runnable.suffix).details(suite.source(runnable), test.spec, target or "")
-    data["summary"] = data["summary"] or case.get("title", "")
-    data["objective"] = data["objective"] or case.get("description", "")
-    return data | {"variants": case.pop("variants"), "case": case}
+    return tests[0]
 
 
 def _described(spec: Spec) -> dict[str, Any]:

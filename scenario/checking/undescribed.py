@@ -1,4 +1,4 @@
-"""Tests that no markdown describes."""
+"""The tests that no markdown describes, which `check --strict` reports."""
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -26,8 +26,8 @@ def undescribed(
             reference = folder.reference_of(name.rpartition(".")[0])
             if reference in known or not pick.wants(reference) or _is_exempt(suite, folder, name):
                 continue
+            path = folder.path / name
             try:
-                path = folder.path / name
                 line = language_of(path.suffix).entry_line(suite.source(path))
             except Refusal as refusal:
                 yield from refusal.findings
