@@ -15,7 +15,9 @@ def entries_of(suite: Suite, store: Store, name: str, limit: int) -> list[Histor
         references = [test.reference for test in select(suite, [name]).tests]
     except UnknownName as error:
         hint = suggestion(name, capability_ids(store))
-        raise WrongCall(f"no capability is named {name}{hint}" if hint else error) from error
+        if not hint:
+            raise
+        raise WrongCall(f"no capability is named {name}{hint}") from error
     if len(references) != 1:
         raise WrongCall(f"{name} holds {len(references)} tests; name one of them")
     if entries := latest_entries(store, references[0], limit):

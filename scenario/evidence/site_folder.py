@@ -5,7 +5,7 @@ right is one that we wrote and nobody has changed, and no other is ever replaced
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -20,26 +20,35 @@ def write_site(folder: Path, files: Mapping[str, Callable[[], str]]) -> None:
     present = {*files, *TOP_FILES}
     for name in FOLDERS:
         present.update(p.relative_to(folder).as_posix() for p in (folder / name).rglob("*.html"))
-    ours = {name: seal for name in present if (seal := _seal_of(folder, name))}
-    folders = {str(parent) for name in files for parent in Path(name).parents[:-1]}
-    wanted = (*files.keys() - ours.keys(), *(f for f in folders if not (folder / f).is_dir()))
-    if others := sorted(folder / name for name in wanted if os.path.lexists(folder / name)):
-        more = f" and {len(others) - 1} more" * (len(others) > 1)
-        raise WrongCall(
-            f"{shown(others[0])}{more} would be replaced, but publish did not write "
-            "what is there; move it away, or choose another directory"
-        )
+    seals = {name: _seal_of(folder, name) for name in present}
+    ours = {name for name, seal in seals.items() if seal}
+    _refuse_to_replace_others(folder, files.keys(), ours)
     for name, make in files.items():
         text = make().replace("\r\n", "\n").removesuffix("\n").encode() + b"\n"
-        if (seal := _seal(name, text)) != ours.get(name):
+        seal = _seal(name, text)
+        if seal != seals[name]:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(folder / name, text + seal)
-    for name in ours.keys() - files.keys():
+    for name in ours - files.keys():
         if _seal_of(folder, name):  # where case is ignored, a new page may have taken its place
             (folder / name).unlink()
         with suppress(OSError):  # stops at the first folder that is not empty
             for parent in Path(name).parents[:-1]:
                 (folder / parent).rmdir()
+
+
+def _refuse_to_replace_others(folder: Path, names: Set[str], ours: Set[str]) -> None:
+    """Refuse if anything but our own files stands where a file or its folder must go."""
+    parents = {folder / parent for name in names for parent in Path(name).parents[:-1]}
+    needed = [folder / name for name in names - ours]
+    needed += (parent for parent in parents if not parent.is_dir())
+    others = sorted(filter(os.path.lexists, needed))
+    if others:
+        more = f" and {len(others) - 1} more" if len(others) > 1 else ""
+        raise WrongCall(
+            f"{shown(others[0])}{more} would be replaced, but publish did not write "
+            "what is there; move it away, or choose another directory"
+        )
 
 
 def _seal(name: str, text: bytes) -> bytes:
@@ -49,7 +58,7 @@ def _seal(name: str, text: bytes) -> bytes:
 
 
 def _seal_of(folder: Path, name: str) -> bytes | None:
-    """A file's seal, if it is the right one."""
+    """Give a file's seal, if it is the right one."""
     path = folder / name
     if path.is_symlink() or not path.is_file():
         return None

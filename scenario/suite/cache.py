@@ -15,6 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from msgspec import msgpack
+
 from scenario.core import tables
 from scenario.core.files import Inputs, entries, exists, note, noting, read_bytes, repository_of
 from scenario.core.findings import Refusal
@@ -27,11 +29,12 @@ MAX_AGE = 30 * 24 * 3600
 MAX_SIZE = 256 * 2**20
 _PRUNE_EVERY = 3600
 # No result depends on the folders of scenario that stand above `checking`.
-_NO_PART = {"authoring", "cli", "evidence", "lsp", "pytest_plugin", "run"}
+_IRRELEVANT = {"authoring", "cli", "evidence", "lsp", "pytest_plugin", "run"}
 _LIBRARIES = ("markdown_it", "mdit_py_plugins", "yaml")
 
 
 def cache_home() -> Path:
+    """Give scenario's folder in the user's cache directory."""
     usual = os.environ.get("LOCALAPPDATA") if os.name == "nt" else None
     base = os.environ.get("XDG_CACHE_HOME") or usual or os.path.expanduser("~/.cache")
     return Path(os.path.realpath(base), "scenario")
@@ -52,7 +55,8 @@ class Cache:
         if not self._usable:
             return work(None)
         name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
-        path, key = f"{self._home}/{name[:32]}", self._salt + ascii(sorted(folder.names)).encode()
+        path = f"{self._home}/{name[:32]}"
+        key = self._salt + ascii(sorted(folder.names)).encode()
         earlier, inputs = _load(path, key, kind)
         if earlier is not None and is_current(inputs):
             return cast(T, earlier)
@@ -76,7 +80,7 @@ class Cache:
 
 
 def traced(work: Callable[[], T]) -> tuple[T, Inputs]:
-    """The result of some work, and all that it depends on."""
+    """Do some work, and give its result with all that it depends on."""
     with noting() as inputs:
         result = work()
         # A plugin that was loaded earlier may have served this work too.
@@ -86,7 +90,7 @@ def traced(work: Callable[[], T]) -> tuple[T, Inputs]:
 
 
 def is_current(inputs: Inputs) -> bool:
-    """Ask every question again, and tell whether all the answers are the same."""
+    """Look at each input again, and tell whether all are as they were."""
     with noting() as now:
         for question, digest in inputs.items():
             verb, _, subject = question.partition(" ")
@@ -98,7 +102,7 @@ def is_current(inputs: Inputs) -> bool:
 
 
 def fingerprint(value: object) -> bytes:
-    """A digest of plain data. That of data which cannot be kept equals no other."""
+    """Hash plain data. The hash of data that cannot be encoded equals no other."""
     try:
         return sha256(_encoded(value)).digest()
     except UnicodeError:
@@ -106,12 +110,11 @@ def fingerprint(value: object) -> bytes:
 
 
 def _encoded(value: object) -> bytes:
-    from msgspec import msgpack
-
     return msgpack.encode(value, enc_hook=os.fspath)
 
 
 def _load(path: str, key: bytes, kind: Any) -> tuple[Any, Inputs]:
+    """Read an entry's result and inputs, or give None if it is missing or its seal is wrong."""
     with suppress(OSError, ValueError), open(path, "rb") as entry:
         seal, data = entry.read(32), entry.read()
         if seal == _seal(key, data):
@@ -123,8 +126,6 @@ def _load(path: str, key: bytes, kind: Any) -> tuple[Any, Inputs]:
 @cache
 def _decoder(kind: Any) -> Any:
     """Make a decoder that gives nothing but the records of `kind`, and the paths in them."""
-    from msgspec import msgpack
-
     as_path: Any = lru_cache(maxsize=64)(lambda _, text: Path(text))
     return msgpack.Decoder(tuple[kind, Inputs], dec_hook=as_path)
 
@@ -136,12 +137,13 @@ def _seal(key: bytes, data: bytes) -> bytes:
 def _prune(home: Path) -> None:
     """Delete the entries that are too old, and the oldest of those that take too much room."""
     with os.scandir(home) as scan:
-        found = [(entry.stat(), entry.path) for entry in scan if entry.is_file()]
+        found = [entry for entry in scan if entry.is_file()]
     size = 0
-    for status, path in sorted(found, key=lambda entry: -entry[0].st_mtime):
+    for entry in sorted(found, key=lambda entry: -entry.stat().st_mtime):
+        status = entry.stat()
         size += status.st_size
         if size > MAX_SIZE or time.time() - status.st_mtime > MAX_AGE:
-            Path(path).unlink(missing_ok=True)
+            Path(entry).unlink(missing_ok=True)
 
 
 def _note_plugins(group: str) -> None:
@@ -158,6 +160,7 @@ _ASK: dict[str, Callable[[str], object]] = {
 
 @cache
 def _plugins_source(group: str) -> bytes:
+    """Hash the names and the source of the plugins of one kind."""
     points = tables.installed(group)
     names = [(point.name, point.value, point.dist and point.dist.version) for point in points]
     tops = sorted({point.module.partition(".")[0] for point in points})
@@ -166,20 +169,23 @@ def _plugins_source(group: str) -> bytes:
 
 @cache
 def _our_source() -> bytes:
-    """A digest of the source itself, since two installs from git may share a version number."""
+    """Hash the source itself, since two installs from git may share a version number."""
     libraries = (spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin)
-    return _digest([*_sources("scenario", _NO_PART), *libraries])
+    return _digest([*_sources("scenario", _IRRELEVANT), *libraries])
 
 
 def _sources(module: str, left_out: Set[str] = frozenset()) -> Iterator[str]:
-    if spec := find_spec(module):
-        yield from filter(None, [spec.origin if spec.has_location else None])
-        for top in spec.submodule_search_locations or ():
-            for folder, inner, names in os.walk(top):
-                inner[:] = sorted(
-                    {*inner} - (left_out if folder == top else set()) - {"__pycache__"}
-                )
-                yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
+    """Yield the Python files of a module or a package, less some of its own folders."""
+    spec = find_spec(module)
+    if spec is None:
+        return
+    if spec.has_location and spec.origin:
+        yield spec.origin
+    for top in spec.submodule_search_locations or ():
+        for folder, inner, names in os.walk(top):
+            skipped = {"__pycache__", *left_out} if folder == top else {"__pycache__"}
+            inner[:] = sorted(set(inner) - skipped)
+            yield from (f"{folder}/{name}" for name in sorted(names) if name.endswith(".py"))
 
 
 def _digest(paths: list[str]) -> bytes:

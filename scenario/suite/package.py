@@ -1,4 +1,4 @@
-"""The scenarios of one directory: its package.md and the per-test files that it links."""
+"""The specs of one directory: its package.md and the per-test files that it links."""
 
 import posixpath
 import re
@@ -25,13 +25,15 @@ class Package:
         self.specs: dict[str, Spec] = {}
         self.findings: list[Finding] = []
         self.pages: dict[str, Page] = {}
-        if "package.md" not in folder.names or self._read_package():
-            self._report_strays()
+        is_readable = self._read_package() if "package.md" in folder.names else True
+        if is_readable:
+            self._report_misplaced_tests()
             self._report_unlinked_files()
         lines = {folder.path / name: page.lines for name, page in self.pages.items()}
         self.findings = [with_odd_space_named(f, lines.get(f.path, ())) for f in self.findings]
 
     def _parse(self, name: str, test_level: int) -> Page:
+        """Parse a file in which a test's heading has that level."""
         path = self.folder.path / name
         page = parse_page(decode(self.folder.read(name), path), path, test_level)
         if page.language_line and page.language not in LANGUAGES:
@@ -40,6 +42,7 @@ class Package:
         return page
 
     def _read_package(self) -> bool:
+        """Read package.md and the files that it links, and tell whether it could be read."""
         try:
             page = self.pages["package.md"] = self._parse("package.md", 2)
         except Refusal as refusal:
@@ -53,48 +56,55 @@ class Package:
         self.findings += page.findings
         first_lines: dict[str, int] = {}
         for test in page.tests:
-            if (first := first_lines.setdefault(test.name, test.line)) != test.line:
+            first = first_lines.setdefault(test.name, test.line)
+            if first != test.line:
                 message = f"{test.name} is described twice, first on line {first}"
                 self._report("test-duplicate", message, self.path, test.line, test.name)
-            elif spec := (self._follow(test) if isinstance(test, PageLink) else test):
-                language = spec.language or page.language
-                self.specs[test.name] = spec._replace(language=language)
+                continue
+            spec = self._follow(test) if isinstance(test, PageLink) else test
+            if spec:
+                self.specs[test.name] = spec._replace(language=spec.language or page.language)
         return True
 
     def _follow(self, link: PageLink) -> Spec | None:
+        """Read the test that a link leads to, or report why there is none."""
         name = posixpath.normpath(link.target)
-        problem = f"but {name} does not open with # {link.name}: summary"
         if name.startswith(("../", "/")):
-            problem = "but it leaves the package; move the file beside package.md"
-        else:
-            try:
-                page = self.pages[name] = self._parse(name, 1)
-            except Refusal as refusal:
-                if exists(self.folder.path / name):
-                    self.findings += (f._replace(test=link.name) for f in refusal.findings)
-                    return None
-                problem = f"but there is no file {name}"
+            self._report_link(link, "it leaves the package; move the file beside package.md")
+            return None
+        try:
+            page = self._parse(name, 1)
+        except Refusal as refusal:
+            if exists(self.folder.path / name):
+                self.findings += (f._replace(test=link.name) for f in refusal.findings)
             else:
-                first = next((test for test in page.tests if isinstance(test, Spec)), None)
-                if first and first.name == link.name:
-                    self.findings += (f._replace(test=link.name) for f in page.findings)
-                    self._report_extra_tests(page, first)
-                    return first
-                del self.pages[name]
-        message = f"this link was read as a reference to the test {link.name}, {problem}"
+                self._report_link(link, f"there is no file {name}")
+            return None
+        first = next((test for test in page.tests if isinstance(test, Spec)), None)
+        if first is None or first.name != link.name:
+            self.pages.pop(name, None)
+            self._report_link(link, f"{name} does not open with # {link.name}: summary")
+            return None
+        self.pages[name] = page
+        self.findings += (f._replace(test=link.name) for f in page.findings)
+        self._report_extra_tests(page, first)
+        return first
+
+    def _report_link(self, link: PageLink, problem: str) -> None:
+        message = f"this link was read as a reference to the test {link.name}, but {problem}"
         self._report("test-link", message, self.path, link.line, link.name)
-        return None
 
     def _report_extra_tests(self, page: Page, own: Spec) -> None:
         for test in page.tests:
             if test is not own:
                 message = f"a per-test file holds one test; list {test.name} in package.md only"
-                self._report_stray(MisplacedTest((test.name,), test.line, message, True), own.path)
+                extra = MisplacedTest((test.name,), test.line, message, certain=True)
+                self._report_misplaced(extra, own.path)
 
-    def _report_strays(self) -> None:
+    def _report_misplaced_tests(self) -> None:
         for name, page in self.pages.items():
-            for stray in page.misplaced_tests:
-                self._report_stray(stray, self.folder.path / name)
+            for test in page.misplaced_tests:
+                self._report_misplaced(test, self.folder.path / name)
 
     def _report_unlinked_files(self) -> None:
         reported = {finding.path for finding in self.findings}
@@ -110,17 +120,17 @@ class Package:
                     self._report_if_test(self._parse(name, 1), path)
 
     def _report_if_test(self, page: Page, path: Path) -> None:
+        """Report a file that nothing links, if it looks like a test."""
         tests = [test for test in page.tests if isinstance(test, Spec) and test.steps]
-        if (
-            tests or any(stray.certain for stray in page.misplaced_tests)
-        ) and not self._linked_above(path):
-            name = tests[0].name if tests else path.stem
-            message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
-            if name in self.specs:
-                message = f"nothing links this scenario, and package.md has another {name}"
-            self._report_stray(
-                MisplacedTest((name, path.stem), page.title_line, message, bool(tests)), path
-            )
+        looks_like_a_test = tests or any(test.certain for test in page.misplaced_tests)
+        if not looks_like_a_test or self._linked_above(path):
+            return
+        name = tests[0].name if tests else path.stem
+        message = f"nothing links this scenario; add - [{name}]({path.name}) to package.md"
+        if name in self.specs:
+            message = f"nothing links this scenario, and package.md has another {name}"
+        unlinked = MisplacedTest((name, path.stem), page.title_line, message, certain=bool(tests))
+        self._report_misplaced(unlinked, path)
 
     def _linked_above(self, path: Path) -> bool:
         """Whether a package above links this file, as it may to one in a folder of its own."""
@@ -135,16 +145,16 @@ class Package:
     def _is_implemented(self, name: str) -> bool:
         return any(name + suffix in self.folder.names for suffix in NAME_BY_SUFFIX)
 
-    def _report_stray(self, stray: MisplacedTest, path: Path) -> None:
-        """Report a near miss of a test. It is an error if it leaves code unchecked."""
-        names, line, message, certain, mild = stray
-        for name in filter(self._is_implemented, names):
-            if name not in self.specs or (certain and name == names[0]):
-                severity: Severity = "warning" if mild else "error"
-                self.findings.append(Finding("test-lost", message, path, line, severity, name))
+    def _report_misplaced(self, test: MisplacedTest, path: Path) -> None:
+        """Report what was perhaps meant as a test. It is an error if it leaves code unchecked."""
+        finding = Finding("test-lost", test.message, path, test.line, "warning")
+        for name in filter(self._is_implemented, test.names):
+            if name not in self.specs or (test.certain and name == test.names[0]):
+                severity: Severity = "warning" if test.mild else "error"
+                self.findings.append(finding._replace(severity=severity, test=name))
                 return
-        if certain:
-            self.findings.append(Finding("test-lost", message, path, line, "warning"))
+        if test.certain:
+            self.findings.append(finding)
 
     def _report(self, rule: str, message: str, path: Path, line: int, test: str) -> None:
         self.findings.append(Finding(rule, message, path, line, test=test))

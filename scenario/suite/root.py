@@ -34,6 +34,7 @@ class Suite(NamedTuple):
         return Source(path, data, self.root, self.settings.protocols)
 
     def project_names(self) -> list[str]:
+        """Name the files in `projects/`."""
         return list(project_files(self.root))
 
     def project(self, name: str) -> "Project":
@@ -70,19 +71,19 @@ def as_reason(root: Path, findings: Sequence[Finding]) -> str:
 
 
 def open_suite(directory: Path | None = None) -> Suite:
-    """The suite in a directory, or by default the one around the current directory."""
+    """Open the suite in a directory, or by default the one around the current directory."""
     if directory is not None and not directory.is_dir():
         raise WrongCall(f"there is no such directory: {directory}")
-    return _suite((directory or Path.cwd()).resolve(), named=directory is not None)
+    return _suite_from((directory or Path.cwd()).resolve(), named=directory is not None)
 
 
 def suite_around(directory: Path) -> Suite:
-    """The suite that a command started in this directory works on."""
-    return _suite(directory.resolve(), named=False)
+    """Open the suite that a command started in this directory works on."""
+    return _suite_from(directory.resolve(), named=False)
 
 
 def suite_of_file(path: Path, known: Iterable[Suite]) -> Suite | None:
-    """The suite that a file belongs to, unless that is one of the `known`, or there is none."""
+    """Open the suite that a file belongs to. Gives None for a `known` one, or for none."""
     own = suite_around(path.parent)
     if not path.is_relative_to(own.root):
         return None
@@ -94,7 +95,8 @@ def suite_of_file(path: Path, known: Iterable[Suite]) -> Suite | None:
     return own if is_case or _is_package(path.parent) else None
 
 
-def _suite(start: Path, named: bool) -> Suite:
+def _suite_from(start: Path, named: bool) -> Suite:
+    """Find the settings and the root. `named` says that the user gave this directory."""
     for home in (start, *start.parents):
         if settings := settings_in(home):
             root = settings.root or _root_in(home)
@@ -105,7 +107,7 @@ def _suite(start: Path, named: bool) -> Suite:
     top = start if named else _top_of(start)
     root = _root_in(top)
     is_of_te = root.name == "ts" or (root / "package.xml").exists()
-    return Suite(root if named or is_of_te else _home_of(root), Settings())
+    return Suite(root if named or is_of_te else _with_projects(root), Settings())
 
 
 def _is_package(directory: Path) -> bool:
@@ -113,6 +115,7 @@ def _is_package(directory: Path) -> bool:
 
 
 def _top_of(directory: Path) -> Path:
+    """Go up from a package to the `ts` above it, or else to the outermost package."""
     if not _is_package(directory):
         return directory
     for above in (directory, *directory.parents):
@@ -125,8 +128,8 @@ def _top_of(directory: Path) -> Path:
     return directory
 
 
-def _home_of(top: Path) -> Path:
-    """The nearest directory upward with projects, under which packages may lie side by side."""
+def _with_projects(top: Path) -> Path:
+    """Find the nearest directory upward that has projects, under which packages lie side by side."""
     for above in (top, *top.parents):
         if any(map(_is_project, project_files(above).values())):
             return above
@@ -143,6 +146,7 @@ def _is_project(path: Path) -> bool:
 
 
 def _root_in(directory: Path) -> Path:
+    """Find the root in a checkout: its `ts`, its only TE package, or else the checkout."""
     if (directory / "ts").is_dir():
         return (directory / "ts").resolve()
     if not _is_package(directory):

@@ -17,7 +17,7 @@ from scenario.suite.test import Test
 
 
 class UnknownName(WrongCall):
-    pass
+    """A reference names no test and no package."""
 
 
 class Pick(NamedTuple):
@@ -34,11 +34,12 @@ class Pick(NamedTuple):
 
 
 def select(suite: Suite, references: Sequence[str] = (), cache: Cache | None = None) -> Catalog:
-    """The tests that the references name, or all, and what is wrong in their descriptions."""
+    """Give the tests that the references name, or all, and what is wrong in their descriptions."""
     return catalog_of_picks(suite, picks(suite, references, cache), cache)
 
 
 def catalog_of_picks(suite: Suite, chosen: Iterable[Pick], cache: Cache | None = None) -> Catalog:
+    """Read the tests that some picks ask for."""
     tests: list[Test] = []
     findings: list[Finding] = []
     for pick in chosen:
@@ -101,7 +102,7 @@ def _note_id_clashes(tests: list[Test]) -> None:
 
 
 def references(suite: Suite) -> list[str]:
-    """Every test and every package that has one."""
+    """List every test, and every package that has one."""
     tests = [test.reference for test in select(suite, (), Cache(suite)).tests]
     return sorted({*tests, *(reference.rpartition("/")[0] for reference in tests)} - {""})
 
@@ -113,9 +114,9 @@ def picks(
 
     With `undescribed`, a C file or a directory may be named though no markdown knows it.
     """
-    folders = list(walk(suite.root))
+    folders = walk(suite.root)
     if not typed:
-        return [Pick(folder, True) for folder in folders]
+        return [Pick(folder, whole=True) for folder in folders]
     resolver = _Resolver(suite, folders, cache, undescribed)
     whole: set[str] = set()
     named: dict[str, set[str]] = {}
@@ -137,6 +138,8 @@ def picks(
 
 
 class _Resolver:
+    """Finds what one typed reference means."""
+
     def __init__(
         self, suite: Suite, folders: list[Folder], cache: Cache | None, undescribed: bool
     ) -> None:
@@ -152,18 +155,18 @@ class _Resolver:
         return self.catalogs[folder]
 
     def resolve(self, text: str) -> tuple[list[str], list[str]]:
-        """The packages and the tests that a text names. One name may be both."""
-        for path in self.readings(text):
+        """Give the packages and the tests that a text names. One name may be both."""
+        for path in self.paths_meant(text):
             packages = self.packages(path)
             tests = [] if text.endswith("/") else self.tests(path)
             if packages or tests:
                 return packages, tests
-        if tests := self.by_id.get(text, []):
-            return [], tests
+        if text in self.by_id:
+            return [], self.by_id[text]
         raise UnknownName(f"no test or package is named {text}{self.hint(text)}")
 
-    def readings(self, text: str) -> Iterator[str]:
-        """The paths from the root that a text may mean: from here first, then from the root."""
+    def paths_meant(self, text: str) -> Iterator[str]:
+        """Yield the references that a text may mean: as a path from here, then from the root."""
         root = self.suite.root
         for path in (os.path.abspath(text), os.path.realpath(text), os.path.abspath(root / text)):
             if root.is_relative_to(path):
@@ -172,17 +175,21 @@ class _Resolver:
                 yield Path(path).relative_to(root).as_posix()
 
     def packages(self, path: str) -> list[str]:
+        """List the directories at and under a path, unless none of them describes a test."""
         directory, _, name = path.rpartition("/")
         top = directory if name in ("package.md", "package.xml") else path
         if top not in self.folders:
             return []
         under = [f for ref, f in self.folders.items() if not top or f"{ref}/".startswith(f"{top}/")]
-        described = (folder.describes_tests() for folder in under)
-        return [f.reference for f in under] if not top or self.undescribed or any(described) else []
+        if not top or self.undescribed or any(folder.describes_tests() for folder in under):
+            return [folder.reference for folder in under]
+        return []
 
     def tests(self, path: str) -> list[str]:
+        """List the tests that a path names, as a reference or as one of their files."""
         directory, _, name = path.rpartition("/")
-        if not name or (folder := self.folders.get(directory)) is None:
+        folder = self.folders.get(directory)
+        if not name or folder is None:
             return []
         stem, suffix = os.path.splitext(name)
         reference = folder.reference_of(stem if suffix in (*NAME_BY_SUFFIX, ".md") else name)
@@ -211,8 +218,9 @@ class _Resolver:
         return found
 
     def id_of(self, test: Test) -> str:
-        if test.spec and (given := test.spec.label("id")):
-            return given
+        """Give the id that the markdown or a case file gives, if either does."""
+        if test.spec and test.spec.label("id"):
+            return test.spec.label("id")
         case = next((path for path in test.files if NAME_BY_SUFFIX[path.suffix] == "case"), None)
         try:
             return test.implementation(case).id if case else ""
@@ -220,7 +228,8 @@ class _Resolver:
             return ""
 
     def hint(self, text: str) -> str:
-        paths = list(self.readings(text))
+        """Say what may have been meant by a name that is unknown, as the end of a message."""
+        paths = list(self.paths_meant(text))
         for path in paths:
             if path in self.folders or (self.suite.root / path).with_suffix(".c").exists():
                 return "; no markdown describes it yet, which `scenario import` can mend"

@@ -18,6 +18,8 @@ from scenario.languages import LANGUAGES
 
 
 class BenchSettings(NamedTuple):
+    """One `[bench.NAME]` table."""
+
     ssh: str = ""
     command: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
@@ -25,7 +27,9 @@ class BenchSettings(NamedTuple):
 
 
 class Settings(NamedTuple):
-    path: Path | None = None
+    """The keys of the settings file, as docs/settings.md explains them."""
+
+    path: Path | None = None  # of that file, if there is one
     root: Path | None = None
     language: str = "c"
     licence: str = ""
@@ -41,11 +45,14 @@ class Settings(NamedTuple):
     bench: Mapping[str, BenchSettings] = {}
 
     def refuse(self, message: str, *keys: str) -> NoReturn:
-        """Give up at the line that holds the last of `keys`, each sought after the one before."""
+        """Raise a Refusal at the line of the last of `keys`, each sought after the one before."""
         assert self.path is not None
         text, offset = read_text(self.path), 0
-        for key in ("scenario", *keys) if self.path.name == "pyproject.toml" else keys:
-            if found := re.compile(rf"(?m)^[^#\n]*?\b({re.escape(key)})\b").search(text, offset):
+        if self.path.name == "pyproject.toml":
+            keys = ("scenario", *keys)
+        for key in keys:
+            found = re.compile(rf"(?m)^[^#\n]*?\b({re.escape(key)})\b").search(text, offset)
+            if found:
                 offset = text.rfind("\n", 0, found.start(1)) + 1
         raise Refusal(Finding("settings", message, self.path, text.count("\n", 0, offset) + 1))
 
@@ -62,10 +69,13 @@ _KINDS = {str: "a string", bool: "true or false", dict: "a table", list: "a list
 
 
 def settings_in(directory: Path) -> Settings | None:
-    if exists(path := directory / "scenario.toml"):
+    """Read the settings that a directory has, if any."""
+    path = directory / "scenario.toml"
+    if exists(path):
         return _validated(_parse(path), path)
     # Another project's file is none of our business, even when it is broken.
-    if (path := directory / "pyproject.toml").is_file() and b"scenario" in read_bytes(path):
+    path = directory / "pyproject.toml"
+    if path.is_file() and b"scenario" in read_bytes(path):
         tools = _parse(path).get("tool")
         if isinstance(tools, dict) and "scenario" in tools:
             return _validated(tools["scenario"], path)
@@ -119,8 +129,12 @@ def _validated(table: Any, path: Path) -> Settings:
 
 
 def _shaped(value: Any, shape: Any, settings: Settings, keys: tuple[str, ...]) -> Any:
+    """Hold the value at some keys against its part of `_SHAPE`, and make tuples of its lists."""
     kind: Any = shape if isinstance(shape, type) else type(shape)
-    if not isinstance(value, kind) or (kind is list and not all(type(v) is str for v in value)):
+    fits = isinstance(value, kind)
+    if fits and kind is list:
+        fits = all(type(item) is str for item in value)
+    if not fits:
         settings.refuse(f"{'.'.join(keys) or 'tool.scenario'} must be {_KINDS[kind]}", *keys)
     if not isinstance(shape, dict):
         return tuple(value) if kind is list else value
