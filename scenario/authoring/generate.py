@@ -16,8 +16,8 @@ from scenario.core.files import entries, read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.git import configured_user
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, language_of
+from scenario.languages.file_kinds import SHARED_STEPS
 from scenario.languages.interface import Stub, Style
-from scenario.languages.yaml.sniff import SHARED_STEPS
 from scenario.spec.model import Spec
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite

@@ -12,8 +12,7 @@ from scenario.checking.check import gather, nothing_described
 from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
 from scenario.core.workers import for_each
 from scenario.languages import language_of
-from scenario.languages.edits import by_hand
-from scenario.languages.interface import Implementation, Outline, Source, StepEdit
+from scenario.languages.interface import Implementation, Outline, Source, StepEdit, by_hand
 from scenario.languages.marks import marks_in
 from scenario.spec.model import Pair, Spec
 from scenario.suite.cache import Cache

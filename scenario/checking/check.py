@@ -11,8 +11,7 @@ from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
 from scenario.core.position import Position
 from scenario.languages import RUNNABLE
-from scenario.languages.setups import setups_of
-from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, YAML_SUFFIXES
+from scenario.languages.file_kinds import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, setups_of
 from scenario.suite.cache import Cache
 from scenario.suite.folders import for_each_folder, walk
 from scenario.suite.root import Suite

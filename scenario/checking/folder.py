@@ -18,9 +18,8 @@ from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
+from scenario.languages.file_kinds import PROJECTS, SHARED_STEPS, project_files, setups_of
 from scenario.languages.interface import ADVICE_MARK, Implementation
-from scenario.languages.setups import setups_of
-from scenario.languages.yaml.sniff import PROJECTS, SHARED_STEPS, project_files
 from scenario.suite.cache import Cache, fingerprint, is_current, traced
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder

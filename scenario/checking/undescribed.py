@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from scenario.core.findings import Finding, Refusal
 from scenario.languages import NAME_BY_SUFFIX, language_of
-from scenario.languages.yaml.sniff import YAML_SUFFIXES
+from scenario.languages.file_kinds import YAML_SUFFIXES
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick

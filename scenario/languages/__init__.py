@@ -3,8 +3,8 @@
 from functools import cache
 from importlib import import_module
 
+from scenario.languages.file_kinds import YAML_SUFFIXES
 from scenario.languages.interface import Language
-from scenario.languages.yaml.sniff import YAML_SUFFIXES
 
 # By the name that users write: the module that has its LANGUAGE, and its files' suffixes.
 LANGUAGES: dict[str, tuple[str, tuple[str, ...]]] = {

@@ -1,4 +1,4 @@
-"""The markdown's words as `#` comments, which Python and YAML share."""
+"""Writing the markdown's words as `#` comments, which Python and YAML share."""
 
 import re
 import textwrap
@@ -16,21 +16,22 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def comment(line: str) -> str:
-    """One line that stays a comment: it cannot end early, and no tool takes it for an order."""
+    """Write one line as a comment that cannot end early, and that no tool takes for a directive."""
     visible = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in line)
     return ("# " + _DIRECTIVE.sub(r"\1 :", visible)).rstrip()
 
 
 def comments(notes: Iterable[Note], indent: int = 0) -> list[str]:
+    """Write notes as comments that fit after so many columns of indent."""
     lines: list[str] = []
-    for text, kind, _ in notes:
+    for note in notes:
         if lines:
             lines.append("")
-        if kind == "verbatim":
-            lines += text.expandtabs(4).splitlines()
+        if note.kind == "verbatim":
+            lines += note.text.expandtabs(4).splitlines()
         else:
-            mark = f"{ADVICE_MARK} " if kind == "advice" else ""
-            lines += wrapped(mark + text, WIDTH - indent - len("# "))
+            mark = f"{ADVICE_MARK} " if note.kind == "advice" else ""
+            lines += wrapped(mark + note.text, WIDTH - indent - len("# "))
     return [comment(line) for line in lines]
 
 
@@ -42,10 +43,11 @@ def legal_comments(request: Stub) -> list[str]:
 
 
 def parameter_comments(parameters: Iterable[Parameter], spelling: str) -> list[str]:
-    """What each parameter is for. `spelling` has a {} where the language puts the name."""
+    """Say what each parameter is for. `spelling` has a {} where the language puts the name."""
     lines = []
-    for name, description, values, _ in parameters:
-        listed = f" ({', '.join(value.text for value in values)})" if values else ""
-        text = f"{spelling.format(name)}: {description}{listed}"
+    for parameter in parameters:
+        text = f"{spelling.format(parameter.name)}: {parameter.description}"
+        if parameter.values:
+            text += f" ({', '.join(value.text for value in parameter.values)})"
         lines += comments([Note(text)])
     return lines

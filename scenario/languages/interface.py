@@ -1,14 +1,15 @@
-"""What a language gives so that generate, check and sync can serve it."""
+"""What a language gives so that generate, check and sync can serve it, and helpers for that."""
 
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.findings import Finding, Refusal
-from scenario.languages.step_code import OutlineCode
+from scenario.core.position import Position
 from scenario.spec.model import Row, Spec, StepPath
 
 ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
@@ -41,6 +42,14 @@ class Outline(NamedTuple):
         return self.rows, *self.other_readings
 
 
+class OutlineCode(NamedTuple):
+    """An outline's code, in a form that stays the same when only comments or layout change."""
+
+    steps: list[str]  # for each row, less the code of its sub-steps. Empty for a placeholder
+    rest: str  # the code that lies under no step
+    divided: bool = True  # false if the steps are only listed, so that `rest` is all the code
+
+
 class LoggedStep(NamedTuple):
     """A step that a test writes into the log of the framework that runs it."""
 
@@ -57,6 +66,8 @@ class Routine(NamedTuple):
 
 
 class Implementation(NamedTuple):
+    """All that `check` learns from reading a file."""
+
     outlines: tuple[Outline, ...]
     findings: tuple[Finding, ...] = ()
     unfinished: bool = False  # it carries a stub's marker
@@ -86,6 +97,8 @@ class Style(NamedTuple):
 
 
 class Stub(NamedTuple):
+    """What a stub is written from."""
+
     spec: Spec
     reference: str
     package: str
@@ -103,6 +116,8 @@ class Renaming(NamedTuple):
 
 
 class Renamed(NamedTuple):
+    """A file after its test has moved."""
+
     data: bytes
     page: tuple[str, str] | None = None  # the test's old and new name in documentation
     kept: Sequence[tuple[str, int]] = ()  # what to say of each name that stays, and its line
@@ -176,7 +191,7 @@ class Language(ABC):
 
     def renamed(self, source: Source, renaming: Renaming) -> Renamed:
         """Change what a file calls itself: by default, a reference that opens a docstring or id."""
-        old, new = (os.fsencode(reference) for reference in renaming[:2])
+        old, new = os.fsencode(renaming.old), os.fsencode(renaming.new)
         own = rb"""(?m)^((?:\xef\xbb\xbf)?(?:id: *["']?|["']{3}))%s(?![\w/.-])""" % re.escape(old)
         return Renamed(re.sub(own, lambda found: found[1] + new, source.data, count=1))
 
@@ -195,3 +210,59 @@ class Language(ABC):
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         """Give `show` the file's `variants`, or the one for a target, and any keys of its own."""
         return {}
+
+
+def by_hand(why: str, path: Path, line: int = 1) -> Refusal:
+    """Make the refusal with which `rewrite` gives up."""
+    return Refusal(Finding("sync", f"{why}; make this change by hand", path, line))
+
+
+def declared_parameters(spec: Spec | None) -> dict[str, Position]:
+    """Give the parameters of a test's markdown, and where each is."""
+    return {p.name: Position(spec.path, p.line) for p in spec.parameters} if spec else {}
+
+
+def unused_parameters(
+    declared: Mapping[str, Position], used: Collection[str], path: Path
+) -> list[Finding]:
+    """Warn of each declared parameter that the implementation at `path` never uses."""
+    findings = []
+    for name, place in declared.items():
+        if name not in used:
+            message = f"the parameter {name} is never used"
+            line, related = (place.line, None) if place.path == path else (1, place)
+            finding = Finding("parameter-unused", message, path, line, "warning", related=related)
+            findings.append(finding)
+    return findings
+
+
+class Fragment(NamedTuple):
+    """Some code, for `code_of`."""
+
+    text: str
+    names: frozenset[str] = frozenset()  # those that it mentions
+
+
+class Helpers:
+    """A file's own functions and constants, which are part of whatever code mentions them."""
+
+    def __init__(self, definitions: Mapping[str, Fragment]) -> None:
+        self._names = {name: fragment.names for name, fragment in definitions.items()}
+        self._digests = {name: _digest([fragment.text]) for name, fragment in definitions.items()}
+
+    def joined_to(self, code: Fragment) -> str:
+        """Give the code's text, with a digest of all the helpers that it reaches."""
+        reached: set[str] = set()
+        waiting = list(code.names)
+        while waiting:
+            name = waiting.pop()
+            if name in self._names and name not in reached:
+                reached.add(name)
+                waiting += self._names[name]
+        if not reached:
+            return code.text
+        return code.text + _digest(self._digests[name] for name in sorted(reached))
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return sha256(ascii(list(texts)).encode()).hexdigest()

@@ -11,6 +11,7 @@ from pathlib import Path
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
+from scenario.core.text import Splice, TextBuffer
 
 TAG = "TODO(scenario)"
 ADDED = f"{TAG}: implement this step."
@@ -30,7 +31,7 @@ _COMMENT = regex(
 
 
 def marks_in(data: bytes, path: Path) -> tuple[Finding, ...]:
-    """An error for each mark. The guard of a C test is one only when no other mark is left."""
+    """Give an error for each mark. The guard of a C test is one only when no other mark is left."""
     if TAG.encode() not in data:
         return ()
     marks: list[Finding] = []
@@ -46,10 +47,11 @@ def marks_in(data: bytes, path: Path) -> tuple[Finding, ...]:
 
 
 def _meaning(mark: bytes) -> tuple[str, str]:
-    """The rule and the message for a mark."""
+    """Give the rule and the message for a mark."""
     text = mark.decode(errors="replace").partition("*/")[0].strip()
     old = text.removeprefix(TAG + ":").partition(": ")[2]
-    old = old if old[:1] in ("", '"') else f'"{old}"'
+    if old and not old.startswith('"'):
+        old = f'"{old}"'
     if text.startswith(ADDED):
         return "step-added", "sync added this step; implement it, and delete the TODO"
     if text.startswith(DROPPED):
@@ -62,7 +64,7 @@ def _meaning(mark: bytes) -> tuple[str, str]:
 def marks_of(
     marks: Sequence[Finding], parts: Sequence[tuple[int, int]], used: Iterable[int]
 ) -> tuple[Finding, ...]:
-    """The marks that concern one variant: all but those inside a part that it does not use.
+    """Pick the marks that concern one variant: all but those inside a part that it does not use.
 
     A part is a function or a variant, given as the line and the indent at which it begins, in
     order. The variant is made of the `used` lines.
@@ -70,28 +72,32 @@ def marks_of(
     if not marks:
         return ()
     starts = [line for line, _ in parts]
-    own = {bisect_right(starts, line) for line in used}
+    used_parts = {bisect_right(starts, line) - 1 for line in used}
 
-    def concerns(mark: Finding) -> bool:
-        count = bisect_right(starts, mark.line)
-        return count in own or not count or mark.column - 1 <= parts[count - 1][1]
+    def is_in_another_part(mark: Finding) -> bool:
+        index = bisect_right(starts, mark.line) - 1
+        if index < 0 or index in used_parts:
+            return False
+        _, indent = parts[index]
+        return mark.column - 1 > indent
 
-    return tuple(filter(concerns, marks))
+    return tuple(mark for mark in marks if not is_in_another_part(mark))
 
 
 def reviewed(data: bytes, line: int) -> bytes:
-    """A file less the mark on one line. The guard of a C test goes with its last mark."""
-    lines = data.splitlines(keepends=True)
-    start = sum(map(len, lines[: line - 1]))
-    if not (mark := _MARK.search(b"".join(lines[line - 1 : line]))):
+    """Give a file less the mark on one line. The guard of a C test goes with its last mark."""
+    file = TextBuffer(data)
+    mark = _MARK.search(file.lines[line - 1]) if 0 < line <= len(file.lines) else None
+    if mark is None:
         return data
-    at = start + mark.start(1)
-    comment = next(found for found in _COMMENT.finditer(data) if found.end() > at)
-    before, after = data[: comment.start()], data[comment.end() :]
-    if (rest := re.match(rb"[ \t]*(?:\r\n?|\n|\Z)", after)) is not None:
-        before = before.rstrip(b" \t")
-        after = after[rest.end() :] if before[-1:] in (b"", b"\r", b"\n") else after
-    data = before + after
-    last = marks_in(data, Path())[:1]
-    only_the_guard = last and GUARD_LINE.search(data.splitlines()[last[0].line - 1])
-    return reviewed(data, last[0].line) if only_the_guard else data
+    tag = file.offset_of(line) + mark.start(1)
+    start, end = next(found for found in _COMMENT.finditer(data) if found.end() > tag).span()
+    if not data[end : file.line_end(end)].strip(b" \t"):  # nothing follows it on its line
+        if file.opens_line(start):
+            start, end = file.line_start(start), file.next_line_start(end)
+        else:
+            start = file.line_start(start) + len(file.before(start).rstrip(b" \t"))
+    data = file.spliced([Splice(start, end, b"")])
+    left = marks_in(data, Path())
+    is_only_the_guard = left and GUARD_LINE.search(data.splitlines()[left[0].line - 1])
+    return reviewed(data, left[0].line) if is_only_the_guard else data

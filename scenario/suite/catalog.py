@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
+from scenario.spec.labels import is_ambiguous
 from scenario.spec.model import Spec
-from scenario.steps.suites import is_ambiguous
 from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite

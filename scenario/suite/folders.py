@@ -11,12 +11,12 @@ from scenario.core.files import entries, exists, read_bytes
 from scenario.core.findings import Refusal
 from scenario.core.patterns import regex
 from scenario.core.workers import for_each
-from scenario.languages.setups import is_setup
-from scenario.languages.yaml.sniff import (
+from scenario.languages.file_kinds import (
     PROJECTS,
     SHARED_STEPS,
     YAML_SUFFIXES,
     is_case_file,
+    is_setup,
 )
 
 T = TypeVar("T")

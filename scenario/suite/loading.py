@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
+from scenario.languages.file_kinds import setups_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.languages.marks import marks_in
-from scenario.languages.setups import setups_of
 from scenario.spec.model import Row, Spec, Step, StepPath, flatten, nest
 from scenario.steps.actions import keys_of, needs_of
 from scenario.steps.capturing import captured_by
@@ -27,7 +27,7 @@ from scenario.suite.root import Suite, as_reason, position_in
 
 if TYPE_CHECKING:
     from scenario.languages.python.imports import Import
-    from scenario.languages.python.variants import Module
+    from scenario.languages.python.reading import Module
 
 DescribedSteps = tuple[
     tuple[StepPath, Position[str]], ...
@@ -157,9 +157,7 @@ class _Markdown:
 
 
 def _load_case_file(suite: Suite, path: Path, reference: str, spec: Spec | None) -> RunnableFile:
-    from scenario.languages.yaml.capability import capability_drift
-    from scenario.languages.yaml.outline import rows_of, variant_marks
-    from scenario.languages.yaml.reading import load
+    from scenario.languages.yaml.reading import capability_drift, load, rows_of, variant_marks
 
     source = suite.source(path)
     case = load(source, spec)
@@ -224,7 +222,7 @@ def _merged(outlines: Iterable[Sequence[Row]]) -> tuple[Step, ...]:
 
 
 def _load_procedure(suite: Suite, path: Path, spec: Spec | None) -> RunnableFile:
-    from scenario.languages.python.variants import read_module
+    from scenario.languages.python.reading import read_module
 
     data = read_bytes(path)
     described = tuple(parameter.name for parameter in spec.parameters) if spec else ()
@@ -288,25 +286,20 @@ def _load_program(
 
 @lru_cache(maxsize=64)
 def _helper(data: bytes, path: Path) -> _PythonFile:
-    from scenario.languages.python.bodies import Survey
-    from scenario.languages.python.parameters import usable_names
-    from scenario.languages.python.syntax import parse, too_deep
+    from scenario.languages.python.survey import Survey, usable_names
+    from scenario.languages.python.syntax import parse, refusing_deep_code
 
     tree = parse(data, path)
-    try:
+    with refusing_deep_code(path):
         return _python_file(tree, usable_names(Survey(tree)), path)
-    except RecursionError as error:
-        raise too_deep(path) from error
 
 
 def _python_file(tree: ast.Module, names: frozenset[str] | None, path: Path) -> _PythonFile:
     from scenario.languages.python.imports import imports_in
-    from scenario.languages.python.syntax import too_deep
+    from scenario.languages.python.syntax import refusing_deep_code
 
-    try:
+    with refusing_deep_code(path):
         return _PythonFile(ast.unparse(tree), list(imports_in(tree.body)), names)
-    except RecursionError as error:
-        raise too_deep(path) from error
 
 
 # Package setups
@@ -339,7 +332,7 @@ class SetupLoader:
         return self._by_file[path]
 
     def _from_yaml(self, path: Path, blank: Variant) -> PackageSetup:
-        from scenario.languages.yaml.loading.setups import load_setup
+        from scenario.languages.yaml.loading import load_setup
 
         file = load_setup(path, self._root)
         if file.findings:
@@ -356,7 +349,7 @@ class SetupLoader:
         return PackageSetup(setup, teardown if closing else None, gives)
 
     def _from_python(self, path: Path, blank: Variant) -> PackageSetup:
-        from scenario.languages.python.setups import read_setup
+        from scenario.languages.python.reading import read_setup
 
         data = read_bytes(path)
         file = read_setup(data, path)

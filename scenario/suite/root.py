@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.core.position import Position
+from scenario.languages.file_kinds import YAML_SUFFIXES, is_case_file, project_files
 from scenario.languages.interface import Source
-from scenario.languages.yaml.sniff import YAML_SUFFIXES, is_case_file, project_files
 from scenario.suite.folders import walk
 from scenario.suite.settings import Settings, settings_in
 
@@ -43,7 +43,7 @@ class Suite(NamedTuple):
 
         if not name:
             return Project()
-        from scenario.languages.yaml.loading.parameters import load_project
+        from scenario.languages.yaml.loading import load_project
 
         return load_project(self.root, name, self.settings.protocols)
 

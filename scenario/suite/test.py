@@ -9,6 +9,7 @@ from scenario.core.findings import Finding, suggestion
 from scenario.core.position import NOWHERE, Position
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.interface import Implementation, Source
+from scenario.spec.labels import described_capability
 from scenario.spec.model import Label, Parameter, Spec, Value, flatten
 from scenario.suite.root import Suite, as_reason, position_in
 
@@ -210,8 +211,6 @@ class Test:
     def _markdown_fields(self) -> dict[str, Any]:
         if self.spec is None:
             return {}
-        from scenario.languages.yaml.capability import described_capability
-
         return described_capability(self.spec, self.reference)
 
     def _described_at(self) -> Position[str]:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scenario.spec.requirements import requirement_ids
+from scenario.spec.labels import requirement_ids
 
 STEPS = "variants: [{steps: [{step: Look., command: shell, script: '%s'}]}]\n"
 SECTION = "\n## {0}: Test {0}\n\nIt works.\n\nRequirements: {1}\n\nSteps:\n\n1. Look.\n"

@@ -10,8 +10,8 @@ from scenario.authoring.move.draft import Draft
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
+from scenario.languages.file_kinds import setups_of
 from scenario.languages.interface import Renaming, Source
-from scenario.languages.setups import setups_of
 from scenario.spec.markdown.moving import PageEditor
 from scenario.spec.markdown.writer import package_heading
 from scenario.spec.model import Spec

@@ -132,7 +132,7 @@ def schema_command(kind: str) -> None:
     """
     import json
 
-    from scenario.languages.yaml.loading.schema import json_schema
+    from scenario.languages.yaml.schema import json_schema
 
     click.echo(json.dumps(json_schema(kind), indent=2))
 

@@ -22,7 +22,7 @@ from scenario.languages.c.writing import (
     last_line,
     wrapped,
 )
-from scenario.languages.edits import by_hand
+from scenario.languages.interface import by_hand
 from scenario.spec.differences import ListChange, TextChange, field_changes, partners_in
 from scenario.spec.model import Parameter, Spec, Value
 

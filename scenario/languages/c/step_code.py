@@ -8,9 +8,8 @@ from itertools import accumulate, pairwise
 from scenario.core.position import Span
 from scenario.core.text import TextBuffer
 from scenario.languages.c.file import CFile
-from scenario.languages.interface import Outline
+from scenario.languages.interface import Fragment, Helpers, Outline, OutlineCode
 from scenario.languages.marks import GUARD_LINE
-from scenario.languages.step_code import Fragment, Helpers, OutlineCode
 from scenario.spec.model import Row
 
 _STRING = rb'"(?:\\\r?.|[^"\\\n])*+"'

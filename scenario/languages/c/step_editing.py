@@ -31,8 +31,7 @@ from scenario.languages.c.writing import (
     one_line_comment,
     wrapped,
 )
-from scenario.languages.edits import by_hand
-from scenario.languages.interface import StepEdit
+from scenario.languages.interface import StepEdit, by_hand
 from scenario.languages.marks import ADDED, DROPPED, GUARD, GUARD_LINE, REWORDED, marks_in
 from scenario.spec.model import Row, Spec, collapse
 from scenario.spec.wording import Written

@@ -11,8 +11,7 @@ from scenario.languages.c.doxygen import CommentLine, ListItem
 from scenario.languages.c.file import CFile, c_file
 from scenario.languages.c.lexer import Code, closing
 from scenario.languages.c.spelling import comment_safe
-from scenario.languages.edits import by_hand
-from scenario.languages.interface import ADVICE_MARK
+from scenario.languages.interface import ADVICE_MARK, by_hand
 from scenario.spec.model import Note
 
 COLUMNS = 80

@@ -9,15 +9,16 @@ from scenario.languages.interface import (
     Language,
     Need,
     Outline,
+    OutlineCode,
     Source,
     StepEdit,
     Stub,
+    declared_parameters,
+    unused_parameters,
 )
-from scenario.languages.python.vacuous import vacuous_expectations
-from scenario.languages.python.variants import read_module
-from scenario.languages.step_code import OutlineCode
-from scenario.languages.unused import declared_in, unused
+from scenario.languages.python.reading import read_module, read_setup, vacuous_expectations
 from scenario.spec.model import Spec, StepPath
+from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import parse_target, resolve
 
 
@@ -25,20 +26,30 @@ class Python(Language):
     step_opening = r"\.step\(\s*"
 
     def read(self, source: Source, spec: Spec | None) -> Implementation:
-        declared = declared_in(spec)
+        declared = declared_parameters(spec)
         module = read_module(source.data, source.path, source.protocols, declared)
         functions = {variant.id: variant for variant in module.variants}.values()
         outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
         unfinished = any(variant.unfinished for variant in functions)
-        findings = (*module.findings, *vacuous_expectations(module.tree.body, source.path))
+        findings = [*module.findings, *vacuous_expectations(module.tree.body, source.path)]
         if not (unfinished or module.delegates or module.names is None):
-            findings += tuple(unused(declared, module.names, source.path))
-        return Implementation(outlines, findings, unfinished)
+            findings += unused_parameters(declared, {*module.names, *PORT_PARAMETERS}, source.path)
+        return Implementation(outlines, tuple(findings), unfinished)
 
     def stub(self, request: Stub) -> str:
-        from scenario.languages.python.stubs import procedure_stub
+        from scenario.languages.python.writing import procedure_stub
 
         return procedure_stub(request)
+
+    def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
+        from scenario.languages.python.editing import rewritten
+
+        return rewritten(source, variant, edits)
+
+    def step_literal(self, path: StepPath) -> str:
+        from scenario.languages.python.writing import literal
+
+        return literal(path[-1])
 
     def code_of(
         self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
@@ -52,14 +63,7 @@ class Python(Language):
 
         return local_modules(source)
 
-    def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
-        from scenario.languages.python.editing import rewritten
-
-        return rewritten(source, variant, edits)
-
     def shared_faults(self, source: Source) -> Sequence[Finding]:
-        from scenario.languages.python.setups import read_setup
-
         return read_setup(source.data, source.path).module.findings
 
     def entry_line(self, source: Source) -> int:
@@ -70,15 +74,11 @@ class Python(Language):
         variants = read_module(source.data, source.path, source.protocols).variants
         if target:
             wanted = parse_target(target, source.protocols)
-            if (variant := resolve(variants, wanted)) is None:
+            variant = resolve(variants, wanted)
+            if variant is None:
                 raise WrongCall(f"no variant serves {wanted}")
             variants = (variant,)
         return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}
-
-    def step_literal(self, path: StepPath) -> str:
-        from scenario.languages.python.literals import literal
-
-        return literal(path[-1])
 
 
 LANGUAGE = Python()

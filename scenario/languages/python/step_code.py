@@ -1,16 +1,15 @@
-"""The statements under each step of a Python procedure."""
+"""Finding the statements under each step of a Python procedure, for `diff` to compare."""
 
 import ast
 from collections.abc import Sequence
 
-from scenario.languages.interface import Outline, Source
-from scenario.languages.python.syntax import parse, step_call, string, too_deep
-from scenario.languages.step_code import Fragment, Helpers, OutlineCode
+from scenario.languages.interface import Fragment, Helpers, Outline, OutlineCode, Source
+from scenario.languages.python.syntax import parse, refusing_deep_code, step_call, string
 
 
 def code_of_steps(source: Source, outlines: Sequence[Outline]) -> list[OutlineCode]:
     cutter = _StepCutter()
-    try:
+    with refusing_deep_code(source.path):
         module = cutter.visit(parse(source.data, source.path))
         definitions: dict[str, list[ast.stmt]] = {}
         for statement in module.body:
@@ -20,10 +19,10 @@ def code_of_steps(source: Source, outlines: Sequence[Outline]) -> list[OutlineCo
         codes = {line: helpers.joined_to(_fragment(body)) for line, body in cutter.bodies.items()}
         functions = {one.lineno: [one] for one in module.body}
         rests = [helpers.joined_to(_fragment(functions.get(one.line, []))) for one in outlines]
-    except RecursionError as error:
-        raise too_deep(source.path) from error
-    steps = ([codes.get(row.line, "") for row in outline.rows] for outline in outlines)
-    return [*map(OutlineCode, steps, rests)]
+    return [
+        OutlineCode([codes.get(row.line, "") for row in outline.rows], rest)
+        for outline, rest in zip(outlines, rests, strict=True)
+    ]
 
 
 class _StepCutter(ast.NodeTransformer):

@@ -5,21 +5,23 @@ from typing import Any
 
 from scenario.core.files import exists
 from scenario.core.findings import Finding, Refusal, has_errors
+from scenario.languages.file_kinds import PROJECTS, is_setup
 from scenario.languages.interface import (
     Implementation,
     Language,
     Need,
     Outline,
+    OutlineCode,
     Source,
     StepEdit,
     Stub,
 )
-from scenario.languages.step_code import OutlineCode
-from scenario.languages.yaml.sniff import PROJECTS
 from scenario.spec.model import Spec, StepPath
 
 
 class Yaml(Language):
+    """Each method imports what it needs, so that none loads another's modules."""
+
     step_opening = r"\bstep: +"
 
     def read(self, source: Source, spec: Spec | None) -> Implementation:
@@ -28,34 +30,36 @@ class Yaml(Language):
         return implementation_of(load(source, spec), source.root, spec)
 
     def stub(self, request: Stub) -> str:
-        from scenario.languages.yaml.stubs import case_stub
+        from scenario.languages.yaml.writing import case_stub
 
         return case_stub(request)
-
-    def code_of(
-        self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
-    ) -> list[OutlineCode]:
-        from scenario.languages.yaml.step_code import code_of_steps
-
-        if not outlines:
-            return []
-        return code_of_steps(self.details(source, spec, ""), outlines, spec is not None)
-
-    def needs(self, source: Source) -> Iterable[Need]:
-        from scenario.languages.yaml.needs import shared_steps
-
-        return shared_steps(source)
 
     def rewrite(self, source: Source, spec: Spec, variant: str, edits: Sequence[StepEdit]) -> bytes:
         from scenario.languages.yaml.editing import rewritten
 
         return rewritten(source, spec, variant, edits)
 
+    def step_literal(self, path: StepPath) -> str:
+        from scenario.languages.yaml.writing import step_value
+
+        return step_value(path, in_flow=True)
+
+    def code_of(
+        self, source: Source, spec: Spec | None, outlines: Sequence[Outline]
+    ) -> list[OutlineCode]:
+        from scenario.languages.yaml.details import code_of_steps
+
+        if not outlines:
+            return []
+        return code_of_steps(self.details(source, spec, ""), outlines, spec is not None)
+
+    def needs(self, source: Source) -> Iterable[Need]:
+        from scenario.languages.yaml.details import shared_steps
+
+        return shared_steps(source)
+
     def shared_faults(self, source: Source) -> Sequence[Finding]:
-        from scenario.languages.setups import is_setup
-        from scenario.languages.yaml.loading.loader import check_shared_steps
-        from scenario.languages.yaml.loading.parameters import load_project
-        from scenario.languages.yaml.loading.setups import load_setup
+        from scenario.languages.yaml.loading import check_shared_steps, load_project, load_setup
 
         path = source.path
         if is_setup(path.name, source.data):
@@ -66,7 +70,7 @@ class Yaml(Language):
         return check_shared_steps(path.parent, source.root)
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
-        from scenario.languages.yaml.loading.describe import as_data
+        from scenario.languages.yaml.details import as_data
         from scenario.languages.yaml.reading import load
         from scenario.steps.targets import parse_target
 
@@ -75,11 +79,6 @@ class Yaml(Language):
         if has_errors(case.findings):
             raise Refusal(*case.findings)
         return as_data(case, wanted)
-
-    def step_literal(self, path: StepPath) -> str:
-        from scenario.languages.yaml.scalars import step_value
-
-        return step_value(path, in_flow=True)
 
 
 LANGUAGE = Yaml()

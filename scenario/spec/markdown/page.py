@@ -108,16 +108,19 @@ def _language(document: Document, findings: list[Finding]) -> tuple[str, int]:
     matter = document.blocks[0] if document.blocks else None
     if not matter or matter.kind != "front_matter" or "language" not in matter.text.lower():
         return "", 0
-    import yaml
+    from yaml import MappingNode, ScalarNode, YAMLError
+
+    from scenario.core.yaml_nodes import compose, line_of
 
     try:
-        node = yaml.compose(matter.text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+        root = compose("\n" + matter.text, document.path)  # so that its lines are the file's
+    except YAMLError:
         findings.append(Finding("front-matter", "the front matter is not YAML", document.path))
         return "", 0
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        if isinstance(key.value, str) and key.value.lower() == "language":
-            return str(value.value).lower(), key.start_mark.line + 2
+    if isinstance(root, MappingNode):
+        for key, value in root.value:
+            if isinstance(key, ScalarNode) and key.value.lower() == "language":
+                return value.value.lower() if isinstance(value, ScalarNode) else "", line_of(key)
     return "", 0
 
 

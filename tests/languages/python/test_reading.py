@@ -7,7 +7,7 @@ import pytest
 
 from scenario.core.findings import Refusal
 from scenario.languages.python import LANGUAGE as python
-from scenario.languages.python.variants import read_module
+from scenario.languages.python.reading import read_module
 from scenario.spec.model import Parameter, Spec
 from tests.support.step_trees import mangled, shape, source
 

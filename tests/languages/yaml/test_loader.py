@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from scenario.core.findings import WrongCall
-from scenario.languages.yaml.loading.describe import as_data
-from scenario.languages.yaml.loading.loader import load_case
-from scenario.languages.yaml.model import origin_of
-from scenario.languages.yaml.sniff import is_case_file
+from scenario.languages.file_kinds import is_case_file
+from scenario.languages.yaml.actions import origin_of
+from scenario.languages.yaml.details import as_data
+from scenario.languages.yaml.loading import load_case
 from scenario.steps.model import Secret
 from scenario.steps.targets import Target, Tie, parse_target, resolve
 

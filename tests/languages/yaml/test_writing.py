@@ -8,8 +8,8 @@ import yaml
 from scenario.core.findings import Refusal
 from scenario.languages.marks import ADDED, REWORDED
 from scenario.languages.yaml import LANGUAGE as case
-from scenario.languages.yaml.outline import paths_of
 from scenario.languages.yaml.reading import load
+from scenario.languages.yaml.writing import paths_of
 from scenario.spec.model import flatten
 from tests.support import step_trees as trees
 from tests.support.step_trees import shape, source

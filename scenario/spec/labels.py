@@ -1,0 +1,66 @@
+"""Reading a test's fields as people write them, in markdown and in case files alike."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from scenario.core.patterns import regex
+from scenario.spec.model import Spec
+from scenario.spec.wording import rendered
+
+_LINK = regex(r"\[([^][]+)\](?:\([^()]*\)|\[[^][]*\])?")
+_PARENTHESES = regex(r"\s+\([^()]*\)")
+_COMMENT = regex(r":\s| [-\u2013\u2014] ")
+_SEPARATOR = regex("[,;\uff0c\u3001]")
+
+
+def described_capability(spec: Spec, reference: str) -> dict[str, Any]:
+    """Give the fields that the markdown has, with the keys and types that a case file gives."""
+    fields: dict[str, Any] = {"id": reference, "title": spec.summary, "description": spec.objective}
+    for label in spec.labels:
+        if label.name == "suites":
+            is_clear = not is_ambiguous(",".join(label.items))
+            fields["suite"] = suite_names(label.items) if is_clear else ()
+        elif label.name == "requirements":
+            fields[label.name] = requirement_ids(label.items)
+        elif label.name == "preconditions":
+            fields[label.name] = label.items
+        elif label.name == "acceptance":
+            fields[label.name] = "\n".join(label.items)
+        else:
+            fields[label.name] = spec.label(label.name)
+    return {key: value for key, value in fields.items() if value}
+
+
+def suite_names(items: Iterable[str]) -> tuple[str, ...]:
+    """Split lines such as `smoke, nightly` into the names of suites."""
+    parts = (part.strip() for item in items for part in re.split("[,;`\uff0c\u3001]", item))
+    return tuple(dict.fromkeys(filter(None, (part.rstrip(".") for part in parts))))
+
+
+def is_ambiguous(text: str) -> bool:
+    """Tell whether a text may be one suite's name with spaces, or several that lack commas."""
+    names = suite_names([text])
+    return len(names) == 1 and len(names[0].split()) > 1 and "`" not in text
+
+
+def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
+    """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
+    ids: list[str] = []
+    for item in items:
+        text = rendered(_LINK.sub(r"\1", item))
+        ids += _ids_in(_PARENTHESES.sub("", text).replace("`", ""))
+    return tuple(dict.fromkeys(ids))
+
+
+def _ids_in(line: str) -> Iterator[str]:
+    commented = False
+    for part in _SEPARATOR.split(line):
+        name, *comment = _COMMENT.split(part.strip().rstrip("."), maxsplit=1)
+        words = [word for word in name.split() if word not in ("and", "&")]
+        if all(re.search(r"\d", word) for word in words):  # these need no commas between them
+            yield from words
+        elif not commented:  # or else the comma was the comment's
+            yield " ".join(name.split())
+        if comment:
+            commented = True
