@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +23,10 @@ from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
 from scenario.suite.test import Test
 from scenario.te import manifests
-from scenario.te.manifests import run_from_elsewhere, switched_off
 from scenario.te.meson import MESON_BUILD
-from scenario.te.xml_editing import Indentation, new_run, with_runs
 
 
-class Options(NamedTuple):
+class GenerateOptions(NamedTuple):
     """What the command line asks of `generate`."""
 
     language: str = ""
@@ -40,32 +37,38 @@ class Options(NamedTuple):
 
 
 class Generated(NamedTuple):
+    """What `generate` has planned."""
+
     stubs: list[tuple[Test, Change]]
     findings: list[Finding]
     to_register: list[Test]  # C tests, both new and existing
 
 
-def generate(suite: Suite, references: Sequence[str], options: Options) -> Generated:
+def generate(suite: Suite, references: Sequence[str], options: GenerateOptions) -> Generated:
     """Plan the stubs of the named tests, and of the named packages' pending ones."""
     chosen = picks(suite, references)
     named = {reference for pick in chosen for reference in pick.named}
     tests, findings = catalog_of_picks(suite, chosen)
-    faulty = {finding.test for finding in findings if finding.severity == "error"}
-    unsound = {f.path.parent for f in findings if f.severity == "error" and not f.test}
-    maker, generated = _Maker(suite, options), Generated([], findings, [])
+    errors = [finding for finding in findings if finding.severity == "error"]
+    faulty_tests = {error.test for error in errors}
+    faulty_directories = {error.path.parent for error in errors if not error.test}
+    maker, generated = _StubMaker(suite, options), Generated([], findings, [])
     for test in tests:
-        if test.reference in faulty or test.directory in unsound:
+        if test.reference in faulty_tests or test.directory in faulty_directories:
             continue
         is_named = test.reference in named
         if maker.only_registers(test, is_named):
             generated.to_register.append(test)
         elif is_named or not test.files:
             try:
-                generated.stubs.append((test, change := maker.stub(test)))
-                generated.to_register.extend([test] * (change.path.suffix == ".c"))
+                change = maker.stub(test)
             except Refusal as refusal:
                 findings += (finding._replace(test=test.reference) for finding in refusal.findings)
-    return generated if options.register else generated._replace(to_register=[])
+                continue
+            generated.stubs.append((test, change))
+            if options.register and change.path.suffix == ".c":
+                generated.to_register.append(test)
+    return generated
 
 
 def write_stubs(suite: Suite, generated: Generated) -> Iterator[tuple[Path, Path | None]]:
@@ -79,9 +82,10 @@ def write_stubs(suite: Suite, generated: Generated) -> Iterator[tuple[Path, Path
         yield change.path, backup
     by_directory: dict[Path, list[Spec]] = {}
     for test in generated.to_register:
-        by_directory.setdefault(test.directory, []).extend(filter(None, [test.spec]))
+        if test.spec:
+            by_directory.setdefault(test.directory, []).append(test.spec)
     for directory, specs in by_directory.items():
-        for outcome in registrations(directory, specs, suite.settings.templates):
+        for outcome in _registrations(directory, specs, suite.settings.templates):
             if isinstance(outcome, Finding):
                 generated.findings.append(outcome)
             else:
@@ -91,48 +95,49 @@ def write_stubs(suite: Suite, generated: Generated) -> Iterator[tuple[Path, Path
 
 def _keep_backup(path: Path, data: bytes) -> Path:
     """Keep a file's old contents under a name that no earlier backup has."""
-    for number in count():
-        backup = path.with_name(f"{path.name}.orig{f'.{number}' if number else ''}")
+    backup, number = path.with_name(f"{path.name}.orig"), 0
+    while True:
         with suppress(FileExistsError), backup.open("xb") as file:
             file.write(data)
-            break
-    return backup
+            return backup
+        number += 1
+        backup = path.with_name(f"{path.name}.orig.{number}")
 
 
-class _Maker:
+class _StubMaker:
     """Makes the stubs of one run, and reads what they share only once."""
 
-    def __init__(self, suite: Suite, options: Options) -> None:
+    def __init__(self, suite: Suite, options: GenerateOptions) -> None:
         self.suite = suite
         self.options = options
-        self.switched_off = cache(switched_off)
-        self.styles: dict[tuple[Path, str], Style] = {}
+        self.switched_off = cache(manifests.switched_off)
+        self.style = cache(self._style)
 
     def only_registers(self, test: Test, is_named: bool) -> bool:
-        """Whether a test has its C already, perhaps from a run that was killed, and is to be added
-        to TE's files. Of a whole package, those that were left out on purpose are not."""
+        """Whether a test is to keep the C that it has, and only be added to TE's files.
+
+        Of a whole package, the tests that were left out of those files on purpose are not added.
+        """
         options = self.options
-        in_c = any(path.suffix == ".c" for path in test.files) and options.language in ("", "c")
-        if not (options.register and in_c):
+        if not (options.register and test.c_file and options.language in ("", "c")):
             return False
         if is_named:
             return not options.overwrite
-        return test.reference not in self.guests and test.name not in self.switched_off(
-            test.directory
-        )
+        if test.reference in self.run_from_elsewhere:
+            return False
+        return test.name not in self.switched_off(test.directory)
 
     @cached_property
-    def guests(self) -> set[str]:
-        return run_from_elsewhere(walk(self.suite.root))
+    def run_from_elsewhere(self) -> set[str]:
+        return manifests.run_from_elsewhere(walk(self.suite.root))
 
     def stub(self, test: Test) -> Change:
         if test.spec is None:
             message = "this case file stands alone; no markdown describes it"
             raise Refusal(Finding("exists", message, test.files[0]))
         path = self.path_of(test, self.options.language or test.spec.language)
-        if (key := (test.directory, path.suffix)) not in self.styles:
-            self.styles[key] = self.style(*key)
-        request = Stub(test.spec, test.reference, test.directory.name, test.group, self.styles[key])
+        style = self.style(test.directory, path.suffix)
+        request = Stub(test.spec, test.reference, test.directory.name, test.group, style)
         data = language_of(path.suffix).stub(request).encode(errors="replace")
         # A suite's own template may be wrong, and then nothing is written.
         faults = findings_of(test, path, test.implementation(path, data))
@@ -161,7 +166,7 @@ class _Maker:
                 raise Refusal(Finding("implementation-conflict", message, other))
         return path
 
-    def style(self, directory: Path, suffix: str) -> Style:
+    def _style(self, directory: Path, suffix: str) -> Style:
         settings = self.suite.settings
         return Style(
             author=self.options.author or self.author,
@@ -175,6 +180,8 @@ class _Maker:
         )
 
     def neighbours(self, directory: Path) -> Iterator[bytes]:
+        """Give the suite's C files, those nearest to a directory first."""
+
         def distance(other: Path) -> tuple[int, int]:
             shared = len(os.path.commonpath([directory, other]))
             return -shared, len(other.parts)
@@ -200,38 +207,46 @@ class _Maker:
         return "Unknown"
 
 
-def registrations(
+def _registrations(
     directory: Path, specs: list[Spec], templates: Path | None
 ) -> Iterator[Change | Finding]:
-    """Plan the change of each of the two files that lacks some of the tests, or say why not."""
-    folder = Folder(directory, "", frozenset(entries(directory)[0]))
+    """Plan the change of each of TE's two files that lacks some of the tests, or say why not."""
+    files, _ = entries(directory)
+    folder = Folder(directory, "", frozenset(files))
     for name in (MESON_BUILD, manifests.PACKAGE_XML):
         try:
             if name not in folder.names:
                 message = f"there is no {name} to add the test to"
                 yield Finding("register", message, directory / name)
             elif name == MESON_BUILD:
-                yield from _built(folder, specs)
+                yield from _add_to_meson_build(folder, specs)
             else:
-                yield from _run(folder, specs, templates)
+                yield from _add_to_package_xml(folder, specs, templates)
         except Refusal as refusal:
             yield from refusal.findings
 
 
-def _built(folder: Folder, specs: list[Spec]) -> Iterator[Change]:
+def _add_to_meson_build(folder: Folder, specs: list[Spec]) -> Iterator[Change]:
     meson = manifests.meson_build_of(folder)
     assert meson is not None
-    built = meson.built(name[:-2] for name in folder.ending(".c")) or set()
-    if names := [spec.name for spec in specs if spec.name not in built]:
+    built = meson.built(name.removesuffix(".c") for name in folder.ending(".c")) or set()
+    names = [spec.name for spec in specs if spec.name not in built]
+    if names:
         yield Change(meson.path, meson.data, meson.with_tests(names))
 
 
-def _run(folder: Folder, specs: list[Spec], templates: Path | None) -> Iterator[Change | Finding]:
-    xml, *_ = files = manifests.xml_files_of(folder)
+def _add_to_package_xml(
+    folder: Folder, specs: list[Spec], templates: Path | None
+) -> Iterator[Change | Finding]:
+    from scenario.te.xml_editing import Indentation, new_run, with_runs  # loads an XML parser
+
+    files = manifests.xml_files_of(folder)
     scripts = {posixpath.normpath(run.script) for file in files for run in file.runs}
-    if new := [spec for spec in specs if spec.name not in scripts]:
+    new = [spec for spec in specs if spec.name not in scripts]
+    if new:
+        xml = files[0]
         variables = manifests.variables_of(xml)
         runs = [new_run(spec, xml, variables, templates) for spec in new]
-        entries = [f"\n{run.text}".encode("ascii", "xmlcharrefreplace") for run in runs]
-        yield Change(xml.path, xml.data, with_runs(xml, entries, Indentation()))
+        texts = [f"\n{run.text}".encode("ascii", "xmlcharrefreplace") for run in runs]
+        yield Change(xml.path, xml.data, with_runs(xml, texts, Indentation()))
         yield from (warning for run in runs for warning in run.warnings)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.core.findings import Finding, Refusal, has_errors
+from scenario.core.text import TextBuffer
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, language_of
 from scenario.languages.interface import Outline
@@ -29,24 +30,24 @@ class ImportedTest(NamedTuple):
 
     path: Path
     text: str
-    group: str  # doxygen's
+    group: str  # the test's doxygen group
 
 
-class Adoption(NamedTuple):
+class ImportedFolder(NamedTuple):
     """What becomes of one directory."""
 
     change: Change | None
-    tests: int
+    tests: int  # how many are imported
     left_out: list[Finding]
 
 
-def adopt(suite: Suite, references: Sequence[str]) -> list[Adoption]:
+def plan_import(suite: Suite, references: Sequence[str]) -> list[ImportedFolder]:
     """Plan the import of the C tests that no markdown describes. Nothing is written yet."""
     chosen = [
         pick for pick in picks(suite, references, undescribed=True) if pick.folder.ending(".c")
     ]
     named = {pick.folder.reference: pick.named for pick in chosen if not pick.whole}
-    return for_each_folder(partial(_adopt_folder, suite, named), [pick.folder for pick in chosen])
+    return for_each_folder(partial(_import_folder, suite, named), [pick.folder for pick in chosen])
 
 
 def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
@@ -58,7 +59,8 @@ def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
     for spec in _ways_to_write(described if own_group else described._replace(group="")):
-        if _reads_back(text := test_section(spec, suite.settings.templates), spec, outline):
+        text = test_section(spec, suite.settings.templates)
+        if _reads_back(text, spec, outline):
             return ImportedTest(path, text, described.group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
 
@@ -67,7 +69,8 @@ def _ways_to_write(spec: Spec) -> Iterator[Spec]:
     """Give the spec, and then forms of it that quote what markdown might take for structure."""
     yield spec
     steps = nest(row._replace(notes=_quoted(row.notes)) for row in flatten(spec.steps))
-    yield (spec := spec._replace(notes=_quoted(spec.notes), steps=steps))
+    spec = spec._replace(notes=_quoted(spec.notes), steps=steps)
+    yield spec
     notes = _quoted((Note(spec.objective), *spec.notes))
     yield spec._replace(objective=f"Run {spec.name}.", notes=notes)
 
@@ -95,17 +98,21 @@ def _left_out(reason: str, path: Path) -> Refusal:
     return Refusal(Finding("undescribed", reason, path))
 
 
-def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder) -> Adoption:
+def _import_folder(
+    suite: Suite, named: dict[str, frozenset[str]], folder: Folder
+) -> ImportedFolder:
     described, faults = catalog_of(suite, folder)
     known = {test.reference for test in described if test.spec}
-    references = {name: folder.reference_of(name[:-2]) for name in folder.ending(".c")}
+    references = {
+        name: folder.reference_of(name.removesuffix(".c")) for name in folder.ending(".c")
+    }
     wanted = named.get(folder.reference, set(references.values())) - known
     names = [name for name, reference in references.items() if reference in wanted]
-    outcomes = for_each(partial(_adopt_file, suite, folder, faults), names, len(names))
+    outcomes = for_each(partial(_import_file, suite, folder, faults), names, len(names))
     left_out = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
     tests = [outcome for outcome in outcomes if isinstance(outcome, ImportedTest)]
     if not tests:
-        return Adoption(None, 0, left_out)
+        return ImportedFolder(None, 0, left_out)
 
     before = folder.read("package.md") if "package.md" in folder.names else None
     groups = Counter(test.group for test in tests if test.group)
@@ -116,9 +123,13 @@ def _adopt_folder(suite: Suite, named: dict[str, frozenset[str]], folder: Folder
         test.text if test.group in (group, "") else imported(suite, test.path, own_group=True).text
         for test in tests
     )
-    text = "\n" * (not start.endswith(b"\n")) + "".join(f"\n{section}" for section in sections)
-    added = text.replace("\n", "\r\n" if b"\r\n" in start else "\n").encode()
-    return Adoption(Change(folder.path / "package.md", before, start + added), len(tests), left_out)
+    text = "".join(f"\n{section}" for section in sections)
+    if not start.endswith((b"\n", b"\r")):
+        text = f"\n{text}"
+    added = text.encode().replace(b"\n", TextBuffer(start).newline)
+    return ImportedFolder(
+        Change(folder.path / "package.md", before, start + added), len(tests), left_out
+    )
 
 
 def _heading(suite: Suite, folder: Folder, group: str) -> str:
@@ -131,10 +142,10 @@ def _heading(suite: Suite, folder: Folder, group: str) -> str:
     return text
 
 
-def _adopt_file(
+def _import_file(
     suite: Suite, folder: Folder, faults: list[Finding], name: str
 ) -> ImportedTest | Finding:
-    path, reference = folder.path / name, folder.reference_of(name[:-2])
+    path, reference = folder.path / name, folder.reference_of(name.removesuffix(".c"))
     try:
         own_faults = [fault for fault in faults if fault.test in ("", reference)]
         _refuse_if_claimed(folder, path, own_faults)

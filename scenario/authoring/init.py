@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from scenario.authoring.changes import Change
-from scenario.authoring.generate import Options, generate
+from scenario.authoring.generate import GenerateOptions, generate
 from scenario.core.files import exists, in_memory
 from scenario.core.findings import Finding, Refusal
 from scenario.suite.root import Suite, open_suite
@@ -29,8 +29,8 @@ def new_suite(directory: Path, language: str) -> list[Change]:
         raise Refusal(Finding("exists", message, directory / _PACKAGE))
     changes = [Change(path, None, data) for path, data in planned.items()]
     with in_memory(planned):
-        stubs, _, _ = generate(Suite(directory, Settings()), [_PACKAGE], Options(language))
-    return changes + [stub for _, stub in stubs]
+        generated = generate(Suite(directory, Settings()), [_PACKAGE], GenerateOptions(language))
+    return changes + [stub for _, stub in generated.stubs]
 
 
 def _has_a_suite(directory: Path) -> bool:

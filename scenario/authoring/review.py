@@ -26,7 +26,8 @@ def means_the_same(old: str, new: str) -> bool:
 
 
 def _pieces(text: str) -> list[str]:
-    if (first := _FIRST_CAPITAL.match(text)) and first[0].istitle():
+    first = _FIRST_CAPITAL.match(text)
+    if first and first[0].istitle():
         text = first[0].lower() + text[first.end() :]
     return _PIECE.findall(rendered(_FULL_STOP.sub("", text)))
 
@@ -34,16 +35,20 @@ def _pieces(text: str) -> list[str]:
 def mark_at(path: Path, line: int, rows: Iterable[Row], findings: Iterable[Finding]) -> int | None:
     """Find the line of the mark on a line, or of the mark of the step that is on it."""
     marks = {one.line: one.rule for one in findings if one.rule in MARK_RULES and one.path == path}
-    if line in marks or not marks:
-        return line if marks else None
+    if not marks:
+        return None
+    if line in marks:
+        return line
     is_below = language_of(path.suffix).marks_follow
     for step in (row.position(path) for row in rows):
         last = max(step.line, step.end_line)
         beside = last + 1 if is_below else step.line - 1
-        if step.line <= line <= last and marks.get(beside, "step-dropped") != "step-dropped":
+        if step.line <= line <= last and beside in marks and marks[beside] != "step-dropped":
             return beside
     return None
 
 
 def review(path: Path, mark: int) -> list[Change]:
-    return [Change(path, before := read_bytes(path), reviewed(before, mark))]
+    """Plan the deletion of the mark on a line."""
+    before = read_bytes(path)
+    return [Change(path, before, reviewed(before, mark))]

@@ -14,7 +14,7 @@ from scenario.core.workers import for_each
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline, Source, StepEdit, by_hand
 from scenario.languages.marks import marks_in
-from scenario.spec.model import Pair, Spec
+from scenario.spec.model import Pair, Row, Spec
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
 from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows, written
@@ -25,6 +25,8 @@ from scenario.suite.test import Test
 
 
 class Synced(NamedTuple):
+    """What `sync` has planned."""
+
     changes: list[Change]
     findings: list[Finding]  # what is left for a person; an error where a test stays as it was
     marks: int = 0  # how many the tests will have, old and new
@@ -43,10 +45,11 @@ def sync(
     """
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
-    tests, faults, findings, _ = gather(suite, chosen, cache)
-    if not tests and not has_errors(faults):
-        raise nothing_described(suite, "sync", faults)
-    drifted, left = _sorted_out([*faults, *findings], to_markdown, suite.settings.ignore)
+    found = gather(suite, chosen, cache)
+    if not found.tests and not has_errors(found.faults):
+        raise nothing_described(suite, "sync", found.faults)
+    findings = [*found.faults, *found.findings]
+    drifted, left = _drifted_and_left(findings, to_markdown, suite.settings.ignore)
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
 
@@ -58,8 +61,9 @@ def sync(
 
     done = _joined([Synced([], left), *for_each_folder(in_folder, folders)])
     marks = Counter(finding.path for finding in findings if finding.rule in MARK_RULES)
-    for change in () if to_markdown else done.changes:
-        marks[change.path] = len(marks_in(change.after or b"", change.path))
+    if not to_markdown:
+        for change in done.changes:
+            marks[change.path] = len(marks_in(change.after or b"", change.path))
     return done._replace(marks=marks.total())
 
 
@@ -71,7 +75,7 @@ def is_mended(finding: Finding, to_markdown: bool) -> bool:
     return finding.rule in (*DRIFT_RULES, "parameter-doc") or (to_markdown and lacked_by_markdown)
 
 
-def _sorted_out(
+def _drifted_and_left(
     findings: list[Finding], to_markdown: bool, ignored: Collection[str]
 ) -> tuple[set[str], list[Finding]]:
     """Give the tests that can be synced, and the findings that a sync will not end."""
@@ -85,7 +89,7 @@ def _sorted_out(
             left.append(finding)
         elif finding.severity == "error" and finding.rule not in MARK_RULES:
             left.append(finding)
-            if stops_sync(finding):
+            if _stops_sync(finding):
                 blocked.add(finding.test)
     return drifted - blocked, left
 
@@ -96,14 +100,17 @@ def _joined(parts: list[Synced]) -> Synced:
 
 
 def _sync_test(suite: Suite, folder: Folder, wording_only: bool, test: Test) -> Synced:
+    assert test.spec is not None
     changes, headers = [], "header-drift" not in suite.settings.ignore
     try:
         for path in test.files:
             source = test.source(path, folder.read(path.name))
-            changes.append(Change(path, source.data, synced(test, source, wording_only, headers)))
+            data = _synced_file(test.spec, source, wording_only, headers)
+            if data != source.data:
+                changes.append(Change(path, source.data, data))
     except Refusal as refusal:
         return Synced([], [_unchanged(test, finding) for finding in refusal.findings])
-    return Synced([change for change in changes if change.after != change.before], [])
+    return Synced(changes, [])
 
 
 def _unchanged(test: Test, finding: Finding) -> Finding:
@@ -111,22 +118,30 @@ def _unchanged(test: Test, finding: Finding) -> Finding:
     return finding._replace(message=message, test=test.reference)
 
 
-def synced(test: Test, source: Source, wording_only: bool, headers: bool) -> bytes:
-    """Give the file with the markdown's steps, and its header too if asked. Or else refuse."""
-    assert test.spec is not None
-    path, language = source.path, language_of(source.path.suffix)
-    first = implementation = language.read(source, test.spec)
-    wanted = wanted_rows(test.spec, path)
+def _synced_file(spec: Spec, source: Source, wording_only: bool, headers: bool) -> bytes:
+    """Give a file with the markdown's steps, and its header too if asked. Or else refuse."""
+    language = language_of(source.path.suffix)
+    first = implementation = language.read(source, spec)
+    wanted = wanted_rows(spec, source.path)
+    rounds_left = len(first.outlines)
     # One variant at a time, since mending one may mend others that share its steps.
-    for rounds in range(len(first.outlines) + 1):
-        drifts = ((outline, drifted_pairs(wanted, outline)) for outline in implementation.outlines)
-        outline, pairs = next((drift for drift in drifts if drift[1]), (None, []))
-        if outline is None:
-            break
-        if rounds == len(first.outlines) or any(pair.moved for pair in pairs):
-            raise _why_not(drift_of(test.spec, path, first))
-        source, implementation = rewritten(source, test.spec, outline, pairs, wording_only)
-    return language.rewrite_header(source, test.spec) if headers else source.data
+    while drift := _first_drift(wanted, implementation):
+        outline, pairs = drift
+        if not rounds_left or any(pair.moved for pair in pairs):
+            raise _why_not(drift_of(spec, source.path, first))
+        source, implementation = rewritten(source, spec, outline, pairs, wording_only)
+        rounds_left -= 1
+    return language.rewrite_header(source, spec) if headers else source.data
+
+
+def _first_drift(
+    wanted: list[Row], implementation: Implementation
+) -> tuple[Outline, list[Pair]] | None:
+    """Find the first variant whose steps differ from the markdown's, and align the two."""
+    for outline in implementation.outlines:
+        if pairs := drifted_pairs(wanted, outline):
+            return outline, pairs
+    return None
 
 
 def rewritten(
@@ -135,33 +150,36 @@ def rewritten(
     """Edit one variant's steps, and read the result to prove that they came out as wanted."""
     language = language_of(source.path.suffix)
     edits = [
-        StepEdit(*pair[:2], not wording_only and _is_reworded(pair, outline)) for pair in pairs
+        StepEdit(pair.wanted, pair.found, not wording_only and _is_reworded(pair, outline))
+        for pair in pairs
     ]
     source = source._replace(data=language.rewrite(source, spec, outline.variant, edits))
     after = language.read(source, spec)
     wanted = [pair.wanted for pair in pairs if pair.wanted]
     new = next((one for one in after.outlines if one.variant == outline.variant), None)
-    if new is None or drifted_pairs(wanted, new) or any(map(stops_sync, after.findings)):
+    if new is None or drifted_pairs(wanted, new) or any(map(_stops_sync, after.findings)):
         why = f"the steps of {outline.variant or 'this test'} cannot be changed safely"
         raise by_hand(why, source.path, outline.line)
     return source, after
 
 
-def stops_sync(finding: Finding) -> bool:
+def _stops_sync(finding: Finding) -> bool:
     """Whether a finding of a language is an error after which the steps cannot be trusted."""
     return finding.severity == "error" and finding.rule != "capability-drift"
 
 
 def _is_reworded(pair: Pair, outline: Outline) -> bool:
-    new, old, _ = pair
+    """Whether a step's new words may mean something else than its old ones."""
+    new, old = pair.wanted, pair.found
     if not (new and old) or new.text == old.text:
         return False
-    as_markdown = outline.unspell(old.text), written(new).markdown
-    return not (means_the_same(*as_markdown) or means_the_same(old.text, new.text))
+    same_in_markdown = means_the_same(outline.unspell(old.text), written(new).markdown)
+    return not (same_in_markdown or means_the_same(old.text, new.text))
 
 
 def _why_not(drift: list[Finding]) -> Refusal:
-    if moved := [finding for finding in drift if finding.rule == "step-moved"]:
+    moved = [finding for finding in drift if finding.rule == "step-moved"]
+    if moved:
         return Refusal(*(f._replace(message=f"{f.message}; move its code by hand") for f in moved))
     why = f"its variants share steps that need different edits ({drift[0].message})"
     return by_hand(why, drift[0].path, drift[0].line)

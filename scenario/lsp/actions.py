@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
-from scenario.authoring.generate import Options, generate
+from scenario.authoring.generate import GenerateOptions, generate
 from scenario.authoring.review import mark_at, review
 from scenario.authoring.sync import is_mended, sync
 from scenario.core.findings import Finding, Refusal, has_errors
@@ -51,7 +51,7 @@ def _synced(suite: Suite, reference: str, **how: bool) -> list[Change]:
 
 
 def _stub(suite: Suite, reference: str, language: str) -> list[Change]:
-    generated = generate(suite, [reference], Options(language))
+    generated = generate(suite, [reference], GenerateOptions(language))
     return _or_refuse([change for _, change in generated.stubs], generated.findings)
 
 

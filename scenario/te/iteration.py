@@ -83,7 +83,8 @@ class Iteration:
     def take_meta(self, meta: Element) -> None:
         self.has_meta = True
         for part in meta:
-            if (tag := part.tag) == "params":
+            tag = part.tag
+            if tag == "params":
                 self.parameters = {p.get("name", ""): unescaped(p.get("value", "")) for p in part}
             elif tag == "verdicts":
                 self.verdicts = tuple(map(text_of, part))
@@ -92,8 +93,8 @@ class Iteration:
             elif tag == "objective":
                 self.objective = text_of(part)
             elif tag == "duration" and (time := _DURATION.fullmatch(part.text or "")):
-                seconds = int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3])
-                self.elapsed_ms = round(seconds * 1000, 3)
+                hours, minutes, seconds = map(float, time.groups())
+                self.elapsed_ms = round((hours * 3600 + minutes * 60 + seconds) * 1000, 3)
 
     def take_messages(self, messages: list[Element]) -> list[Element]:
         """Read the next of its messages, and give back those that are about the whole run."""
@@ -126,8 +127,9 @@ class Iteration:
     def key(self) -> str:
         """The key of the expected result that came true, or else of all the expected ones."""
         general, *entries = _STATUS.split(self.expectation)
-        obtained = "".join(f"\n{verdict};" for verdict in self.verdicts)
-        obtained = self.status + (obtained and f" with verdicts:{obtained}")
+        obtained = self.status
+        if self.verdicts:
+            obtained += " with verdicts:" + "".join(f"\n{verdict};" for verdict in self.verdicts)
         rests = (entry.removeprefix(obtained) for entry in entries if entry.startswith(obtained))
         own = (rest for rest in rests if rest.startswith("\nKey: "))
         key = _KEY.search(next(own, general))
@@ -141,7 +143,8 @@ class Iteration:
             self.entity = message.get("entity", "")
         elif text == _CLEANUP:
             self._at = CLEANUP
-            self._searching &= self.failed_at is None
+            if self.failed_at is not None:
+                self._searching = False
         elif len(self.steps) < _KEPT_IN_FULL:
             self._at = len(self.steps)
             self.steps.append(text)

@@ -18,7 +18,7 @@ from scenario.core.findings import Finding, Refusal
 from scenario.te.iteration import REMARKS_OF_TRC, TAGS_USER, Iteration, text_of, time_of
 
 # Plain messages that say nothing of steps, failures, tags or the run's beginning and end.
-_CHATTER = re.compile(
+_OF_NO_USE = re.compile(
     rb'<msg level="(?!ERROR)\w++" entity="(?!Dispatcher|Logger|Tester)[^"<]*+" '
     rb'user="(?!Step|SubStep)[^<>]*+>[^<]*+(?<!rc=EFAIL)</msg>'
 )
@@ -67,7 +67,7 @@ class LogReader:
         try:
             for piece in pieces:
                 self.digest.update(piece)
-                parser.feed(_thinned(piece))
+                parser.feed(_without_useless_messages(piece))
                 yield from self._take(top, (), complete=False)
             parser.close()
         except (ParseError, CutOff) as error:
@@ -105,7 +105,7 @@ class LogReader:
                 yield from self._take(child, inner, done, depth + 1)
                 if done and child.tag in ("pkg", "session"):
                     self._end_of_group(child, "/".join(inner))
-        del parent[: len(parent) - (unfinished is not None)]
+        parent[:] = [] if unfinished is None else [unfinished]
 
     def _take_parts(self, test: Element, iteration: Iteration, complete: bool) -> None:
         unfinished = None if complete or not len(test) else test[-1]
@@ -114,10 +114,11 @@ class LogReader:
                 self._take_messages(part, part is not unfinished)
             elif part.tag == "meta" and part is not unfinished:
                 iteration.take_meta(part)
-        del test[: len(test) - (unfinished is not None)]
+        test[:] = [] if unfinished is None else [unfinished]
 
     def _take_messages(self, logs: Element, complete: bool) -> None:
-        if not (messages := logs[:] if complete else logs[:-1]):
+        messages = logs[:] if complete else logs[:-1]
+        if not messages:
             return
         del logs[: len(messages)]
         self.started = self.started or time_of(messages[0])
@@ -131,24 +132,27 @@ class LogReader:
     def _take_tags(self, text: str) -> None:
         """Read TRC's tags, which the dispatcher lists as words and the Tester as JSON."""
         if not text.startswith("{"):
-            self.tags.update(tag.partition(":")[::2] for tag in text.split())
+            for word in text.split():
+                name, _, value = word.partition(":")
+                self.tags[name] = value
             return
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             for tag in json.loads(text)["tags"]:
                 self.tags[str(tag["name"])] = str(tag.get("value", ""))
 
     def _end_of_group(self, group: Element, name: str) -> None:
+        error = group.get("err", "")
         if group.get("result") == "INCOMPLETE":
             self.cut = self.cut or f"the Tester did not finish {name}"
-        elif (error := group.get("err", "")) not in self._told:
+        elif error not in self._told:
             self._told.add(error)
             self.faults[f"{name}: {error}"] = None
 
 
-def _thinned(piece: bytes) -> bytes:
-    """Drop what is of no use, which is most of a log, far sooner than once it is parsed."""
+def _without_useless_messages(piece: bytes) -> bytes:
+    """Drop what is of no use, which is most of a log. That is far quicker than to parse it."""
     piece = _STEP_TAG.sub(b'<msg user="Step">', piece.replace(b"<br/>", b"&#10;"))
-    return _CHATTER.sub(b"", piece)
+    return _OF_NO_USE.sub(b"", piece)
 
 
 class CutOff(Exception):
@@ -157,8 +161,9 @@ class CutOff(Exception):
 
 def pieces_of(file: BufferedReader, path: Path) -> Iterator[bytes]:
     """Give the text of a log. Raises a Refusal for any other file, before it gives an element."""
-    text = _BY_MAGIC.get(file.peek(2)[:2], lambda plain: plain)(file)
-    opening = _Opening(path)
+    decompress = _BY_MAGIC.get(file.peek(2)[:2])
+    text = decompress(file) if decompress else file
+    opening = _LogOpening(path)
     try:
         while piece := text.read1(_PIECE):
             opening.check(piece)
@@ -170,7 +175,7 @@ def pieces_of(file: BufferedReader, path: Path) -> Iterator[bytes]:
         raise Refusal(Finding("unreadable", _NO_LOG, path))
 
 
-class _Opening:
+class _LogOpening:
     """Reads up to the first element, which is as far as XML may declare entities."""
 
     def __init__(self, path: Path) -> None:

@@ -14,7 +14,7 @@ from scenario.core.patterns import regex
 from scenario.te.meson import MESON_BUILD, MesonBuild
 
 if TYPE_CHECKING:
-    from scenario.te.package_xml import PackageXml
+    from scenario.te.package_xml import PackageXml, ScriptRun
 
 PACKAGE_XML = "package.xml"
 
@@ -49,11 +49,14 @@ def xml_files_of(folder: PackageFiles) -> list["PackageXml"]:
         return []
     files = [_parsed(folder.path / PACKAGE_XML)]
     others = [name for name in folder.ending(".xml") if name != PACKAGE_XML]
-    for file in files:  # which grows meanwhile
-        for name in [name for name in others if name.encode(errors="replace") in file.data]:
+    searched = 0
+    while searched < len(files):
+        data = files[searched].data
+        for name in [name for name in others if name.encode(errors="replace") in data]:
             others.remove(name)
             with suppress(Refusal):
                 files.append(_parsed(folder.path / name))
+        searched += 1
     return files
 
 
@@ -66,13 +69,13 @@ def summary(folder: PackageFiles) -> str:
 
 def services(folders: Iterable[PackageFiles]) -> set[str]:
     """Give the references of the prologues, epilogues and other handlers of some packages."""
-    return {reference for reference, _, service in _scripts(folders, _SERVICE) if service}
+    return {reference for reference, run in _runs(folders, _SERVICE) if run.is_service}
 
 
 def run_from_elsewhere(folders: Iterable[PackageFiles]) -> set[str]:
     """Give the references of the tests that another package runs, as `../name` or `sub/name`."""
-    scripts = _scripts(folders, _SCRIPT_ELSEWHERE)
-    return {reference for reference, name, _ in scripts if "/" in posixpath.normpath(name)}
+    runs = _runs(folders, _SCRIPT_ELSEWHERE)
+    return {reference for reference, run in runs if "/" in posixpath.normpath(run.script)}
 
 
 def switched_off(directory: Path) -> set[str]:
@@ -90,34 +93,35 @@ def variables_of(xml: "PackageXml") -> set[str]:
     # What other runs refer to exists, though perhaps in a file that is included from elsewhere.
     names = xml.variables_around() | xml.references
     inner = xml.path.absolute().parent
-    while inner.name and exists(path := inner.parent / PACKAGE_XML):
+    while inner.name and exists(inner.parent / PACKAGE_XML):
         with suppress(Refusal):
-            names.update(_parsed(path).variables_around(inner.name))
+            names.update(_parsed(inner.parent / PACKAGE_XML).variables_around(inner.name))
         inner = inner.parent
     return names
 
 
-def _scripts(
+def _runs(
     folders: Iterable[PackageFiles], sign: re.Pattern[bytes]
-) -> Iterator[tuple[str, str, bool]]:
-    """Give each script's reference, its name and whether it is a service.
+) -> Iterator[tuple[str, "ScriptRun"]]:
+    """Give each run of some packages, with the reference of its script.
 
-    A package is parsed only if one of its XML files shows the sign.
+    A package is parsed only if the `sign` is found in one of its XML files.
     """
     for folder in folders:
+        if PACKAGE_XML not in folder.names:
+            continue
         with suppress(Refusal):
-            names = folder.ending(".xml") if PACKAGE_XML in folder.names else ()
-            if any(sign.search(folder.read(name)) for name in names):
-                for run in (run for xml in xml_files_of(folder) for run in xml.runs):
-                    reference = posixpath.normpath(folder.reference_of(run.script))
-                    yield reference, run.script, run.is_service
+            if any(sign.search(folder.read(name)) for name in folder.ending(".xml")):
+                for xml in xml_files_of(folder):
+                    for run in xml.runs:
+                        yield posixpath.normpath(folder.reference_of(run.script)), run
 
 
 def _parsed(path: Path) -> "PackageXml":
     return _tree_of(read_bytes(path), path)
 
 
-@lru_cache(maxsize=16)  # a check asks a package for its own tests, and then for its guests
+@lru_cache(maxsize=16)  # a check reads a package's runs twice: of its own tests, and of others
 def _tree_of(data: bytes, path: Path) -> "PackageXml":
     from scenario.te.package_xml import PackageXml  # a suite with no C needs no XML parser
 

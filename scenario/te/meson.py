@@ -1,20 +1,20 @@
 """A package's meson.build: the tests that it builds, and edits of that list."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from pathlib import Path
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
-from scenario.core.text import Splice, spliced
+from scenario.core.text import Splice, TextBuffer
 
 MESON_BUILD = "meson.build"
 
-_STRING_OR_COMMENT = regex(rb"('[^'\n]*')|#[^\n]*")
-_TESTS = regex(rb"(?m)^[ \t]*tests[ \t]*(\+?)=[ \t]*\[([^\]]*)\]")
-_ENTRY = regex(rb"'([^']*)'(\s*,)?")
+_STRING_OR_COMMENT = regex(rb"'[^'\n]*'|#[^\n]*")
+_TESTS = regex(rb"(?m)^(?P<indent>[ \t]*)tests[ \t]*(?P<plus>\+?)=[ \t]*\[(?P<entries>[^\]]*)\]")
+_ENTRY = regex(rb"'(?P<name>[^']*)'(?P<comma>\s*,)?")
 _LIST = regex(rb"\[[^\]]*\]")
-_LINE_END = regex(rb"\r?\n|\Z")
 _NAME = regex(rb"'(\w+)'")
 _SOURCE = regex(rb"'(\w+)\.c'")
 _PROGRAM = regex(rb"\b(?:executable|custom_target)\s*\(\s*'([^']+)'|\boutput\s*:\s*'([^']+)'")
@@ -26,14 +26,15 @@ class MesonBuild:
     def __init__(self, data: bytes, path: Path) -> None:
         self.data = data
         self.path = path
-        self._live = _STRING_OR_COMMENT.sub(lambda found: found[1] or b" " * len(found[0]), data)
+        self.buffer = TextBuffer(data)
+        self._live = _STRING_OR_COMMENT.sub(_unless_comment, data) if b"#" in data else data
         self._lists = list(_TESTS.finditer(self._live))
 
     @property
     def tests(self) -> dict[str, int]:
         """The names in `tests = [...]` and `tests += [...]`, each with its offset."""
-        entries = (entry for found in self._lists for entry in self._entries(found))
-        return {entry[1].decode(errors="replace"): entry.start() for entry in entries}
+        entries = self._entries(self._lists)
+        return {entry["name"].decode(errors="replace"): entry.start() for entry in entries}
 
     @property
     def programs(self) -> set[str]:
@@ -47,77 +48,77 @@ class MesonBuild:
         return names if self._lists or not names.isdisjoint(sources) else None
 
     def line_at(self, offset: int) -> int:
-        return self.data.count(b"\n", 0, offset) + 1
+        return self.buffer.line_at(offset)
+
+    def is_conditional(self, name: str) -> bool:
+        """Whether a name is in a list that is indented, as under an `if`."""
+        indented = [found for found in self._lists if found["indent"]]
+        return any(entry["name"] == name.encode() for entry in self._entries(indented))
 
     def with_tests(self, names: Iterable[str]) -> bytes:
         """Add names to the list: in their places if it is sorted, and else at its end."""
-        found = next((one for one in self._lists if not one[1]), None)
+        found = next((one for one in self._lists if not one["plus"]), None)
         if found is None:
             message = "there is no list `tests = [...]` to add to"
             raise Refusal(Finding("register", message, self.path))
-        entries = self._entries(found)
-        return spliced(
-            self.data,
-            [Splice(*self._insertion(name.encode(), entries, found)) for name in sorted(names)],
+        entries, end = self._entries([found]), found.end("entries")
+        return self.buffer.spliced(
+            self._insertion(name.encode(), entries, end) for name in sorted(names)
         )
 
     def without(self, name: str) -> bytes:
         """Take a name out of the lists, with its line if nothing else is on that."""
-        return spliced(
-            self.data, [Splice(*self._extent(entry), b"") for entry in self._named(name)]
-        )
+        return self.buffer.spliced(map(self._removal, self._named(name)))
+
+    def renamed(self, old: str, new: str) -> bytes:
+        splices = (Splice(*entry.span("name"), new.encode()) for entry in self._named(old))
+        return self.buffer.spliced(splices)
 
     def remark_on(self, name: str) -> bytes:
         """Give the comment that `without` takes out along with a name."""
-        taken = (self.data[entry.end() : self._extent(entry)[1]] for entry in self._named(name))
+        taken = (self.data[entry.end() : self._removal(entry).end] for entry in self._named(name))
         return next(taken, b"").rstrip()
 
     def with_remark(self, name: str, remark: bytes) -> bytes:
         """Put a comment at the end of the line that has a name."""
-        ends = [_LINE_END.search(self.data, entry.end()) for entry in self._named(name)]
-        return spliced(self.data, [Splice(end.start(), end.start(), remark) for end in ends if end])
+        ends = [self.buffer.line_end(entry.end()) for entry in self._named(name)]
+        return self.buffer.spliced(Splice(end, end, remark) for end in ends)
 
-    def is_conditional(self, name: str) -> bool:
-        """Whether a name is in a list that is indented, as under an `if`."""
-        indented = (found for found in self._lists if found[0][:1].isspace())
-        return any(entry[1] == name.encode() for one in indented for entry in self._entries(one))
-
-    def renamed(self, old: str, new: str) -> bytes:
-        return spliced(
-            self.data, [Splice(*entry.span(1), new.encode()) for entry in self._named(old)]
-        )
-
-    def _entries(self, found: re.Match[bytes]) -> list[re.Match[bytes]]:
-        return list(_ENTRY.finditer(self._live, *found.span(2)))
+    def _entries(self, lists: list[re.Match[bytes]]) -> list[re.Match[bytes]]:
+        spans = (found.span("entries") for found in lists)
+        return [entry for span in spans for entry in _ENTRY.finditer(self._live, *span)]
 
     def _named(self, name: str) -> list[re.Match[bytes]]:
-        entries = (entry for found in self._lists for entry in self._entries(found))
-        return [entry for entry in entries if entry[1] == name.encode()]
+        return [entry for entry in self._entries(self._lists) if entry["name"] == name.encode()]
 
-    def _line_start(self, offset: int) -> int:
-        return self.data.rfind(b"\n", 0, offset) + 1
+    def _insertion(self, name: bytes, entries: list[re.Match[bytes]], end: int) -> Splice[bytes]:
+        """Put a name among the entries of a list, whose closing bracket is at `end`."""
+        names = [entry["name"] for entry in entries]
+        if names and names == sorted(names) and name < names[-1]:
+            offset = entries[bisect_right(names, name)].start()
+        elif entries and not entries[-1]["comma"]:  # it would need one, so the new one goes first
+            offset = entries[-1].start()
+        else:
+            offset = end
+        if not self.buffer.opens_line(offset):
+            text = b" '%s'," if offset == end and entries else b"'%s', "
+            return Splice(offset, offset, text % name)
+        indent = self.buffer.indent_at(entries[0].start()) if entries else b""
+        start = self.buffer.line_start(offset)
+        return Splice(start, start, self.buffer.as_lines([b"'%s'," % name], indent or b"    "))
 
-    def _insertion(
-        self, name: bytes, entries: list[re.Match[bytes]], found: re.Match[bytes]
-    ) -> tuple[int, int, bytes]:
-        names, end = [entry[1] for entry in entries], found.end(2)
-        later = [entry for entry in entries if entry[1] > name] if names == sorted(names) else []
-        # A last entry with no comma would need one, so the new one goes before it.
-        unclosed = [entry for entry in entries[-1:] if not entry[2]]
-        offset = next((entry.start() for entry in (*later, *unclosed)), end)
-        start = self._line_start(offset)
-        if self.data[start:offset].strip():
-            return offset, offset, (b" '%s'," if offset == end and entries else b"'%s', ") % name
-        model = self.data[self._line_start(entries[0].start()) :] if entries else b""
-        indent = model[: len(model) - len(model.lstrip())] or b"    "
-        newline = b"\r\n" if b"\r\n" in self.data else b"\n"
-        return start, start, b"%s'%s',%s" % (indent, name, newline)
-
-    def _extent(self, entry: re.Match[bytes]) -> tuple[int, int]:
+    def _removal(self, entry: re.Match[bytes]) -> Splice[bytes]:
         start, end = entry.span()
-        line_start, line_end = self._line_start(start), self._live.find(b"\n", end) + 1
-        if line_end and not (self._live[line_start:start] + self._live[end:line_end]).strip():
-            return line_start, line_end
+        line_start, line_stop = self.buffer.line_start(start), self.buffer.next_line_start(end)
+        if not (self._live[line_start:start] + self._live[end:line_stop]).strip():
+            return Splice(line_start, line_stop, b"")
         if self.data.startswith(b" ", end):
-            return start, end + 1
-        return start - self.data.startswith(b" ", start - 1), end
+            end += 1
+        elif self.data.endswith(b" ", 0, start):
+            start -= 1
+        return Splice(start, end, b"")
+
+
+def _unless_comment(found: re.Match[bytes]) -> bytes:
+    """Keep a string, and blank a comment."""
+    return found[0] if found[0].startswith(b"'") else b" " * len(found[0])

@@ -1,8 +1,10 @@
 """A package.xml: the tests that TE's Tester runs from it, and the arguments that they get."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -10,13 +12,15 @@ from xml.parsers import expat
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
+from scenario.core.text import TextBuffer
 from scenario.spec.model import collapse
 
 UNKNOWN = "$"  # marks an entity, whose text is in some file that is not read
 
-# The file is wrapped, since one that another includes may hold several elements.
-_OPENING, _CLOSING = b"<file>", b"</file>"
-_PROLOG = regex(rb"\A\xef\xbb\xbf|<\?xml\s[^>]*>|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>", re.DOTALL)
+_NO_TAG = regex(rb"<(?:!--.*?-->|!\[CDATA\[.*?\]\]>|\?.*?\?>)", re.DOTALL)
+_START_TAG = regex(rb"<[^/]")
+_ALL_BUT_LINE_ENDS = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
+_PROLOG = regex(rb"<(?:\?xml\s[^>]*|!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?)>", re.DOTALL)
 _ENTITY = regex(rb"&(?!(?:amp|lt|gt|quot|apos);)([\w.-]+);")
 _TAG = regex(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 
@@ -34,19 +38,24 @@ class Extent(NamedTuple):
 
 
 class XmlFile:
+    """One of TE's XML files as a tree, with the place of each element for messages and edits."""
+
     def __init__(self, data: bytes, path: Path) -> None:
         """Parse a file. One that is not well-formed is a Refusal."""
         self.data = data
         self.path = path
+        self.buffer = TextBuffer(data)
         # Each change keeps the length, so that offsets hold.
-        plain = _PROLOG.sub(lambda found: re.sub(rb"[^\r\n]", b" ", found[0]), data)
-        plain = _ENTITY.sub(rb"$\1$", plain).replace(b"xi:", b"xi_")
-        self._plain = _OPENING + plain + _CLOSING
+        plain = b"   " + data.removeprefix(BOM_UTF8) if data.startswith(BOM_UTF8) else data
+        plain = _ENTITY.sub(rb"$\1$", _PROLOG.sub(_blanked, plain))
+        self._plain = plain.replace(b"xi:", b"xi_")
         try:
-            self.top = fromstring(self._plain.decode(errors="replace"))
+            # The file is wrapped, since one that another includes may hold several elements.
+            self.top = fromstring(f"<file>{self._plain.decode(errors='replace')}</file>")
         except ParseError as error:
             message = f"this is not well-formed XML: {expat.ErrorString(error.code)}"
-            line = min(error.position[0], len(data.splitlines()) or 1)
+            line, _ = error.position
+            line = min(line, len(self.buffer.lines) or 1)
             raise Refusal(Finding("register", message, path, line)) from error
 
     @cached_property
@@ -57,37 +66,48 @@ class XmlFile:
         """List the elements around one, the nearest first."""
         chain = []
         while element in self.parents:
-            chain.append(element := self.parents[element])
+            element = self.parents[element]
+            chain.append(element)
         return chain
 
     def line_of(self, element: Element) -> int:
-        return self.data.count(b"\n", 0, self.extent(element).start) + 1
+        return self.buffer.line_at(self.start_of(element))
 
-    def extent(self, element: Element) -> Extent:
-        start, stop = (offset - len(_OPENING) for offset in self._offsets[element])
-        opening, closing = _TAG.match(self.data, start), _TAG.match(self.data, stop)
-        if opening and opening[0].endswith(b"/>"):
-            return Extent(start, opening.end(), opening.end())
-        return Extent(start, stop, closing.end() if closing else stop)
+    def start_of(self, element: Element) -> int:
+        """Find the offset of an element's start tag. ElementTree keeps none."""
+        return self._starts[element]
 
     def start_tag(self, element: Element) -> re.Match[bytes]:
-        tag = _TAG.match(self.data, self.extent(element).start)
+        tag = _TAG.match(self.data, self.start_of(element))
         assert tag is not None
         return tag
 
+    def extent(self, element: Element) -> Extent:
+        last, open_elements = element, 0
+        while len(last):
+            last, open_elements = last[-1], open_elements + 1
+        tag = self.start_tag(last)
+        if not tag[0].endswith(b"/>"):
+            open_elements += 1
+        end_tag = end = tag.end()
+        for _ in range(open_elements):  # only their end tags follow the last start tag
+            end_tag = self._only_tags.index(b"</", end)
+            end = self._only_tags.index(b">", end_tag) + 1
+        return Extent(self.start_of(element), end_tag, end)
+
     @cached_property
-    def _offsets(self) -> dict[Element, list[int]]:
-        """Parse once more, since ElementTree keeps no offsets and few callers need any."""
-        parser, offsets, stack = expat.ParserCreate("latin-1"), [], list[list[int]]()
+    def _only_tags(self) -> bytes:
+        """The file with all else blanked that may hold a `<`."""
+        return _NO_TAG.sub(_blanked, self._plain)
 
-        def start(name: str, attributes: object) -> None:
-            stack.append([parser.CurrentByteIndex])
-            offsets.append(stack[-1])
+    @cached_property
+    def _starts(self) -> dict[Element, int]:
+        starts = map(re.Match.start, _START_TAG.finditer(self._only_tags))
+        return dict(zip(islice(self.top.iter(), 1, None), starts, strict=True))
 
-        parser.StartElementHandler = start
-        parser.EndElementHandler = lambda name: stack.pop().append(parser.CurrentByteIndex)
-        parser.Parse(re.sub(rb"[\x80-\xff]", b"_", self._plain), True)
-        return dict(zip(self.top.iter(), offsets, strict=True))
+
+def _blanked(found: re.Match[bytes]) -> bytes:
+    return found[0].translate(_ALL_BUT_LINE_ENDS)
 
 
 class ScriptRun(NamedTuple):
@@ -126,18 +146,20 @@ class PackageXml(XmlFile):
 
     @cached_property
     def runs(self) -> list[ScriptRun]:
+        """Every use of a test, with the `<run>`s before the services."""
         templates = {one.get("name"): one for one in self.top.iter("run-template")}
         runs = []
         for tag in ("run", *_SERVICES):
             for element in self.top.iter(tag):
+                if element.find("session") is not None or element.find("package") is not None:
+                    continue
                 parts = [element]
-                while (base := templates.get(parts[-1].get("template", ""))) is not None:
-                    if base in parts:
-                        break
+                base = templates.get(element.get("template", ""))
+                while base is not None and base not in parts:
                     parts.append(base)
-                names = (script.get("name") for part in parts for script in part.findall("script"))
-                holds_others = any(child.tag in ("session", "package") for child in element)
-                if not holds_others and (name := next(filter(None, names), None)):
+                    base = templates.get(base.get("template", ""))
+                names = [script.get("name") for part in parts for script in part.findall("script")]
+                if name := next(filter(None, names), None):
                     runs.append(ScriptRun(name, element, tuple(parts)))
         return runs
 
@@ -152,17 +174,26 @@ class PackageXml(XmlFile):
 
     def argument(self, run: ScriptRun, name: str) -> Element | None:
         """Find what gives a run an argument: its own `<arg>`, a template's or its session's."""
-        own = (arg for part in run.parts for arg in part.findall("arg") if arg.get("name") == name)
-        if (found := next(own, None)) is not None:
-            return found
-        return handed_down(self.parents[run.element]).get(name)
+        for part in run.parts:
+            for argument in part.findall("arg"):
+                if argument.get("name") == name:
+                    return argument
+        return self._handed_down.get(run.element, {}).get(name)
+
+    @cached_property
+    def _handed_down(self) -> dict[Element, dict[str, Element]]:
+        """The arguments that each child of a session gets from it."""
+        by_child: dict[Element, dict[str, Element]] = {}
+        for session in self.top.iter("session"):
+            by_child.update(dict.fromkeys(session, handed_down(session)))
+        return by_child
 
     def variables_around(self, package: str | None = None) -> set[str]:
         """Name the variables in reach where a sub-package is run, or else in the own session."""
         uses = [one for one in self.top.iter("package") if one.get("name", "") == package]
         own = [] if self.session is None else [self.session]
         places = [self.above(use) for use in uses] or [own]
-        return set.intersection(*(set(declared_in(sessions)) for sessions in places))
+        return set.intersection(*(set(_declared_in(sessions)) for sessions in places))
 
     @property
     def references(self) -> set[str]:
@@ -179,11 +210,11 @@ def includes(element: Element) -> list[Element]:
 
 def handed_down(session: Element | None) -> dict[str, Element]:
     """Give the arguments that a session passes to each of its own runs. A `<var>` is not passed."""
-    declared = declared_in([] if session is None else [session])
+    declared = _declared_in([] if session is None else [session])
     return {name: one for name, one in declared.items() if one.tag == "arg"}
 
 
-def declared_in(sessions: Iterable[Element]) -> dict[str, Element]:
+def _declared_in(sessions: Iterable[Element]) -> dict[str, Element]:
     """Give the variables and arguments of some sessions, of which the first has the last word."""
     found: dict[str, Element] = {}
     for session in sessions:
@@ -202,9 +233,12 @@ def _declarations(session: Element) -> Iterator[Element]:
 
 def literal_values(argument: Element) -> LiteralValues:
     """Read the values that an argument spells out."""
+    only = argument.get("value")
+    if only is not None:
+        return (
+            LiteralValues([], False) if UNKNOWN in only else LiteralValues([collapse(only)], True)
+        )
     values = argument.findall("value")
-    plain = [value.text or "" for value in values if len(value) == 0 and value.text]
-    if (only := argument.get("value")) is not None:
-        return LiteralValues([] if UNKNOWN in only else [collapse(only)], UNKNOWN not in only)
+    plain = [value.text for value in values if value.text and len(value) == 0]
     texts = [collapse(text) for text in plain if UNKNOWN not in text]
-    return LiteralValues(texts, len(texts) == len(values) > 0)
+    return LiteralValues(texts, complete=len(texts) == len(values) > 0)

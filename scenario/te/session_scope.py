@@ -9,7 +9,7 @@ from scenario.core.files import read_bytes
 from scenario.core.findings import Refusal
 from scenario.te.package_xml import PackageXml, handed_down, includes
 
-Session = tuple[Element, Path]  # and the file that it is in
+SessionInFile = tuple[Element, Path]
 
 _DECLARING = {"var": "variable", "arg": "variable", "enum": "type", "run-template": "template"}
 
@@ -27,20 +27,26 @@ def referred_to(run: Element) -> list[str]:
     return [name for name in dict.fromkeys(used) if name not in own]
 
 
-def declared(sessions: Iterable[Session]) -> set[str]:
+def declared(sessions: Iterable[SessionInFile]) -> set[str]:
     """Name the variables, types and templates of some sessions and of the files they include."""
-    pending, seen = list(sessions), set[Path]()
-    for session, path in pending:  # which grows meanwhile
+    names, pending, seen = set[str](), list(sessions), set[Path]()
+    while pending:
+        session, path = pending.pop()
+        names.update(_declarations(session))
         for include in includes(session):
-            if (other := (path.parent / include.get("href", "")).resolve()) not in seen:
+            other = (path.parent / include.get("href", "")).resolve()
+            if other not in seen:
                 seen.add(other)
                 with suppress(Refusal):
                     pending.append((PackageXml(read_bytes(other), other).top, other))
-    return {name for session, _ in pending for name in _declarations(session)}
+    return names
 
 
 def surroundings(run: Element, around: Sequence[Element]) -> Iterator[str]:
-    """Name what bears on a run unasked. `around` are the elements above it, the nearest first."""
+    """Name the arguments, requirements and services that a run gets from the elements `around` it.
+
+    The nearest of those comes first.
+    """
     own = {argument.get("name") for argument in run.findall("arg")}
     yield from (f"argument {name}" for name in handed_down(around[0]) if name not in own)
     for up in around:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scenario.core.findings import Finding, Refusal, suggestion
-from scenario.core.text import Splice, spliced
+from scenario.core.text import Splice, TextBuffer, spliced
 from scenario.spec.model import Parameter, Spec, Value
 from scenario.te.package_xml import ENVIRONMENT, PackageXml, handed_down, includes
 
 _BLANK_LINE = re.compile(rb"[ \t]*\r?\n")
+_NAME_ATTRIBUTE = re.compile(rb"""\sname\s*=\s*(["'])(?P<value>.*?)\1""")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:<!--(?:(?!-->).)*-->[ \t]*)?\r?\n")
 
 
@@ -29,7 +30,7 @@ class Indentation(NamedTuple):
 def with_runs(xml: PackageXml, entries: Iterable[bytes], written: Indentation) -> bytes:
     """Add entries at the end of the package's session, indented as the file is.
 
-    One that is a session with a twin in the file adds its runs to that twin.
+    If one is a session that the file has too, with other runs, its runs are added to that one.
     """
     own = indentation_of(xml)
     parts = [PackageXml(_reindented(entry, written, own), xml.path) for entry in entries]
@@ -38,10 +39,9 @@ def with_runs(xml: PackageXml, entries: Iterable[bytes], written: Indentation) -
 
 def renamed(xml: PackageXml, old: str, new: str) -> bytes:
     """Give a script another name wherever it is run."""
-    attribute = re.compile(rb"""\sname\s*=\s*(["'])(.*?)\1""")
     tags = (xml.start_tag(one) for one in xml.top.iter("script") if one.get("name") == old)
-    names = (attribute.search(xml.data, *tag.span()) for tag in tags)
-    return spliced(xml.data, [Splice(*name.span(2), new.encode()) for name in names if name])
+    names = (_NAME_ATTRIBUTE.search(xml.data, *tag.span()) for tag in tags)
+    return xml.buffer.spliced(Splice(*name.span("value"), new.encode()) for name in names if name)
 
 
 def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
@@ -51,12 +51,16 @@ def cut(xml: PackageXml, name: str) -> tuple[bytes, list[bytes]]:
     """
     own = xml.runs_of_only(name)
     kept = {up for run in own for up in (run, *xml.above(run))}
-    entries = []
-    for outer in carried(xml, name):
-        inside = () if outer in own else outer.iter("run")
-        others = (run for run in inside if run not in kept and xml.parents[run] in kept)
-        entries.append(_text(xml, outer, [run for run in others if not {*own} & {*xml.above(run)}]))
-    return spliced(xml.data, [Splice(*_span(xml, run), b"") for run in own]), entries
+
+    def is_of_another_test(run: Element) -> bool:
+        is_beside = run not in kept and xml.parents[run] in kept
+        return is_beside and set(own).isdisjoint(xml.above(run))
+
+    entries = [
+        _text(xml, outer, without=filter(is_of_another_test, outer.iter("run")))
+        for outer in carried(xml, name)
+    ]
+    return xml.buffer.spliced(Splice(*_span(xml, run), b"") for run in own), entries
 
 
 def carried(xml: PackageXml, name: str) -> list[Element]:
@@ -70,7 +74,8 @@ def carried(xml: PackageXml, name: str) -> list[Element]:
 
 
 def indentation_of(xml: PackageXml) -> Indentation:
-    if (session := xml.session) is None:
+    session = xml.session
+    if session is None:
         return Indentation()
     margin = _indent(xml, session)
     indents = Counter(_indent(xml, child) for child in session)
@@ -79,43 +84,44 @@ def indentation_of(xml: PackageXml) -> Indentation:
 
 
 def _with_entries(xml: PackageXml, trail: list[int], entries: list[PackageXml]) -> PackageXml:
-    """Add entries to the session at a trail of places, each among the runs of the last."""
+    """Add entries to a session. The `trail` has the index of each run that leads down to it."""
     runs = enumerate(_session_at(xml, trail).findall("run"))
-    twins = {_frame(xml, run): place for place, run in runs if run.find("session") is not None}
+    sessions = {_own_words(xml, run): n for n, run in runs if run.find("session") is not None}
     for entry in entries:
         run = entry.top.find("run[session]")
-        if run is None or (place := twins.get(_frame(entry, run))) is None:
+        same = None if run is None else sessions.get(_own_words(entry, run))
+        if run is None or same is None:
             xml = PackageXml(_appended(xml, _session_at(xml, trail), entry.data), xml.path)
         else:
             inner = [PackageXml(_text(entry, one), xml.path) for one in run.findall("session/run")]
-            xml = _with_entries(xml, [*trail, place], inner)
+            xml = _with_entries(xml, [*trail, same], inner)
     return xml
 
 
 def _session_at(xml: PackageXml, trail: list[int]) -> Element:
     session = xml.session
     for place in trail:
-        session = None if session is None else session.findall("run")[place].find("session")
-    if session is None or (extent := xml.extent(session)).end_tag == extent.end:
+        if session is not None:
+            session = session.findall("run")[place].find("session")
+    if session is None or xml.start_tag(session)[0].endswith(b"/>"):
         raise Refusal(Finding("register", "there is no <session>...</session> to add to", xml.path))
     return session
 
 
 def _appended(xml: PackageXml, session: Element, entry: bytes) -> bytes:
-    newline = b"\r\n" if b"\r\n" in xml.data else b"\n"
-    added = b"".join(line + newline for line in entry.splitlines())
+    added = xml.buffer.as_lines(entry.splitlines())
     # After the last line that has words, so that blank lines before the end tag stay there.
     offset = len(xml.data[: xml.extent(session).end_tag].rstrip())
     if line_end := _BLANK_LINE.match(xml.data, offset):
         offset = line_end.end()
     elif not _BLANK_LINE.match(added):
-        added = newline + added
-    return xml.data[:offset] + added + xml.data[offset:]
+        added = xml.buffer.newline + added
+    return xml.buffer.spliced([Splice(offset, offset, added)])
 
 
-def _frame(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
+def _own_words(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
     """Give the words of a run that is a session, less those of the runs in it."""
-    return (*_text(xml, run, run.findall("session/run")).split(),)
+    return tuple(_text(xml, run, without=run.findall("session/run")).split())
 
 
 def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> bytes:
@@ -126,36 +132,30 @@ def _text(xml: PackageXml, run: Element, without: Iterable[Element] = ()) -> byt
 
 def _span(xml: PackageXml, run: Element) -> tuple[int, int]:
     """Find a run's lines, with the comments and the blank line above it."""
-    data, (start, _, end) = xml.data, xml.extent(run)
-    line_start, line_end = _line_start(data, start), _REST_OF_LINE.match(data, end)
-    if data[line_start:start].strip() or not line_end:
-        return start, end
-    start = _above_comments(data, line_start)
-    if start and _BLANK_LINE.match(data, above := _line_start(data, start - 1)):
-        start = above
-    return start, line_end.end()
+    buffer, extent = xml.buffer, xml.extent(run)
+    rest = _REST_OF_LINE.match(xml.data, extent.end)
+    if not rest or not buffer.opens_line(extent.start):
+        return extent.start, extent.end
+    start = _above_comments(buffer, buffer.line_start(extent.start))
+    if start and _BLANK_LINE.match(xml.data, buffer.line_start(start - 1)):
+        start = buffer.line_start(start - 1)
+    return start, rest.end()
 
 
-def _above_comments(data: bytes, start: int) -> int:
+def _above_comments(buffer: TextBuffer[bytes], start: int) -> int:
     """Move from the start of a line up over the comments that stand right above it."""
-    while start and data[_line_start(data, start - 1) : start].rstrip().endswith(b"-->"):
-        opening = max(data.rfind(b"<!--", 0, start), 0)
-        line_start = _line_start(data, opening)
+    while start and buffer.before(start - 1).rstrip().endswith(b"-->"):
+        opening = max(buffer.text.rfind(b"<!--", 0, start), 0)
         # A comment with a run in it is some other test, switched off.
-        if data[line_start:opening].strip() or b"<run" in data[opening:start]:
+        if not buffer.opens_line(opening) or b"<run" in buffer.text[opening:start]:
             break
-        start = line_start
+        start = buffer.line_start(opening)
     return start
 
 
-def _line_start(data: bytes, offset: int) -> int:
-    return data.rfind(b"\n", 0, offset) + 1
-
-
 def _indent(xml: PackageXml, element: Element) -> bytes:
-    start = xml.extent(element).start
-    before = xml.data[_line_start(xml.data, start) : start]
-    return b"" if before.strip() else before
+    start = xml.start_of(element)
+    return xml.buffer.before(start) if xml.buffer.opens_line(start) else b""
 
 
 def _reindented(entry: bytes, old: Indentation, new: Indentation) -> bytes:
@@ -179,6 +179,8 @@ def _reindented(entry: bytes, old: Indentation, new: Indentation) -> bytes:
 
 
 class NewRun(NamedTuple):
+    """The `<run>` that registers a new test. It holds only what TE's Tester accepts."""
+
     text: str
     warnings: list[Finding]  # of the values and parameters that are left for a person to add
 
@@ -193,9 +195,9 @@ def new_run(
     parameters, warnings = list[Parameter](), list[Finding]()
     for parameter in spec.parameters:
         name = parameter.name
-        values, problems = _accepted(parameter, variables)
         if "*" in name:  # a family of names is only documented
             continue
+        values, problems = _accepted(parameter, variables)
         if values or name not in inherited:
             parameters.append(parameter._replace(values=values))
         if not (values or name in inherited or name in variables):
@@ -257,4 +259,5 @@ def _variable_for(text: str, variables: Collection[str]) -> str | None:
     names = {name: re.sub(r"\W", "_", name) for name in variables}
     exact = [name for name, plain in names.items() if plain == page]
     ending = [name for name, plain in names.items() if "." in name and page.endswith(f"_{plain}")]
-    return found[0] if len(found := exact or ending) == 1 else None
+    found = exact or ending
+    return found[0] if len(found) == 1 else None

@@ -167,3 +167,12 @@ def test_thousands_of_edits_give_a_tight_diff_from_small_comparisons(code, monke
     signs = [line[:1] for line in hunks.hunks(old, new)]
     assert signs.count(b"+") == signs.count(b"-") == 3000
     assert sum(cells) < 6000 * 200
+
+
+@pytest.mark.parametrize("size", [1, 150, 700])
+def test_a_long_cut_or_insertion_leaves_the_lines_around_it_paired(size):
+    lines = [b"<run %d>\n" % n if n % 5 == 0 else b"same %d\n" % (n % 5) for n in range(2000)]
+    whole, cut = b"".join(lines), b"".join(lines[:300] + lines[300 + size :])
+    for old, new, added, removed in ((whole, cut, 0, size), (cut, whole, size, 0)):
+        signs = [line[:1] for line in hunks.hunks(old, new)]
+        assert (signs.count(b"+"), signs.count(b"-")) == (added, removed)

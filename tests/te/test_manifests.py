@@ -1,5 +1,7 @@
 import random
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.parsers import expat
 
 import pytest
 
@@ -85,3 +87,46 @@ def test_a_damaged_file_is_read_or_refused(seed):
         read += 1
         assert all(data.startswith(b"<", xml.extent(run.element).start) for run in xml.runs)
     assert 0 < read < 300
+
+
+def random_xml(chance, depth=0):
+    """Elements among all that may hold a `<` or a `>` without being a tag."""
+    fillers = [
+        "",
+        "é\n",
+        "<!-- <a> </b> -->",
+        "<![CDATA[</a><c/>]]>",
+        "<?pi <a> ?>",
+        "&lt;",
+        "\r\n",
+    ]
+    text = chance.choice(fillers)
+    for _ in range(chance.randrange(4 - depth)):
+        tag = chance.choice(["a", "run"])
+        opening = tag + chance.choice(["", ' x="/>"', "\n y='\"' "])
+        if chance.random() < 0.3:
+            text += f"<{opening}/>"
+        else:
+            text += f"<{opening}>{random_xml(chance, depth + 1)}</{tag}{chance.choice(['', ' '])}>"
+        text += chance.choice(fillers)
+    return text
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_element_is_where_expat_finds_it(seed):
+    data = f"<?xml version='1.0'?>\n<top>{random_xml(random.Random(seed))}</top>".encode()
+    parser, found, open_elements = expat.ParserCreate(), [], []
+
+    def start(*_):
+        found.append({"start": parser.CurrentByteIndex, "line": parser.CurrentLineNumber})
+        open_elements.append(found[-1])
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: open_elements.pop().update(end=parser.CurrentByteIndex)
+    parser.Parse(data, True)
+    xml = PackageXml(data, Path())
+    for element, place in zip(xml.top[0].iter(), found, strict=True):
+        extent = xml.extent(element)
+        assert (extent.start, extent.end_tag) == (place["start"], place["end"])
+        assert xml.line_of(element) == place["line"]
+        assert ElementTree.fromstring(data[extent.start : extent.end]).tag == element.tag

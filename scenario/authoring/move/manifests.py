@@ -12,7 +12,7 @@ from scenario.te import xml_editing
 from scenario.te.manifests import PACKAGE_XML
 from scenario.te.meson import MESON_BUILD, MesonBuild
 from scenario.te.package_xml import PackageXml
-from scenario.te.session_scope import Session, declared, referred_to, surroundings
+from scenario.te.session_scope import SessionInFile, declared, referred_to, surroundings
 
 
 def move_build_entry(draft: Draft, old: Path, new: Path) -> None:
@@ -85,7 +85,7 @@ def _warn_of_lost_context(
         draft.warn(message + instead, xml.path, line)
 
 
-def _sessions(draft: Draft, directories: Iterable[Path]) -> list[Session]:
+def _sessions(draft: Draft, directories: Iterable[Path]) -> list[SessionInFile]:
     """The sessions of the packages in some directories, the nearest first."""
     sessions = []
     for directory in directories:

@@ -73,7 +73,7 @@ def generate_command(
 
     A REF is a test, or a package for all of its pending tests.
     """
-    from scenario.authoring.generate import Options, generate, write_stubs
+    from scenario.authoring.generate import GenerateOptions, generate, write_stubs
     from scenario.suite.root import open_suite
     from scenario.suite.selection import UnknownName
 
@@ -81,7 +81,7 @@ def generate_command(
         raise click.UsageError("--stdout writes nothing, so it cannot go with --register")
     suite = open_suite(directory)
     try:
-        options = Options(lang or "", author, notice, force or stdout, register)
+        options = GenerateOptions(lang or "", author, notice, force or stdout, register)
         generated = generate(suite, references, options)
     except UnknownName as unknown:  # the exit status that TE's script has for it
         click.echo(f"scenario: {unknown}", err=True)
@@ -111,23 +111,23 @@ def import_command(references: tuple[str, ...], directory: Path | None, diff: bo
     It adds only the tests that are not described yet, and changes no C and no existing text.
     """
     from scenario.authoring.changes import patch, write_all
-    from scenario.authoring.importing import adopt
+    from scenario.authoring.importing import plan_import
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
 
     suite = open_suite(directory)
-    adoptions = adopt(suite, references)
-    if not adoptions and not references:
+    folders = plan_import(suite, references)
+    if not folders and not references:
         click.echo(f"there is no C file under {suite.root}; name the suite with -t", err=True)
-    imported = {change: tests for change, tests, _ in adoptions if change}
+    imported = {change: tests for change, tests, _ in folders if change}
     if diff:
         click.echo(patch(list(imported)), nl=False)
     else:
         write_all(imported)
         for change, tests in imported.items():
             click.echo(f"{shown(change.path)}: {counted(tests, 'test')}")
-    left_out = [finding for adoption in adoptions for finding in adoption.left_out]
-    total = counted(sum(adoption.tests for adoption in adoptions), "test")
+    left_out = [finding for folder in folders for finding in folder.left_out]
+    total = counted(sum(folder.tests for folder in folders), "test")
     verb = "would import" if diff else "imported"
     click.echo(f"{verb} {total}, left out {counted(len(left_out), 'file')}", err=diff)
     for finding in left_out:
