@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from scenario.core.characters import hidden_difference
-from scenario.reports.wording import printable, shown
+from scenario.core.findings import has_errors
+from scenario.reports.wording import plural, printable, shown
 from scenario.spec.differences import ChangedTest, Difference, Flag, SuiteDiff
 from scenario.spec.markdown.syntax import code_span, fence_for
 
@@ -23,7 +24,8 @@ def as_text(diff: SuiteDiff) -> str:
         lines += (f"  {line}" for line in _differences(test))
         for flag in test.flags:
             lines.append(f"  ! {_step(flag)}: {_FLAGGED[flag.changed]} ({_place(flag)})")
-            lines += [f"      {flag.text}"] * (flag.changed == "code" and bool(flag.step))
+            if flag.changed == "code" and flag.step:
+                lines.append(f"      {flag.text}")
         lines.append("")
     return "\n".join(map(printable, [*lines, _tally(diff, diff.base)]))
 
@@ -36,8 +38,14 @@ def as_json(diff: SuiteDiff) -> str:
             "moved_from": test.moved_from or None,
             "summary": test.summary,
             "differences": [
-                {"part": part, "change": kind, "name": name, "before": before, "after": after}
-                for part, kind, name, before, after in test.differences
+                {
+                    "part": one.part,
+                    "change": one.kind,
+                    "name": one.name,
+                    "before": one.before,
+                    "after": one.after,
+                }
+                for one in test.differences
             ],
             "flags": [flag._asdict() | {"path": shown(flag.path)} for flag in test.flags],
         }
@@ -59,8 +67,9 @@ def as_markdown(diff: SuiteDiff) -> str:
         parts += ["### To review", "\n".join(review)]
     for test in diff.tests:
         if test.differences or test.kind != "changed":
-            parts += [f"### {test.kind.capitalize()} {_span(_references(test))}"]
-            parts += [_span(test.summary)] if test.summary else []
+            parts.append(f"### {test.kind.capitalize()} {_span(_references(test))}")
+            if test.summary:
+                parts.append(_span(test.summary))
         if lines := "\n".join(map(printable, _differences(test))):
             fence = fence_for(lines)
             parts.append(f"{fence}diff\n{lines}\n{fence}")
@@ -76,17 +85,19 @@ def _differences(test: ChangedTest) -> Iterator[str]:
 
 
 def _lines(difference: Difference) -> Iterator[str]:
-    part, kind, name, before, after = difference
-    subject = f"{part} {name}".rstrip()
-    if part == "code":
-        yield f"~ code of {name} that belongs to no step"
+    kind, before, after = difference.kind, difference.before, difference.after
+    subject = f"{difference.part} {difference.name}".rstrip()
+    if difference.part == "code":
+        yield f"~ code of {difference.name} that belongs to no step"
     elif kind == "changed":
         yield f"- {subject}: {before}"
         yield f"+ {subject}: {after}{hidden_difference(before, after)}"
     elif kind == "moved":
         yield f"~ {subject}, which was {before}: {after}"
+    elif before or after:
+        yield f"{_SIGNS[kind]} {subject}: {before or after}"
     else:
-        yield f"{_SIGNS[kind]} {subject}" + (f": {before or after}" if before or after else "")
+        yield f"{_SIGNS[kind]} {subject}"
 
 
 def _step(flag: Flag) -> str:
@@ -100,11 +111,13 @@ def _place(flag: Flag) -> str:
 
 def _tally(diff: SuiteDiff, base: str) -> str:
     kinds = Counter[str](test.kind for test in diff.tests)
+    if not kinds and has_errors(diff.findings):
+        return f"No change was found since {base}, but some tests could not be compared"
     if not kinds:
         return f"No test has changed since {base}"
     counts = ", ".join(f"{kinds[kind]} {kind}" for kind in _SIGNS if kind in kinds)
     flags = sum(len(test.flags) for test in diff.tests)
-    review = f"; {flags} step{'s' * (flags != 1)} to review" if flags else ""
+    review = f"; {flags} {plural(flags, 'step')} to review" if flags else ""
     return f"Tests since {base}: {counts}{review}"
 
 

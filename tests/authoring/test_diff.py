@@ -354,3 +354,82 @@ def test_a_package_in_a_submodule(committed, git, cli, tree):
     assert changed(cli) == []
     replace("Close it.", "Shut it.", "*.md")
     assert [test["change"] for test in changed(cli)] == ["changed"]
+
+
+def summary(cli, *arguments):
+    return [(test["change"], test["test"]) for test in changed(cli, *arguments)]
+
+
+@pytest.mark.parametrize(("old", "new"), [("ts", "tests"), ("ts", "lab/ts"), (".", "ts")])
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_renamed_root_is_followed(old, new, staged, tree, git, cli):
+    files = {"pkg/package.md": PACKAGE, "pkg/foo.c": C, "package.md": "# top: Top\n"}
+    tree({f"{old}/{name}": text for name, text in files.items()})
+    tree({"other/package.md": PACKAGE.replace("pkg", "other")})
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "Describe"]):
+        git(*command)
+    for name, text in files.items():
+        Path(old, name).unlink()
+        tree({f"{new}/{name}": text.replace("close_port", "drop_port")})
+    if staged:
+        git("add", "-A")
+    (test,) = changed(cli, "-t", new)
+    assert (test["change"], test["test"], test["differences"]) == ("changed", "pkg/foo", [])
+    assert [(flag["step"], flag["path"]) for flag in test["flags"]] == [("3", f"{new}/pkg/foo.c")]
+
+
+def test_a_new_suite_beside_another_has_only_new_tests(committed, tree, cli):
+    committed({"pkg/package.md": PACKAGE})
+    tree({"copy/pkg/package.md": PACKAGE})
+    assert summary(cli, "-t", "copy") == [("added", "pkg/foo")]
+
+
+def test_the_base_is_read_as_it_is_checked_out(git, committed, cli, tree):
+    git("init", "-b", "main")
+    for direction in ("clean", "smudge"):
+        git("config", f"filter.rot.{direction}", "tr a-zA-Z n-za-mN-ZA-M")
+    tree({".gitattributes": "ts/pkg/*.md filter=rot\n*.c text eol=crlf\n"})
+    code = C.replace('"a b"', '"a \\\nb"').replace("\n", "\r\n")
+    committed({"pkg/package.md": PACKAGE, "pkg/foo.c": code})
+    assert changed(cli) == []
+    replace("Close it.", "Shut it.", "*.md")
+    assert flags(cli) == [("words", "3")]
+
+
+def test_every_variant_of_a_lone_case_file_is_compared(committed, cli):
+    variant = "  - {{protocol: {}, steps: [{{step: {}, command: shell, script: a}}]}}\n".format
+    head = "id: a\ntitle: A\nparameters: {N: 1}\nvariants:\n"
+    committed({"a.yaml": head + variant("CCC", "Lock it.") + variant("ICCE", "Open it.")})
+    replace("Open it.", "Never open it.")
+    replace("N: 1", "N: 2")
+    shown = cli("diff").output
+    assert "  - value N=1\n  + value N=2\n  - step 2: Open it.\n  + step 2: Never open it." in shown
+    assert "! step 2: its words changed" in shown
+
+
+def test_a_shallow_clone_is_named_as_the_cause(committed, git, cli):
+    committed({"pkg/package.md": PACKAGE})
+    git("branch", "work")
+    for branch in ("main", "work"):
+        git("checkout", branch)
+        git("commit", "--allow-empty", "-m", f"Go on in {branch}")
+    git("clone", "--depth=1", "--no-single-branch", Path.cwd().as_uri(), "clone")
+    result = cli("diff", "-t", "clone", "origin/main...")
+    assert (result.exit_code, "this clone is shallow" in result.stderr) == (2, True)
+
+
+def test_the_tests_of_a_removed_submodule_are_listed(committed, git, cli, tree):
+    committed({"more/package.md": "# more: More\n"})
+    tree({"vendor/package.md": PACKAGE})
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "Describe"]):
+        git("-C", "vendor", *command)
+    git("-c", "protocol.file.allow=always", "submodule", "add", "./vendor", "ts/pkg")
+    git("commit", "-m", "Take the package in")
+    git("submodule", "deinit", "ts/pkg")
+    assert changed(cli) == []
+    git("rm", "ts/pkg")
+    assert summary(cli) == [("removed", "pkg/foo")]
+    Path(".git/modules").rename("elsewhere")
+    result = cli("diff")
+    assert (result.exit_code, "this submodule is gone" in result.stderr) == (1, True)
+    assert "No test has changed" not in result.stdout
