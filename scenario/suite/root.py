@@ -146,7 +146,7 @@ def _is_project(path: Path) -> bool:
 
 
 def _root_in(directory: Path) -> Path:
-    """Find the root in a checkout: its `ts`, its only TE package, or else the checkout."""
+    """Find the root in a checkout: its `ts`, its only TE package, or else itself."""
     if (directory / "ts").is_dir():
         return (directory / "ts").resolve()
     if not _is_package(directory):
