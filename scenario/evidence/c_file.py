@@ -20,7 +20,7 @@ from scenario.suite.test import Test
 STUB_VERDICT = "Not implemented"  # what a stub skips with
 
 
-class CFile:
+class CImplementation:
     """A test's C. The file or the markdown may be missing, since a log can name anything.
 
     The file is read when it is first needed, and parsed only when its text cannot tell.

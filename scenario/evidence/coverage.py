@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.core.git import commit_of
-from scenario.evidence.c_file import CFile
+from scenario.evidence.c_file import CImplementation
 from scenario.evidence.cases import CaseEvidence
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.evidence.log_steps import Libraries
@@ -53,7 +53,7 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
         for test in counted:
             of_c, of_cases = {}, {}
             if test.c_file and not test.error:
-                file = CFile(test)
+                file = CImplementation(test)
                 for target in te_targets:
                     of_c[str(target)] = IterationEvidence(
                         file, reader, target_text(target), list(projects), libraries

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from scenario import __version__
 from scenario.core.files import exists
 from scenario.core.git import commit_of
-from scenario.evidence.c_file import STUB_VERDICT, CFile
+from scenario.evidence.c_file import STUB_VERDICT, CImplementation
 from scenario.results.history import Summary, summary_of
 from scenario.results.intake import open_intake, relabel
 from scenario.results.record import (
@@ -55,7 +55,7 @@ def ingest(
     manifests: set[str] = set()
 
     @cache
-    def planned(file: CFile, objective: str) -> Result:
+    def planned(file: CImplementation, objective: str) -> Result:
         capability = file.test.capability
         return Result(
             capability._replace(description=capability.description or objective),
@@ -124,24 +124,24 @@ class _FileFinder:
         folders = {up for directory in directories for up in (directory, *directory.parents)}
         packages = {folder for folder in folders if exists(folder / "package.xml")}
         self._tops = sorted(top for top in packages if top.parent not in packages)
-        self._found: dict[tuple[str, str, str], CFile] = {}
+        self._found: dict[tuple[str, str, str], CImplementation] = {}
 
-    def find(self, suite_name: str, path: str, entity: str) -> CFile:
+    def find(self, suite_name: str, path: str, entity: str) -> CImplementation:
         """Find a test by its path or, if a `<run>` renamed it, by the name that it gave itself."""
         key = suite_name, path, entity
         if key not in self._found:
             self._found[key] = self._search(suite_name, path, entity)
         return self._found[key]
 
-    def _search(self, suite_name: str, path: str, entity: str) -> CFile:
+    def _search(self, suite_name: str, path: str, entity: str) -> CImplementation:
         names = filter(None, dict.fromkeys((path, entity)))
         tests = (self._test_named(suite_name, name) for name in names)
-        files = [CFile(test) for test in tests if test]
+        files = [CImplementation(test) for test in tests if test]
         # The new name may be another test's. A TE_TEST_NAME may be too, if it was copied.
         for file in files:
             if entity and f'"{entity}"' in file.code:
                 return file
-        return files[0] if files else CFile(Test(self._suite, path, self._suite.root))
+        return files[0] if files else CImplementation(Test(self._suite, path, self._suite.root))
 
     def _test_named(self, suite_name: str, name: str) -> Test | None:
         root = self._suite.root
@@ -170,7 +170,7 @@ class _Failure(NamedTuple):
     reason: str
 
 
-def _result_of(iteration: Iteration, file: CFile, planned: Result) -> Result:
+def _result_of(iteration: Iteration, file: CImplementation, planned: Result) -> Result:
     """Make an iteration's result from `planned`, which has all that a test's iterations share."""
     outcome, reason = _outcome_of(iteration)
     is_stub = outcome == "skipped" and iteration.verdicts[-1:] == (STUB_VERDICT,)
@@ -229,7 +229,7 @@ def _outcome_of(iteration: Iteration) -> tuple[Outcome, str]:
 
 @lru_cache(maxsize=64)  # most iterations of a test go the same way, and then share their steps
 def _step_records(
-    file: CFile,
+    file: CImplementation,
     logged: tuple[str, ...],
     repeats: tuple[tuple[int, int], ...],
     usual: StepOutcome,

@@ -9,7 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from scenario.evidence.attempts import evidence_of
-from scenario.evidence.c_file import CFile
+from scenario.evidence.c_file import CImplementation
 from scenario.evidence.log_steps import Libraries
 from scenario.results.coverage import Evidence, State
 from scenario.results.reading import Reader, StoredResult
@@ -51,7 +51,7 @@ class IterationEvidence:
 
     def __init__(
         self,
-        file: CFile,
+        file: CImplementation,
         reader: Reader | None,
         target: str,
         projects: Sequence[str],

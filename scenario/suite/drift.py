@@ -152,13 +152,14 @@ def _equivalents(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) ->
 
 def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Finding]:
     """Report how the steps differ. What several variants share is one finding, naming them."""
-    if spec.broken:
+    outlines = [one for one in implementation.outlines if not _is_word_for_word(spec, one)]
+    if spec.broken or not outlines:
         return []
     wanted = wanted_rows(spec, path)
     # A step that could not be read has its finding already, and no text to compare.
     unread = {f.line for f in implementation.findings if f.rule == "step-unreadable"}
     shared: dict[Finding, tuple[Finding, list[str]]] = {}
-    for outline in implementation.outlines:
+    for outline in outlines:
         pairs = drifted_pairs(wanted, outline)
         if not pairs:
             continue
@@ -172,6 +173,25 @@ def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Fin
         finding._replace(message=finding.message + _in_variants(variants))
         for finding, variants in shared.values()
     ]
+
+
+def _is_word_for_word(spec: Spec, outline: Outline) -> bool:
+    """Whether the markdown has the very steps of an outline. Most have, and need no spelling."""
+    rows = iter(outline.rows)
+    return _come_next(spec.steps, 1, rows, outline.unspell) and next(rows, None) is None
+
+
+def _come_next(steps: Sequence[Step], depth: int, rows: Iterator[Row], unspell: Spell) -> bool:
+    """Take a row for each step and sub-step, and tell whether all were alike."""
+    for step in steps:
+        row = next(rows, None)
+        if row is None or row.depth != depth:
+            return False
+        if step.text != row.text and step.text != unspell(row.text):
+            return False
+        if step.steps and not _come_next(step.steps, depth + 1, rows, unspell):
+            return False
+    return True
 
 
 def left_out(spec: Spec, path: Path, implementation: Implementation) -> Iterator[Finding]:

@@ -129,7 +129,7 @@ def _top_of(directory: Path) -> Path:
 
 
 def _with_projects(top: Path) -> Path:
-    """Find the nearest directory upward that has projects, under which packages lie side by side."""
+    """Find the nearest directory upward with projects, under which packages lie side by side."""
     for above in (top, *top.parents):
         if any(map(_is_project, project_files(above).values())):
             return above
