@@ -6,7 +6,6 @@ from typing import Any
 
 from scenario.core.patterns import regex
 from scenario.spec.model import Spec
-from scenario.spec.wording import rendered
 
 _LINK = regex(r"\[([^][]+)\](?:\([^()]*\)|\[[^][]*\])?")
 _PARENTHESES = regex(r"\s+\([^()]*\)")
@@ -46,6 +45,8 @@ def is_ambiguous(text: str) -> bool:
 
 def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
     """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
+    from scenario.spec.wording import rendered  # which most runs never need
+
     ids: list[str] = []
     for item in items:
         text = rendered(_LINK.sub(r"\1", item))
