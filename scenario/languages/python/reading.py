@@ -1,7 +1,7 @@
 """Reading a procedure or a `package.py`: all that can be known of it without importing it."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,7 +98,7 @@ class _ModuleReader:
         if not decorated:
             self._report("the file has no variant; put @variant() above its procedure", self._tree)
         receivers = self._receivers(decorated)
-        steps = _StepFinder(self._path, NodeRanges(data))
+        steps = _StepFinder(self._survey, self._path, NodeRanges(data))
         marks = marks_in(data, self._path)
         parts = [(statement.lineno, 0) for statement in self._tree.body]
         variants: dict[Target, FunctionVariant] = {}
@@ -132,7 +132,7 @@ class _ModuleReader:
                     known_failure=known_failure,
                 )
         if decorated:
-            self._findings += steps.faults(self._survey.scopes, receivers)
+            self._findings += steps.faults(receivers)
         self._report_idle_checks()
         self._report_misspelt_parameters(receivers, declared)
         return Module(
@@ -271,8 +271,8 @@ def _keys_returned(function: ast.AST) -> list[str | None]:
 class _StepFinder:
     """Follows each variant through the functions of its file, to its steps in the order written."""
 
-    def __init__(self, path: Path, ranges: NodeRanges) -> None:
-        self._path, self._ranges = path, ranges
+    def __init__(self, survey: Survey, path: Path, ranges: NodeRanges) -> None:
+        self._survey, self._path, self._ranges = survey, path, ranges
         self._visits_left = MAX_VISITS
         self._live_steps: set[ast.Call] = set()
         self._reached: set[Scope] = set()
@@ -303,13 +303,15 @@ class _StepFinder:
                 self._rows.append(Row(text, own_depth, node.lineno, (), origin, where))
                 if not is_dead:
                     self._live_steps.add(node)
-            elif (helper := scope.function(node.id)) and self._has_steps.get(helper, True):
+                continue
+            helper = self._survey.function(node.id, scope)
+            if helper and self._has_steps.get(helper, True):
                 self._follow(helper, (*route, RouteStop(scope, node)), own_depth, is_dead)
         self._has_steps[scope] = len(self._rows) > rows_before
 
-    def faults(self, scopes: Iterable[Scope], receivers: set[str]) -> Iterator[Finding]:
+    def faults(self, receivers: set[str]) -> Iterator[Finding]:
         """Report each step that cannot be read or cannot run, once all variants were followed."""
-        for scope in scopes:
+        for scope in self._survey.scopes:
             for mention in scope.mentions:
                 step = mention.node
                 if isinstance(step, ast.Call) and (fault := self._fault(step, scope)):

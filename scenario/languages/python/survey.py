@@ -43,20 +43,14 @@ class MethodCall(NamedTuple):
 class Scope:
     """A module, a class or a function, less the classes and functions inside it."""
 
-    def __init__(self, node: "ast.Module | DefinitionNode", parent: "Scope | None" = None) -> None:
-        self.node, self.parent = node, parent
+    def __init__(self, node: ast.Module | DefinitionNode) -> None:
+        self.node = node
         self.names: dict[str, Scope | None] = {}  # None for all but the file's own functions
         self.mentions: list[Mention] = []
         self.member_uses: list[MemberUse] = []
         self.calls_with_dollars: list[MethodCall] = []
         # A generator or a coroutine, whose code runs at some other time.
         self.suspends = isinstance(node, ast.AsyncFunctionDef)
-
-    def function(self, name: str) -> "Scope | None":
-        """Find the function of the file that a name means here."""
-        if name in self.names:
-            return self.names[name]
-        return self.parent.function(name) if self.parent else None
 
     @property
     def calls_todo(self) -> bool:
@@ -74,7 +68,15 @@ class Survey:
         self.idle_checks: list[tuple[ast.stmt, str]] = []  # each with why it cannot fail
         self.module = self._scope = Scope(tree)
         self.scopes = [self.module]
+        # Kept apart from the scopes, so that no cycle keeps the tree in memory.
+        self._outer_scopes: dict[Scope, Scope] = {}
         self._block(tree.body, 0, False)
+
+    def function(self, name: str, scope: Scope) -> Scope | None:
+        """Find the function of the file that a name means in a scope."""
+        while name not in scope.names and scope is not self.module:
+            scope = self._outer_scopes[scope]
+        return scope.names.get(name)
 
     def _block(self, statements: Iterable[ast.stmt], depth: int, dead: bool) -> bool:
         """Go through some statements, and tell whether what follows them is sure not to run."""
@@ -156,7 +158,7 @@ class Survey:
     def _definition(self, node: DefinitionNode, depth: int, dead: bool) -> None:
         for decorator in node.decorator_list:
             self._visit(decorator, node, depth, dead)
-        outer, inner = self._scope, Scope(node, self._scope)
+        outer, inner = self._scope, Scope(node)
         if isinstance(node, ast.ClassDef):
             outer.names[node.name] = None
         else:
@@ -165,6 +167,7 @@ class Survey:
             outer.names[node.name] = inner
             inner.names = dict.fromkeys(argument.arg for argument in arguments(node))
         self.scopes.append(inner)
+        self._outer_scopes[inner] = outer
         self._scope = inner
         self._block(node.body, 0, False)
         self._scope = outer

@@ -1,6 +1,7 @@
 """Reading the blocks under one test's heading."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, takewhile
 
 from scenario.core.findings import WARNING_RULES, Finding, Severity
@@ -35,6 +36,8 @@ class _SectionReader:
     def __init__(self, heading: Spec, document: Document) -> None:
         self.findings: list[Finding] = []
         self._heading, self._document = heading, document
+        # A method would make a cycle, which keeps the document until the garbage collector comes.
+        self._report = partial(_report, self.findings, heading)
         self._lists = ListReader(document, self._report)
         self._objective = ""
         self._notes: list[Note] = []
@@ -193,10 +196,10 @@ class _SectionReader:
         message = f"this list is cut off from the steps by line {cut.line}; {remedy}"
         self._report("steps-list", message, later.line)
 
-    def _report(self, rule: str, message: str, line: int) -> None:
-        severity: Severity = "warning" if rule in WARNING_RULES else "error"
-        path, test = self._document.path, self._heading.name
-        self.findings.append(Finding(rule, message, path, line, severity, test))
+
+def _report(findings: list[Finding], test: Spec, rule: str, message: str, line: int) -> None:
+    severity: Severity = "warning" if rule in WARNING_RULES else "error"
+    findings.append(Finding(rule, message, test.path, line, severity, test.name))
 
 
 def _cut_at_lone_labels(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
