@@ -20,7 +20,7 @@ from scenario.suite.settings import Settings
 from scenario.suite.test import TestSummary
 
 
-class Report(NamedTuple):
+class CheckReport(NamedTuple):
     """What a check found, and the tests that it looked at."""
 
     findings: list[Finding]
@@ -46,7 +46,7 @@ def check(
     strict: bool = False,
     use_cache: bool = True,
     documents: Mapping[Path, str] = {},
-) -> Report:
+) -> CheckReport:
     """Compare implementations with their markdown. `documents` stand in for the files on disk."""
     with in_memory({path: text.encode(errors="replace") for path, text in documents.items()}):
         cache = Cache(suite) if use_cache else None
@@ -84,7 +84,7 @@ def combined(folders: Iterable[tuple[Pick, FolderFindings]]) -> SuiteFindings:
 
 def report_of(
     suite: Suite, found: SuiteFindings, run_from_elsewhere: Iterable[str], strict: bool = False
-) -> Report:
+) -> CheckReport:
     """Add what takes the whole suite to see, and apply the settings."""
     findings = [
         *found.faults,
@@ -93,7 +93,7 @@ def report_of(
         *_repeated_ids(suite, found.tests),
     ]
     findings = with_settings(suite.settings, findings, strict)
-    return Report(sorted(findings, key=lambda one: (one.path, one.line)), found.tests)
+    return CheckReport(sorted(findings, key=lambda one: (one.path, one.line)), found.tests)
 
 
 def with_settings(

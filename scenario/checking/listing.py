@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from scenario.checking.check import Report, gather, with_settings
+from scenario.checking.check import CheckReport, gather, with_settings
 from scenario.core.findings import Refusal, WrongCall, has_errors
 from scenario.languages import language_of
 from scenario.spec.model import Note, Spec, Step
@@ -13,12 +13,12 @@ from scenario.suite.selection import picks, select
 from scenario.suite.test import Test
 
 
-def listing(suite: Suite, references: Sequence[str] = ()) -> Report:
+def listing(suite: Suite, references: Sequence[str] = ()) -> CheckReport:
     """List the tests, with only those findings that may keep a test out of the list."""
     cache = Cache(suite)
     found = gather(suite, picks(suite, references, cache), cache)
     faults = [fault for fault in found.faults if fault.rule != "deep-nesting"]
-    return Report(with_settings(suite.settings, faults), found.tests)
+    return CheckReport(with_settings(suite.settings, faults), found.tests)
 
 
 def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _Runs = list[tuple["PackageXml", "ScriptRun"]]
 _SHOWN = 8  # how many values a message names
 
 
-class _Argument(NamedTuple):
+class _XmlArgument(NamedTuple):
     """The `<arg>` that gives a parameter its values in one run."""
 
     xml: "PackageXml"
@@ -136,7 +136,7 @@ def _other_values(test: Test, parameter: Parameter, runs: _Runs) -> Iterator[Fin
         element = xml.argument(run, parameter.name)
         if element is not None:
             values = literal_values(element)
-            arguments.append(_Argument(xml, element, values.texts, values.complete))
+            arguments.append(_XmlArgument(xml, element, values.texts, values.complete))
     literal = {_meaning(text): text for argument in arguments for text in argument.texts}
     if not literal:
         return

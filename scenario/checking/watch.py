@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from scenario.checking.check import Report, combined, report_of
+from scenario.checking.check import CheckReport, combined, report_of
 from scenario.checking.folder import FolderFindings, findings_in
 from scenario.checking.registration import tests_run_by
 from scenario.core.files import noting
@@ -55,7 +55,7 @@ class Watch:
         self._watched = now
         return changed
 
-    def report(self) -> Report:
+    def report(self) -> CheckReport:
         watched = self._watched.values()
         found = combined((Pick(one.folder, whole=True), one.findings) for one in watched)
         run_from_elsewhere = (test for one in watched for test in one.runs_elsewhere)

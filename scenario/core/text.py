@@ -1,15 +1,25 @@
-"""The text of a file that is being edited: its lines, line ends and indents, and splices of it.
+"""The text of a file that is being edited: its lines, line ends, indents, splices and wrapping.
 
-All of this works on `str` and on `bytes`. A line ends with LF, CRLF or a lone CR, and with nothing
-else. Offsets count from 0, and line numbers from 1.
+All but `wrap` works on `str` and on `bytes`. A line ends with LF, CRLF or a lone CR, and with
+nothing else. Offsets count from 0, and line numbers from 1.
 """
 
 import re
+import textwrap
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import accumulate
 from typing import AnyStr, Generic, NamedTuple
+
+from scenario.core.patterns import regex
+
+# At the start of a line these open a block or a label, in markdown or in doxygen.
+_OPENERS = r"[-+*=_#>|<~:]|```|\d+[.)]|[@\\][a-z]{3}|[A-Z][a-zA-Z]+[*_]* ?:"
+_ITEM_LOOKALIKES = (
+    r"\(?(?:[a-hA-H]|[ivx]+|\d+)[.)] |[\u2022\u25e6\u25aa\u2013\u2014] |[\u200b\u2060\ufeff]"
+)
+_UNBREAKABLE = regex(rf" (?={_OPENERS}|{_ITEM_LOOKALIKES})|(?<=@[abcep]) |(?<=\\) ")
 
 
 class Splice(NamedTuple, Generic[AnyStr]):
@@ -138,3 +148,21 @@ def _has_line_end(text: AnyStr) -> bool:
 def _like(model: AnyStr, text: str) -> AnyStr:
     """Give a text as bytes if the model is bytes."""
     return text.encode() if isinstance(model, bytes) else text
+
+
+def wrap(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
+    """Break text into lines, so that no break changes what it means.
+
+    The first line begins with `first`, and the others with `rest`, or else with as many spaces.
+    """
+    if len(first) + len(text) <= width:
+        return [(first + text).rstrip()]
+    lines = textwrap.wrap(
+        _UNBREAKABLE.sub("\0", text),
+        max(width, 20),
+        initial_indent=first,
+        subsequent_indent=" " * len(first) if rest is None else rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [line.replace("\0", " ") for line in lines] or [first.rstrip()]

@@ -1,14 +1,14 @@
-"""The evidence for case files and Python procedures: the last attempt at each of their cases."""
+"""What the attempts at a case are evidence of, and which count for case files and procedures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from scenario.evidence.attempts import evidence_of
-from scenario.results.coverage import Evidence, State
+from scenario.results.coverage import STATES, Evidence, State
 from scenario.results.history import SAME_CASE
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Result
 from scenario.results.rows import case_key, column
+from scenario.results.verdict import flaky
 from scenario.run.model import target_of
 from scenario.run.plan.hashing import digest, listing
 from scenario.run.plan.planner import Planner, variant_for
@@ -17,6 +17,26 @@ from scenario.steps.placeholders import Unusable
 from scenario.steps.targets import Target
 from scenario.suite.root import Suite
 from scenario.suite.test import Test
+
+
+def evidence_of(attempts: Sequence[StoredResult], stale: str = "") -> Evidence:
+    """Give the state of the worst attempt in one run. `stale` says what has changed since."""
+    worst = min(attempts, key=lambda one: STATES.index(_state(one)))
+    result, state = worst.result, _state(worst)
+    reason = result.reason
+    if stale and state != "not_implemented":
+        state, reason = "stale", stale
+    elif flaky(one.result for one in attempts):
+        passes = sum(one.result.outcome == "passed" for one in attempts)
+        state, reason = "flaky", f"it passed {passes} of {len(attempts)} times: {reason}"
+    elif state == "known" and result.known not in reason:
+        reason = f"{result.known}: {reason}"
+    return Evidence(state, reason, result.project, result.combination, worst.run.id, worst.position)
+
+
+def _state(attempt: StoredResult) -> State:
+    result = attempt.result
+    return "not_implemented" if result.cause == "not_implemented" else result.outcome
 
 
 class CaseEvidence:
@@ -39,6 +59,7 @@ class CaseEvidence:
         self._planner_of = planner_of
 
     def of(self, test: Test, target: Target) -> Iterator[Evidence]:
+        """Yield the evidence for each case of a test on a target."""
         for case in self._planner.cases(test, target):
             planned = case.planned
             if case.job:
@@ -67,12 +88,10 @@ class CaseEvidence:
                 evidence.append(evidence_of(attempts, next(filter(None, edits), "")))
         if not evidence:
             return [Evidence("never_run", uncounted, combination=planned.combination)]
-        return [
-            one._replace(reason=f"{one.reason}; {uncounted}")
-            if uncounted and one.state != "passed"
-            else one
-            for one in evidence
-        ]
+        for index, one in enumerate(evidence):
+            if uncounted and one.state != "passed":
+                evidence[index] = one._replace(reason=f"{one.reason}; {uncounted}")
+        return evidence
 
     def _attempts(self, planned: Result, project: str) -> Iterator[StoredResult]:
         """Give the results of a case that began on a bench, the latest run's first."""
@@ -101,8 +120,10 @@ def _edit_since(planner: Planner, test: Test, old: Result) -> str:
     if then.acceptance != now.acceptance:
         return "the acceptance has changed since the run"
     variant, _ = variant_for(test, target, old)
-    if variant is None or variant.drift:
-        return variant.drift if variant else "the variant that ran is gone"
+    if variant is None:
+        return "the variant that ran is gone"
+    if variant.drift:
+        return variant.drift
     job = planner.job(test, variant, target, old.combination)
     # Secrets and the bench's values enter the hash by name, so any value will do for them.
     binding = job.bind(dict.fromkeys(old.from_bench, ""))

@@ -8,8 +8,8 @@ from itertools import islice, pairwise, product
 from math import prod
 from typing import NamedTuple
 
-from scenario.evidence.attempts import evidence_of
 from scenario.evidence.c_file import CImplementation
+from scenario.evidence.cases import evidence_of
 from scenario.evidence.log_steps import Libraries
 from scenario.results.coverage import Evidence, State
 from scenario.results.reading import Reader, StoredResult

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from scenario.evidence.log_steps import StepTexts
+from scenario.languages import language_of
 
 PING, MARKDOWN = "net/ping.c", "net/package.md"
 AWAIT = '        TEST_SUBSTEP("Await its echo.");\n'
@@ -20,6 +21,18 @@ def test_the_states_of_c_tests(demo, cli):
     demo.ingest()
     failed = dict.fromkeys(("demo/novals", "other/vals"), "failed")
     assert states() == stubs | failed | {"demo/set_mtu": "known"}
+
+
+def test_c_that_has_no_result_is_parsed_only_if_it_may_be_a_stub(demo, monkeypatch):
+    language, parsed = language_of(".c"), []
+
+    def read(source, spec, original=language.read):
+        parsed.append(source.reference)
+        return original(source, spec)
+
+    monkeypatch.setattr(language, "read", read)
+    assert len(demo.ask("coverage")["capabilities"]) == 4
+    assert sorted(parsed) == ["demo/deep", "demo/novals", "other/vals"]
 
 
 def test_a_conditional_step_spoils_no_pass_and_is_named(endings, cli):

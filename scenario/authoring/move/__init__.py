@@ -17,7 +17,7 @@ from scenario.authoring.move.sources import (
     warn_of_mentions,
     warn_of_neighbours,
 )
-from scenario.checking.check import Report, check
+from scenario.checking.check import CheckReport, check
 from scenario.core.files import entries, exists, in_memory
 from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.languages import NAME_BY_SUFFIX
@@ -182,10 +182,10 @@ def _verify(suite: Suite, draft: Draft, old: str, new: str) -> None:
     draft.left_behind += fresh
 
 
-def _checked(suite: Suite, directories: set[Path]) -> Report:
+def _checked(suite: Suite, directories: set[Path]) -> CheckReport:
     touched = (folder for folder in walk(suite.root) if folder.path in directories)
     packages = [f"{folder.path}/" for folder in touched if folder.describes_tests()]
-    return check(suite, packages, use_cache=False) if packages else Report([], [])
+    return check(suite, packages, use_cache=False) if packages else CheckReport([], [])
 
 
 def _refused(finding: Finding) -> Finding:

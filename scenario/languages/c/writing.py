@@ -5,8 +5,7 @@ import string
 from collections.abc import Sequence
 
 from scenario.core.patterns import regex
-from scenario.core.text import Splice, TextBuffer
-from scenario.core.wrapping import wrap
+from scenario.core.text import Splice, TextBuffer, wrap
 from scenario.languages.c.doxygen import CommentLine, ListItem
 from scenario.languages.c.file import CFile, c_file
 from scenario.languages.c.lexer import Code, closing

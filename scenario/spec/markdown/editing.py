@@ -6,8 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.core.text import Splice, TextBuffer, indent_of, missing_line_end, without_line_end
-from scenario.core.wrapping import wrap
+from scenario.core.text import (
+    Splice,
+    TextBuffer,
+    indent_of,
+    missing_line_end,
+    without_line_end,
+    wrap,
+)
 from scenario.spec.differences import ListChange, Named, TextChange, field_changes, name_and_text
 from scenario.spec.markdown.blocks import Block, asides_in, parse_blocks
 from scenario.spec.markdown.section import with_fields_unlisted

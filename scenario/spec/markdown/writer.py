@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scenario.core.templating import render
-from scenario.core.wrapping import wrap
+from scenario.core.text import wrap
 from scenario.spec.markdown.syntax import WIDTH, fence_for
 from scenario.spec.model import Note, Spec, Step
 
