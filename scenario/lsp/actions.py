@@ -1,4 +1,4 @@
-"""What the editor offers to do at a place. Each action plans changes, and writes nothing."""
+"""The code actions at a place, and renaming a test. Each plans changes, and writes nothing."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.generate import GenerateOptions, generate
+from scenario.authoring.move import Move, plan_move
 from scenario.authoring.review import mark_at, review
 from scenario.authoring.sync import is_mended, sync
 from scenario.core.findings import Finding, Refusal, has_errors
@@ -21,15 +22,16 @@ class Offer(NamedTuple):
 
 def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
     """Yield the code actions at the cursor, given the findings shown in its file."""
-    if not (cursor.test and (spec := cursor.test.spec)):
+    test, suite, path = cursor.test, cursor.suite, cursor.file.path
+    if test is None or test.spec is None:
         return
-    suite, reference, path = cursor.suite, cursor.test.reference, cursor.file.path
-    own = [finding for finding in findings if finding.test == reference]
-    rows = (row for one in cursor.counterparts if one.path == path for row in one.outline.rows)
+    spec, reference = test.spec, str(test.directory / test.name)
+    own = [finding for finding in findings if finding.test == test.reference]
+    rows = (row for one in cursor.counterparts_here for row in one.outline.rows)
     if mark := mark_at(path, cursor.position.line, rows, own):
         yield Offer("Mark this step as reviewed", partial(review, path, mark))
     rules = {finding.rule for finding in own if is_mended(finding, to_markdown=False)}
-    synced = partial(_synced, suite, str(cursor.test.directory / spec.name))
+    synced = partial(_synced, suite, reference)
     if rules - {"step-moved"}:
         yield Offer(f"Sync the code of {spec.name} with its markdown", synced)
     if "step-changed" in rules:
@@ -38,24 +40,33 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
     if rules:
         title = f"Sync the markdown of {spec.name} with its code"
         yield Offer(title, partial(synced, to_markdown=True))
-    if not cursor.test.files:
+    if not test.files:
         usual = spec.language or suite.settings.language
         for name in sorted(SUFFIX_BY_NAME, key=lambda name: name != usual):
-            stub = partial(_stub, suite, str(cursor.test.directory / spec.name), name)
+            stub = partial(_stub, suite, reference, name)
             yield Offer(f"Generate the stub {spec.name}{SUFFIX_BY_NAME[name]}", stub)
+
+
+def renaming(cursor: Cursor, typed: str) -> Move | None:
+    """Plan the move to a typed name: in the same package, or with a slash from the root."""
+    if not (cursor.test and cursor.name_match):
+        return None
+    suite, test = cursor.suite, cursor.test
+    start = suite.root if "/" in typed else test.directory
+    return plan_move(suite, str(test.directory / test.name), f"{start}/{typed.strip()}")
 
 
 def _synced(suite: Suite, reference: str, **how: bool) -> list[Change]:
     synced = sync(suite, [reference], **how)
-    return _or_refuse(synced.changes, synced.findings)
+    return _refuse_if_none(synced.changes, synced.findings)
 
 
 def _stub(suite: Suite, reference: str, language: str) -> list[Change]:
     generated = generate(suite, [reference], GenerateOptions(language))
-    return _or_refuse([change for _, change in generated.stubs], generated.findings)
+    return _refuse_if_none([change for _, change in generated.stubs], generated.findings)
 
 
-def _or_refuse(changes: list[Change], findings: list[Finding]) -> list[Change]:
+def _refuse_if_none(changes: list[Change], findings: list[Finding]) -> list[Change]:
     if not changes and has_errors(findings):
         raise Refusal(*findings)
     return changes

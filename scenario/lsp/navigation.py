@@ -1,5 +1,6 @@
-"""Going from a step to its other side, outlines, the search for tests, and hovers."""
+"""The answers that change nothing: a step's other side, outlines, search, hovers and completion."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -7,25 +8,30 @@ from pathlib import Path
 from lsprotocol import types
 
 from scenario.checking.check import described_at
-from scenario.checking.counterparts import counterparts
 from scenario.checking.watch import Watch
 from scenario.core.findings import Refusal, WrongCall
 from scenario.core.position import Position
 from scenario.evidence.history import last_results
-from scenario.lsp.cursor import Cursor, OpenFile
+from scenario.languages import language_of
+from scenario.lsp.cursor import Cursor
 from scenario.lsp.texts import Texts
-from scenario.spec.model import Note, Row, flatten
+from scenario.spec.model import Note, Row, Spec, StepPath, flatten
+from scenario.suite.drift import wanted_rows
 from scenario.suite.root import Suite
 
 _MAX_RESULTS = 10  # in a hover
+_REST_OF_SPAN = re.compile(r"[^`\s]*`")
+_LITERAL = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
 
 
 def other_side(cursor: Cursor) -> list[types.Location]:
+    """From markdown the places in the code, and from code the place in the markdown."""
     return [cursor.texts.location(place) for place in dict.fromkeys(_other_side(cursor))]
 
 
 def _other_side(cursor: Cursor) -> Iterator[Position]:
-    if not (cursor.test and (spec := cursor.test.spec)):
+    spec = cursor.test.spec if cursor.test else None
+    if spec is None:
         return
     if cursor.in_code:
         yield from (row.position(spec.path) for row in cursor.steps)
@@ -35,33 +41,40 @@ def _other_side(cursor: Cursor) -> Iterator[Position]:
     if not cursor.counterparts and spec.path != cursor.file.path:  # a link to a pending test
         yield Position(spec.path, spec.line)
     lines = {row.line for row in cursor.steps}
-    for path, outline, pairs in cursor.counterparts:
-        found = [p.found for p in pairs if p.found and p.wanted and p.wanted.line in lines]
-        yield from [row.position(path) for row in found] or [Position(path, outline.line)]
+    for code in cursor.counterparts:
+        places = [
+            pair.found.position(code.path)
+            for pair in code.pairs
+            if pair.found and pair.wanted and pair.wanted.line in lines
+        ]
+        yield from places or [Position(code.path, code.outline.line)]
 
 
-def outline(file: OpenFile, texts: Texts) -> list[types.DocumentSymbol]:
+def outline(cursor: Cursor) -> list[types.DocumentSymbol]:
     """The tests of a markdown file, or the variants of an implementation, each with its steps."""
+    file, texts = cursor.file, cursor.texts
 
     def symbol(name: str, detail: str, line: int, rows: Iterable[Row]) -> types.DocumentSymbol:
-        steps = _step_symbols([*rows], file.path, texts)
+        steps = _step_symbols(list(rows), file.path, texts)
         where = texts.range(Position(file.path, line))
         return _symbol(name, types.SymbolKind.Function, where, steps, detail)
 
     if test := file.implemented:
-        own = (one.outline for one in counterparts(file.suite, test) if one.path == file.path)
+        own = (one.outline for one in cursor.counterparts_here)
         return [symbol(one.variant or test.name, "", one.line, one.rows) for one in own]
     specs = (test.spec for test in file.described if test.spec)
     return [symbol(spec.name, spec.summary, spec.line, flatten(spec.steps)) for spec in specs]
 
 
 def _step_symbols(rows: Sequence[Row], path: Path, texts: Texts) -> list[types.DocumentSymbol]:
-    below: dict[int, list[types.DocumentSymbol]] = {}
+    """Nest the steps. They are taken from the last, so that each finds its sub-steps made."""
+    by_depth: dict[int, list[types.DocumentSymbol]] = {}
     for row in reversed(rows):
-        children, where = below.pop(row.depth + 1, [])[::-1], texts.range(row.position(path))
+        children = by_depth.pop(row.depth + 1, [])[::-1]
+        where = texts.range(row.position(path))
         step = _symbol(row.text or "step", types.SymbolKind.String, where, children)
-        below.setdefault(row.depth, []).append(step)
-    return below.get(1, [])[::-1]
+        by_depth.setdefault(row.depth, []).append(step)
+    return by_depth.get(1, [])[::-1]
 
 
 def _symbol(
@@ -95,8 +108,11 @@ def hover(cursor: Cursor) -> types.Hover | None:
     """A step with its notes, or else the test's objective; then the test's last results."""
     if not cursor.test or not (cursor.steps or cursor.on_heading):
         return None
-    parts = [text for row in cursor.steps[-1:] for text in (row.text, *map(_note, row.notes))]
-    if not parts and (spec := cursor.test.spec):
+    spec, parts = cursor.test.spec, []
+    if cursor.steps:
+        step = cursor.steps[-1]
+        parts = [step.text, *map(_note, step.notes)]
+    elif spec:
         parts = [f"**{spec.summary}**", spec.objective, *map(_note, spec.notes)]
     text = "\n\n".join([*parts, _last_results(cursor.suite, cursor.test.reference)])
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
@@ -126,11 +142,67 @@ def _last_results(suite: Suite, reference: str) -> str:
         values = (f"{name}={value}" for name, value in result.combination.items())
         case = _as_code(" ".join([result.target, *values]))
         lines.append(f"- **{result.outcome}** {case} {_as_code(result.reason)}".rstrip())
-    more = len(results) - _MAX_RESULTS
-    return "\n".join(lines + [f"- and {more} more"] * (more > 0))
+    if len(results) > _MAX_RESULTS:
+        lines.append(f"- and {len(results) - _MAX_RESULTS} more")
+    return "\n".join(lines)
 
 
 def _as_code(text: str) -> str:
     """A device's words as a code span, in which they cannot become a link or an image."""
     line = " ".join(text.replace("`", "'").split())[:200]
     return f"`{line}`" if line else ""
+
+
+def completions(cursor: Cursor) -> list[types.CompletionItem]:
+    if not (cursor.test and cursor.test.spec):
+        return []
+    if cursor.in_code:
+        return list(_step_completions(cursor, cursor.test.spec))
+    return list(_parameter_completions(cursor, cursor.test.spec))
+
+
+def _parameter_completions(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
+    """Inside backticks: the test's parameters, and then their values."""
+    offset = cursor.position.column - 1
+    if cursor.line.count("`", 0, offset) % 2 == 0:
+        return
+    rest = _REST_OF_SPAN.match(cursor.line, offset)
+    where = cursor.range(cursor.line.rfind("`", 0, offset) + 1, rest.end() if rest else offset)
+    kinds = types.CompletionItemKind
+    offers = [(one.name, kinds.Variable, one.description) for one in spec.parameters]
+    for parameter in spec.parameters:
+        for value in parameter.values:
+            if value.text:
+                offers.append((value.text, kinds.Value, value.comment or parameter.name))
+    for number, (text, kind, detail) in enumerate(offers):
+        edit = types.TextEdit(where, f"{text}`")
+        yield types.CompletionItem(
+            text, None, kind, detail=detail, sort_text=f"{number:05}", text_edit=edit
+        )
+
+
+def _step_completions(cursor: Cursor, spec: Spec) -> Iterator[types.CompletionItem]:
+    """Offer each step as a literal where one belongs, first those that the code lacks."""
+    language, offset = language_of(cursor.file.path.suffix), cursor.position.column - 1
+    openings = list(re.finditer(language.step_opening, cursor.line[:offset]))
+    if not openings:
+        return
+    start = openings[-1].end()
+    written = _LITERAL.match(cursor.line, start)
+    if written and written.end() < offset:
+        return
+    where = cursor.range(start, written.end() if written else offset)
+    typed = cursor.line[start:offset]
+    quote = typed[0] if typed.startswith(('"', "'")) else ""
+    in_code = {row.text for one in cursor.counterparts for row in one.outline.rows}
+    path = StepPath()
+    for number, row in enumerate(wanted_rows(spec, cursor.file.path)):
+        path = (*path[: row.depth - 1], row.text)
+        yield types.CompletionItem(
+            row.text,
+            kind=types.CompletionItemKind.Text,
+            detail=f"{spec.path.name}:{row.line}",
+            filter_text=quote + row.text,
+            sort_text=f"{row.text in in_code:d}{number:05}",
+            text_edit=types.TextEdit(where, language.step_literal(path)),
+        )

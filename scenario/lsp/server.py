@@ -14,8 +14,7 @@ from pygls.uris import to_fs_path
 
 from scenario import __version__
 from scenario.core.findings import Refusal, WrongCall
-from scenario.lsp import actions, navigation, renaming
-from scenario.lsp.completion import completions
+from scenario.lsp import actions, navigation
 from scenario.lsp.cursor import Cursor, OpenFile
 from scenario.lsp.suites import OpenSuites
 from scenario.reports.findings import as_line
@@ -28,19 +27,22 @@ _REFUSALS = (Refusal, WrongCall, OSError)
 
 class SuiteServer(LanguageServer):
     suites: OpenSuites
+    was_shut_down = False
+    exit_status = 0
 
     def at(self, uri: str, position: types.Position, answer: Callable[[Cursor], T]) -> T | None:
         """Answer for a place in a file. A file that belongs to no suite has no answer."""
         real = os.path.realpath(to_fs_path(uri) or "")
         with self.suites.current() as texts, _refusals_as_errors():
             for watch in self.suites.watches.values():
-                if (file := OpenFile(watch, real)).near:
+                file = OpenFile(watch, real)
+                if file.near:
                     return answer(Cursor(file, texts.cursor(file.path, position), texts))
         return None
 
     def offers(self, cursor: Cursor) -> Iterator[actions.Offer]:
         shown = self.suites.shown.get(os.path.realpath(cursor.file.path), [])
-        return actions.offers(cursor, (finding for finding, *_ in shown))
+        return actions.offers(cursor, (one.finding for one in shown))
 
 
 @contextmanager
@@ -61,6 +63,7 @@ def serve(directory: Path | None) -> None:
     output = sys.stdout.buffer
     with redirect_stdout(sys.stderr):  # whatever a plugin prints is no message
         server.start_io(sys.stdin.buffer, output)
+    sys.exit(server.exit_status)  # pygls swallows its own
 
 
 @server.feature(types.INITIALIZED)
@@ -94,7 +97,7 @@ def _definition(params: Any) -> list[types.Location] | None:
 
 @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
 def _outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymbol] | None:
-    return server.at(params.text_document.uri, _TOP, lambda c: navigation.outline(c.file, c.texts))
+    return server.at(params.text_document.uri, _TOP, navigation.outline)
 
 
 @server.feature(types.WORKSPACE_SYMBOL)
@@ -111,7 +114,7 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
 
 @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(["`", '"', "'"]))
 def _completion(params: types.CompletionParams) -> list[types.CompletionItem] | None:
-    return server.at(params.text_document.uri, params.position, completions)
+    return server.at(params.text_document.uri, params.position, navigation.completions)
 
 
 @server.feature(
@@ -123,19 +126,19 @@ def _actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
     uri, start = params.text_document.uri, params.range.start
     support = server.client_capabilities.text_document
     resolves = support and support.code_action and support.code_action.resolve_support
-    later = bool(resolves and "edit" in resolves.properties)
+    resolves_later = bool(resolves and "edit" in resolves.properties)
 
     def offered(cursor: Cursor) -> Iterator[types.CodeAction]:
         for offer in server.offers(cursor):
             action = types.CodeAction(offer.title, types.CodeActionKind.QuickFix)
             with suppress(*_REFUSALS):
-                if later:
+                if resolves_later:
                     action.data = [uri, start.line, start.character]
                 else:
-                    action.edit = cursor.texts.edit(offer.plan())
+                    action.edit = cursor.texts.edit(offer.plan(), server.client_capabilities)
                 yield action
 
-    return server.at(uri, start, lambda cursor: [*offered(cursor)])
+    return server.at(uri, start, lambda cursor: list(offered(cursor)))
 
 
 @server.feature(types.CODE_ACTION_RESOLVE)
@@ -143,7 +146,7 @@ def _resolve(action: types.CodeAction) -> types.CodeAction:
     def planned(cursor: Cursor) -> types.WorkspaceEdit:
         for offer in server.offers(cursor):
             if offer.title == action.title:
-                return cursor.texts.edit(offer.plan())
+                return cursor.texts.edit(offer.plan(), server.client_capabilities)
         raise WrongCall("the file has changed since this was offered")
 
     if action.data:
@@ -154,15 +157,16 @@ def _resolve(action: types.CodeAction) -> types.CodeAction:
 
 @server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
 def _name(params: types.PrepareRenameParams) -> types.Range | None:
-    return server.at(params.text_document.uri, params.position, renaming.name_at)
+    return server.at(params.text_document.uri, params.position, Cursor.name_range)
 
 
 @server.feature(types.TEXT_DOCUMENT_RENAME)
 def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
     def moved(cursor: Cursor) -> types.WorkspaceEdit | None:
-        if (move := renaming.planned(cursor, params.new_name)) is None:
+        move = actions.renaming(cursor, params.new_name)
+        if move is None:
             return None
-        edit = cursor.texts.edit(move.changes)
+        edit = cursor.texts.edit(move.changes, server.client_capabilities)
         server.suites.moves.add(cursor.suite, move)
         if move.left_behind:
             text = "\n".join(map(as_line, move.left_behind))
@@ -174,4 +178,10 @@ def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
 
 @server.feature(types.SHUTDOWN)
 def _shutdown(_: None) -> None:
+    server.was_shut_down = True
     server.suites.moves.follow()
+
+
+@server.feature(types.EXIT)
+def _exit(_: None) -> None:
+    server.exit_status = 0 if server.was_shut_down else 1

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -27,15 +28,26 @@ _BURST = 0.003  # seconds to wait for more keystrokes that are already on their 
 _LOOK_EVERY = 1.0  # seconds between looks at the disk, and more where a look takes long
 _ON_BOTH_SIDES = (*DRIFT_RULES, "capability-drift", "header-drift")
 
-# A finding, where it is shown, and its other side.
-Shown = tuple[Finding, Position, Position | None]
+
+class ShownFinding(NamedTuple):
+    finding: Finding
+    at: Position
+    other_side: Position | None
+
+
+class _UnsavedMove(NamedTuple):
+    suite: Suite
+    old: str  # references
+    new: str
 
 
 class OpenSuites:
+    """Checks the suites again as their files change, and sends the editor what is new."""
+
     def __init__(self, server: LanguageServer, directory: Path | None) -> None:
         self._server, self._directory = server, directory
         self.watches: dict[Path, Watch] = {}  # by root, the innermost first
-        self.shown: dict[str, list[Shown]] = {}  # by the real path of each file
+        self.shown: dict[str, list[ShownFinding]] = {}  # by the real path of each file
         self._faults: list[Finding] = []  # of settings, without which nothing is checked
         self._real = cache(os.path.realpath)
         self._sent_as: dict[str, str] = {}  # the URI, by real path
@@ -84,17 +96,23 @@ class OpenSuites:
             with self._unsaved_text():
                 for watch in self.watches.values():
                     watch.refresh(edited)
-                self._publish(edited | (self._rescan() if rescan else set()))
+                if rescan:
+                    edited |= self._rescan()
+                self._publish(edited)
         if rescan:
             self.moves.follow()
 
     def _rescan(self) -> set[str]:
-        self._faults, earlier, self.watches = [], self.watches, {}
+        """Find the suites anew, and give the real paths of the files that have changed."""
+        earlier, self.watches = self.watches, {}
+        self._faults = []
         self._real.cache_clear()
         changed: set[str] = set()
         for root, suite in self._suites().items():
             watch = earlier.get(root)
-            self.watches[root] = watch = watch if watch and watch.suite == suite else Watch(suite)
+            if watch is None or watch.suite != suite:
+                watch = Watch(suite)
+            self.watches[root] = watch
             try:
                 changed |= watch.rescan()
             except OSError as error:
@@ -126,8 +144,9 @@ class OpenSuites:
         yield from self._faults
         for root, watch in self.watches.items():
             inner = {other for other in self.watches if root in other.parents}
-            findings = watch.report().findings
-            yield from (f for f in findings if not inner or inner.isdisjoint(f.path.parents))
+            for finding in watch.report().findings:
+                if not inner or inner.isdisjoint(finding.path.parents):
+                    yield finding
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -138,11 +157,12 @@ class OpenSuites:
 
     def _publish(self, changed: set[str]) -> None:
         """Send the findings of each file whose text or findings have changed."""
-        by_path: dict[Path, list[Shown]] = defaultdict(list)
+        by_path: dict[Path, list[ShownFinding]] = defaultdict(list)
         for finding in dict.fromkeys(self._findings()):
-            by_path[finding.path].append((finding, finding.position, finding.related))
-            if finding.related and finding.rule in _ON_BOTH_SIDES:
-                by_path[finding.related.path].append((finding, finding.related, finding.position))
+            own, other = finding.position, finding.related
+            by_path[own.path].append(ShownFinding(finding, own, other))
+            if other and finding.rule in _ON_BOTH_SIDES:
+                by_path[other.path].append(ShownFinding(finding, other, own))
         earlier, self.shown = self.shown, {}
         for path, findings in by_path.items():
             self.shown.setdefault(self._real(path), []).extend(findings)
@@ -150,12 +170,16 @@ class OpenSuites:
         for file in sorted({*earlier, *self.shown, *changed}):
             shown = self.shown.get(file, [])
             if file in changed or shown != earlier.get(file, []):
-                self._send(file, texts.uri(file), [texts.diagnostic(*one) for one in shown])
+                diagnostics = [
+                    texts.diagnostic(one.finding, one.at, one.other_side) for one in shown
+                ]
+                self._send(file, texts.uri(file), diagnostics)
 
     def _send(self, file: str, uri: str, diagnostics: list[types.Diagnostic]) -> None:
         publish = self._server.text_document_publish_diagnostics
         # Once it is open, a file goes by the editor's name for it, which may not be ours.
-        if (former := self._sent_as.get(file, uri)) != uri:
+        former = self._sent_as.get(file, uri)
+        if former != uri:
             publish(types.PublishDiagnosticsParams(former, []))
         self._sent_as[file] = uri
         publish(types.PublishDiagnosticsParams(uri, diagnostics))
@@ -165,19 +189,19 @@ class UnsavedMoves:
     """Moves that the editor carries out, whose history follows once the files are saved."""
 
     def __init__(self) -> None:
-        self._moves: list[tuple[Suite, str, str]] = []  # with the old and the new reference
+        self._moves: list[_UnsavedMove] = []
 
     def add(self, suite: Suite, move: Move) -> None:
         """Take note of a move. A test may be moved again before the first move is saved."""
-        earlier = [old for own, old, new in self._moves if (own, new) == (suite, move.old)]
-        self._moves += [(suite, old, move.new) for old in (*earlier, move.old)]
+        earlier = [one.old for one in self._moves if one.suite == suite and one.new == move.old]
+        self._moves += [_UnsavedMove(suite, old, move.new) for old in (*earlier, move.old)]
 
     def follow(self) -> None:
         """File the results of each test that is on disk under its new name by now."""
-        for suite, old, new in list(self._moves):
-            if _is_there(suite, new) and not _is_there(suite, old):
-                move_history(suite.root, old, new)
-                self._moves.remove((suite, old, new))
+        for move in list(self._moves):
+            if _is_there(move.suite, move.new) and not _is_there(move.suite, move.old):
+                move_history(move.suite.root, move.old, move.new)
+                self._moves.remove(move)
 
 
 def _is_there(suite: Suite, reference: str) -> bool:

@@ -15,8 +15,10 @@ from pygls.workspace import TextDocument, Workspace
 from scenario.authoring.changes import Change
 from scenario.authoring.hunks import differences
 from scenario.core.files import read_bytes
-from scenario.core.findings import Finding, Refusal
+from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.core.position import Position
+
+_EditStep = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
 
 
 def open_documents(workspace: Workspace) -> dict[str, TextDocument]:
@@ -38,9 +40,11 @@ class Texts:
         return document.uri if document else str(from_fs_path(str(path)))
 
     def line(self, position: Position) -> str:
-        return "".join(self.lines(position.path)[position.line - 1 : position.line])
+        lines = self.lines(position.path)
+        return lines[position.line - 1] if 0 < position.line <= len(lines) else ""
 
     def cursor(self, path: Path, at: types.Position) -> Position:
+        """Turn the editor's place in a file into ours."""
         line = self.line(Position(path, at.line + 1))
         within = types.Position(0, min(at.character, self._codec.client_num_units(line)))
         column = self._codec.position_from_client_units([line], within).character + 1
@@ -59,7 +63,8 @@ class Texts:
         return types.Location(self.uri(position.path), self.range(position))
 
     def _point(self, path: Path, line: int, column: int) -> types.Position:
-        if line > (last := len(self.lines(path))):  # as a parser reports the end of the file
+        last = len(self.lines(path))
+        if line > last:  # as a parser reports the end of the file
             line, column = last, sys.maxsize
         before = self.line(Position(path, line))[: column - 1]
         return types.Position(max(line - 1, 0), self._codec.client_num_units(before))
@@ -78,10 +83,24 @@ class Texts:
             related_information=[related] if related else None,
         )
 
-    def edit(self, changes: Sequence[Change]) -> types.WorkspaceEdit:
-        """Changes for the editor to make. Only the lines that differ are touched."""
-        steps: list[types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile]
-        steps = []
+    def edit(
+        self, changes: Sequence[Change], editor: types.ClientCapabilities
+    ) -> types.WorkspaceEdit:
+        """Changes for the editor to make, in a form that it takes. Unchanged lines are left be."""
+        support = editor.workspace.workspace_edit if editor.workspace else None
+        support = support or types.WorkspaceEditClientCapabilities()
+        operations = support.resource_operations or []
+        steps = self._edit_steps(changes)
+        for step in steps:
+            if not isinstance(step, types.TextDocumentEdit) and step.kind not in operations:
+                raise WrongCall(f"this editor cannot {step.kind} files; use the command line")
+        if support.document_changes or operations:  # by the protocol, either will do
+            return types.WorkspaceEdit(document_changes=steps)
+        edits = {self.uri(change.path): list(self._text_edits(change)) for change in changes}
+        return types.WorkspaceEdit(changes=edits)
+
+    def _edit_steps(self, changes: Sequence[Change]) -> list[_EditStep]:
+        steps: list[_EditStep] = []
         for change in changes:
             uri = self.uri(change.path)
             if change.after is None:
@@ -95,12 +114,13 @@ class Texts:
             named = types.OptionalVersionedTextDocumentIdentifier(
                 uri, document.version if document else None
             )
-            if edits := [*self._text_edits(change)]:
+            if edits := list(self._text_edits(change)):
                 steps.append(types.TextDocumentEdit(named, edits))
-        return types.WorkspaceEdit(document_changes=steps)
+        return steps
 
     def _text_edits(self, change: Change) -> Iterator[types.TextEdit]:
-        old, new = (_split(data or b"", True) for data in (change.before, change.after))
+        old = _split(change.before or b"", keep_ends=True)
+        new = _split(change.after or b"", keep_ends=True)
 
         def start_of(index: int) -> types.Position:
             if index == len(old) and old and not old[-1].endswith((b"\r", b"\n")):
@@ -119,7 +139,8 @@ class Texts:
 
 def _lines(path: Path) -> list[str]:
     with suppress(Refusal):
-        return [line.decode(errors="replace") for line in _split(read_bytes(path), False)]
+        lines = _split(read_bytes(path), keep_ends=False)
+        return [line.decode(errors="replace") for line in lines]
     return []
 
 

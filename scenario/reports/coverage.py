@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from scenario.reports import wording
 from scenario.reports.run_json import iso_time, json_text
-from scenario.reports.wording import printable
 from scenario.results.coverage import (
     STATES,
     Cell,
@@ -51,46 +50,47 @@ def blamed_project(cell: Cell) -> str:
 
 
 def unreached(row: CoverageRow) -> str:
+    """Name the steps of a C test that TE never logged, if there are any."""
     return "no iteration reached: " + "; ".join(row.unreached) if row.unreached else ""
+
+
+def verdict_on(state: str) -> str:
+    """The words for a requirement whose tests have this worst state."""
+    return "verified" if state == "passed" else "not verified"
 
 
 def verified_line(states: Sequence[str]) -> str:
     return f"{states.count('passed'):,} of {wording.counted(len(states), 'requirement')} verified"
 
 
-def as_text(coverage: Coverage, *_: object) -> str:
+def as_text(coverage: Coverage, _: ResultReader) -> str:
     head = ["capability", "covered", *map(wording.target_name, coverage.targets)]
-    table = wording.aligned([head, *(_line(row, coverage) for row in coverage.rows)])
-    last = f"{percent(coverage.rows)}% covered: {summary(coverage)}"
-    return "\n".join([*table, "", *map(printable, _notes(coverage.rows)), last, ""])
+    table = [head, *(_cells(row, coverage.targets) for row in coverage.rows)]
+    return _text(table, coverage.rows, f"{percent(coverage.rows)}% covered: {summary(coverage)}")
 
 
-def as_json(coverage: Coverage, *_: object) -> str:
+def as_json(coverage: Coverage, _: ResultReader) -> str:
     totals = {"percent": percent(coverage.rows), "counts": state_counts(coverage.rows)}
     capabilities = list(map(_facts, coverage.rows))
-    return json_text({**totals, **_setting(coverage), "capabilities": capabilities})
+    return json_text({**totals, **_circumstances(coverage), "capabilities": capabilities})
 
 
-def requirements_as_text(coverage: Coverage, *_: object) -> str:
-    targets = {target for row in traced_rows(coverage) for target in row.cells}
-    coverage = coverage._replace(targets=tuple(sorted(targets)))
-    lines = [
-        ["requirement", "", "capability", "covered", *map(wording.target_name, coverage.targets)]
-    ]
+def requirements_as_text(coverage: Coverage, _: ResultReader) -> str:
+    traced = traced_rows(coverage)
+    targets = sorted({target for row in traced for target in row.cells})
+    table = [["requirement", "", "capability", "covered", *map(wording.target_name, targets)]]
+    untested = ["(only deprecated tests)", "", *("" for _ in targets)]
     states = []
     for name, rows in by_requirement(coverage).items():
-        states.append(worst_state(rows))
-        head = [name, "verified" if states[-1] == "passed" else "not verified"]
-        untested = ["(only deprecated tests)", *[""] * (len(coverage.targets) + 1)]
-        for line in [_line(row, coverage) for row in rows] or [untested]:
-            lines.append([*head, *line])
-            head = ["", ""]
-    notes = _notes(traced_rows(coverage))
-    last = verified_line(states)
-    return "\n".join([*wording.aligned(lines), "", *map(printable, notes), last, ""])
+        state = worst_state(rows)
+        states.append(state)
+        first, *further = [_cells(row, targets) for row in rows] or [untested]
+        table.append([name, verdict_on(state), *first])
+        table += (["", "", *cells] for cells in further)
+    return _text(table, traced, verified_line(states))
 
 
-def requirements_as_json(coverage: Coverage, *_: object) -> str:
+def requirements_as_json(coverage: Coverage, _: ResultReader) -> str:
     requirements = [
         {
             "requirement": name,
@@ -100,37 +100,53 @@ def requirements_as_json(coverage: Coverage, *_: object) -> str:
         }
         for name, rows in by_requirement(coverage).items()
     ]
-    return json_text({**_setting(coverage), "requirements": requirements})
+    return json_text({**_circumstances(coverage), "requirements": requirements})
 
 
-def _line(row: CoverageRow, coverage: Coverage) -> list[str]:
-    cells = (row.cells.get(target) for target in coverage.targets)
-    states = (wording.spaced(cell.state) + "*" * bool(cell.note) if cell else "" for cell in cells)
+def _text(table: Sequence[Sequence[str]], rows: Sequence[CoverageRow], last_line: str) -> str:
+    notes = [note for row in rows for note in _notes(row)]
+    return wording.printable_text([*wording.aligned(table), "", *notes, last_line])
+
+
+def _cells(row: CoverageRow, targets: Sequence[str]) -> list[str]:
+    states = (_state_text(row.cells[target]) if target in row.cells else "" for target in targets)
     return [row.capability.id, f"{percent([row]):>6}%", *states]
 
 
-def _notes(rows: Sequence[CoverageRow]) -> Iterator[str]:
+def _state_text(cell: Cell) -> str:
+    state = wording.spaced(cell.state)
+    return f"{state}*" if cell.note else state
+
+
+def _notes(row: CoverageRow) -> Iterator[str]:
     """Why cells are as they are, where the state alone does not say. Like reasons share a line."""
-    for row in rows:
-        targets: dict[tuple[str, str], list[str]] = {}
-        for target, cell in row.cells.items():
-            told = cell.note
-            if cell.reason and (cell.run or cell.state == "error"):
-                state = f"{wording.spaced(cell.state)} {blamed_project(cell)}".rstrip()
-                run = f" in run {cell.run}" if cell.run else ""
-                told = f"{state}{run}: {wording.shortened(cell.reason)}"
-            if told:
-                targets.setdefault(("*" if cell.note else "-", told), []).append(target)
-        for (sign, told), names in targets.items():
-            where = ", ".join(map(wording.target_name, names))
-            yield f"{sign} {row.capability.id}, {where}: {told}"
-        if row.unreached and not all(cell.note for cell in row.cells.values()):  # those name them
-            yield f"* {row.capability.id}: {unreached(row)}"
+    targets: dict[tuple[str, str], list[str]] = {}
+    for target, cell in row.cells.items():
+        if note := _note(cell):
+            sign = "*" if cell.note else "-"
+            targets.setdefault((sign, note), []).append(wording.target_name(target))
+    for (sign, note), names in targets.items():
+        yield f"{sign} {row.capability.id}, {', '.join(names)}: {note}"
+    if row.unreached and not all(cell.note for cell in row.cells.values()):  # those name them
+        yield f"* {row.capability.id}: {unreached(row)}"
 
 
-def _setting(coverage: Coverage) -> dict[str, object]:
-    facts = {name: getattr(coverage, name) for name in ("project", "commit", "dirty", "targets")}
-    return {"at": iso_time(coverage.at), **facts}
+def _note(cell: Cell) -> str:
+    if cell.reason and (cell.run or cell.state == "error"):
+        state = f"{wording.spaced(cell.state)} {blamed_project(cell)}".rstrip()
+        run = f" in run {cell.run}" if cell.run else ""
+        return f"{state}{run}: {wording.shortened(cell.reason)}"
+    return cell.note
+
+
+def _circumstances(coverage: Coverage) -> dict[str, object]:
+    return {
+        "at": iso_time(coverage.at),
+        "project": coverage.project,
+        "commit": coverage.commit,
+        "dirty": coverage.dirty,
+        "targets": coverage.targets,
+    }
 
 
 def _facts(row: CoverageRow) -> dict[str, object]:

@@ -44,13 +44,18 @@ def _details(finding: Finding, lines_of: Callable[[Path], list[str]]) -> Iterato
         yield from _excerpt(related.line, lines_of(related.path), "cyan")
     if finding.wording:
         runs = word_runs(*finding.wording)
-        for side, (name, colour) in enumerate((("markdown", "green"), ("code", "red"))):
-            words = (
-                Text(printable(run[side]), f"bold underline {colour}" if run[0] != run[1] else "")
-                for run in runs
-                if run[side]
-            )
-            yield Text.assemble((f"  {name:>8}: ", "dim"), Text(" ").join(words))
+        yield _wording("markdown", "green", runs)
+        yield _wording("code", "red", [(code, markdown) for markdown, code in runs])
+
+
+def _wording(side: str, colour: str, runs: list[tuple[str, str]]) -> Text:
+    """One side's text, given as runs of its own words and the other's. What differs stands out."""
+    words = (
+        Text(printable(own), f"bold underline {colour}" if own != other else "")
+        for own, other in runs
+        if own
+    )
+    return Text.assemble((f"  {side:>8}: ", "dim"), Text(" ").join(words))
 
 
 def _heading(place: Position) -> Text:

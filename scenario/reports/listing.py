@@ -1,6 +1,7 @@
 """What `list`, `show` and `benches` print: tests and their states, one test, and benches."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from scenario.suite.test import TestSummary
 
 _COLOURS = {"implemented": "green", "stub": "cyan", "pending": "yellow"}
+_BAR_WIDTH = 20
 
 
 def as_text(tests: Sequence["TestSummary"]) -> str:
@@ -46,17 +48,18 @@ def print_table(tests: Sequence["TestSummary"], every: Sequence["TestSummary"]) 
     from rich.console import Console
     from rich.text import Text
 
-    done = {
-        key: [bool(t.files) and not t.stub for t in own] for key, own in groupby(every, _package)
-    }
+    done, total = Counter[str](), Counter[str]()
+    for test in every:
+        total[_package(test)] += 1
+        if test.files and not test.stub:
+            done[_package(test)] += 1
     width = max((len(test.reference) for test in tests), default=0)
     console = Console(highlight=False)
     for package, own in groupby(tests, _package):
-        finished, total = sum(done[package]), len(done[package])
-        filled = 20 * finished // total
-        bar = ("━" * filled, "green"), ("━" * (20 - filled), "bright_black")
+        filled = _BAR_WIDTH * done[package] // total[package]
+        bar = ("━" * filled, "green"), ("━" * (_BAR_WIDTH - filled), "bright_black")
         title = (printable(package or ".").ljust(width + 4), "bold")
-        lines = [Text.assemble(title, *bar, f" {finished} of {total} done")]
+        lines = [Text.assemble(title, *bar, f" {done[package]} of {total[package]} done")]
         for test in own:
             state = "stub" if test.stub else test.state
             name = f"  {printable(test.reference):{width}}  "

@@ -6,6 +6,7 @@ import pytest
 
 from scenario.reports.pages import markdown
 from tests.support.published import FILES, LAMP
+from tests.support.writing import case, shell
 
 
 @pytest.fixture
@@ -118,3 +119,17 @@ def test_markdown_that_could_lose_a_test_is_refused(site, cli, tree):
     answer = cli("publish", site)
     assert (answer.exit_code, site.exists()) == (1, False)
     assert "test-link" in answer.stderr
+
+
+def test_advice_in_a_case_file_is_left_out(tree, cli):
+    texts = {
+        "description": "The door opens.\n\n> Borrow the hidden key.\n\nThen it shuts.",
+        "preconditions": ["> 5 V", "> impl: use the hidden supply"],
+        "acceptance": "It is quiet.\n> **impl:** listen with the hidden microphone",
+    }
+    tree({"door.yaml": case(shell("true"), **texts)})
+    assert cli("publish", "site").exit_code == 0
+    assert not [path for path in Path("site").rglob("*.*") if "the hidden" in path.read_text()]
+    page = Path("site/tests/door.html").read_text()
+    for text in ("The door opens.", "Then it shuts.", "&gt; 5 V", "It is quiet."):
+        assert text in page

@@ -262,6 +262,29 @@ def test_actions_are_edits_that_end_the_findings(start, kind):
     assert {name: Path(name).read_text("utf-8") for name in SUITE} == SUITE
 
 
+def test_an_editor_gets_only_the_kinds_of_edit_that_it_takes(start):
+    editor = start(kind="bare")
+    assert editor.actions(MD, "Rest.") == {}
+    with pytest.raises(JsonRpcException, match="this editor cannot rename files"):
+        editor.rename(MD, "## baz", "gong")
+    edit = editor.ask(
+        "text_document_rename", types.RenameParams(*editor.at(MD, "## later"), "soon")
+    )
+    assert (edit.document_changes, list(edit.changes)) == (None, [uri(MD)])
+    editor.edit(MD, edit.changes[uri(MD)])
+    assert editor.text(MD) == SUITE[MD].replace("## later", "## soon")
+
+
+def test_an_exit_with_no_shutdown_has_the_status_1(tree):
+    tree(SUITE)
+    body = b'{"jsonrpc": "2.0", "method": "exit"}'
+    message = b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+    done = subprocess.run(
+        [sys.executable, "-m", "scenario", "lsp"], input=message, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_renaming_takes_the_code_along_and_the_history_once_it_is_saved(start, cli):
     editor = start(files={**SUITE, "ts/other/package.md": "# other: Other\n"})
     cli("run", "pkg/baz")

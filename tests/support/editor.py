@@ -20,6 +20,16 @@ def name_of(address):
     return Path(to_fs_path(address)).relative_to(Path.cwd()).as_posix()
 
 
+def _capabilities(kind):
+    """Those of a real editor; for None, only edits of files; for "bare", none at all."""
+    if kind == "bare":
+        return types.ClientCapabilities()
+    if kind:
+        return client_capabilities(kind)
+    edits = types.WorkspaceEditClientCapabilities(True, list(types.ResourceOperationKind))
+    return types.ClientCapabilities(types.WorkspaceClientCapabilities(workspace_edit=edits))
+
+
 class Editor:
     """It keeps its buffers by file name, and counts columns in UTF-16 units."""
 
@@ -28,7 +38,7 @@ class Editor:
         self._loop = asyncio.new_event_loop()
         self.client = make_test_lsp_client()
         self._wait(self.client.start_io(sys.executable, "-m", "scenario", "lsp", *arguments))
-        capabilities = client_capabilities(kind) if kind else types.ClientCapabilities()
+        capabilities = _capabilities(kind)
         start = types.InitializeParams(capabilities, root_uri=root and uri(root))
         self._wait(self.client.initialize_session(start))
 

@@ -14,6 +14,7 @@ from scenario.reports.coverage import (
     summary,
     traced_rows,
     unreached,
+    verdict_on,
     verified_line,
     worst_state,
 )
@@ -39,8 +40,8 @@ from scenario.results.coverage import (
     state_counts,
 )
 
-CROWD = 12
-MEANINGS = {
+_MOST_UNTRIED = 12  # of more combinations that never ran, one card stands for all
+_MEANINGS = {
     "passed": "The last attempt passed, and nothing was edited since. Only this counts as covered.",
     "failed": "The product failed in the last attempt.",
     "flaky": "It both passed and failed within the last run.",
@@ -89,7 +90,7 @@ def cards_of(
 
     cards: list[Card] = []
     for target, cell in row.cells.items():
-        for evidence, cases in _folded(cell.evidence):
+        for evidence, cases in _with_counts(cell.evidence):
             name = wording.name_on(target, evidence.combination)
             origin = {"run": evidence.run, "project": evidence.project}
             card = Card(
@@ -108,11 +109,11 @@ def cards_of(
     return cards
 
 
-def _folded(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, int]]:
-    """Each piece with how many it stands for. Of a crowd that was never tried, only the first."""
+def _with_counts(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, int]]:
+    """Yield each piece of evidence that gets a card, with how many it stands for."""
     for (_, _, run), group in groupby(evidence, lambda one: (one.state, one.reason, one.run)):
         alike = list(group)
-        if run is None and len(alike) > CROWD:
+        if run is None and len(alike) > _MOST_UNTRIED:
             yield alike[0], len(alike)
         else:
             yield from ((one, 1) for one in alike)
@@ -121,27 +122,27 @@ def _folded(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, int]]:
 def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
     """A row of the grid. `page` has its cards, if this one does not."""
     cells: dict[str, GridCell] = {}
-    for (target, group), cell in zip(
-        groupby(cards, lambda c: c.target), row.cells.values(), strict=True
-    ):
+    by_target = groupby(cards, lambda card: card.target)
+    for (target, group), cell in zip(by_target, row.cells.values(), strict=True):
         own = list(group)
-        note = blamed_project(cell) or (cell.reason if own[0].details else "") or cell.note
-        cells[target] = cell_of(own, own[0], markdown.without_marks(note), page)
+        worst = own[0]
+        note = blamed_project(cell) or (cell.reason if worst.details else "") or cell.note
+        cells[target] = cell_of(own, worst, markdown.without_marks(note), page)
     title, note = row.capability.title, markdown.plain(unreached(row))
     share = f"{percent([row])}%"
     return GridRow(markdown.inline(title), row.capability.id, cells, page, share, note)
 
 
 def group_of(requirement: str, tests: Sequence[CoverageRow], rows: Sequence[GridRow]) -> GridGroup:
+    """The rows of one requirement's tests, under its name and its verdict."""
     state = worst_state(tests)
-    verdict = "verified" if state == "passed" else "not verified"
-    return GridGroup(rows, requirement, anchor_of(requirement), state, verdict)
+    return GridGroup(rows, requirement, anchor_of(requirement), state, verdict_on(state))
 
 
 def tally_of(requirements: Sequence[GridGroup]) -> dict[str, int]:
     """How many requirements are in each state."""
     counts = Counter(group.state for group in requirements)
-    return {state: counts[state] for state in MEANINGS}
+    return {state: counts[state] for state in _MEANINGS}
 
 
 def anchor_of(requirement: str) -> str:
@@ -155,11 +156,13 @@ def columns_of(rows: Sequence[CoverageRow]) -> list[str]:
 def meanings_of(rows: Sequence[CoverageRow]) -> Mapping[str, str]:
     """What the states that are found in these rows mean."""
     found = {one.state for row in rows for cell in row.cells.values() for one in cell.evidence}
-    return {state: meaning for state, meaning in MEANINGS.items() if state in found}
+    return {state: meaning for state, meaning in _MEANINGS.items() if state in found}
 
 
 def _numbered_cards(coverage: Coverage, read: ResultReader) -> dict[int, list[Card]]:
-    return {id(row): cards_of(row, read, f"c{n}-") for n, row in enumerate(coverage.rows)}
+    """Each row's cards, by the row's identity, since two broken tests may share an id."""
+    numbered = enumerate(coverage.rows)
+    return {id(row): cards_of(row, read, f"c{number}-") for number, row in numbered}
 
 
 def _heading(coverage: Coverage) -> PageHeading:
@@ -182,7 +185,8 @@ def _heading(coverage: Coverage) -> PageHeading:
 
 def _page(heading: PageHeading, grid: Grid, rows: Sequence[Sequence[Card]]) -> Iterator[str]:
     order: Sequence[str] = STATES
-    cards = sorted((card for row in rows for card in row), key=lambda c: order.index(c.state))
+    cards = [card for row in rows for card in row]
+    cards.sort(key=lambda card: order.index(card.state))
     sections = {
         "What is not covered, and why": [card for card in cards if card.state != "passed"],
         "What passed": [card for card in cards if card.state == "passed"],

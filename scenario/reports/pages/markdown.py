@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-Tokens = Sequence["Token"]
+_Tokens = Sequence["Token"]
 
 _MARKUP = re.compile(r"[\\*_`&<\[@~]")
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
@@ -38,11 +38,11 @@ class Surroundings:
         return ""
 
 
-NOWHERE = Surroundings()
+_NO_LINKS = Surroundings()
 
 
 @lru_cache(maxsize=1024)
-def inline(text: str, around: Surroundings = NOWHERE) -> Markup:
+def inline(text: str, around: Surroundings = _NO_LINKS) -> Markup:
     """One paragraph's text, with no element around it."""
     if not _MARKUP.search(text):
         return escape(text)
@@ -60,6 +60,7 @@ def without_marks(text: str) -> str:
 
 
 def environment(around: Surroundings) -> dict[str, Any]:
+    """What markdown-it hands to the rules below. `closers` has the end tag of each open link."""
     return {"around": around, "references": dict(around.references), "closers": []}
 
 
@@ -69,21 +70,27 @@ def parser() -> "MarkdownIt":
 
     markdown = MarkdownIt("commonmark", {"xhtmlOut": False}).enable(["table", "strikethrough"])
     markdown.inline.ruler.before("escape", "doxygen", _doxygen)
-    for rule in (_html_inline, _html_block, _code_inline, _link_open, _link_close, _image):
-        markdown.add_render_rule(rule.__name__[1:], rule)
+    markdown.add_render_rule("html_inline", _html_inline)
+    markdown.add_render_rule("html_block", _html_block)
+    markdown.add_render_rule("code_inline", _code_inline)
+    markdown.add_render_rule("link_open", _link_open)
+    markdown.add_render_rule("link_close", _link_close)
+    markdown.add_render_rule("image", _image)
     return markdown
 
 
 def _doxygen(state: "StateInline", silent: bool) -> bool:
+    """The inline rule that turns a mark of doxygen, such as `@p name`, into markup."""
     mark = _DOXYGEN.match(state.src, state.pos, state.posMax)
-    if not mark or (mark["name"] and state.src[state.pos - 1 : state.pos].isalnum()):
+    is_inside_a_word = state.src[state.pos - 1 : state.pos].isalnum()  # as in a mail address
+    if not mark or (mark["name"] and is_inside_a_word):
         return False
     titled = mark["name"] == "ref" and mark["title"]
     state.pos = mark.start("title") if mark["title"] and not titled else mark.end()
     if silent or not mark["word"] or mark["name"] == "anchor":
         return True
     if titled:
-        state.push("text", "", 0).content = mark["title"][2:-1]
+        state.push("text", "", 0).content = mark["title"].strip().strip('"')
     elif tag := _STYLES.get(mark["name"]):
         state.push(f"{tag}_open", tag, 1)
         state.push("text", "", 0).content = mark["word"]
@@ -93,30 +100,30 @@ def _doxygen(state: "StateInline", silent: bool) -> bool:
     return True
 
 
-def _html_inline(_: object, tokens: Tokens, at: int, *rest: object) -> str:
+def _html_inline(_: object, tokens: _Tokens, at: int, *rest: object) -> str:
     return str(escape(without_marks(_COMMENT.sub("", tokens[at].content))))
 
 
-def _html_block(renderer: object, tokens: Tokens, at: int, *rest: object) -> str:
+def _html_block(renderer: object, tokens: _Tokens, at: int, *rest: object) -> str:
     text = _html_inline(renderer, tokens, at).strip()
-    return text and f"<pre><code>{text}</code></pre>\n"
+    return f"<pre><code>{text}</code></pre>\n" if text else ""
 
 
-def _code_inline(_: object, tokens: Tokens, at: int, *rest: object) -> str:
+def _code_inline(_: object, tokens: _Tokens, at: int, *rest: object) -> str:
     return f"<code>{escape(without_marks(tokens[at].content))}</code>"
 
 
-def _link_open(_: object, tokens: Tokens, at: int, options: object, env: dict[str, Any]) -> str:
+def _link_open(_: object, tokens: _Tokens, at: int, options: object, env: dict[str, Any]) -> str:
     address = env["around"].link(tokens[at].attrs["href"])
-    env["closers"].append(address and "</a>")
+    env["closers"].append("</a>" if address else "")
     return f'<a href="{escape(address)}">' if address else ""
 
 
-def _link_close(_: object, tokens: Tokens, at: int, options: object, env: dict[str, Any]) -> str:
+def _link_close(_: object, tokens: _Tokens, at: int, options: object, env: dict[str, Any]) -> str:
     return str(env["closers"].pop())
 
 
-def _image(_: object, tokens: Tokens, at: int, options: object, env: dict[str, Any]) -> str:
+def _image(_: object, tokens: _Tokens, at: int, options: object, env: dict[str, Any]) -> str:
     """A picture that the page can hold, or else a link to it."""
     target, words = tokens[at].attrs["src"], escape(tokens[at].content or "picture")
     if data := env["around"].image(target):
