@@ -11,7 +11,6 @@ from pathlib import Path
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
-from scenario.core.text import Splice, TextBuffer
 
 TAG = "TODO(scenario)"
 ADDED = f"{TAG}: implement this step."
@@ -86,6 +85,8 @@ def marks_of(
 
 def reviewed(data: bytes, line: int) -> bytes:
     """Give a file less the mark on one line. The guard of a C test goes with its last mark."""
+    from scenario.core.text import Splice, TextBuffer  # which a run has no use for
+
     file = TextBuffer(data)
     mark = _MARK.search(file.lines[line - 1]) if 0 < line <= len(file.lines) else None
     if mark is None:

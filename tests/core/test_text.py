@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from scenario.core.text import Splice, TextBuffer, spliced, with_last_line_ended
+from scenario.core.text import Splice, TextBuffer, missing_line_end, spliced, with_last_line_ended
 
 PIECES = ["a", "bc", " ", "\t", "\n", "\r\n", "\r", "\f", "\x85", "\x1c"]
 
@@ -89,3 +89,4 @@ def test_only_white_space_stands_before_what_opens_a_line():
 def test_a_last_line_stays_as_ended_as_it_was(end):
     edited = with_last_line_ended(f"a\r\nb{end}", lambda text: text + "c\r\n")
     assert edited == f"a\r\nb\r\nc{end}"
+    assert end + missing_line_end(f"a\r\nb{end}") == "\r\n"
