@@ -1,6 +1,6 @@
 """The differences between the markdown's steps and an implementation's, as pairs and findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -78,18 +78,18 @@ def align_as_read(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell = 
     """
     from scenario.suite.align import align  # which most checks never need
 
-    equivalents = _equivalents(wanted, found, unspell)
-    stand_ins = [
-        row._replace(text=equivalents[row.text]) if row.text in equivalents else row
-        for row in wanted
-    ]
-    originals = iter(wanted)
+    # Most rows are just as `import` would write them, and their markup need not be parsed.
+    found_stand_ins = _with_texts(found, _as_imported(wanted, found, unspell))
+    wanted_stand_ins = _with_texts(wanted, _by_reading(wanted, found_stand_ins, unspell))
+    originals = {id(stand_in): row for stand_in, row in zip(found_stand_ins, found, strict=True)}
+    wanted_in_order = iter(wanted)
     pairs = []
-    for pair in align(stand_ins, found):
-        row = next(originals) if pair.wanted else None
-        if row and pair.found and _is_written_otherwise(row, pair.found.text, unspell):
-            row = row._replace(text=pair.found.text)
-        pairs.append(Pair(row, pair.found, pair.moved))
+    for pair in align(wanted_stand_ins, found_stand_ins):
+        row = next(wanted_in_order) if pair.wanted else None
+        partner = originals[id(pair.found)] if pair.found else None
+        if row and partner and _is_written_otherwise(row, partner.text, unspell):
+            row = row._replace(text=partner.text)
+        pairs.append(Pair(row, partner, pair.moved))
     return pairs
 
 
@@ -118,32 +118,37 @@ def _is_written_otherwise(wanted: Row, code: str, unspell: Spell) -> bool:
     return same_text(markdown, unspell(code)) or same_text(markdown, code, spell)
 
 
-def _equivalents(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
-    """For each wanted text that the code lacks as written, find one there that reads the same."""
+def _with_texts(rows: Sequence[Row], new_texts: Mapping[str, str]) -> list[Row]:
+    return [
+        row._replace(text=new_texts[row.text]) if row.text in new_texts else row for row in rows
+    ]
+
+
+def _as_imported(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
+    """Map each text that only the code has to the wanted one that `import` makes of it."""
+    by_markdown = {written(row).markdown: row.text for row in wanted}
+    spare = {row.text for row in found} - {row.text for row in wanted}
+    as_markdown = {text: unspell(text) for text in spare}
+    return {text: by_markdown[own] for text, own in as_markdown.items() if own in by_markdown}
+
+
+def _by_reading(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell) -> dict[str, str]:
+    """Map each wanted text that the code lacks to one there that reads the same."""
     wanted_texts, found_texts = {row.text for row in wanted}, {row.text for row in found}
-    lacking = {row.text: written(row) for row in wanted if row.text not in found_texts}
-    if not lacking:
+    lacking = [row for row in wanted if row.text not in found_texts]
+    spare = [row.text for row in found if row.text not in wanted_texts]
+    if not (lacking and spare):
         return {}
-    spare = {row.text: unspell(row.text) for row in found if row.text not in wanted_texts}
-    # Most are just as `import` would write them, and their markup need not be parsed.
-    by_markdown = {markdown: text for text, markdown in spare.items()}
-    equivalents = {
-        text: by_markdown[own.markdown]
-        for text, own in lacking.items()
-        if own.markdown in by_markdown
-    }
-    matched = set(equivalents.values())
     by_reading = {
         reading: text
-        for text, markdown in spare.items()
-        if text not in matched
-        for reading in code_readings(markdown) | code_readings(text)
+        for text in spare
+        for reading in code_readings(unspell(text)) | code_readings(text)
     }
-    for text, own in lacking.items():
-        if by_reading and text not in equivalents:
-            shared = markdown_readings(own.markdown, own.spell) & by_reading.keys()
-            if shared:
-                equivalents[text] = by_reading[min(shared)]
+    equivalents = {}
+    for row in lacking:
+        markdown, spell = written(row)
+        if shared := markdown_readings(markdown, spell) & by_reading.keys():
+            equivalents[row.text] = by_reading[min(shared)]
     return equivalents
 
 
