@@ -99,8 +99,13 @@ def _spell_token(token: str, spec: Spec) -> str:
     for parameter in spec.parameters:
         if token == parameter.name:
             return f"@p {token}"
-    values = (value.text for parameter in spec.parameters for value in parameter.values)
-    return f"@c {token}" if _ALL_CAPS.fullmatch(token) or token in values else token
+    if _ALL_CAPS.fullmatch(token):
+        return f"@c {token}"
+    for parameter in spec.parameters:
+        for value in parameter.values:
+            if token == value.text:
+                return f"@c {token}"
+    return token
 
 
 def comment_safe(line: str) -> str:

@@ -9,7 +9,6 @@ from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
 from scenario.languages.c.lexer import Code, closing, skip_space
 
-_END_OF_HEAD = regex(rb"[{;]")
 _NAME_OR_BRACKET = regex(rb"(?<!\w)(\w++)\s*+(?:__P\s*+)?\(|[()]")
 _VARIABLE = regex(rb"(?<!\w)(\w++)\s*+(?:\)\s*+\([^=]*+|\[[^=]*+)?=")
 _LINKAGE = regex(rb'extern\s*" "\s*\Z')
@@ -41,22 +40,29 @@ class Definition(NamedTuple):
 
 
 def _top_level(code: Code) -> list[Definition]:
-    masked, found, head_start, offset = code.masked, [], 0, 0
-    while stop := _END_OF_HEAD.search(masked, offset):
-        head = masked[head_start : stop.start()].strip()
-        if _LINKAGE.search(head[-20:]):  # what its braces hold is still at the top level
-            head_start = offset = stop.end()
+    masked, found, start = code.masked, list[Definition](), 0
+    brace = -1  # the next one, which is not looked for again at each declaration before it
+    while True:
+        if brace < start:
+            brace = masked.find(b"{", start)
+            brace = len(masked) if brace < 0 else brace
+        semicolon = masked.find(b";", start, brace)
+        head_end = brace if semicolon < 0 else semicolon
+        if head_end == len(masked):
+            return found
+        head = masked[start:head_end].strip()
+        if head.endswith(b'"') and _LINKAGE.search(head[-20:]):
+            start = head_end + 1  # what the braces of `extern "C"` hold is still at the top level
             continue
-        offset = stop.end() if stop[0] == b";" else closing(masked, stop.start())
-        variable = _VARIABLE.search(masked, head_start, stop.start()) if b"=" in head else None
+        end = closing(masked, brace) if head_end == brace else head_end + 1
+        variable = _VARIABLE.search(masked, start, head_end) if b"=" in head else None
         if variable:
-            found.append(Definition(variable[1], variable.end(), offset))
-        elif stop[0] == b"{":
+            found.append(Definition(variable[1], variable.end(), end))
+        elif head_end == brace:
             since = found[-1].end if found else 0
-            name = _function_name(head) if head else _old_style_name(masked[since:head_start])
-            found.append(Definition(name, stop.start(), offset, is_function=True))
-        head_start = offset
-    return found
+            name = _function_name(head) if head else _old_style_name(masked[since:start])
+            found.append(Definition(name, brace, end, is_function=True))
+        start = end
 
 
 class Definitions:
