@@ -46,7 +46,7 @@ class BenchVerb(Verb):
 
 
 def _undo_killed_writes(directory: Path | None) -> None:
-    """See to it that no verb works on a suite that a killed one left half changed."""
+    """Undo what a killed verb left half changed, before this one works on the suite."""
     from scenario.suite.cache import cache_home
 
     if os.path.isdir(cache_home() / "undo") and (directory is None or directory.is_dir()):
