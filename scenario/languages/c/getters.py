@@ -210,7 +210,7 @@ class Neighbours:
 
     def _find_tests_that_fetch(self, name: str) -> list[FinishedTest]:
         word = name.encode()
-        likely = (data for data in self._files if word in self._getter_arguments(data))
+        likely = (one for one in self._files if word in one and word in self._getter_arguments(one))
         tests = (test for test in map(_finished_test, likely) if test and name in test.fetches)
         return list(islice(tests, _NEAREST))
 

@@ -14,7 +14,13 @@ from scenario.languages.c.header import Header, HeaderParameter, HeaderSection
 from scenario.languages.c.lexer import Code, lex, text_of
 from scenario.languages.c.parameters import documentation
 from scenario.languages.c.spelling import decoded, header_text, reads_the_same, spell, unspell
-from scenario.spec.differences import ListChange, TextChange, field_changes, partners_in
+from scenario.spec.differences import (
+    ListChange,
+    TextChange,
+    field_changes,
+    name_and_text,
+    partners_in,
+)
 from scenario.spec.model import Parameter, Spec, Value, collapse
 from scenario.spec.wording import bare_words
 
@@ -88,13 +94,6 @@ def _list_drift(change: ListChange, header: Header, said: Spec, spec: Spec) -> _
     else:
         message = f"the header has the parameter {name_here}, which {document} lacks"
     return _Drift(message, section, line)
-
-
-def name_and_text(entry: Parameter | Value) -> tuple[str, str]:
-    """Give a parameter's name and description, or a value and its comment."""
-    if isinstance(entry, Parameter):
-        return entry.name, entry.description
-    return entry.text, entry.comment
 
 
 def _value_list(parameter: Parameter) -> str:

@@ -35,8 +35,9 @@ def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
         new_page = _page(title[1].decode(), renaming, root)
         rename(title, new_page, "the doxygen name")
         page = (title[1].decode(), new_page) if new_page else None
-    if (group := _GROUP.search(code.data)) and group[1].decode() == renaming.groups[0]:
-        rename(group, renaming.groups[1], "the group")
+    group, (old_group, new_group) = _GROUP.search(code.data), renaming.groups
+    if group and group[1].decode() == old_group:
+        rename(group, new_group, "the group")
     return Renamed(spliced(code.data, splices), page, kept)
 
 
@@ -48,34 +49,43 @@ def _test_name(name: str, renaming: Renaming) -> str | None:
 
 def _page(page: str, renaming: Renaming, root: Path) -> str | None:
     """Give the new name of a page that is named like package-test, or None for another's."""
-    (old_path, _, old), (new_path, _, new) = (one.rpartition("/") for one in renaming[:2])
+    old_path, _, old = renaming.old.rpartition("/")
+    new_path, _, new = renaming.new.rpartition("/")
     parts = re.fullmatch(rf"(?:(.*)([-_]))?{re.escape(old)}", page)
-    if not parts or not parts[1]:
-        return new if parts else None
+    if not parts:
+        return None
+    package, joint = parts.groups()
+    if not package:
+        return new
     spellings = (
         renaming.packages,
         renaming.groups,
         (old_path.replace("/", "-"), new_path.replace("/", "-")),
         (old_path.replace("/", "_"), new_path.replace("/", "_")),
     )
-    prefixes = [after + parts[2] for before, after in spellings if before == parts[1] and after]
+    prefixes = [after + joint for before, after in spellings if before == package and after]
     if not prefixes:  # what stands before a _ may well be part of another test's name
-        return None if parts[2] == "_" else f"{parts[1]}-{new}"
+        return None if joint == "_" else f"{package}-{new}"
     usual = _a_page_in(root / new_path) if len(set(prefixes)) > 1 else ""
-    return next(filter(usual.startswith, prefixes), prefixes[0]) + new
+    prefix: str = next(filter(usual.startswith, prefixes), prefixes[0])
+    return prefix + new
 
 
 def _a_page_in(directory: Path) -> str:
-    """The doxygen name of one test in a package, which shows how the others there are named."""
-    for name in sorted(name for name in entries(directory)[0] if name.endswith(".c")):
+    """Find the doxygen name of one test in a package, which shows how the others are named."""
+    files, _ = entries(directory)
+    for name in sorted(name for name in files if name.endswith(".c")):
         with suppress(Refusal):
-            if (title := _PAGE.search(read_bytes(directory / name))) and b"-" in title[1]:
+            title = _PAGE.search(read_bytes(directory / name))
+            if title and b"-" in title[1]:
                 return title[1].decode()
     return ""
 
 
 def local_headers(code: Code) -> Iterator[Need]:
+    """Find the headers that a file includes from its own directory, or by a path from there."""
     for found in _INCLUDE.finditer(code.data):
         name = os.fsdecode(found[1])
-        if exists(path := Path(os.path.normpath(code.path.parent / name))):
+        path = Path(os.path.normpath(code.path.parent / name))
+        if exists(path):
             yield Need(f"header {name}", path, code.line_at(found.start(1)))

@@ -17,8 +17,8 @@ _WORD = r"""(?: "[^"\s]*" | '[^'\s]*'
               | [-+&*~!\#/$.]*+ \w++ (?:(?:[-./]|->|::)\w++|\([\w,]*+\)|\[\w*+\]|\{\w*+\})*+
                 (?:(?<=_)\*)?
               | [^\s@\\(]+?(?=[,;.]?(?:\s|$)) )"""
-_SIGN = regex(r"[@\\<`*]")  # with which every mark begins
-_MARK = regex(
+_SIGN = regex(r"[@\\<`*]")  # with which all markup begins
+_DOXYGEN_MARKUP = regex(
     rf"""(?:
         [@\\](?:(?<!\w.)|(?<=@)(?=[bcp]\ ))(?:
             (?P<style>[abcep]|em)\ (?P<word>{_WORD})
@@ -51,7 +51,7 @@ _BACKSLASH = "\ufdd8"  # stands in for one that opens no command; no text has th
 _SPECIAL = regex(rf"[@\\{_BACKSLASH}<`*_&~\]]")
 # Words that markdown would render as a tag, emphasis, a link, an entity or an escape.
 # Each choice starts with a literal, which lets the search skip ahead quickly.
-_MARKUP = regex(
+_MARKDOWN_MARKUP = regex(
     r"<[A-Za-z/!?]|\*[\w*]|\*(?<=\w.)|_(?<!\w_)_*[^\W_]\w*_(?!\w)|&#?\w+;|`|~~|\]\(|\[\^"
     rf"|\\[^\w\s]|{_BACKSLASH}[^\w\s]"
 )
@@ -71,18 +71,18 @@ def spell(text: str, spec: Spec) -> str:
 
 def spell_like(text: str, old: str, spec: Spec) -> str:
     """Spell a text that replaces an old one, and mark the words that both have as that did."""
-    marks = {new: own for new, own in _marked_words(old).items() if new.startswith(("`", "*"))}
-    if not marks:
+    old_forms = {new: own for new, own in _marked_words(old).items() if new.startswith(("`", "*"))}
+    if not old_forms:
         return spell(text, spec)
-    # Any other code span is matched too, so that nothing inside it is taken for a mark.
-    known = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
+    # Any other code span is matched too, so that nothing inside it is taken for markup.
+    known = "|".join(map(re.escape, sorted(old_forms, key=len, reverse=True)))
     word = re.compile(rf"{_SPAN.pattern}|(?<![\w*])(?:{known})(?![\w*])")
-    alike = spell(word.sub(lambda found: marks.get(found[0], found[0]), text), spec)
+    alike = spell(word.sub(lambda found: old_forms.get(found[0], found[0]), text), spec)
     return alike if reads_the_same(text, alike, spec) else spell(text, spec)
 
 
 def reads_the_same(markdown: str, text: str, spec: Spec) -> bool:
-    """Whether a text of the C says what the markdown says, whatever the marks on either side."""
+    """Whether a text of the C says what the markdown says, whatever the markup on either side."""
     unspelt = unspell(text)
     return (
         markdown == unspelt
@@ -130,14 +130,14 @@ def header_text(text: str) -> str:
 
 @lru_cache(maxsize=1024)  # tests repeat their texts, and several rules ask about each
 def unspell(text: str) -> str:
-    """Turn doxygen's commands into markdown's own marks, and quote what markdown would hide."""
+    """Turn doxygen's commands into markdown's own markup, and quote what markdown would hide."""
     if _SPECIAL.search(text):
         text = _IN_A_COMMENT.sub("", text) if "\\" in text else text
-        plain = _quoted if _MARKUP.search(text) else str
+        plain = _quoted if _MARKDOWN_MARKUP.search(text) else str
         pieces, offset = list[str](), 0
-        for mark in _marks(text):
-            pieces += plain(text[offset : mark.start()]), _markdown(mark)
-            offset = mark.end()
+        for markup in _markup_in(text):
+            pieces += plain(text[offset : markup.start()]), _markdown(markup)
+            offset = markup.end()
         pieces.append(plain(text[offset:]))
         text = " ".join("".join(pieces).split())
     if _OPENS_BLOCK.match(text):
@@ -153,37 +153,37 @@ def unspell_string(text: str) -> str:
 
 def _marked_words(text: str) -> dict[str, str]:
     """Map the markdown for each marked word of a text to the way that the text has it."""
-    return {_markdown(mark): mark[0] for mark in _marks(text)}
+    return {_markdown(markup): markup[0] for markup in _markup_in(text)}
 
 
-def _marks(text: str) -> Iterator[re.Match[str]]:
-    """Find the marks. Trying them only at their signs is several times quicker than a search."""
+def _markup_in(text: str) -> Iterator[re.Match[str]]:
+    """Find the markup. Trying it only at its signs is several times quicker than a search."""
     offset = 0
     while sign := _SIGN.search(text, offset):
-        if mark := _MARK.match(text, sign.start()):
-            yield mark
-        offset = (mark or sign).end()
+        if markup := _DOXYGEN_MARKUP.match(text, sign.start()):
+            yield markup
+        offset = (markup or sign).end()
 
 
-def _markdown(mark: re.Match[str]) -> str:
-    kind = mark.lastgroup
+def _markdown(markup: re.Match[str]) -> str:
+    kind = markup.lastgroup
     if kind in ("word", "inner"):
-        return _styled(mark[kind], mark["style"] or mark["tag"])
+        return _styled(markup[kind], markup["style"] or markup["tag"])
     if kind in ("target", "code", "argument"):
-        return code_span(decoded(mark[kind]))
+        return code_span(decoded(markup[kind]))
     if kind in ("label", "link"):
-        return _quoted(mark[kind])
+        return _quoted(markup[kind])
     if kind == "title":
-        return f"{title_of(mark[kind])}:"
+        return f"{title_of(markup[kind])}:"
     if kind == "anchor":
-        return f"[{_quoted(mark[kind])}]({mark['address']})"
-    return {"markdown": mark[0], "gap": " "}.get(kind or "", "")
+        return f"[{_quoted(markup[kind])}]({markup['address']})"
+    return {"markdown": markup[0], "gap": " "}.get(kind or "", "")
 
 
 @lru_cache(maxsize=1024)  # a suite marks the same few words over and over
 def _styled(word: str, style: str) -> str:
     word, stars = decoded(word), _EMPHASIS.get(style)
-    if stars and "*" not in word and not _MARKUP.search(word):
+    if stars and "*" not in word and not _MARKDOWN_MARKUP.search(word):
         return f"{stars}{word}{stars}"
     return code_span(word)
 
@@ -209,7 +209,9 @@ def _quoted(text: str) -> str:
 
     def word(found: re.Match[str]) -> str:
         bare = found[0].rstrip(".,;:)\"'")
-        return code_span(bare) + found[0][len(bare) :] if _MARKUP.search(bare) else found[0]
+        return (
+            code_span(bare) + found[0][len(bare) :] if _MARKDOWN_MARKUP.search(bare) else found[0]
+        )
 
     text = decoded(text)
-    return _PLAIN_WORD.sub(word, text) if _MARKUP.search(text) else text
+    return _PLAIN_WORD.sub(word, text) if _MARKDOWN_MARKUP.search(text) else text

@@ -141,8 +141,8 @@ class _BodyEditor:
         self.comments: dict[Span, _CommentEditor] = {}
         self.levels = Levels(depth)
         self.spare_pops: list[MacroCall] = []  # those in the file since the last macro's step
-        self.earlier: _StepOrigin | None = None
-        self.later: _StepOrigin | None = None
+        self.earlier: _StepOrigin | None = None  # the old step that was passed last
+        self.later: _StepOrigin | None = None  # the old step that comes next
 
     def rewrite(self, edits: Sequence[StepEdit]) -> None:
         origins = [cast(_StepOrigin, edit.found.origin) for edit in edits if edit.found]
@@ -216,6 +216,7 @@ class _BodyEditor:
             self.insert([], row, level, inner)
 
     def pass_over(self, textless: list[MacroCall]) -> None:
+        """Go past calls that are no steps. Whether a pop stays is decided at the next step."""
         for call in textless:
             if call.macro == POP:
                 self.spare_pops.append(call)

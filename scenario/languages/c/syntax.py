@@ -210,8 +210,10 @@ class _StatementParser:
 
 
 def _simple_end(masked: bytes, offset: int) -> int:
-    while mark := _PUNCTUATION.search(masked, offset):
-        if mark[0] in b";}":
-            return mark.end() if mark[0] == b";" else mark.start()
-        offset = closing(masked, mark.start())
+    while sign := _PUNCTUATION.search(masked, offset):
+        if sign[0] == b";":
+            return sign.end()
+        if sign[0] == b"}":
+            return sign.start()
+        offset = closing(masked, sign.start())
     return len(masked)

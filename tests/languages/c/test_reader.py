@@ -4,6 +4,8 @@ import pytest
 
 from scenario.core.findings import Refusal
 from scenario.languages.c import LANGUAGE as c
+from scenario.languages.c import file
+from scenario.languages.c.lexer import lex
 from scenario.languages.interface import Source
 
 A, B = 'TEST_STEP("a");', 'TEST_STEP("b");'
@@ -267,3 +269,17 @@ def test_steps_that_nest_without_end_are_refused():
 def test_only_a_live_marker_makes_a_stub():
     assert read(main('TEST_SKIP("Not implemented");')).unfinished
     assert not read(main('/* TEST_SKIP("Not implemented"); */')).unfinished
+
+
+def test_what_is_asked_of_one_file_in_a_row_lexes_it_once(monkeypatch):
+    lexed = []
+    monkeypatch.setattr(file, "lex", lambda data, path: lexed.append(data) or lex(data, path))
+    first, second = (
+        Source(Path("once.c"), b'int main() { TEST_STEP("%s"); }' % text, Path())
+        for text in (b"One", b"Two")
+    )
+    for source, text in ((first, "One"), (second, "Two")):
+        outlines = c.read(source, None).outlines
+        c.code_of(source, None, outlines)
+        assert [step.row.text for step in c.logged_steps(source)] == [text]
+    assert lexed == [first.data, second.data]

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from scenario.languages.c import getters
+from scenario.languages.interface import Style
+from scenario.spec.model import Parameter, Spec
 from tests.support.samples import HEAD, SKIPPED, any_text, markdown, random_rows, run_c
 
 PARAMETERS = """Parameters:
@@ -90,3 +93,14 @@ def test_a_failed_write_leaves_the_old_file_whole(tree, cli, monkeypatch):
     assert (result.exit_code, "No space left" in result.output) == (2, True)
     assert Path("pkg/foo.c").read_text() == "precious"
     assert sorted(os.listdir("pkg")) == ["foo.c", "foo.c.orig", "package.md"]
+
+
+def test_a_far_test_teaches_its_getter_and_files_that_only_use_the_name_are_not_parsed(monkeypatch):
+    parsed, read = [], getters.CFile
+    monkeypatch.setattr(getters, "CFile", lambda *given: parsed.append(given) or read(*given))
+    others = [b"int main() { int depth; work(depth, %d); }" % number for number in range(500)]
+    teacher = b"int main() { long depth; TEST_START; TEST_GET_DEPTH(\n depth /* far */); }"
+    spec = Spec("deep", "Deep", Path(), parameters=(Parameter("depth"),))
+    [chosen] = getters.fetches_of(spec, Style(neighbours=(*others, teacher)))
+    assert (chosen.fetch.type, chosen.fetch.statement) == ("long", "TEST_GET_DEPTH(depth);")
+    assert len(parsed) < 40
