@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from scenario.checking.check import check
-    from scenario.run.execute.procedure import Procedure, variant
-    from scenario.run.execute.reply import Reply
-    from scenario.run.python.decorators import setup, teardown
+    from scenario.run.execute.procedure import Procedure, Reply, setup, teardown, variant
     from scenario.suite.root import open_suite
 
 __version__ = "0.2.0"
@@ -16,11 +14,11 @@ __all__ = ["Procedure", "Reply", "check", "open_suite", "setup", "teardown", "va
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Procedure": "run.execute.procedure",
-    "Reply": "run.execute.reply",
+    "Reply": "run.execute.procedure",
     "check": "checking.check",
     "open_suite": "suite.root",
-    "setup": "run.python.decorators",
-    "teardown": "run.python.decorators",
+    "setup": "run.execute.procedure",
+    "teardown": "run.execute.procedure",
     "variant": "run.execute.procedure",
 }
 

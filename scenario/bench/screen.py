@@ -16,7 +16,7 @@ _HALF_AN_ESCAPE = re.compile(
 _HALF_A_CHARACTER = re.compile(
     rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
 )
-_ESC, _LF = 0x1B, 0x0A
+_ESC, _LF, _CR = 0x1B, 0x0A, 0x0D
 
 
 class Screen:
@@ -99,9 +99,14 @@ class Screen:
         self.text += piece
 
 
+def has_codes(data: bytes) -> bool:
+    """Whether some bytes have a CR or an escape, and so do not read just as they are."""
+    return _CR in data or _ESC in data
+
+
 def readable(data: bytes) -> bytes:
     """A whole stream as a person would read it."""
-    return bytes(Screen.of(data).text) if b"\r" in data or b"\x1b" in data else data
+    return bytes(Screen.of(data).text) if has_codes(data) else data
 
 
 def characters(data: bytes | bytearray) -> str:

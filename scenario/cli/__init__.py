@@ -8,8 +8,8 @@ from scenario import __version__
 
 # Each verb's command, as "module:name" in `verbs/`.
 _VERBS = {
-    "agent": "agent:command",
-    "benches": "benches:command",
+    "agent": "running:agent_command",
+    "benches": "running:benches_command",
     "check": "reading:check_command",
     "coverage": "results:coverage_command",
     "diff": "reading:diff_command",
@@ -22,9 +22,9 @@ _VERBS = {
     "lsp": "reading:lsp_command",
     "move": "writing:move_command",
     "publish": "results:publish_command",
-    "rejudge": "rejudge:command",
+    "rejudge": "running:rejudge_command",
     "report": "results:report_command",
-    "run": "run:command",
+    "run": "running:run_command",
     "schema": "reading:schema_command",
     "show": "reading:show_command",
     "steps": "writing:steps_command",

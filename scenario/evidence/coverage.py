@@ -17,10 +17,9 @@ from scenario.results.coverage import Cell, Coverage, CoverageRow, Evidence
 from scenario.results.reading import Reader
 from scenario.results.record import Capability
 from scenario.results.store import open_store, store_path
+from scenario.run.benches import choose_benches
 from scenario.run.model import target_of, target_text
-from scenario.run.plan.plan import RunRequest
-from scenario.run.plan.targets import winning_targets
-from scenario.run.schedule.choice import choose_benches
+from scenario.run.plan.plan import RunRequest, winning_targets
 from scenario.steps.model import Project
 from scenario.steps.targets import ANY, Target, parse_tested
 from scenario.suite.cache import Cache

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any, NamedTuple
 
 import pytest
@@ -17,6 +17,7 @@ from scenario.reports.run_text import explanation, result_lines
 from scenario.reports.wording import case_name, printable
 from scenario.results.record import Result
 from scenario.run.model import Case
+from scenario.suite.loading import Program
 from scenario.suite.root import Suite
 
 Node = pytest.Item | pytest.Collector
@@ -36,7 +37,7 @@ CHOSEN = pytest.StashKey[Chosen]()
 def nodes_of(
     suite: Suite, references: Sequence[str], recording: Recording
 ) -> Iterator[tuple[Path, MakeNodes]]:
-    """What makes each check and each case, with the file that it is shown under."""
+    """Yield what makes each check and each case, with the file that it is shown under."""
     report = check(suite, references)
     findings: dict[str | Path, list[Finding]] = defaultdict(list)
     cases: dict[str, list[Case]] = defaultdict(list)
@@ -142,7 +143,7 @@ def in_words(results: Sequence[Result]) -> str:
 
 
 def fellow_cases(item: pytest.Item) -> Iterator[Case]:
-    """All the cases that this session has chosen from the item's suite."""
+    """Yield all the cases that this session has chosen from the item's suite."""
     for other in item.session.items:
         if CHOSEN in other.stash and other.stash[CHOSEN].recording is item.stash[CHOSEN].recording:
             yield other.stash[CHOSEN].case
@@ -160,6 +161,25 @@ def _run(item: pytest.Item) -> None:
     if result.outcome == "known":
         pytest.xfail(f"{result.known}: {text}")
     if result.outcome != "passed":
-        pytest.fail(text if result.outcome == "failed" else f"error: {text}", pytrace=False)
+        message = text if result.outcome == "failed" else f"error: {text}"
+        failure = pytest.fail.Exception(message, pytrace=False)
+        if recording.exception and item.config.getoption("usepdb"):
+            failure = failure.with_traceback(_down_to_the_procedure(recording.exception, case))
+        raise failure
     if text:  # it waived steps
         item.warn(pytest.PytestWarning(text))
+
+
+def _down_to_the_procedure(error: BaseException, case: Case) -> TracebackType | None:
+    """Cut a traceback off below the procedure's innermost frame, so that the debugger is there."""
+    program = case.job.variant.body if case.job else None
+    files = set(map(str, program.sources)) if isinstance(program, Program) else set()
+    innermost, entry = None, error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_filename in files:
+            innermost = entry
+        entry = entry.tb_next
+    if innermost is None:
+        return None
+    innermost.tb_next = None
+    return error.__traceback__

@@ -2,29 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 import pytest
 
 from scenario.core.findings import WrongCall
 from scenario.results.record import Result
-from scenario.results.store import open_store
+from scenario.results.rows import ResultRow
+from scenario.results.store import Store, open_store
+from scenario.run.benches import choose_benches, refuse_unserved, serving
+from scenario.run.execute.live import LiveSource
 from scenario.run.host.output import masked_in_place
-from scenario.run.host.signals import on_stop_signals
+from scenario.run.host.stopping import Stop
 from scenario.run.model import Case
-from scenario.run.plan.plan import (
-    NothingToRun,
-    Plan,
-    RunRequest,
-    make_plan,
-    read_pins,
-)
-from scenario.run.recorder import Recorder
-from scenario.run.running import shifts_for
-from scenario.run.schedule.choice import choose_benches, refuse_unserved
-from scenario.run.schedule.progress import Progress
-from scenario.run.schedule.station import Station
+from scenario.run.plan.plan import NothingToRun, Plan, RunRequest, make_plan, read_pins
+from scenario.run.recorder import Listener, Recorder
 from scenario.run.schedule.work_queue import WorkQueue
+from scenario.run.schedule.worker import Worker
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
@@ -36,6 +30,23 @@ def stopping_at_a_fault() -> Iterator[None]:
         yield
     except (WrongCall, OSError) as error:
         pytest.exit(f"scenario: {error}", pytest.ExitCode.INTERRUPTED)
+
+
+class _OpenRun:
+    """A stored run, with the cases that pytest has not come to yet."""
+
+    def __init__(self, recorder: Recorder, queue: WorkQueue, waiting: dict[int, Case]) -> None:
+        self.recorder, self.queue = recorder, queue
+        self.waiting = waiting  # by their position in the suite's whole plan
+
+    def follow(self) -> None:
+        """Announce the results that have ended. The workers have told the queue themselves."""
+        for _ in self.recorder.follow():
+            pass
+        self.recorder.draw_and_fold()
+
+    def end(self) -> None:
+        self.recorder.end(interrupted=any(case.job for case in self.waiting.values()))
 
 
 class Recording:
@@ -52,93 +63,121 @@ class Recording:
             self.plan = make_plan(suite, request._replace(every_variant=True), Cache(suite))
         except NothingToRun:  # a suite in C has only its checks
             self.plan = Plan([], "", {})
-        self._root = suite.root
+        self._root, self._masker = suite.root, self.plan.masker
         self._db = config.invocation_params.dir / option("db") if option("db") else None
         benches = choose_benches(suite.settings, option("bench"))
-        runnable = [case for case in self.plan.cases if case.job]
-        refuse_unserved(benches, (case.target for case in runnable))
-        self._shifts = shifts_for(runnable, benches, suite.root)
-        self._stations: list[Station] = []
-        self.mishaps: list[Result] = []  # of setups and teardowns, and not yet reported
+        targets = [case.target for case in self.plan.to_carry_out]
+        refuse_unserved(benches, targets)
+        self._benches = serving(benches, set(targets))
         self._shares_items = hasattr(config, "workerinput")  # a worker of pytest-xdist
-        self._resources = ExitStack()
-        self._recorder: Recorder | None = None
-        self._waiting: dict[int, Case] = {}  # the open run's cases, by their place in `self.plan`
+        self._stores = ExitStack()
+        self._store: Store | None = None
+        self._session_run: _OpenRun | None = None  # of all the cases that the session has chosen
+        self._run: _OpenRun | None = None  # that, or the run of one case alone
+        self._workers: list[Worker] = []
+        self._stop = Stop()
         self._latest: Result | None = None
+        self.exception: BaseException | None = None  # that ended the latest Python procedure
+        self.mishaps: list[Result] = []  # of setups and teardowns, and not yet reported
 
     def run(self, case: Case, chosen: Iterable[Case]) -> Result:
         """Carry out a case on the first bench that can. The first case begins a stored run."""
-        case = self._take(case, chosen)
-        self._latest = case.planned
+        run, case = self._take(case, chosen)
+        self._latest, self.exception = case.planned, None
         if case.job:
-            self._queue.add([case])
-            self._stations = self._stations or [
-                Station(*pair) for pair in zip(self._shifts, self._queue.desks, strict=True)
+            run.queue.put([case])
+            self._workers = self._workers or [
+                Worker(
+                    LiveSource(bench, self._masker, self._root), run.queue, self._stop, self._keep
+                )
+                for bench in self._benches
             ]
-            with self._as_host():
-                for station in self._stations:
-                    while station.work_one():
-                        pass
-            self._queue.abandon_the_rest()
+            with self._working(run):
+                for worker in self._workers:
+                    worker.serve()
+                if not self._stop.level:
+                    run.queue.end_the_rest()
         return self._latest
 
     def pass_over(self, case: Case, chosen: Iterable[Case], skipped: bool, reason: str) -> None:
         """Store that pytest did not run a case."""
         if case.job:
-            case, reason = self._take(case, chosen), self._shifts[0].masker.text(reason)
-            assert self._recorder is not None
-            ended = case.planned.ended("skipped" if skipped else "error", reason)
-            self._recorder.record(case.position, ended)
+            run, case = self._take(case, chosen)
+            ended = case.planned.ended("skipped" if skipped else "error", self._masker.text(reason))
+            run.queue.append(ResultRow.of(case.position, ended))
 
     def fault(self, text: str) -> None:
         """Store something that went wrong outside any case."""
-        if self._recorder:
-            self._recorder.fault(self._shifts[0].masker.text(text) if self._shifts else text)
+        if self._run:
+            self._run.recorder.add_fault(self._masker.text(text))
 
     def release(self) -> None:
         """Tear the setups down, and let go of the benches."""
-        while self._stations:
-            with self._as_host():
-                self._stations.pop().close()
+        if self._run and self._workers:
+            with self._working(self._run):
+                while self._workers:
+                    self._workers.pop().close()
 
     def close(self) -> None:
-        """End the stored run."""
-        with self._resources:
+        """End the stored runs."""
+        with self._stores:
             try:
-                self.release()
+                self._turn_to(self._session_run)
             finally:
-                if self._recorder:
-                    self._recorder.end(interrupted=any(case.job for case in self._waiting.values()))
-                self._recorder = None
+                self._turn_to(None)
+                if self._session_run:
+                    self._session_run.end()
 
-    def _take(self, case: Case, chosen: Iterable[Case]) -> Case:
-        """The case with its position in the stored run."""
-        if case.position not in self._waiting:  # or it is asked for again, as by a rerun plugin
-            alone = self._shares_items or self._recorder is not None
-            self._begin([case] if alone else chosen)
-        return self._waiting.pop(case.position)
+    def _take(self, case: Case, chosen: Iterable[Case]) -> tuple[_OpenRun, Case]:
+        """Give the stored run that a case belongs to, and the case with its position there.
 
-    def _begin(self, cases: Iterable[Case]) -> None:
-        self.close()
-        distinct = enumerate({case.position: case for case in cases}.values())
-        self._waiting = {case.position: case._replace(position=at) for at, case in distinct}
-        store = self._resources.enter_context(open_store(self._root, self._db))
-        plan = self.plan._replace(cases=list(self._waiting.values()))
-        self._recorder = Recorder(store, self._root, plan, self._ended)
-        benches = [shift.bench for shift in self._shifts]
-        self._queue = WorkQueue(benches, self._recorder, Progress([], 0))
+        One that is asked for again, as by a rerun plugin, gets a run of its own.
+        """
+        if self._session_run is None and not self._shares_items:
+            self._session_run = self._begin(chosen)
+        is_waiting = self._session_run and case.position in self._session_run.waiting
+        if is_waiting:
+            self._turn_to(self._session_run)
+        else:
+            self._turn_to(None)
+            self._run = self._begin([case])
+        assert self._run is not None
+        return self._run, self._run.waiting.pop(case.position)
+
+    def _turn_to(self, run: _OpenRun | None) -> None:
+        """Leave the present run for another. That of one case alone ends here."""
+        if self._run is run:
+            return
+        try:
+            self.release()
+        finally:
+            left, self._run = self._run, run
+            if left and left is not self._session_run:
+                left.end()
+
+    def _begin(self, cases: Iterable[Case]) -> _OpenRun:
+        distinct = {case.position: case for case in cases}
+        plan = self.plan.with_cases(distinct.values())
+        self._store = self._store or self._stores.enter_context(open_store(self._root, self._db))
+        recorder = Recorder(self._store, self._root, plan, Listener(self._ended))
+        queue = WorkQueue(self._benches, recorder.journal.append, len(plan.cases))
+        return _OpenRun(recorder, queue, dict(zip(distinct, plan.cases, strict=True)))
 
     @contextmanager
-    def _as_host(self) -> Iterator[None]:
-        with on_stop_signals(_interrupt), masked_in_place(self._shifts[0].masker):
+    def _working(self, run: _OpenRun) -> Iterator[None]:
+        """Be the workers' process for a while. A stop that comes meanwhile is then pytest's."""
+        stop, level = self._stop, self._stop.level
+        with stop.heeding_signals(), masked_in_place(self._masker):
             yield
+        run.follow()
+        if stop.cause and stop.level > level:
+            raise stop.cause
+
+    def _keep(self, exception: BaseException) -> None:
+        self.exception = exception
 
     def _ended(self, result: Result) -> None:
         if result.role == "case":
             self._latest = result
         else:
             self.mishaps.append(result)
-
-
-def _interrupt() -> NoReturn:
-    raise KeyboardInterrupt

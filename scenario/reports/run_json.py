@@ -2,12 +2,11 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from scenario.bench.screen import readable
 from scenario.core.position import Position
 from scenario.reports.steps import as_hex, as_text, display_of
 from scenario.results.record import (
@@ -21,17 +20,9 @@ from scenario.results.record import (
     Traffic,
 )
 from scenario.results.verdict import flaky, tally, verdict
+from scenario.steps.expect.extractors import EXTRACTORS
 
-# What a command may choose to show of its reply.
-_REPLY_KEYS: Mapping[str, Callable[[ReplyRecord], object]] = {
-    "text": lambda reply: as_text(reply.output.data),
-    "raw": lambda reply: as_text(reply.output.data),
-    "stdout": lambda reply: as_text(reply.output.data),
-    "hex": lambda reply: reply.output,
-    "length": lambda reply: len(reply.output.data),
-    "stderr": lambda reply: as_text(reply.stderr.data),
-    "stderr_truncated": lambda reply: reply.stderr.truncated,
-}
+_TEXT_FIELDS = ("text", "raw", "stdout", "stderr")
 
 
 def as_json(run: Run) -> Iterator[str]:
@@ -117,10 +108,17 @@ def _step(step: StepRecord) -> dict[str, Any]:
 
 def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
     facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
+    raw = reply.as_raw(from_port="raw" in keys)  # only a port's reply has both `text` and `raw`
     for key in keys:
-        facts[key] = _REPLY_KEYS[key](reply) if key in _REPLY_KEYS else getattr(reply, key, None)
-    if "raw" in keys:  # a port's reply, whose text is what a person would read
-        facts["text"] = as_text(readable(reply.output.data))
+        if key in _TEXT_FIELDS:
+            text = str(EXTRACTORS[key].read(raw))
+            facts[key] = as_text(text.encode(errors="surrogateescape"))
+        elif key == "length":
+            facts[key] = EXTRACTORS[key].read(raw)
+        elif key == "hex":  # the capture knows which digits to star
+            facts[key] = reply.output
+        else:
+            facts[key] = getattr(reply, key, getattr(raw, key, None))
     if not keys and reply.output.data:
         facts["text"] = as_text(reply.output.data)
         with suppress(ValueError, RecursionError):  # a masked number is no JSON any more

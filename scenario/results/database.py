@@ -36,14 +36,14 @@ class Database:
                 f"and this Python has {sqlite3.sqlite_version}; use a Python with a newer one"
             )
         self.path = path
-        self.explained = _Explained(path)
         self.detached = False  # this is the copy
         self._refusal = ""  # why the file cannot be written
         self._turn = threading.Lock()
-        with self.explained:
+        with self.explaining():
             self._sql = _connect(_address(path))
         try:
             self._prepare(catch_up)
+            self._file = path.stat()
         except BaseException:
             self.close()
             raise
@@ -53,10 +53,28 @@ class Database:
             self._sql.close()
 
     @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn SQLite's and the system's errors in a block into StoreErrors."""
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise store_error(self.path, error) from error
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether the file has left its path since it was opened. It can still be used."""
+        return not (self.path.exists() and os.path.samestat(self._file, self.path.stat()))
+
+    def copy_to(self, path: Path) -> None:
+        """Write all that the store holds into a new file."""
+        with self._turn, self.explaining(), closing(_connect(file_uri(path.absolute()))) as copy:
+            self._sql.backup(copy)
+
+    @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
         if writes and self._refusal:
             raise StoreError(self._refusal)
-        with self._turn, self.explained, self._sql as sql:
+        with self._turn, self.explaining(), self._sql as sql:
             sql.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield sql
 
@@ -73,7 +91,7 @@ class Database:
             if not error.__cause__:  # the file is not ours to read
                 raise
             self._sql.close()
-            with self.explained, closing(_connect(_address(self.path, full=True))) as file:
+            with self.explaining(), closing(_connect(_address(self.path, full=True))) as file:
                 self._sql, self.detached = _connect("file::memory:"), True
                 file.backup(self._sql)
             self._migrate()
@@ -83,7 +101,7 @@ class Database:
     def _migrate(self) -> None:
         with self.transaction() as sql:
             version = self._version(sql)
-        with self.explained:
+        with self.explaining():
             # With a write-ahead log this still survives a killed process, and spares a sync.
             self._sql.execute("PRAGMA synchronous = NORMAL")
             if version == len(MIGRATIONS):
@@ -122,19 +140,10 @@ class Database:
                 time.sleep(0.01)
 
 
-class _Explained:
-    """Within it, SQLite's and the system's errors become StoreErrors."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, sqlite3.Error | OSError):
-            hint = " (is the disk full?)" if "I/O" in str(error) or "large" in str(error) else ""
-            raise StoreError(f"cannot use the store {self._path}: {error}{hint}") from error
+def store_error(path: Path, cause: Exception) -> StoreError:
+    """Put an error of SQLite's or the system's into words for the user."""
+    hint = " (is the disk full?)" if "I/O" in str(cause) or "large" in str(cause) else ""
+    return StoreError(f"cannot use the store {path}: {cause}{hint}")
 
 
 def _connect(address: str) -> sqlite3.Connection:
@@ -144,11 +153,16 @@ def _connect(address: str) -> sqlite3.Connection:
 
 
 def _address(path: Path, full: bool = False) -> str:
-    """Give the URI to open. Where it cannot make its log's files, SQLite reads only if told so."""
+    """Give the URI to open.
+
+    A store that cannot be written is opened with no log, unless a run has one. SQLite could not
+    make the log's files, or would leave them write-protected, which keeps later runs out.
+    """
     log = Path(f"{path}-wal")
     in_use = log.exists() and (not full or log.stat().st_size > 0)
-    frozen = path.exists() and not in_use and (full or not os.access(path.parent, os.W_OK))
-    return file_uri(path.absolute()) + ("?immutable=1" if frozen else "")
+    can_write = not full and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    is_frozen = path.exists() and not in_use and not can_write
+    return file_uri(path.absolute()) + ("?immutable=1" if is_frozen else "")
 
 
 def file_uri(path: PurePath) -> str:

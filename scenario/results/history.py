@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.results.reading import Reader, StoredResult
-from scenario.results.record import Outcome, Result, Run
+from scenario.results.record import NOT_BEGUN, Outcome, Result, Run
 from scenario.results.rows import case_key, column
 from scenario.results.store import Store, open_store, store_path
-from scenario.results.verdict import OUTCOMES
+from scenario.results.verdict import OUTCOMES, went_wrong
 
 SAME_CASE = "test_case_id = ? AND target = ? AND combination = ?"
 
@@ -28,6 +28,14 @@ class HistoryEntry(NamedTuple):
     result: Result  # without its steps
     changed_since: int | None = None  # the run before it on that target, if the hash differs
     difference: tuple[str, ...] = ()
+
+
+class OpenFailure(NamedTuple):
+    """A case that failed or erred, and has not run since."""
+
+    result: Result  # without its steps, and under the reference that its test has now
+    benches: list[str]  # its own and its setups'
+    planned_in: Run  # the latest that planned it, which may have stopped before it began
 
 
 def latest_runs(store: Store, limit: int) -> list[Summary]:
@@ -87,11 +95,13 @@ def _entry(
     if reference != column(result.capability.reference):
         moved = result.capability._replace(id=key[0], reference=reference)
         result = result._replace(capability=moved)
+    if not result.procedure_hash:
+        return HistoryEntry(run, result)
     earlier = f"""SELECT run_id, procedure_hash FROM results JOIN runs ON runs.id = run_id
         WHERE {SAME_CASE} AND run_id < ? AND procedure_hash != '' AND (? OR project = ?)
         AND (log_hash IS NULL) = ? ORDER BY run_id DESC LIMIT 1"""
     # Projects differ in their data, so the same project's earlier result is the better match.
-    for any_project in (False, True) if result.procedure_hash else ():
+    for any_project in (False, True):
         values = (*key, run.id, any_project, column(result.project), run.log is None)
         for run_id, old_hash in reader.sql.execute(earlier, values):
             if old_hash == result.procedure_hash:
@@ -110,6 +120,37 @@ def last_durations(store: Store, planned: Iterable[Result]) -> list[float]:
     with store.reading() as reader:
         lasts = (reader.results(condition, case_key(result)) for result in planned)
         return [sum(stored.result.elapsed_ms for stored in last) for last in lasts]
+
+
+def open_failures(store: Store) -> list[OpenFailure]:
+    """List the cases that failed or erred on a bench and have not run since, the latest first."""
+    query = """
+        SELECT run_id, position, reference, lower(target), combination, outcome,
+            outcome = 'skipped' AND json_extract(results.record, '$.reason') LIKE ?
+        FROM results JOIN runs ON runs.id = run_id
+        WHERE role = 'case' AND rejudges IS NULL AND log_hash IS NULL
+        ORDER BY run_id DESC, position
+    """
+    last_planned: dict[tuple[str, str, str], int] = {}  # the number of the run, for each case
+    last_ran: dict[tuple[str, str, str], int] = {}
+    failures: dict[tuple[str, str, str], OpenFailure] = {}
+    with store.reading() as reader:
+        rows = reader.sql.execute(query, (f"{NOT_BEGUN}%",))
+        for run_id, position, reference, target, combination, outcome, was_left_out in rows:
+            case = reference, target, combination
+            last_planned.setdefault(case, run_id)
+            if was_left_out:
+                continue
+            # A test that could not be read had no combination, so any of its cases settles that.
+            last_ran.setdefault((reference, target, "{}"), run_id)
+            if last_ran.setdefault(case, run_id) == run_id and went_wrong(outcome):
+                result = reader.bare_result(run_id, position)
+                setups = [reader.bare_result(run_id, at) for at in result.setups]
+                benches = [one.bench for one in (result, *setups)]
+                moved = result.capability._replace(reference=reference)
+                run = reader.run(last_planned[case])
+                failures[case] = OpenFailure(result._replace(capability=moved), benches, run)
+    return sorted(failures.values(), key=lambda failure: -failure.planned_in.id)
 
 
 def move_history(root: Path, old: str, new: str, db: Path | None = None) -> None:

@@ -66,14 +66,14 @@ class Intake:
         return run_id, True
 
     def _put_by(self) -> None:
-        with self._store.database.explained:
+        with self._store.database.explaining():
             self._sizes.append(self._spool.write(msgspec.msgpack.encode(self._batch)))
         self._batch = []
 
 
 @contextmanager
 def open_intake(store: Store) -> Iterator[Intake]:
-    with store.database.explained:  # beside the store, since the system's folder may be memory
+    with store.database.explaining():  # beside the store, since the system's folder may be memory
         spool = TemporaryFile(dir=store.database.path.parent, buffering=2**16)  # noqa: SIM115
     with spool:
         yield Intake(store, spool)

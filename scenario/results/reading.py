@@ -2,15 +2,15 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from scenario.core.findings import WrongCall
 from scenario.results.database import StoreError, Values
-from scenario.results.encoding import Decoder
+from scenario.results.encoding import Contents, Decoder
 from scenario.results.record import Bytes, Capability, Result, Run, StepRecord
-from scenario.results.rows import with_output
+from scenario.results.rows import ResultRow, StepRow, with_output
 
 Steps = tuple[StepRecord, ...]
 
@@ -91,14 +91,34 @@ class Reader:
         procedure = "" if stored.run.log else self.procedure(stored.result.procedure_hash)
         return stored.result._replace(procedure=procedure, steps=steps)
 
+    def with_steps_on_demand(self, run: Run) -> Run:
+        """Give a run its steps, one result's at a time, so that any run fits in memory."""
+        query = (
+            "SELECT coalesce(steps_of, position) FROM results WHERE run_id = ? ORDER BY position"
+        )
+        positions = (position for (position,) in self.sql.execute(query, (run.id,)).fetchall())
+
+        @lru_cache(maxsize=1)
+        def read(position: int) -> Steps:
+            return self.steps(run.id, position).get(position, ())
+
+        def linked(results: Sequence[Result]) -> tuple[Result, ...]:
+            return tuple(one._replace(steps=_StoredSteps(read, next(positions))) for one in results)
+
+        return run._replace(results=linked(run.results), setups=linked(run.setups))
+
     def result(self, run_id: int, position: int) -> Result:
         """Give one result with its steps."""
         (stored,) = self.results("run_id = ? AND position = ?", (run_id, position))
         return self.whole(stored, self.steps_of(stored))
 
-    def _capability(self, run_id: int, position: int) -> Capability:
+    def bare_result(self, run_id: int, position: int) -> Result:
+        """Give one result, without its steps."""
         (stored,) = self.results("run_id = ? AND position = ?", (run_id, position))
-        return stored.result.capability
+        return stored.result
+
+    def _capability(self, run_id: int, position: int) -> Capability:
+        return self.bare_result(run_id, position).capability
 
     def _procedure(self, digest: str) -> str:
         row = self.sql.execute("SELECT text FROM procedures WHERE hash = ?", (digest,)).fetchone()
@@ -109,3 +129,59 @@ class Reader:
         if row is None:
             raise StoreError(f"the store is damaged: its table of contents lacks {digest}")
         return Bytes(row[0])
+
+
+class _StoredSteps(Sequence[StepRecord]):
+    """The steps of one result, which are read when they are looked at."""
+
+    __slots__ = ("_position", "_read")
+
+    def __init__(self, read: Callable[[int], Steps], position: int) -> None:
+        self._read, self._position = read, position
+
+    def __len__(self) -> int:
+        return len(self._read(self._position))
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read(self._position)[index]
+
+    def __iter__(self) -> Iterator[StepRecord]:
+        return iter(self._read(self._position))
+
+
+class RowReader:
+    """Puts results together from the rows of a journal, as the store would give them."""
+
+    def __init__(self) -> None:
+        self._contents: Contents = {}  # of the row that is being read
+        self._as_result = Decoder(Result, self._content)
+        self._as_step = Decoder(StepRecord, self._content)
+        self._steps: defaultdict[int, dict[int, StepRow]] = defaultdict(dict)
+        self._first_rows: dict[int, ResultRow] = {}  # of the results that are under way
+
+    def add_step(self, row: StepRow) -> None:
+        """Keep a step until its result has ended. It replaces any earlier state of that step."""
+        self._steps[row.position][row.number] = row
+
+    def result(self, row: ResultRow) -> Result:
+        """Read a result, without its steps."""
+        self._contents = row.contents
+        result = self._as_result(row.record)
+        if result.cause == "unfinished":
+            self._first_rows[row.position] = row
+            return result
+        first = self._first_rows.pop(row.position, row)
+        _, claimed_at = first.claim or ("", None)
+        return result._replace(procedure=first.procedure, started=result.started or claimed_at)
+
+    def take_steps(self, position: int) -> Iterator[StepRecord]:
+        """Let go of the steps of a result that has ended. They are read only if they are wanted."""
+        return map(self._step, self._steps.pop(position, {}).values())
+
+    def _step(self, row: StepRow) -> StepRecord:
+        self._contents = row.contents
+        step = self._as_step(row.record)
+        return with_output(step, row.long_output) if row.long_output else step
+
+    def _content(self, digest: str) -> bytes:
+        return Bytes(self._contents[digest])

@@ -14,10 +14,8 @@ _SHARED = Capability("", "")
 
 # A result is an attempt if it is a case's and began on a bench, which a rejudge does not.
 _ATTEMPTED = "{} AND (SELECT rejudges IS NULL FROM runs WHERE id = ?1)"
-CLAIM = f"""
-    UPDATE results
-    SET claimed_by = ?3, claimed_at = ?4, attempted = {_ATTEMPTED.format("role = 'case'")}
-    WHERE run_id = ?1 AND position = ?2 AND claimed_at IS NULL
+_CLAIM = """
+    UPDATE results SET claimed_by = ?3, claimed_at = ?4 WHERE run_id = ?1 AND position = ?2
 """
 _PUT_STEP = """
     INSERT OR REPLACE INTO steps (id, record, long_output)
@@ -78,6 +76,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
     steps: list[StepRow]
     identity: tuple[str, ...] = ()
     steps_of: int | None = None
+    claim: tuple[str, float] | None = None  # the bench that takes the case with this row, and when
 
     @classmethod
     def of(
@@ -93,7 +92,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
         steps: list[StepRow] = []
         identity: tuple[str, ...] = ()
         capability = result.capability if steps_of is None else _SHARED
-        if steps_of is None:
+        if steps_of is None and result.steps:
             steps = [StepRow.of(position, number, step) for number, step in enumerate(result.steps)]
         if new:
             names = column(result.capability.reference), column(result.project), result.role
@@ -117,6 +116,8 @@ class ResultRow(Struct, array_like=True, tag="result"):
             sql.execute(_ADD_RESULT, (*state, self.steps_of, *self.identity))
         else:
             sql.execute(_PUT_RESULT, state)
+        if self.claim:
+            sql.execute(_CLAIM, (run_id, self.position, *self.claim))
         if self.procedure:
             procedure = (self.procedure_hash, self.procedure)
             sql.execute("INSERT OR IGNORE INTO procedures VALUES (?, ?)", procedure)

@@ -1,76 +1,94 @@
-"""A run that fills in and hashes its steps, and neither runs nor stores them."""
+"""A run that fills in and hashes its steps, and neither sends nor stores them."""
 
 import time
 from collections.abc import Sequence
 
-from scenario.reports.wording import setup_failure
+from scenario.results.journal import JournalRow
+from scenario.results.reading import RowReader
 from scenario.results.record import Result, Run
-from scenario.run.execute.case import Ready
-from scenario.run.execute.judging import unjudged
-from scenario.run.execute.ledger import Ledger
-from scenario.run.execute.redaction import redacted
-from scenario.run.execute.replay import Replay
-from scenario.run.execute.session import Session
-from scenario.run.model import Case, Setup
-from scenario.run.plan.heritage import Heritage
+from scenario.results.rows import ResultRow
+from scenario.run.benches import Bench
+from scenario.run.execute.case_run import CaseRun
+from scenario.run.execute.judging import expectation_of
+from scenario.run.execute.replies import CaseReplies, ReplySource
+from scenario.run.host.stopping import Stop
+from scenario.run.model import Setup
 from scenario.run.plan.plan import Plan
-from scenario.run.plan.readying import bench_parameters
-from scenario.run.schedule.choice import Bench
+from scenario.run.plan.preparing import PreparedCase, SetupState, known_values
+from scenario.run.schedule.work_queue import WorkQueue
+from scenario.run.schedule.worker import Worker
 from scenario.steps.actions import filled
 from scenario.steps.placeholders import ByName, Unknown
-from scenario.steps.validation import faults_of
+from scenario.steps.validation import validate
 from scenario.suite.loading import Program
 
 
 def dry_run(plan: Plan, benches: Sequence[Bench]) -> Run:
     """Show each case as the first bench that serves it would run it."""
-    results = tuple(_rehearsed(case, benches) for case in plan.cases)
+    results, rows = [case.planned for case in plan.cases], RowReader()
+
+    def append(row: JournalRow) -> None:
+        if not isinstance(row, ResultRow):
+            rows.add_step(row)
+        elif row.position < len(results):  # or else it is a setup's
+            steps = tuple(rows.take_steps(row.position))
+            results[row.position] = rows.result(row)._replace(steps=steps, started=None)
+
+    queue, stop = WorkQueue(benches, append, len(results)), Stop()
+    queue.put(plan.to_carry_out)
+    for bench in benches:
+        _DryWorker(ReplySource(bench, plan.masker), queue, stop, plan).serve()
+    queue.end_the_rest()
+    if stop.cause:
+        raise stop.cause
     now = time.time()
-    return Run(now, finished=now, project=plan.project, pinned=plan.pinned, results=results)
-
-
-def _rehearsed(case: Case, benches: Sequence[Bench]) -> Result:
-    if case.job is None:
-        return case.planned
-    bench = next(bench for bench in benches if bench.serves(case.target))
-    heritage, parameters = Heritage(), bench_parameters(bench.parameters)
-    for setup in case.setups:
-        ready = heritage.ready(setup.opening, bench.name, parameters)
-        if ready.result.cause != "unfinished":
-            failure = setup_failure(redacted(ready.result, ready.masker))
-            return case.planned.ended("error", f"not begun: {failure}")
-        heritage = _supposed(heritage, setup, ready, case)
-    ready = heritage.ready(case, bench.name, parameters)
-    binding, result, variant = ready.binding, redacted(ready.result, ready.masker), case.job.variant
-    if result.cause != "unfinished":
-        return result
-    ledger = Ledger(variant.outline, ready.masker, lambda _: None)
-    session, steps = Session(binding, ready.context, Replay(ready.result, ready.masker), ledger), []
-    for action in () if isinstance(variant.body, Program) else variant.body:
-        if action.step:
-            ledger.enter(action.step)
-        expectations = tuple(map(unjudged, filled(action, binding.shown).assertions))
-        step = session.unrun(action, session.kind_of(action))
-        steps.append(ledger.record(step._replace(expectations=expectations)))
-    return result._replace(steps=tuple(steps)).ended("skipped", "dry run", "dry_run")
-
-
-def _supposed(heritage: Heritage, setup: Setup, ready: Ready, case: Case) -> Heritage:
-    """Add what a setup would leave. Of one in Python little is known, so it may give anything."""
-    body, names = ready.job.variant.body, setup.gives
-    if names is None:
-        jobs = filter(None, (case.job, *(one.opening.job for one in case.setups)))
-        names = frozenset(n for job in jobs for n in job.variant.needs).difference(
-            ready.binding.values
-        )
-    if not isinstance(body, Program):
-        known = {n: value for n, value in ready.binding.values.items() if n not in heritage.values}
-        list(faults_of(body, known, ready.context))  # which notes the ports that it opens
-    values = {**heritage.values, **{name: Unknown(ByName.of(name)) for name in names}}
-    certain = heritage.certain and ready.context.certain and not isinstance(body, Program)
-    return Heritage(values, states=ready.context.states, certain=certain)
+    return Run(now, finished=now, project=plan.project, pinned=plan.pinned, results=tuple(results))
 
 
 def exit_status(run: Run) -> int:
-    sound = all(result.outcome != "error" for result in run.results)
-    return 0 if sound and any(result.cause == "dry_run" for result in run.results) else 2
+    is_sound = all(result.outcome != "error" for result in run.results)
+    return 0 if is_sound and any(result.cause == "dry_run" for result in run.results) else 2
+
+
+class _DryWorker(Worker):
+    """Lists a case's actions in place of carrying them out, and supposes what a setup leaves."""
+
+    def __init__(self, source: ReplySource, queue: WorkQueue, stop: Stop, plan: Plan) -> None:
+        super().__init__(source, queue, stop)
+        self._needs: dict[str, set[str]] = {}  # of all that each setup serves, by its key
+        for case in plan.to_carry_out:
+            jobs = [case.job, *(setup.opening.job for setup in case.setups)]
+            needs = {name for job in jobs if job for name in job.variant.needs}
+            for setup in case.setups:
+                self._needs.setdefault(setup.key, set()).update(needs)
+
+    def _carry_out(self, case: PreparedCase, key: str = "") -> tuple[Result, SetupState]:
+        if case.result.cause != "unfinished":
+            return self._refuse(case), self._state
+        if case.result.role == "setup":
+            return case.result.ended("passed", ""), self._supposed(case, self._held[-1].setup)
+        run = CaseRun(case, CaseReplies(), self._queue.append, self._stop)
+        body = case.job.variant.body
+        if case.result.role == "case" and not isinstance(body, Program):
+            for action in body:
+                if action.step:
+                    run.enter(action.step)
+                run.kind = run.kind_of(action)
+                assertions = filled(action, case.binding.shown).assertions
+                expectations = tuple(map(expectation_of, assertions))
+                run.record(run.not_run(action)._replace(expectations=expectations))
+        listed = case._replace(result=case.result.ended("skipped", "dry run", "dry_run"))
+        return self._refuse(listed), self._state
+
+    def _supposed(self, opening: PreparedCase, setup: Setup) -> SetupState:
+        """Give what a setup would leave. Of one in Python little is known: it may give anything."""
+        body, context, outer = opening.job.variant.body, opening.context, self._state
+        names = setup.gives
+        if names is None:
+            names = frozenset(self._needs[setup.key].difference(opening.binding.values))
+        if isinstance(body, Program):
+            context.certain = False
+        else:
+            validate(body, known_values(opening.binding), context)  # which notes its open ports
+        values = {**outer.values, **{name: Unknown(ByName.of(name)) for name in names}}
+        return SetupState(values, commands=context.for_next_case())

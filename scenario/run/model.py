@@ -3,10 +3,10 @@
 All of it is plain data, so that a case can be pickled and no syntax tree stays in memory.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from scenario.results.record import Cause, Outcome, Result, StepRecord
+from scenario.results.record import Cause, Outcome, Result
 from scenario.steps.binding import Binding, bind
 from scenario.steps.model import Parameters
 from scenario.steps.targets import Target
@@ -53,18 +53,24 @@ class Job(NamedTuple):
     hidden: frozenset[str]  # the names of the secret parameters
     secrets: Secrets
     from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
-    setups: tuple["Setup", ...] = ()  # of its packages, the outermost first
+    setups: tuple["Setup", ...] = ()  # of its packages, as its hash covers them
     pinned: frozenset[str] = frozenset()  # those that --param gives, other than a matrix's
 
     def __repr__(self) -> str:
         return f"Job({self.variant.id})"  # a layer may hold a secret
 
-    def bind(self, bench: Parameters) -> Binding:
-        """Give the parameters their values on a bench."""
-        binding = bind(self.below, bench, self.above, self.hidden, self.secrets.environment)
-        written = {**self.below, **bench, **self.variant.parameters} if self.pinned else {}
-        changed = (n for n in self.pinned if written.get(n, self.above[n]) != self.above[n])
-        overridden = frozenset(name for name in changed if type(written[name]) is str)
+    def bind(self, bench: Parameters, hidden: Collection[str] = ()) -> Binding:
+        """Give the parameters their values on a bench. Those in `hidden` are secret too."""
+        secret = self.hidden.union(hidden)
+        binding = bind(self.below, bench, self.above, secret, self.secrets.environment)
+        if not self.pinned:
+            return binding
+        written = {**self.below, **bench, **self.variant.parameters}
+        overridden = frozenset(
+            name
+            for name in self.pinned & written.keys()
+            if isinstance(written[name], str) and written[name] != self.above[name]
+        )
         return binding._replace(overridden=overridden, only_pinned=self.pinned.difference(written))
 
 
@@ -74,7 +80,8 @@ class Setup(NamedTuple):
     key: str  # the same for all the cases that it serves
     opening: "Case"
     closing: "Case | None"
-    gives: frozenset[str] | None
+    gives: frozenset[str] | None  # the names of the values that it captures; None if not known
+    is_planned: bool = False  # its results have their positions already, as in `rejudge`
 
 
 class Case(NamedTuple):
@@ -82,25 +89,9 @@ class Case(NamedTuple):
 
     planned: Result
     job: Job | None = None  # None when the planned result is final
-    position: int = 0
+    position: int = 0  # among the results of the run
+    setups: tuple[Setup, ...] = ()  # those to hold for it, the outermost first
 
     @property
     def target(self) -> str:
         return self.planned.target
-
-    @property
-    def setups(self) -> tuple[Setup, ...]:
-        return self.job.setups if self.job else ()
-
-    def __str__(self) -> str:
-        return f"{self.planned.capability.id} {self.target}"
-
-
-class StepEnded(NamedTuple):
-    """A step's record, on its way out of its case."""
-
-    number: int  # from 0; a number that comes again replaces the step
-    step: StepRecord
-
-
-Emit = Callable[[StepEnded | Result], None]

@@ -1,30 +1,51 @@
 """Reading an action: filling in its placeholders, and then reading each key."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from scenario.core.findings import suggestion
 from scenario.core.tables import NotInTable
-from scenario.steps.capturing import CAPTURE, captured_by
 from scenario.steps.command import Command, Given
 from scenario.steps.commands import COMMANDS
-from scenario.steps.keys import SCALAR, Key, choice, table_of, text, whole_number
+from scenario.steps.expect.paths import ValuePath, parse_extractor
+from scenario.steps.keys import SCALAR, Key, choice, mapping_of, table_of, text, whole_number
 from scenario.steps.model import Action, Assertion
-from scenario.steps.placeholders import ByName, Unknown, Unusable, names_in, render
+from scenario.steps.placeholders import NAME, ByName, Unknown, Unusable, is_known, names_in, render
 from scenario.steps.shell import FilledScript, parse_script
 
 KINDS = ("action", "check", "setup", "precondition", "cleanup")
 
 
-def _retry(given: Mapping[str, object]) -> dict[str, int]:
+class Retry(NamedTuple):
+    """How long to pause between attempts, and for how long new ones begin."""
+
+    every_ms: float
+    for_ms: float
+
+
+def _read_retry(given: Mapping[str, object]) -> Retry:
     try:
-        return {key: whole_number()(given.get(key)) for key in ("every_ms", "for_ms")}
+        return Retry(*(whole_number()(given.get(key)) for key in Retry._fields))
     except ValueError as error:
         raise ValueError(f"has every_ms and for_ms, and each {error}") from None
 
 
-def _words(value: object) -> str:
+def _read_captures(captures: Mapping[str, Any]) -> dict[str, ValuePath]:
+    for name in captures:
+        if not re.fullmatch(NAME, name):
+            raise ValueError(f'cannot name a value "{name}": use letters, digits, _ and -')
+    try:
+        return {
+            name: parse_extractor(how.get("extractor", ""), how.get("pattern", ""))
+            for name, how in captures.items()
+        }
+    except ValueError as error:
+        raise ValueError(f"cannot be read: {error}") from None
+
+
+def _read_words(value: object) -> str:
     if not text(value).strip():
         raise ValueError("is blank")
     return text(value)
@@ -34,26 +55,21 @@ def _words(value: object) -> str:
 ACTION_KEYS = {
     "kind": Key("What it means if this step goes wrong.", choice(*KINDS), KINDS),
     "command": Key("What the bench does."),
-    "capture": CAPTURE,
+    "capture": Key(
+        "Values to take from the reply, by name. Later steps use them as parameters.",
+        _read_captures,
+        shape=mapping_of(table_of("extractor", extractor=SCALAR, pattern=SCALAR)),
+        is_expected=True,
+    ),
     "retry": Key(
         "Repeats the command until its assertions hold.",
-        _retry,
+        _read_retry,
         shape=table_of("every_ms", "for_ms", every_ms=SCALAR, for_ms=SCALAR),
     ),
-    "attach": Key("A file on the bench, to keep with the result.", _words),
-    "not_applicable": Key("Why this variant leaves the markdown step out.", _words),
+    "attach": Key("A file on the bench, to keep with the result.", _read_words),
+    "not_applicable": Key("Why this variant leaves the markdown step out.", _read_words),
 }
-
-Report = Callable[[Unusable], None]
-
-
-class Reading(NamedTuple):
-    """An action's keys, as their readers give them."""
-
-    name: str  # of the command; empty if there is none
-    command: Command | None
-    given: Given  # the command's keys
-    general: Given  # those of ACTION_KEYS
+_KEYS_WITHOUT_A_COMMAND = ACTION_KEYS.keys() - {"retry"}
 
 
 def word_of(action: Action, key: str) -> str:
@@ -67,40 +83,63 @@ def keys_of(action: Action) -> Mapping[str, Key]:
     return command.keys if command else {}
 
 
+# Placeholders
+
+
 def texts_of(action: Action) -> Iterator[tuple[str, str, bool]]:
     """Yield each text among an action's fields with its key, and whether it is for a shell."""
     keys = keys_of(action)
     for key, value in action.fields.items():
-        yield from ((key, one, _is_script(keys.get(key), one)) for one in _texts_in(value))
+        for written in _texts_in(value):
+            yield key, written, _is_script(keys.get(key), written)
 
 
-def names_of(action: Action) -> Iterator[str]:
-    """Yield the parameters that an action's placeholders name."""
-    if not action.literal:
-        keys = keys_of(action)
-        for key, value in action.fields.items():
-            for written in () if _is_plain(value) else _texts_in(value):
-                is_script = _is_script(keys.get(key), written)
-                yield from parse_script(written).names if is_script else names_in(written)
-        for assertion in action.assertions:
-            yield from names_in("\n".join(assertion.texts))
+def names_of(action: Action) -> list[str]:
+    """List the parameters that an action's placeholders name."""
+    names: list[str] = []
+    if action.literal:
+        return names
+    for _, written, is_script in texts_of(action):
+        if "$" in written:
+            names += parse_script(written).names if is_script else names_in(written)
+    for assertion in action.assertions:
+        names += names_in("\n".join(assertion.texts))
+    return names
 
 
-def judged_names(action: Action) -> Iterator[str]:
-    """Yield the parameters that say what an action expects, and not only what it does."""
+def judged_names(action: Action) -> list[str]:
+    """List the parameters that say what an action expects, and not only what it does."""
     keys = {**ACTION_KEYS, **keys_of(action)}
     fields = {k: value for k, value in action.fields.items() if k in keys and keys[k].is_expected}
     return names_of(action._replace(fields=fields))
 
 
+def captured_by(action: Action) -> Iterable[str]:
+    """Give the names of the values that an action captures."""
+    names: Iterable[str] = action.fields.get("capture", ())
+    return names
+
+
 def needs_of(actions: Iterable[Action]) -> tuple[str, ...]:
     """List the parameters that some actions name, but for the values that they capture."""
-    needs: dict[str, None] = {}
+    needs: list[str] = []
     captured: set[str] = set()
     for action in actions:
-        needs |= {name: None for name in names_of(action) if name not in captured}
+        if not action.literal:
+            needs += (name for name in names_of(action) if name not in captured)
         captured.update(captured_by(action))
-    return tuple(needs)
+    return tuple(dict.fromkeys(needs))
+
+
+def with_known_values(
+    actions: Iterable[Action], values: Mapping[str, str]
+) -> Iterator[tuple[Action, Mapping[str, str]]]:
+    """Pair each action with the values known ahead of a run: none that is captured before it."""
+    for action in actions:
+        yield action, values
+        if "capture" in action.fields:
+            captured = captured_by(action)
+            values = {name: value for name, value in values.items() if name not in captured}
 
 
 def filled(action: Action, values: Mapping[str, str]) -> Action:
@@ -108,85 +147,35 @@ def filled(action: Action, values: Mapping[str, str]) -> Action:
     if action.literal:
         return action
 
-    def fill(text: str, key: Key | None = None) -> str:
-        if "$" not in text:
-            return text
-        script = parse_script(text) if _is_script(key, text) else None
-        names = script.names if script else names_in(text)
+    def fill(written: str, key: Key | None = None) -> str:
+        if "$" not in written:
+            return written
+        script = parse_script(written) if _is_script(key, written) else None
+        names = script.names if script else names_in(written)
         known = {name: values[name] if name in values else ByName.of(name) for name in names}
-        whole = FilledScript.of(script, known) if script else render(text, known)
+        whole = FilledScript.of(script, known) if script else render(written, known)
         return whole if all(name in values for name in names) else Unknown(whole)
 
-    name = _each_text(action.fields.get("command", ""), fill)
-    keys = keys_of(Action(0, {"command": name})) if name else {}
+    def fill_assertion(assertion: Assertion) -> Assertion:
+        return assertion._replace(
+            extractor=fill(assertion.extractor),
+            matcher=fill(assertion.matcher),
+            expected=_each_text(assertion.expected, fill),
+            pattern=fill(assertion.pattern),
+        )
+
+    command = _each_text(action.fields.get("command", ""), fill)
+    keys = keys_of(Action(0, {"command": command})) if command else {}
     fields = {
-        key: value if _is_plain(value) else _each_text(value, partial(fill, key=keys.get(key)))
+        key: _each_text(value, partial(fill, key=keys.get(key)))
         for key, value in action.fields.items()
     }
-    assertions = tuple(
-        one
-        if all(map(_is_plain, one[1:5]))
-        else Assertion(one.number, *_each_text(one[1:5], fill), one.source)  # type: ignore[call-arg]
-        for one in action.assertions
-    )
+    assertions = tuple(map(fill_assertion, action.assertions))
     return Action(action.ordinal, fields, assertions, action.source, action.step, literal=True)
 
 
-def is_known(value: object) -> bool:
-    """Whether no part of a filled value waits for a parameter."""
-    if type(value) is str:
-        return True
-    if isinstance(value, tuple | list | dict):
-        return all(map(is_known, value.values() if isinstance(value, dict) else value))
-    return not isinstance(value, Unknown)
-
-
-def _raise(error: Unusable) -> NoReturn:
-    raise error
-
-
-def read(action: Action, report: Report = _raise) -> Reading:
-    """Read the keys of a filled action. Each fault is reported, and its key left out."""
-    name, command = word_of(action, "command"), None
-    if "command" in action.fields and is_known(action.fields["command"]):
-        try:
-            command = COMMANDS[name]
-        except NotInTable as error:
-            report(Unusable(str(error), "command"))
-    reading = Reading(name, command, given := dict[str, Any](), general := dict[str, Any]())
-    own = command.keys if command else {}
-    for key, value in action.fields.items():
-        if known := own.get(key) or ACTION_KEYS.get(key):
-            try:
-                value = known.read(value) if is_known(value) else value
-                (given if key in own else general)[key] = value
-            except ValueError as error:
-                report(Unusable(f"{key} {error}", key))
-        elif command:
-            report(Unusable(f"{name} takes no {key}{suggestion(key, own)}", key))
-    return reading
-
-
-def lack_of(action: Action, reading: Reading) -> Unusable | None:
-    """Say what an action still needs, if it is all that there is of it."""
-    if reading.command:
-        for key, known in reading.command.keys.items():
-            if known.required and key not in action.fields:
-                return Unusable(f"{reading.name} needs a {key}", "command")
-    elif "command" not in action.fields:
-        has_purpose = action.step or action.assertions or action.fields.keys() - {"kind"}
-        if action.fields.keys() - (ACTION_KEYS.keys() - {"retry"}) or not has_purpose:
-            return Unusable("the step needs a command")
-    return None
-
-
-def _is_plain(value: object) -> bool:
-    """Whether a value is one text with no placeholder, as most are."""
-    return type(value) is str and "$" not in value
-
-
-def _is_script(key: Key | None, text: str) -> bool:
-    return bool(key and key.is_script and key.is_script(text))
+def _is_script(key: Key | None, written: str) -> bool:
+    return bool(key and key.is_script and key.is_script(written))
 
 
 def _texts_in(value: object) -> list[str]:
@@ -204,3 +193,60 @@ def _each_text(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, tuple | list):
         return type(value)(_each_text(item, change) for item in value)
     return value
+
+
+# Keys
+
+
+class ActionKeys(NamedTuple):
+    """An action's keys, as their readers give them."""
+
+    name: str  # of the command; empty if there is none
+    command: Command | None
+    given: Given  # the command's keys
+    general: Given  # those of ACTION_KEYS
+
+
+def read_keys(action: Action, faults: list[Unusable]) -> ActionKeys:
+    """Read the keys of a filled action. A key with a fault is left out, and adds to `faults`."""
+    name, command = word_of(action, "command"), None
+    if "command" in action.fields and is_known(action.fields["command"]):
+        try:
+            command = COMMANDS[name]
+        except NotInTable as error:
+            faults.append(Unusable(str(error), "command"))
+    own_keys = command.keys if command else {}
+    given: dict[str, Any] = {}
+    general: dict[str, Any] = {}
+    for key, value in action.fields.items():
+        if key in own_keys:
+            reader, values = own_keys[key].read, given
+        elif key in ACTION_KEYS:
+            reader, values = ACTION_KEYS[key].read, general
+        else:
+            if command:
+                faults.append(Unusable(f"{name} takes no {key}{suggestion(key, own_keys)}", key))
+            continue
+        try:
+            values[key] = reader(value) if type(value) is str or is_known(value) else value
+        except ValueError as error:
+            faults.append(Unusable(f"{key} {error}", key))
+    return ActionKeys(name, command, given, general)
+
+
+def missing_key(action: Action, keys: ActionKeys) -> Unusable | None:
+    """Say which key an action needs and does not have."""
+    if keys.command:
+        for name, key in keys.command.keys.items():
+            if key.required and name not in action.fields:
+                return Unusable(f"{keys.name} needs a {name}", "command")
+    elif "command" not in action.fields:
+        has_purpose = action.step or does_something(action)
+        if action.fields.keys() - _KEYS_WITHOUT_A_COMMAND or not has_purpose:
+            return Unusable("the step needs a command")
+    return None
+
+
+def does_something(action: Action) -> bool:
+    """Whether an action is more than the heading of a markdown step."""
+    return "command" in action.fields or bool(action.assertions or action.fields.keys() - {"kind"})

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from scenario.core.findings import suggestion
 
-Reader = Callable[[Any], Any]
+KeyReader = Callable[[Any], Any]
 Shape = Mapping[str, Any]  # a piece of JSON Schema
 
 # An editor gives YAML's scalars a type, while to us they are all text.
@@ -44,7 +44,7 @@ def text(value: object) -> str:
     return str(value)
 
 
-def whole_number(most: int = 2**31 - 1, least: int = 1) -> Reader:
+def whole_number(most: int = 2**31 - 1, least: int = 1) -> KeyReader:
     """Make a reader of the whole numbers in a range."""
 
     def read(value: object) -> int:
@@ -57,14 +57,15 @@ def whole_number(most: int = 2**31 - 1, least: int = 1) -> Reader:
     return read
 
 
-def choice(*words: str, **meanings: object) -> Reader:
+def choice(*words: str, **meanings: object) -> KeyReader:
     """Make a reader of some words, in any letter case. Python may give a meaning for its word."""
     known = {word: word for word in words} | meanings
 
     def read(value: object) -> object:
-        for meaning in () if isinstance(value, str) else meanings.values():
-            if meaning == value:
-                return meaning
+        if not isinstance(value, str):
+            for meaning in meanings.values():
+                if meaning == value:
+                    return meaning
         word = str(value).strip().lower()
         if word not in known:
             raise ValueError(f"must be one of {', '.join(known)}{suggestion(word, known)}")
@@ -80,7 +81,7 @@ class Key(NamedTuple):
     """One key: how its value is read, and what an editor is told of it."""
 
     description: str
-    read: Reader = text
+    read: KeyReader = text
     examples: tuple[str, ...] = ()
     required: bool = False
     shape: Shape = SCALAR

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from scenario.core.position import NOWHERE, Position
 from scenario.spec.model import StepPath
+from scenario.steps.placeholders import is_known
 from scenario.steps.targets import Target
 
 STATUSES = ("active", "draft", "deprecated")
@@ -28,6 +29,11 @@ class Assertion(NamedTuple):
     expected: Any  # text from a case file, or any value from Python
     pattern: str = ""
     source: Position[str] = NOWHERE
+
+    @property
+    def is_known(self) -> bool:
+        """Whether, once it is filled in, no part of it waits for a parameter."""
+        return is_known((self.extractor, self.matcher, self.expected, self.pattern))
 
     @property
     def texts(self) -> list[str]:

@@ -45,3 +45,12 @@ class ByName(str):
 
 class Unknown(str):
     """A text that still has a placeholder, since its value is not known yet."""
+
+
+def is_known(value: object) -> bool:
+    """Whether no part of a filled value waits for a parameter."""
+    if isinstance(value, str):
+        return not isinstance(value, Unknown)
+    if isinstance(value, dict):
+        return all(map(is_known, value.values()))
+    return all(map(is_known, value)) if isinstance(value, tuple | list) else True

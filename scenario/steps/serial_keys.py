@@ -1,6 +1,11 @@
-"""The keys of the serial commands, and how their values are read."""
+"""The keys of the serial commands, and how their values are read.
+
+Each is declared once, as a keyword of a Python procedure with its type, annotated with its `Key`.
+"""
 
 import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, Required, TypedDict
 
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests import LengthField
@@ -114,78 +119,146 @@ def _length(value: object) -> int | LengthField:
 
 
 PORT = port_key("The port to use, when several are open.")
-LINE_KEYS = {
-    "baudrate": Key("By default SERIAL_BAUDRATE, or 115200.", whole_number()),
-    "bytesize": Key("5 to 8. By default 8.", choice(**{str(bits): bits for bits in range(5, 9)})),
-    "parity": Key(
-        "By default none.",
-        choice(**{name: word[0].upper() for word in _PARITIES for name in (word, word[0])}),
-        _PARITIES,
-    ),
-    "stopbits": Key("1, 1.5 or 2.", choice(**{"1": 1, "1.5": 1.5, "2": 2})),
-    "rtscts": Key("true turns on hardware flow control.", switch),
-    "dtr": Key("The state of the DTR line as the port opens.", switch),
-    "rts": Key("The state of the RTS line as the port opens.", switch),
-}
-DEVICE_KEYS = {
-    "prompt": Key("The device's prompt. It makes the port a console.", _prompt),
-    "prompt_pattern": Key("A regular expression for a prompt that changes.", _pattern),
-    "exit_code_from": Key("What to type to learn a command's status: echo $?", typed_line),
-    "fail_on": Key(
-        "Regular expressions that fail the case whenever the device says them.",
-        _patterns,
-        shape=either(SCALAR, list_of(SCALAR), "a pattern or a list of patterns"),
-        is_expected=True,
-    ),
-}
-_IDLE = Key("The silence that ends a reply, in milliseconds. By default 100.", whole_number())
-_ECHO = Key(
-    "drop leaves out the device's repetition of what was sent. That is the default for text.",
-    choice("drop", "keep"),
-    ("drop", "keep"),
-)
-ENDING_KEYS = {
-    "until": Key("The bytes or the text that end the reply.", payload, is_expected=True),
-    "until_pattern": Key(
-        "A regular expression whose match ends the reply.", _pattern, is_expected=True
-    ),
-    "length": Key(
-        "The number of bytes in the reply, or the field in it that tells.",
-        _length,
-        shape=either(
-            SCALAR,
-            table_of("at", **dict.fromkeys(_LENGTH_FIELD, SCALAR)),
-            "a number, or a field such as {at: 2, size: 1, plus: 5}",
+
+
+class LengthKeys(TypedDict, total=False):
+    """The field of a reply that tells its length."""
+
+    at: Required[int]
+    size: int
+    order: Literal["big", "little"]
+    plus: int
+
+
+class _Line(TypedDict, total=False):
+    baudrate: Annotated[int, Key("By default SERIAL_BAUDRATE, or 115200.", whole_number())]
+    bytesize: Annotated[
+        int, Key("5 to 8. By default 8.", choice(**{str(bits): bits for bits in range(5, 9)}))
+    ]
+    parity: Annotated[
+        str,
+        Key(
+            "By default none.",
+            choice(**{name: word[0].upper() for word in _PARITIES for name in (word, word[0])}),
+            _PARITIES,
         ),
-    ),
-    "until_gone": Key("true ends the reply when the port goes away, as at a reset.", switch),
-    "listen_ms": Key("The reply is all that arrives in this time, if anything.", whole_number()),
-    "idle_ms": _IDLE,
-}
-READ_KEYS = {
-    "encoding": Key("How script and until are written.", choice("hex", "text"), ("hex", "text")),
-    **ENDING_KEYS,
-    "echo": _ECHO,
-    "timeout_ms": TIMEOUT,
-}
-_TYPING_KEYS = {
-    "pace_ms": Key("A pause after each byte written, in milliseconds.", whole_number(least=0)),
-    "settle_ms": Key(
-        "How long to wait first for a reply that timed out earlier. By default 10000.",
-        whole_number(least=0),
-    ),
-}
-WRITE_KEYS = {
-    **READ_KEYS,
-    **_TYPING_KEYS,
-    "reply": Key(
-        "none does not wait for a reply.", choice(none=False, read=True), ("none", "read")
-    ),
-}
-CONSOLE_KEYS = {
-    "newline": Key(r'What ends a typed line. By default "\r".', _newline),
-    "idle_ms": _IDLE,
-    "echo": _ECHO,
-    **_TYPING_KEYS,
-    "timeout_ms": TIMEOUT,
-}
+    ]
+    stopbits: Annotated[float, Key("1, 1.5 or 2.", choice(**{"1": 1, "1.5": 1.5, "2": 2}))]
+    rtscts: Annotated[bool, Key("true turns on hardware flow control.", switch)]
+    dtr: Annotated[bool, Key("The state of the DTR line as the port opens.", switch)]
+    rts: Annotated[bool, Key("The state of the RTS line as the port opens.", switch)]
+
+
+class _Device(TypedDict, total=False):
+    prompt: Annotated[str, Key("The device's prompt. It makes the port a console.", _prompt)]
+    prompt_pattern: Annotated[str, Key("A regular expression for a prompt that changes.", _pattern)]
+    exit_code_from: Annotated[
+        str, Key("What to type to learn a command's status: echo $?", typed_line)
+    ]
+    fail_on: Annotated[
+        str | Sequence[str],
+        Key(
+            "Regular expressions that fail the case whenever the device says them.",
+            _patterns,
+            shape=either(SCALAR, list_of(SCALAR), "a pattern or a list of patterns"),
+            is_expected=True,
+        ),
+    ]
+
+
+class _Encoding(TypedDict, total=False):
+    encoding: Annotated[
+        Literal["hex", "text"],
+        Key("How script and until are written.", choice("hex", "text"), ("hex", "text")),
+    ]
+
+
+class _Ending(TypedDict, total=False):
+    until: Annotated[
+        str | bytes, Key("The bytes or the text that end the reply.", payload, is_expected=True)
+    ]
+    until_pattern: Annotated[
+        str, Key("A regular expression whose match ends the reply.", _pattern, is_expected=True)
+    ]
+    length: Annotated[
+        int | LengthKeys,
+        Key(
+            "The number of bytes in the reply, or the field in it that tells.",
+            _length,
+            shape=either(
+                SCALAR,
+                table_of("at", **dict.fromkeys(_LENGTH_FIELD, SCALAR)),
+                "a number, or a field such as {at: 2, size: 1, plus: 5}",
+            ),
+        ),
+    ]
+    until_gone: Annotated[
+        bool, Key("true ends the reply when the port goes away, as at a reset.", switch)
+    ]
+    listen_ms: Annotated[
+        int, Key("The reply is all that arrives in this time, if anything.", whole_number())
+    ]
+
+
+class _Waiting(TypedDict, total=False):
+    idle_ms: Annotated[
+        int, Key("The silence that ends a reply, in milliseconds. By default 100.", whole_number())
+    ]
+    echo: Annotated[
+        Literal["drop", "keep"],
+        Key(
+            "drop leaves out the device's repetition of what was sent. That is the default for "
+            "text.",
+            choice("drop", "keep"),
+            ("drop", "keep"),
+        ),
+    ]
+    timeout_ms: Annotated[int, TIMEOUT]
+
+
+class _Typing(TypedDict, total=False):
+    pace_ms: Annotated[
+        int, Key("A pause after each byte written, in milliseconds.", whole_number(least=0))
+    ]
+    settle_ms: Annotated[
+        int,
+        Key(
+            "How long to wait first for a reply that timed out earlier. By default 10000.",
+            whole_number(least=0),
+        ),
+    ]
+
+
+class ReadOptions(_Encoding, _Ending, _Waiting, total=False):
+    """How a reply is read, and how it ends."""
+
+
+class WriteOptions(ReadOptions, _Typing, total=False):
+    """How a payload is written, and how its reply ends."""
+
+    reply: Annotated[
+        Literal["none", "read"],
+        Key("none does not wait for a reply.", choice(none=False, read=True), ("none", "read")),
+    ]
+
+
+class ConsoleOptions(_Waiting, _Typing, total=False):
+    """How a line is typed at a prompt."""
+
+    newline: Annotated[str, Key(r'What ends a typed line. By default "\r".', _newline)]
+
+
+class PortSettings(_Line, _Device, WriteOptions, ConsoleOptions, total=False):
+    """A serial port's settings, and the defaults for the steps on it."""
+
+
+def _keys_in(options: type) -> dict[str, Key]:
+    return {name: hint.__metadata__[0] for name, hint in options.__annotations__.items()}
+
+
+LINE_KEYS = _keys_in(_Line)
+READ_KEYS = _keys_in(ReadOptions)
+WRITE_KEYS = _keys_in(WriteOptions)
+CONSOLE_KEYS = _keys_in(ConsoleOptions)
+PORT_KEYS = _keys_in(PortSettings)
+ENDING_KEYS = {**_keys_in(_Ending), "idle_ms": READ_KEYS["idle_ms"]}

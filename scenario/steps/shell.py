@@ -6,12 +6,13 @@ even if its quoting were misread. The quoting only decides how a variable is spe
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 from scenario.bench.shell.tree import SLOT, Edit, Slot, Unreadable, edited, within_backticks
-from scenario.steps.placeholders import PLACEHOLDER, ByName, Unusable, name_of
+from scenario.steps.placeholders import PLACEHOLDER, ByName, Unusable, name_of, names_in
 
 _VARIABLE = {"bare": '"${%s}"', "leading": '"${%s}"', "braces": '"${%s}"', "single": "'\"${%s}\"'"}
 _NUMBER = {
@@ -20,6 +21,8 @@ _NUMBER = {
     "last digits": r"[0-9]+",
 }
 _SYNTAX = r"\d+|\w+\+?=.*|if|then|elif|else|fi|for|while|until|do|done|case|esac|in|function|select"
+_BEFORE_A_COMMAND = r"(?:^|[;&|(){`'\"]|\b(?:if|while|until|then|else|do)\s|\s-v)\s*"
+_DECLARING = r"(?:(?:export|local|readonly|declare|env)\s+(?:-\w+\s+)*)?(?:\w+=\S*[ \t]+)*"
 
 
 class Script(NamedTuple):
@@ -101,6 +104,30 @@ def parse_script(script: str) -> Script:
         else:  # in a comment, or after a backslash
             edits.append(Edit(*mark.span(), placeholder[0]))
     return Script(tuple(edited(marked, edits).split(SLOT)), tuple(gaps))
+
+
+def near_misses(text: str, declared: Collection[str], is_script: bool) -> Iterator[str]:
+    """Report each `$name` or `${NAME:-x}` that looks like a declared parameter, and is none."""
+    rest = PLACEHOLDER.sub("_", text)
+    if "$" not in rest:
+        return
+    for name in filter(rest.__contains__, declared):
+        spelling = rf"\$(?:\{{#?)?{re.escape(name)}(?!\w)"
+        mended = re.sub(spelling, f"${{{name}}}", rest)
+        with suppress(Unusable):  # a script that cannot be read has a finding of its own
+            named = parse_script(mended).names if is_script else names_in(mended)
+            if name in named and not (is_script and _sets(rest, re.escape(name), spelling)):
+                yield (
+                    f"the parameter {name} is not filled in as it is written here; "
+                    f"write ${{{name}}}, or $$ for a literal $"
+                )
+
+
+def _sets(script: str, name: str, spelling: str) -> bool:
+    """Whether the script has its own variable of that name. `X=${X:-1}` only reads one."""
+    assigned = rf"{_BEFORE_A_COMMAND}{_DECLARING}{name}=(?!\"?{spelling})"
+    bound = rf"(?:\b(?:for|(?:read|getopts)\b[^;&|<\n]*)|--arg\w*)\s{name}\b(?!=)"
+    return re.search(f"{assigned}|{bound}", script, re.MULTILINE) is not None
 
 
 def _number(value: str, quoting: str) -> str | None:

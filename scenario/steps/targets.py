@@ -79,9 +79,11 @@ def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None
     """The variant that fits the target and names the most of it."""
     fits = target.fitted_by()
     fitting = [variant for variant in variants if variant.target in fits]
-    fewest = min((variant.target.count(ANY) for variant in fitting), default=0)
+    if len(fitting) < 2:
+        return fitting[0] if fitting else None
+    fewest = min(variant.target.count(ANY) for variant in fitting)
     best = [variant for variant in fitting if variant.target.count(ANY) == fewest]
     if len(best) > 1:
         names = " and ".join(variant.id for variant in best)
         raise Tie(f"variants {names} fit {target} equally well; add one that names more of it")
-    return best[0] if best else None
+    return best[0]

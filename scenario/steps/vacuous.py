@@ -5,20 +5,20 @@ from contextlib import suppress
 
 from scenario.bench.driver import RawReply
 from scenario.bench.requests import Exchange
-from scenario.steps.actions import Reading, is_known
+from scenario.steps.actions import ActionKeys
 from scenario.steps.command import Call
 from scenario.steps.expect.expectations import check_assertion, judge
 from scenario.steps.expect.matchers import match
 from scenario.steps.expect.paths import ValuePath, parse_extractor
 from scenario.steps.expect.values import number
 from scenario.steps.model import Action, Assertion
-from scenario.steps.placeholders import Unusable
+from scenario.steps.placeholders import Unusable, is_known
 
 _RANGES = ("less_than", "at_most", "greater_than", "at_least", "between")
 _FAR = 2**64  # stands for a value with no upper bound
 _LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<[=!]")
 # The key that ends a reply, and the expectations that the same value makes true.
-_ECHOES = {
+_SAME_AS_ENDING = {
     "length": ("length", ("equals", "at_least", "at_most")),
     "until": ("text", ("contains",)),
     "until_pattern": ("text", ("matches",)),
@@ -30,40 +30,40 @@ class Vacuous(Unusable):
 
 
 def vacuity_of(
-    assertion: Assertion, action: Action, reading: Reading, call: Call | None
+    assertion: Assertion, action: Action, keys: ActionKeys, call: Call | None
 ) -> Vacuous | None:
     """Say why a sound assertion cannot fail on the reply to an action, if that is so."""
     why = _by_same_value(assertion, action)
-    if call and is_known(assertion[1:5]) and is_known({**reading.given, "script": ""}):
+    if call and assertion.is_known and is_known({**keys.given, "script": ""}):
         with suppress(Unusable):
-            why = _by_values(assertion, reading, call) or why
+            why = _by_values(assertion, keys, call) or why
     return Vacuous(f"this expectation cannot fail: {why}", "matcher") if why else None
 
 
 def _by_same_value(assertion: Assertion, action: Action) -> str:
     """Compare the texts as they are written, which needs no parameter's value."""
-    endings = action.fields.keys() & {*_ECHOES, "idle_ms", "listen_ms"}
-    if len(endings) == 1 and (key := endings.pop()) in _ECHOES and not assertion.pattern:
-        field, matchers = _ECHOES[key]
+    endings = action.fields.keys() & {*_SAME_AS_ENDING, "idle_ms", "listen_ms"}
+    if len(endings) == 1 and (key := endings.pop()) in _SAME_AS_ENDING and not assertion.pattern:
+        field, matchers = _SAME_AS_ENDING[key]
         asks_the_same = assertion.extractor == f"reply.{field}" and assertion.matcher in matchers
         if asks_the_same and assertion.expected == action.fields[key]:
             return f"{key} already waits for that, and the step fails without it"
     return ""
 
 
-def _by_values(assertion: Assertion, reading: Reading, call: Call) -> str:
+def _by_values(assertion: Assertion, keys: ActionKeys, call: Call) -> str:
     path, request = parse_extractor(assertion.extractor, assertion.pattern), call.requests[-1]
     if path.pattern:
         return ""
     if path.field in ("length", "elapsed_ms") and _holds_from(assertion, 0, _FAR):
         return f"{path.field} is never negative"
     if path.field == "elapsed_ms":
-        return _within_timeout(assertion, reading)
+        return _within_timeout(assertion, keys)
     return _by_ending(assertion, path, request) if isinstance(request, Exchange) else ""
 
 
-def _within_timeout(assertion: Assertion, reading: Reading) -> str:
-    timeout = number(reading.given.get("timeout_ms"))
+def _within_timeout(assertion: Assertion, keys: ActionKeys) -> str:
+    timeout = number(keys.given.get("timeout_ms"))
     if timeout and _holds_from(assertion, 0, int(timeout) + 1):
         return f"the step times out after {timeout} ms, so lower the bound or raise timeout_ms"
     return ""

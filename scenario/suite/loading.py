@@ -18,8 +18,7 @@ from scenario.languages.file_kinds import setups_of
 from scenario.languages.interface import Implementation, Outline
 from scenario.languages.marks import marks_in
 from scenario.spec.model import Row, Spec, Step, StepPath, flatten, nest
-from scenario.steps.actions import keys_of, needs_of
-from scenario.steps.capturing import captured_by
+from scenario.steps.actions import captured_by, keys_of, needs_of
 from scenario.steps.model import Action, Secret
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target

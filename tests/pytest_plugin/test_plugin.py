@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.support.writing import case, shell
+
 CASE = """\
 id: tc.greet
 title: Greets
@@ -371,3 +373,62 @@ def up(t):
     project = "parameters: {TOKEN: {env: THE_TOKEN}}"
     tree({"suites/package.py": package, "suites/projects/p.yaml": project, "conftest.py": conftest})
     assert "the token is ***" in session("--scenario", "suites", "--scenario-project=p").output
+
+
+TIME_LIMIT = """
+import signal, pytest
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("too slow"))
+"""
+
+
+@pytest.mark.parametrize("name", ["slow.yaml", "keys/test_wave.py"])
+def test_the_cleanup_and_the_teardown_run_after_pytest_s_time_limit(session, tree, name):
+    slow, cleanup = "kill -ALRM $$PPID; sleep 600", "echo cleanup >> log"
+    in_python = f"try: t.shell({slow!r})\n        finally:\n"
+    in_python += f"            with t.cleanup(): t.shell({cleanup!r})"
+    files = {
+        "slow.yaml": case(shell(slow), shell(cleanup, kind="cleanup")),
+        "keys/test_wave.py": PROCEDURE.replace('t.shell("true")', in_python),
+        "keys/package.md": PACKAGE,
+        "package.yaml": json.dumps({"teardown": [shell("echo teardown >> log")]}),
+        "conftest.py": TIME_LIMIT,
+        "scenario.toml": "",
+    }
+    root = tree({f"suites/{path}": text for path, text in files.items()})
+    done = session("--scenario", f"suites/{name}")
+    assert (done.status, "too slow" in done.output) == (1, True)
+    assert (root / "suites/log").read_text().split() == ["cleanup", "teardown"]
+
+
+RERUNS = """
+from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    if any(report.failed for report in runtestprotocol(item, nextitem=nextitem, log=False)):
+        runtestprotocol(item, nextitem=nextitem)
+    return True
+"""
+
+
+def test_a_rerun_is_a_run_of_its_own_and_interrupts_no_other(session, tree, cli):
+    flaky = case(shell("test -e tried || ! touch tried"), id="a")
+    tree({"conftest.py": RERUNS, "more/a.yaml": flaky, "more/b.yaml": case(shell("true"), id="b")})
+    session("--scenario", "more")
+    runs = [json.loads(cli("report", n, "-t", "more", "--format=json")) for n in "12"]
+    assert [[result["outcome"] for result in run["results"]] for run in runs] == [
+        ["failed", "passed"],
+        ["passed"],
+    ]
+    assert [(run["interrupted"], bool(run["finished"])) for run in runs] == [(False, True)] * 2
+
+
+@pytest.mark.parametrize("fault", ["assert volts < 5", 't.expect("reply.text", "equals", "5")'])
+def test_pdb_stops_in_the_procedure(pytester, tree, fault):
+    body = f'volts = int(t.shell("echo 12").text) * 100\n        {fault}'
+    source = PROCEDURE.replace('t.shell("true")', body)
+    tree({"pytest.ini": "", "keys/package.md": PACKAGE, "keys/test_wave.py": source})
+    command = [sys.executable, "-m", "pytest", "-p", "no:asyncio", "--scenario", "--pdb", "keys"]
+    assert "1234" in str(pytester.run(*command, stdin=b"p volts + 34\nq\n").stdout)

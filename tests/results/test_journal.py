@@ -6,11 +6,11 @@ import random
 import sqlite3
 import sys
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from scenario.results import store as store_module
 from scenario.results.database import StoreError, file_uri
 from scenario.results.history import last_durations, latest_entries, latest_runs, move_history
 from scenario.results.record import Attachment, Result
@@ -52,7 +52,7 @@ def crash(root):
         with open_store(root) as store:
             run_id = store.begin(PLAN)
             for number, step in enumerate(STEPS):
-                store.put_step(run_id, 0, number, step)
+                samples.put_step(store, run_id, 0, number, step)
             os._exit(0)
 
     os.waitpid(in_a_child(work), 0)
@@ -63,7 +63,7 @@ def test_a_live_run_is_seen_and_keeps_its_journal(tmp_path):
     with open_store(tmp_path) as store:
         run_id = store.begin(PLAN)
         for number, step in enumerate(STEPS):
-            store.put_step(run_id, 0, number, step)
+            samples.put_step(store, run_id, 0, number, step)
             assert count(tmp_path, "steps") == number
             assert steps_seen(tmp_path) == STEPS[: number + 1]
             assert len(journals(tmp_path)) == 1
@@ -71,12 +71,24 @@ def test_a_live_run_is_seen_and_keeps_its_journal(tmp_path):
     assert (steps_seen(tmp_path), journals(tmp_path)) == (STEPS, [])
 
 
-@pytest.mark.parametrize(("batch_s", "folded"), [(-1, 1), (10**6, 0)])
-def test_the_end_of_a_case_folds_a_batch_that_is_due(tmp_path, monkeypatch, batch_s, folded):
-    monkeypatch.setattr(store_module, "BATCH_S", batch_s)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_row_that_is_read_while_it_is_written_is_read_again_whole(tmp_path, seed):
+    """Another process may fold the journal, or the controller follow it, between any two bytes."""
+    with open_store(tmp_path, tmp_path / "other.db") as other:
+        run_id = other.begin(PLAN)
+        for number, step in enumerate(STEPS):
+            samples.put_step(other, run_id, 0, number, step)
+        data = journals(tmp_path)[0].read_bytes()
+        other.end(run_id)
+    cuts = sorted(random.Random(seed).sample(range(len(data)), 12))
     with open_store(tmp_path) as store:
-        store.put_result(store.begin(PLAN), 0, samples.result("a", steps=STEPS[:1]))
-        assert count(tmp_path, "steps") == folded
+        journal, followed = store.journals.get(store.begin(PLAN)), []
+        for start, stop in pairwise([0, *cuts, len(data)]):
+            with journals(tmp_path)[0].open("ab") as file:
+                file.write(data[start:stop])
+            followed += [row.number for row in journal.new_rows()]
+            assert steps_seen(tmp_path) == STEPS[: len(followed)]
+    assert (followed, steps_seen(tmp_path)) == (list(range(len(STEPS))), STEPS)
 
 
 @forks
@@ -103,7 +115,9 @@ def test_forked_processes_append_side_by_side(tmp_path):
         run_id = store.begin(PLAN)
 
         def work(position):
-            return lambda: [store.put_step(run_id, position, *entry) for entry in enumerate(steps)]
+            return lambda: [
+                samples.put_step(store, run_id, position, *entry) for entry in enumerate(steps)
+            ]
 
         for child in [in_a_child(work(position)) for position in range(4)]:
             store.read()
@@ -160,7 +174,7 @@ def test_a_package_s_own_results_are_no_cases(tmp_path, role, expected):
     own = samples.result(outcome="error", role=role, elapsed_ms=99)
     with open_store(tmp_path) as store:
         run_id = store.begin(samples.run(samples.result()))
-        store.put_result(run_id, store.add(run_id, own._replace(steps=())), own)
+        samples.put_result(store, run_id, 1, own, new=True)
         store.end(run_id)
         run, (summary,) = store.read(), latest_runs(store, 9)
         assert (run.results, run.setups, verdict(run)) == ((samples.result(),), (own,), expected)
@@ -219,3 +233,14 @@ def test_an_old_sqlite_is_named(tree, cli, monkeypatch):
 )
 def test_a_windows_path_has_no_host_for_sqlite(path, uri):
     assert file_uri(PureWindowsPath(path)) == uri
+
+
+def test_reading_a_write_protected_store_makes_no_file_beside_it(tmp_path, monkeypatch):
+    """SQLite would give its log the store's mode, and a later run could not write to that."""
+    with open_store(tmp_path) as store:
+        samples.record(store, samples.run(samples.result()))
+    path = store_path(tmp_path)
+    monkeypatch.setattr(os, "access", lambda asked, _: asked != path)
+    with open_store(tmp_path) as store:
+        assert store.read().results
+        assert list(path.parent.glob("results.db*")) == [path]

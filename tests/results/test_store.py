@@ -12,6 +12,7 @@ from scenario.core.findings import WrongCall
 from scenario.results import database
 from scenario.results.database import StoreError
 from scenario.results.record import Capture, ReplyRecord, Result
+from scenario.results.rows import ResultRow
 from scenario.results.store import open_store, store_path
 from scenario.results.verdict import exit_status
 from tests.support import records as samples
@@ -55,10 +56,16 @@ def test_any_reply_comes_back_byte_for_byte(store, seed):
     assert store.read().results[0].steps == steps
 
 
+def claim(store, run_id, bench):
+    row = ResultRow.of(0, planned(1).results[0])
+    row.claim = bench, 5.0
+    store.journals[run_id].append(row)
+
+
 def test_a_plan_reads_as_errors_with_the_steps_so_far(store):
     run_id = store.begin(planned(2))
-    store.claim(run_id, 0, "rig2")
-    store.put_step(run_id, 0, 0, samples.step())
+    claim(store, run_id, "rig2")
+    samples.put_step(store, run_id, 0, 0, samples.step())
     begun, waiting = store.read().results
     assert (begun.outcome, begun.reason, begun.bench) == ("error", "never finished", "rig2")
     assert begun.steps == (samples.step(),)
@@ -68,9 +75,9 @@ def test_a_plan_reads_as_errors_with_the_steps_so_far(store):
 def test_a_step_is_replaced_and_a_result_adds_only_the_rest(store):
     run_id = store.begin(planned(1))
     steps = (samples.step(1, "failed"), samples.step(2, "not_run"))
-    store.put_step(run_id, 0, 0, samples.step(1))
-    store.put_step(run_id, 0, 0, steps[0])
-    store.put_result(run_id, 0, samples.result("c0", "failed", steps=steps))
+    samples.put_step(store, run_id, 0, 0, samples.step(1))
+    samples.put_step(store, run_id, 0, 0, steps[0])
+    samples.put_result(store, run_id, 0, samples.result("c0", "failed", steps=steps))
     assert store.read().results[0].steps == steps
 
 
@@ -91,24 +98,14 @@ def test_exit_status(outcomes, fields, status):
     assert exit_status(samples.run(*results, **fields)) == status
 
 
-def test_threads_with_their_own_connections_claim_each_attempt_once(tmp_path, store):
-    run_id = store.begin(planned(50))
-
-    def take(bench):
-        with open_store(tmp_path) as mine:
-            return [at for at in range(50) if mine.claim(run_id, at, bench)]
-
-    with ThreadPoolExecutor(4) as pool:
-        taken = dict(zip("abcd", pool.map(take, "abcd"), strict=True))
-    assert sorted(at for won in taken.values() for at in won) == list(range(50))
-    assert all(at in taken[result.bench] for at, result in enumerate(store.read().results))
-
-
 def test_a_claim_outlasts_its_result(store):
     run_id = store.begin(planned(1))
-    assert store.claim(run_id, 0, "a")
-    store.put_result(run_id, 0, samples.result("c0"))
-    assert not store.claim(run_id, 0, "b")
+    claim(store, run_id, "a")
+    samples.put_result(store, run_id, 0, samples.result("c0"))
+    with store.reading() as reader:
+        assert reader.sql.execute("SELECT claimed_by, claimed_at FROM results").fetchall() == [
+            ("a", 5)
+        ]
 
 
 def test_threads_share_one_store(store):

@@ -91,3 +91,35 @@ def test_a_label_is_in_every_report_and_holds_no_secret(tree, cli, monkeypatch):
     cli("rejudge")
     for form in ("text", "junit", "html"):
         assert "2.7-rc1" in cli("report", f"--format={form}").output
+
+
+def test_failed_remembers_each_failure_until_that_case_has_run_again(tree, run):
+    tree(cases(a="test -e a_mended", b="test -e b_mended", c="true"))
+    run()
+    assert run("--failed", "-x").outcomes == ["failed", "skipped"]
+    assert run("c").outcomes == ["passed"]
+    tree({"a_mended": ""})
+    assert run("--failed").outcomes == ["passed", "failed"]
+    tree({"b_mended": ""})
+    assert run("b").outcomes == ["passed"]
+    assert "nothing to run again" in run("--failed").output
+
+
+def test_failed_takes_one_project_at_a_time_and_tells_of_the_others(tree, run):
+    tree({f"projects/{name}.yaml": f"parameters: {{FILE: {name}}}" for name in "pq"})
+    tree(cases(a="test -e $FILE", b="test -e $FILE"))
+    run("a", "--project=p")
+    run("b", "--project=q")
+    tree({"p": "", "q": ""})
+    first, second = run("--failed"), run("--failed")
+    assert "1 more failure of another project" in first.output
+    ran = [(one.result["capability"], one.result["project"]) for one in (first, second)]
+    assert ran == [("b", "q"), ("a", "p")]
+
+
+def test_failed_lets_go_of_a_combination_that_is_gone(tree, run):
+    tree({"a.yaml": case(shell("test $N = 1"), matrix={"N": [1, 2]})})
+    run()
+    tree({"a.yaml": case(shell("test $N = 1"), matrix={"N": [1]})})
+    assert "no longer in the suite" in run("--failed").result["reason"]
+    assert "nothing to run again" in run("--failed").output

@@ -3,7 +3,7 @@
 import pytest
 
 from scenario.bench.driver import RawReply
-from scenario.steps.actions import Reading
+from scenario.steps.actions import ActionKeys
 from scenario.steps.commands import COMMANDS
 from scenario.steps.expect.expectations import check_assertion, check_fit, depends_on, judge
 from scenario.steps.expect.extractors import Extractor
@@ -138,7 +138,7 @@ def test_an_assertion_is_tried_on_a_value_of_its_type(asked, is_sound):
 )
 def test_an_extractor_must_fit_the_latest_command(path, command, words):
     try:
-        check_fit(path, command and Reading(command, COMMANDS[command], {}, {}))
+        check_fit(path, command and ActionKeys(command, COMMANDS[command], {}, {}))
     except Unusable as refusal:
         said = str(refusal), refusal.key
         assert (bool(words), words in said[0], said[1]) == (True, True, "extractor")

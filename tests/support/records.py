@@ -12,6 +12,7 @@ from scenario.results.record import (
     StepRecord,
     Traffic,
 )
+from scenario.results.rows import ResultRow, StepRow
 
 HOSTILE = '\x1b[31m\x00\x07\x9b\r]]></script><img src=x onerror="alert(1)">[bold]&amp;\udcff\uffff'
 
@@ -121,13 +122,21 @@ def hostile_run():
     return run(failed.ended("failed", text), project=text, commit=text)
 
 
+def put_step(store, run_id, position, number, step):
+    store.journals[run_id].append(StepRow.of(position, number, step))
+
+
+def put_result(store, run_id, position, result, new=False):
+    store.journals[run_id].append(ResultRow.of(position, result, new))
+
+
 def record(store, whole):
     """Store a run as the runner does, and give its number."""
     plan = tuple(Result(r.capability, r.target, r.variant, r.combination) for r in whole.results)
     run_id = store.begin(whole._replace(results=plan, finished=None))
     for position, finished in enumerate(whole.results):
         for number, done in enumerate(finished.steps):
-            store.put_step(run_id, position, number, done)
-        store.put_result(run_id, position, finished)
+            put_step(store, run_id, position, number, done)
+        put_result(store, run_id, position, finished)
     store.end(run_id, whole.interrupted)
     return run_id

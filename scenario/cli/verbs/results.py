@@ -34,16 +34,15 @@ def report_command(
     run_id: int | None, form: str, output: Path | None, db: Path | None, directory: Path | None
 ) -> None:
     """Show a stored run, the last by default."""
-    from scenario.results.on_demand import steps_on_demand
     from scenario.results.store import open_store
     from scenario.suite.root import open_suite
 
     root = open_suite(directory).root
-    with (
-        open_store(root, db, create=False) as store,
-        steps_on_demand(store, store.read(run_id, steps=False)) as run,
-    ):
-        deliver(RUN.stream(form, run), form, destination(output, root, db))
+    with open_store(root, db, create=False) as store:
+        run = store.read(run_id, steps=False)
+        with store.reading() as reader:
+            report = RUN.stream(form, reader.with_steps_on_demand(run))
+            deliver(report, form, destination(output, root, db))
 
 
 @click.command("history", cls=BenchVerb)

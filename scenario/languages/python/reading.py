@@ -220,7 +220,7 @@ class _ModuleReader:
     def _report_misspelt_parameters(self, receivers: set[str], declared: Collection[str]) -> None:
         if not declared:
             return
-        from scenario.steps.near_misses import near_misses
+        from scenario.steps.shell import near_misses
 
         for scope in self._survey.scopes:
             for call in scripts_in(scope, receivers):
@@ -358,11 +358,11 @@ def vacuous_expectations(block: Sequence[ast.stmt], path: Path) -> Iterator[Find
 def _why_vacuous(action: Action) -> Iterator[str]:
     from scenario.steps.actions import keys_of
     from scenario.steps.vacuous import Vacuous
-    from scenario.steps.validation import faults_of
+    from scenario.steps.validation import context_before_a_run, validate
 
     if "script" in keys_of(action):  # what is sent has no bearing on how the reply ends
         action = action._replace(fields={**action.fields, "script": "00"})
-    for fault in faults_of([action], {}, doubting=True):
+    for fault in validate([action], {}, context_before_a_run({}), finds_vacuous=True).faults:
         if isinstance(fault.error, Vacuous):
             yield str(fault.error)
 

@@ -1,7 +1,7 @@
 """From a file's steps to actions. Each is laid over what it inherits or uses, and validated."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from sys import intern
@@ -16,11 +16,11 @@ from scenario.languages.yaml.document import Table, WrittenMapping, read_table
 from scenario.languages.yaml.schema import prune
 from scenario.spec.model import StepPath, collapse
 from scenario.steps.actions import keys_of
-from scenario.steps.command import Context
+from scenario.steps.command import CommandState
 from scenario.steps.keys import switch
 from scenario.steps.model import Action, Assertion
 from scenario.steps.serial_keys import payload
-from scenario.steps.validation import faults_of, unknowing
+from scenario.steps.validation import context_before_a_run, validate
 
 MAX_USE_DEPTH = 20
 
@@ -188,10 +188,10 @@ class ActionReader:
         self,
         root: Path,
         findings: list[Finding],
-        context: Callable[[Mapping[str, str]], Context] = unknowing,
+        state: CommandState,
     ) -> None:
-        """`context` makes the context in which a variant is validated, from its values."""
-        self._root, self._findings, self._context = root, findings, context
+        """`state` is what the setups above leave, as far as that is known ahead of a run."""
+        self._root, self._findings, self._state = root, findings, state
         self._actions: dict[Layers, Action] = {}
         self._paths_from_root: dict[Path, str] = {}
 
@@ -205,7 +205,8 @@ class ActionReader:
             steps.append(step)
         actions = tuple(self._actions[step] for step in steps)
         partial = {at for at, step in enumerate(steps) if step.faulty or self.is_todo(step)}
-        for fault in faults_of(actions, {}, self._context({}), partial):
+        context = context_before_a_run({}, self._state)
+        for fault in validate(actions, {}, context, partial).faults:
             step = steps[fault.at]
             holder = step if fault.assertion is None else step.assertions[fault.assertion]
             self._findings.append(holder.finding(str(fault.error), fault.error.key))

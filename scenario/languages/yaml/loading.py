@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,11 +20,11 @@ from scenario.languages.yaml.actions import ActionReader, Layers, StepMerger
 from scenario.languages.yaml.document import Table, WrittenMapping, read_table
 from scenario.languages.yaml.schema import prune
 from scenario.spec.labels import is_ambiguous, requirement_ids, suite_names
-from scenario.steps.command import Context
+from scenario.steps.command import CommandState
 from scenario.steps.model import STATUSES, Action, Parameters, Project, Secret
 from scenario.steps.placeholders import NAME
 from scenario.steps.targets import Target, identity, parse_target
-from scenario.steps.validation import faults_of, unknowing
+from scenario.steps.validation import context_before_a_run, validate
 
 MAX_STEPS = 1_000_000  # in all the variants of a file, after inheritance
 
@@ -170,7 +169,7 @@ class _VariantReader:
     ) -> None:
         self._protocols, self._findings = protocols, findings
         self._merger = StepMerger(root, findings)
-        self._reader = ActionReader(root, findings, state_after_setups(folder, root).context)
+        self._reader = ActionReader(root, findings, state_after_setups(folder, root))
         self._tables: list[Table] = []
         self._index_by_id: dict[str, int] = {}
         self._resolved: dict[int, _ResolvedVariant | None] = {}  # None if a parent is broken
@@ -272,28 +271,13 @@ class _VariantReader:
 # Setups.
 
 
-class StateAfterSetups(NamedTuple):
-    """What is known, ahead of a run, of the state that setups leave: which ports are open."""
-
-    states: Mapping[type, Any] = {}
-    certain: bool = True
-
-    def context(self, values: Mapping[str, str]) -> Context:
-        """Make a context in which to validate the actions that come next."""
-        context = unknowing(values)
-        context.certain = self.certain
-        if self.states:
-            context.states = deepcopy(dict(self.states))
-        return context
-
-
 class SetupFile(NamedTuple):
     """All that a `package.yaml` says."""
 
     setup: tuple[Action, ...] = ()
     teardown: tuple[Action, ...] = ()
     findings: tuple[Finding, ...] = ()
-    leaves: StateAfterSetups = StateAfterSetups(certain=False)
+    leaves: CommandState = CommandState(certain=False)
 
 
 def load_setup(path: Path, root: Path) -> SetupFile:
@@ -302,13 +286,13 @@ def load_setup(path: Path, root: Path) -> SetupFile:
     return _innermost_setup(files[: files.index(path) + 1], root)
 
 
-def state_after_setups(folder: Path, root: Path) -> StateAfterSetups:
+def state_after_setups(folder: Path, root: Path) -> CommandState:
     """Work out what the setups of a folder leave for its case files."""
     return _state_after(setups_of(folder, root), root)
 
 
-def _state_after(files: Sequence[Path], root: Path) -> StateAfterSetups:
-    return _innermost_setup(files, root).leaves if files else StateAfterSetups()
+def _state_after(files: Sequence[Path], root: Path) -> CommandState:
+    return _innermost_setup(files, root).leaves if files else CommandState()
 
 
 def _innermost_setup(files: Sequence[Path], root: Path) -> SetupFile:
@@ -336,16 +320,16 @@ def _read_setup(files: tuple[Path, ...], root: Path, contents: tuple[bytes, ...]
     findings += prune(table, "package")
     merger = StepMerger(root, findings)
 
-    def actions(key: str, state: StateAfterSetups) -> tuple[Action, ...]:
-        reader = ActionReader(root, findings, state.context)
+    def actions(key: str, state: CommandState) -> tuple[Action, ...]:
+        reader = ActionReader(root, findings, state)
         steps = merger.steps(table.get(key, []))
         for step in filter(reader.is_todo, steps.values()):
             findings.append(step.finding(f"a step of {key} cannot be left to do", "todo"))
         return reader.actions(steps)
 
-    setup, context = actions("setup", before), before.context({})
-    faults = list(faults_of(setup, {}, context))  # which leaves its state in the context
-    after = StateAfterSetups(context.states, context.certain and not (faults or findings))
+    setup, context = actions("setup", before), context_before_a_run({}, before)
+    faults = validate(setup, {}, context).faults  # which leaves its state in the context
+    after = context.for_next_case()._replace(certain=context.certain and not (faults or findings))
     teardown = actions("teardown", after)
     return SetupFile(setup, teardown, tuple(dict.fromkeys(findings)), after)
 
@@ -360,7 +344,7 @@ def check_shared_steps(folder: Path, root: Path) -> list[Finding]:
     for table in merger.shared_in(folder).values():
         for step in merger.steps([table]).values():
             step.faulty = True  # what it leaves out, its users may give
-            ActionReader(root, findings).actions({0: step})
+            ActionReader(root, findings, CommandState()).actions({0: step})
     return list(dict.fromkeys(findings))
 
 

@@ -21,10 +21,10 @@ from scenario.spec.labels import described_capability
 from scenario.spec.model import Row, Spec, StepPath, collapse
 from scenario.steps.actions import names_of, texts_of
 from scenario.steps.model import Action
-from scenario.steps.near_misses import near_misses
 from scenario.steps.placeholders import PORT_PARAMETERS
+from scenario.steps.shell import near_misses
 from scenario.steps.vacuous import Vacuous
-from scenario.steps.validation import faults_of
+from scenario.steps.validation import context_before_a_run, validate
 
 
 def load(source: Source, spec: Spec | None) -> CaseFile:
@@ -183,7 +183,8 @@ def _faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterat
         for sample in samples:
             given = {**case.parameters, **sample, **variant.parameters}
             values = {name: value for name, value in given.items() if isinstance(value, str)}
-            for fault in faults_of(variant.steps, values, state.context(values), doubting=True):
+            context = context_before_a_run(values, state)
+            for fault in validate(variant.steps, values, context, finds_vacuous=True).faults:
                 action = variant.steps[fault.at]
                 assertions = (one for one in action.assertions if one.number == fault.assertion)
                 source = next(assertions, action).source

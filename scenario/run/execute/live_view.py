@@ -10,7 +10,7 @@ from scenario.reports.steps import transcript_lines
 from scenario.reports.wording import printable
 from scenario.results.record import Traffic
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.transcript import Transcriber
+from scenario.run.execute.streams import Transcriber
 
 _LINE_PATIENCE = 0.2  # seconds for which an unfinished line waits for its end
 _LONGEST_LINE = 4096
@@ -32,7 +32,8 @@ class LiveView:
         with self._lock:
             self._transcriber.add([passage])
             for each in self._transcriber.take():
-                if any((o.port, o.sent) != (each.port, each.sent) for o in self._unfinished[:1]):
+                begun = self._unfinished[0] if self._unfinished else each
+                if (begun.port, begun.sent) != (each.port, each.sent):
                     self.flush()
                 self._add(each)
             if self._unfinished and not self._timer:
@@ -42,7 +43,7 @@ class LiveView:
 
     def mask_with(self, masker: Masker) -> None:
         with self._lock:
-            self._transcriber.mask_with(masker)
+            self._transcriber.masker = masker
 
     def flush(self) -> None:
         with self._lock:

@@ -88,9 +88,7 @@ class Masker:
             if len(text) <= _SHORT:
                 self._innocent.add(text)
             return text
-        edges = [0, *(edge for span in spans for edge in span), len(data)]
-        kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
-        return MASK.encode().join(kept).decode(errors="replace")
+        return blotted(data, spans).decode(errors="replace")
 
     def holds_secret(self, text: str) -> bool:
         return bool(self._patterns and self._written(_bytes(text)))
@@ -143,6 +141,13 @@ def starred(data: bytes, spans: Iterable[Span]) -> bytes:
     for start, stop in spans:
         masked[start:stop] = b"*" * (stop - start)
     return bytes(masked)
+
+
+def blotted(data: bytes, spans: Iterable[Span]) -> bytes:
+    """Put the same three stars in place of each span, so that its length does not show."""
+    edges = [0, *(edge for span in spans for edge in span), len(data)]
+    kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
+    return MASK.encode().join(kept)
 
 
 def within(spans: Iterable[Span], start: int, stop: int) -> tuple[Span, ...]:

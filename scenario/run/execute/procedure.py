@@ -1,34 +1,28 @@
-"""The object through which a Python procedure reaches the bench."""
+"""What a Python procedure is written with: its decorators, the object `t`, and its replies."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager
 from os import PathLike, fspath
-from typing import Any, NoReturn, TypeVar, Unpack
+from typing import Any, NoReturn, TypeVar, Unpack, overload
 
-from scenario.run.execute.judging import measured
-from scenario.run.execute.polling import poll
-from scenario.run.execute.reply import Reply
-from scenario.run.execute.serial_options import (
-    ConsoleOptions,
-    PortSettings,
-    ReadOptions,
-    WriteOptions,
-)
-from scenario.run.execute.session import Session
-from scenario.run.execute.sources import Answer, needs_bench
-from scenario.run.execute.tracker import Ended, Tracker, Waived
+from scenario.run.execute.case_run import CaseRun, Ended, Waived
+from scenario.run.execute.judging import capture_read_by, measured
+from scenario.run.execute.replies import Answer, needs_bench
 from scenario.run.model import NOT_IMPLEMENTED, Ending
 from scenario.spec.model import collapse
+from scenario.steps.actions import Retry
 from scenario.steps.expect.matchers import matcher_named
-from scenario.steps.expect.values import as_text
+from scenario.steps.expect.paths import extract, parse_extractor
+from scenario.steps.expect.values import Missing, as_text, lines_of
 from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import Unusable, names_in
-from scenario.steps.targets import ANY, Target
+from scenario.steps.serial_keys import ConsoleOptions, PortSettings, ReadOptions, WriteOptions
+from scenario.steps.targets import ANY
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[["Procedure"], object])
-Value = str | bytes | bytearray | float | bool | None
+Comparable = str | bytes | bytearray | float | bool | None
 
 
 def variant(
@@ -38,25 +32,95 @@ def variant(
     return lambda function: function
 
 
+@overload
+def setup(function: Function, /) -> Function: ...
+@overload
+def setup() -> Callable[[Function], Function]: ...
+def setup(function: object = None, /) -> object:
+    """Mark a function to run before a package's cases. A mapping that it returns is for them."""
+    return function or setup
+
+
+@overload
+def teardown(function: Function, /) -> Function: ...
+@overload
+def teardown() -> Callable[[Function], Function]: ...
+def teardown(function: object = None, /) -> object:
+    """Mark a function to run after a package's cases, whatever happened."""
+    return function or teardown
+
+
+class Activity:
+    """What a procedure's own code has done. The calls that are compiled into it report here."""
+
+    def __init__(self, run: CaseRun) -> None:
+        self._run = run
+        self.statements = 0  # that have run inside a step
+        self.judgements = 0  # the asserts and expectations that have run
+        self.thread_errors: list[BaseException] = []  # raised in its threads, and not yet recorded
+
+    def acted(self) -> None:
+        """Note that a statement inside a step runs."""
+        self.statements += 1
+
+    def asserted(self) -> None:
+        """Note that an `assert` runs."""
+        self.statements += 1
+        self.judgements += 1
+        self._run.is_verified |= bool(self._run.step_path)
+
+    def settle(self) -> None:
+        """Raise what ought to end the procedure here, unless it is already on its way out."""
+        run, is_leaving = self._run, sys.exception() is not None
+        run.settle_exit_code(quietly=is_leaving)
+        if not is_leaving:
+            self.note_thread_errors()
+        if run.stop.level and not run.allows("cleanup" if is_leaving else run.kind):
+            raise run.interruption()
+
+    def note_thread_errors(self) -> None:
+        while self.thread_errors:
+            self._run.note(self.thread_errors.pop(0))
+
+
 class Procedure:
     """Commands and expectations. A failure or an error counts even if its exception is caught."""
 
-    def __init__(self, session: Session, tracker: Tracker, target: Target) -> None:
-        self.target = target
-        self.params: Mapping[str, str] = _Params(session)
-        self._session, self._tracker = session, tracker
+    def __init__(self, run: CaseRun, activity: Activity) -> None:
+        self.target = run.case.job.target
+        self.params: Mapping[str, str] = _Params(run)
+        self._run, self._activity = run, activity
 
-    def step(self, text: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def step(self, text: str) -> Iterator[None]:
         """Begin the markdown step with this text. Nest them as the markdown does."""
-        return self._tracker.step(collapse(text))
+        run, activity = self._run, self._activity
+        activity.settle()
+        outer = run.step_path, run.described
+        step_count, statements = run.step_count, activity.statements
+        run.enter((*run.step_path, collapse(text)), self._call_site)
+        try:
+            yield
+            activity.settle()
+            if run.step_count == step_count:  # nothing was recorded in it, so the step itself is
+                step = run.new_step(run.running_line())
+                has_acted = activity.statements > statements
+                run.record(step._replace(outcome="passed") if has_acted else step)
+        except Waived:
+            pass
+        except BaseException as error:
+            run.note(error)
+            raise
+        finally:
+            run.step_path, run.described = outer
 
     def cleanup(self) -> AbstractContextManager[None]:
         """Begin cleanup, in a `finally` block. A fault in it is never the product's."""
-        return self._tracker.of_kind("cleanup")
+        return self._of_kind("cleanup")
 
     def setup(self) -> AbstractContextManager[None]:
         """Begin to prepare the bench. What goes wrong in this block is an error, not a failure."""
-        return self._tracker.of_kind("setup")
+        return self._of_kind("setup")
 
     def skip(self, reason: str) -> NoReturn:
         """End the case as skipped, as a precondition is not met. `finally` blocks still run."""
@@ -64,79 +128,84 @@ class Procedure:
 
     def not_applicable(self, reason: str) -> None:
         """Leave the step that this is in, which does not apply. The result shows the reason."""
-        self._tracker.settle()
-        self._tracker.waive(reason, self._tracker.source())
+        self._activity.settle()
+        self._run.waive(reason, self._run.running_line())
         raise Waived
 
     def shell(
         self, script: str, *, values: Mapping[str, object] = {}, timeout_ms: int | None = None
-    ) -> Reply:
+    ) -> "Reply":
         """Run a script with `sh -e`. Parameters and `values` fill its placeholders, as data."""
-        return self._filling("shell", script, values, timeout_ms=timeout_ms)
+        return self._shell(script, values, timeout_ms)
 
-    def get_system_info(self) -> Reply:
+    def get_system_info(self) -> "Reply":
         """Describe the bench's host, in `.json`."""
         return self.command("get_system_info")
 
-    def get_serial_ports(self) -> Reply:
+    def get_serial_ports(self) -> "Reply":
         """List the bench's serial ports, in `.json`."""
         return self.command("get_serial_ports")
 
-    def open_serial(self, port: str | None = None, **settings: Unpack[PortSettings]) -> Reply:
+    def open_serial(self, port: str | None = None, **settings: Unpack[PortSettings]) -> "Reply":
         """Open a port, by default the parameter SERIAL_PORT."""
         return self.command("open_serial", port, **settings)
 
     def serial_write(
         self, script: str | bytes, *, port: str | None = None, **options: Unpack[WriteOptions]
-    ) -> Reply:
+    ) -> "Reply":
         """Write bytes, or a string in the `encoding`, and read one reply."""
         return self.command("serial_write", script, port=port, **options)
 
-    def serial_read(self, *, port: str | None = None, **options: Unpack[ReadOptions]) -> Reply:
+    def serial_read(self, *, port: str | None = None, **options: Unpack[ReadOptions]) -> "Reply":
         """Read one reply, from what has come since the last command began that was no read."""
         return self.command("serial_read", port=port, **options)
 
     def console(
         self, script: str, *, port: str | None = None, **options: Unpack[ConsoleOptions]
-    ) -> Reply:
+    ) -> "Reply":
         """Type a line at the port's prompt. The reply is its output alone."""
         return self.command("console", script, port=port, **options)
 
-    def close_serial(self, port: str | None = None) -> Reply:
+    def close_serial(self, port: str | None = None) -> "Reply":
         """Close a port, by default all that the case has opened."""
         return self.command("close_serial", port)
 
-    def command(self, name: str, script: object = None, /, **keys: object) -> Reply:
+    def command(self, name: str, script: object = None, /, **keys: object) -> "Reply":
         """Run any command, such as a plugin's, with the keys that it has in a case file."""
         keys = {"script": script, **keys}
         self._refuse_placeholders(keys["script"])
         return self._command(name, keys, literal=True)
 
     def expect(
-        self, extractor: str, matcher: str, expected: Value | Sequence[Value], *, pattern: str = ""
+        self,
+        extractor: str,
+        matcher: str,
+        expected: Comparable | Sequence[Comparable],
+        *,
+        pattern: str = "",
     ) -> None:
         """Judge the latest reply, and raise AssertionError if it is not as expected."""
         wanted = self._expected(matcher, expected)
-        assertion = Assertion(0, extractor, matcher, wanted, pattern, self._tracker.source())
-        self._tracker.judgements += 1
-        self._session.expect(assertion, self._tracker.kind)
+        assertion = Assertion(0, extractor, matcher, wanted, pattern, self._run.running_line())
+        self._activity.judgements += 1
+        self._run.expect(assertion)
 
     def measure(
         self,
         name: str,
-        value: Value,
+        value: Comparable,
         matcher: str,
-        expected: Value | Sequence[Value],
+        expected: Comparable | Sequence[Comparable],
         *,
         unit: str = "",
     ) -> None:
         """Judge a value that the procedure has worked out, and record it under a name."""
-        self._tracker.settle()
-        self._tracker.judgements += 1
-        ledger, source = self._session.ledger, self._tracker.source()
+        self._activity.settle()
+        self._activity.judgements += 1
+        source = self._run.running_line()
         assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
-        ledger.verified = True
-        ledger.conclude(measured(ledger.blank(self._tracker.kind, source), assertion, value, unit))
+        self._run.is_verified = True
+        self._run.conclude(measured(self._run.new_step(source), assertion, value, unit))
 
     def poll(self, attempt: Callable[[], T], *, every_ms: float, for_ms: float) -> T:
         """Call a function until it holds or the time is up, and give what it returns.
@@ -145,60 +214,77 @@ class Procedure:
         """
 
         def judged_attempt() -> T:
-            before = self._tracker.judgements
+            before = self._activity.judgements
             result = attempt()
-            if not (result or (result is None and self._tracker.judgements > before)):
+            if not (result or (result is None and self._activity.judgements > before)):
                 raise AssertionError(f"the function that is polled returned {result!r}")
-            self._session.ledger.verified = True
+            self._run.is_verified = True
             return result
 
-        self._tracker.settle()
-        return poll(self._tracker, judged_attempt, every_ms, for_ms)
+        self._activity.settle()
+        return self._run.poll(judged_attempt, Retry(every_ms, for_ms))
 
     def attach(self, path: str | PathLike[str]) -> None:
         """Keep a file from the bench with the result."""
         try:
-            self._tracker.settle()
+            self._activity.settle()
         finally:  # it is wanted most when the script before it has failed
-            self._act({"attach": fspath(path)}, literal=True)
+            self._perform({"attach": fspath(path)}, literal=True)
 
     def todo(self) -> NoReturn:
         """Mark a stub: a variant that holds this is skipped."""
         raise Ended(NOT_IMPLEMENTED)
 
-    def perform(self, action: Action) -> Answer | None:
-        """Carry out an action. Every command of either language goes through here."""
-        attempt = partial(self._session.perform, action, self._tracker.kind)
-        retry = self._session.retry_of(action)
-        return poll(self._tracker, attempt, **retry) if retry else attempt()
+    @contextmanager
+    def _of_kind(self, kind: str) -> Iterator[None]:
+        """Be in a block whose actions are all of one kind."""
+        run = self._run
+        is_cleanup = kind == "cleanup" or run.case.result.role == "teardown"
+        with run.stop.interruptible(is_cleanup):
+            if kind == "cleanup":
+                if pending := sys.exception():
+                    run.note(pending)
+                run.settle_exit_code(quietly=True)
+            else:
+                self._activity.settle()
+            outer, run.kind = run.kind, kind
+            try:
+                yield
+                run.settle_exit_code()
+            except BaseException as error:
+                run.note(error)
+                raise
+            finally:
+                run.kind = outer
 
-    def _command(self, name: str, keys: Mapping[str, object], literal: bool) -> Reply:
-        fields = {"command": name, **{key: v for key, v in keys.items() if v is not None}}
-        answer = self._act(fields, literal)
-        assert answer is not None
-        return Reply(answer, self._session)
+    def _call_site(self) -> tuple[int, ...]:
+        return tuple(frame.f_lasti for frame in self._run.own_frames())
 
-    def _filling(
-        self, name: str, script: str, values: Mapping[str, object], **keys: object
-    ) -> Reply:
-        """Run a command whose script has placeholders."""
-        session, usual = self._session, self._session.binding
+    def _shell(self, script: str, values: Mapping[str, object], timeout_ms: int | None) -> "Reply":
+        """Run a script, with `values` among the parameters for as long as that takes."""
+        run, usual = self._run, self._run.binding
         names = set(names_in(script))
-        for unused in values.keys() - names:
-            raise session.ledger.refusal(
-                f"the script has no placeholder ${{{unused}}} for its value"
-            )
-        session.relied_on.update(names - values.keys())
-        session.binding = usual.with_values({key: as_text(v) for key, v in values.items()})
+        for name in values:
+            if name not in names:
+                raise run.refuse(f"the script has no placeholder ${{{name}}} for its value")
+        run.relied_on.update(names - values.keys())
+        run.binding = usual.with_values({name: as_text(value) for name, value in values.items()})
         try:
-            return self._command(name, {"script": script, **keys}, literal=False)
+            return self._command("shell", {"script": script, "timeout_ms": timeout_ms}, False)
         finally:
-            session.binding = usual
+            run.binding = usual
 
-    def _act(self, fields: Mapping[str, object], literal: bool) -> Answer | None:
-        self._tracker.settle()
-        ordinal, source = self._session.ledger.count + 1, self._tracker.source()
-        return self.perform(Action(ordinal, fields, source=source, literal=literal))
+    def _command(self, name: str, keys: Mapping[str, object], literal: bool) -> "Reply":
+        given = {key: value for key, value in keys.items() if value is not None}
+        answer = self._perform({"command": name, **given}, literal)
+        assert answer is not None
+        return Reply(answer, self._run)
+
+    def _perform(self, fields: Mapping[str, object], literal: bool) -> Answer | None:
+        run = self._run
+        self._activity.settle()
+        action = Action(run.step_count + 1, fields, source=run.running_line(), literal=literal)
+        return run.perform_with_retry(action) if "retry" in fields else run.perform(action)
 
     def _expected(self, matcher: str, expected: object) -> object:
         """Make a tuple of the values for a matcher that takes several. Any other list is JSON."""
@@ -210,13 +296,113 @@ class Procedure:
 
     def _refuse_placeholders(self, text: object) -> None:
         """Refuse `$NAME` where it would be taken for filled in, and the step would test nothing."""
-        binding = self._session.binding
-        for name in names_in(text) if isinstance(text, str) else ():
+        if not isinstance(text, str):
+            return
+        binding = self._run.binding
+        for name in names_in(text):
             if name in binding.values or name in binding.unset:
-                raise self._session.ledger.refusal(
+                raise self._run.refuse(
                     f'only t.shell fills in placeholders: write t.params["{name}"] for ${name}, '
                     "or give bytes for that very text"
                 )
+
+
+class Reply:
+    """What a command answered. Reading output that is cut short or masked is an error.
+
+    Its fields are those that the extractors of a case file read.
+    """
+
+    def __init__(self, answer: Answer, run: CaseRun) -> None:
+        self._answer, self._run = answer, run
+
+    @property
+    def data(self) -> bytes:
+        """The serial reply, or the script's standard output."""
+        return bytes.fromhex(self.hex)
+
+    @property
+    def hex(self) -> str:
+        """Lower-case digits with no separators."""
+        return str(self._value("reply.hex"))
+
+    @property
+    def text(self) -> str:
+        """The text. That from a port has no escape sequences, and `\\n` for each line end.
+
+        As in a case file, `==` on that leaves out the line ends around it.
+        """
+        return self._text("reply.text")
+
+    stdout = text
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines of the text, with no line ends and no blank lines around them."""
+        return lines_of(self.text)
+
+    @property
+    def raw(self) -> str:
+        """The text untouched."""
+        return self._text("reply.raw")
+
+    @property
+    def stderr(self) -> str:
+        return self._text("reply.stderr")
+
+    @property
+    def json(self) -> Any:
+        value = self._value("reply.json")
+        if isinstance(value, Missing):
+            raise AssertionError(value.reason)
+        return value
+
+    @property
+    def length(self) -> int:
+        length: int = self._value("reply.length")
+        return length
+
+    @property
+    def exit_code(self) -> int | None:
+        """The script's status. Once it is read, it is for the procedure to judge."""
+        raw = self._answer.raw
+        if raw.from_port and raw.exit_code is None:
+            raise self._run.refuse(
+                "the reply has no exit_code: only console has one, on a port with exit_code_from"
+            )
+        self._run.excuse_exit_code(self._answer)
+        return raw.exit_code
+
+    @property
+    def elapsed_ms(self) -> float:
+        """How long the reply took. Reading it fails if the reply was there beforehand."""
+        elapsed_ms: float = self.read("reply.elapsed_ms")
+        return elapsed_ms
+
+    def read(self, extractor: str, *, pattern: str = "") -> Any:
+        """Give the value that an extractor reads, such as a plugin's. A missing one fails."""
+        value = self._value(extractor, pattern)
+        if isinstance(value, Missing):
+            raise AssertionError(f"{extractor} is not there: {value.reason}")
+        return value
+
+    def _text(self, extractor: str) -> str:
+        """Read a text, with U+FFFD for each byte that is no UTF-8, so that it can be printed."""
+        text: str = self._value(extractor)
+        return type(text)(text.encode(errors="surrogateescape").decode(errors="replace"))
+
+    def _value(self, extractor: str, pattern: str = "") -> Any:
+        path, answer = parse_extractor(extractor, pattern), self._answer
+        kept, source = capture_read_by(path, answer), path.extractor.source
+        if path.field == "exit_code":
+            self._run.excuse_exit_code(answer)
+        elif source and kept.truncated:
+            reason = "the output was cut short; judge its start with t.expect"
+            raise self._run.refuse(needs_bench(reason) if answer.replayed else reason)
+        elif source not in ("", "size") and kept.masked and answer.replayed:
+            reason = "the procedure reads a reply that holds a masked secret"
+            raise self._run.refuse(needs_bench(reason))
+        return extract(path, answer.raw).value
 
 
 class _NoValue(Unusable, KeyError):
@@ -224,24 +410,22 @@ class _NoValue(Unusable, KeyError):
 
 
 class _Params(Mapping[str, str]):
-    def __init__(self, session: Session) -> None:
-        self._session, self._binding = session, session.binding
+    def __init__(self, run: CaseRun) -> None:
+        self._run, self._binding = run, run.binding
 
     def __getitem__(self, name: str) -> str:
         if name not in self._binding.values:
             raise _NoValue(self._binding.why_absent(name))
         if name in self._binding.made_up:
-            raise self._session.ledger.refusal(
-                needs_bench(f"the procedure reads the secret {name}")
-            )
-        self._session.relied_on.add(name)
+            raise self._run.refuse(needs_bench(f"the procedure reads the secret {name}"))
+        self._run.relied_on.add(name)
         return self._binding.values[name]
 
     def get(self, name: str, default: Any = None) -> Any:
         """Give a value, and note it if `--param` has replaced the default that the code gives."""
-        value, binding = super().get(name, default), self._session.binding
+        value, binding = super().get(name, default), self._run.binding
         if name in binding.only_pinned and default and value != as_text(default):
-            self._session.binding = binding._replace(overridden=binding.overridden | {name})
+            self._run.binding = binding._replace(overridden=binding.overridden | {name})
         return value
 
     def __iter__(self) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """Making a record fit to leave its case: every secret in it is masked, whichever field has it."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from scenario.core.position import joined
-from scenario.reports.steps import where_to_look
+from scenario.reports.steps import mismatch, where_to_look
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
 from scenario.run.execute.masking import Masker, starred
-
-Leaving = TypeVar("Leaving", StepRecord, Result)
 
 MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
 
@@ -22,16 +20,26 @@ _NEVER_SECRET = frozenset(
 _UNDECODED = {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
 
 
-def redacted(record: Leaving, masker: Masker) -> Leaving:
-    """Mask a record, and only then shorten its values, lest a cut leave half of a secret."""
-    safe: Leaving = _masked(record, masker) if masker else record
-    if isinstance(safe, Result):
-        return safe
-    if masker and safe.described.path:  # the words are the markdown's
-        safe = safe._replace(step=record.step)
-    if all(_is_plain(one.actual or "") for one in safe.expectations):
-        return safe
-    return safe._replace(expectations=tuple(map(_shortened, safe.expectations)))
+def masked_result(result: Result, masker: Masker) -> Result:
+    """Mask every secret in a result."""
+    safe: Result = _masked(result, masker) if masker else result
+    return safe
+
+
+def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
+    """Mask a step, and only then shorten its values and quote them, lest half a secret be left."""
+    if masker:
+        safe: StepRecord = _masked(step, masker)
+        step = safe._replace(step=step.step) if step.described.path else safe  # markdown's words
+    for judged in step.expectations:
+        if judged.actual and (len(judged.actual) > MAX_ACTUAL or not judged.actual.isascii()):
+            step = step._replace(expectations=tuple(map(_shortened, step.expectations)))
+            break
+    if step.mismatch:
+        unmet = mismatch(next(judged for judged in step.expectations if not judged.passed))
+        reason = f"{step.reason}; {unmet}" if step.reason else unmet
+        step = step._replace(reason=reason, mismatch=not step.reason)
+    return step
 
 
 def _masked(value: Any, masker: Masker) -> Any:
@@ -52,10 +60,6 @@ def _masked(value: Any, masker: Masker) -> Any:
     return tuple(_masked(item, masker) for item in value) if isinstance(value, tuple) else value
 
 
-def _is_plain(actual: str) -> bool:
-    return len(actual) <= MAX_ACTUAL and actual.isascii()
-
-
 def _shortened(judged: Expectation) -> Expectation:
     """Keep the start of a long value, or the part that does not meet the expectation."""
     if (actual := judged.actual) is None:
@@ -63,6 +67,7 @@ def _shortened(judged: Expectation) -> Expectation:
     at = 0 if judged.passed else where_to_look(judged.expected, actual)
     start = at - MAX_ACTUAL // 2 if at > MAX_ACTUAL - 100 and len(actual) > MAX_ACTUAL else 0
     shown = actual[start : start + MAX_ACTUAL].translate(_UNDECODED)
-    shown = "..." * bool(start) + shown.encode(errors="backslashreplace").decode()
-    cut = f"... ({len(actual):,} characters)" * (len(actual) > MAX_ACTUAL)
-    return judged._replace(actual=shown + cut, actual_from=start)
+    shown = shown.encode(errors="backslashreplace").decode()
+    prefix = "..." if start else ""
+    suffix = f"... ({len(actual):,} characters)" if len(actual) > MAX_ACTUAL else ""
+    return judged._replace(actual=prefix + shown + suffix, actual_from=start)

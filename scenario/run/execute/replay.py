@@ -1,39 +1,87 @@
 """Replies from a stored run, for `rejudge`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from hashlib import sha256
 
 from scenario.bench.conversation.alarm import Alarm
-from scenario.bench.driver import BenchError, RawReply
+from scenario.bench.driver import BenchError
 from scenario.bench.requests import OpenSerial
 from scenario.reports.steps import transcript_of
 from scenario.results.record import Attachment, Result, StepRecord, Traffic
+from scenario.run.benches import LOCAL
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.redaction import redacted
-from scenario.run.execute.sources import Answer, needs_bench
+from scenario.run.execute.redaction import masked_step
+from scenario.run.execute.replies import Answer, CaseReplies, ReplySource, needs_bench
+from scenario.run.model import Case, Job
+from scenario.run.plan.preparing import PreparedCase, SetupState
+from scenario.run.python.sealing import seal
+from scenario.steps.binding import Binding
 from scenario.steps.command import Call
 
 
-class Replay:
+class StoredSource(ReplySource):
+    """A stored run in the place of a bench. The process that connects to it can touch nothing."""
+
+    def __init__(self, stored: Sequence[Result], masker: Masker) -> None:
+        """`stored` are that run's results with their steps, by position."""
+        super().__init__(LOCAL, masker)
+        self._stored = stored
+        self._refusals: list[str] = []  # of what the present procedure tried to touch
+        self._replies: dict[int, _StoredReplies] = {}  # of the setups, by position
+
+    def connect(self, keeps_waiting: Callable[[str], bool]) -> bool:
+        seal(self._refusals)
+        return True
+
+    def bind(self, case: Case, state: SetupState) -> Binding:
+        assert case.job is not None
+        return stored_binding(case.job, self._stored[case.position], state.values)
+
+    def begin_case(self, case: PreparedCase) -> CaseReplies:
+        self._refusals.clear()
+        replies = _StoredReplies(self._stored[case.position], case.masker, self._refusals)
+        if case.result.role == "setup":
+            self._replies[case.position] = replies
+        setups = (self._replies.get(position) for position in case.result.setups)
+        if case.result.role != "teardown" and any(one and one.new_fail_on for one in setups):
+            replies.void = needs_bench("the fail_on of its setup has changed")
+        return replies
+
+
+def stored_binding(job: Job, old: Result, captured: Mapping[str, str] = {}) -> Binding:
+    """Bind today's values of the case file, that run's other values, and made-up secrets."""
+    given = {name: value for name, value in old.parameters.items() if name not in old.from_case}
+    today = job.bind({**given, **captured})
+    names = {*today.values, *today.unset}
+    secrets = frozenset(names & {*old.secrets, *job.hidden})
+    values = {**today.values, **{name: _made_up(name) for name in secrets}}
+    return Binding(values, secrets, frozenset((*old.from_bench, *captured)), made_up=secrets)
+
+
+def _made_up(name: str) -> str:
+    """Make up a secret of digits, which can stand in hex, in text or in a sum."""
+    return f"8{int(sha256(name.encode()).hexdigest(), 16) % 10**15:015}"
+
+
+class _StoredReplies(CaseReplies):
     """Gives a stored reply only to the command that it answered, after the same ones before it."""
 
     is_stored = True
-    silence_ms = 0.0
 
-    def __init__(self, stored: Result, masker: Masker) -> None:
-        self.alarm = ""
-        self._stored, self._masker = stored, masker
-        ran = (step for step in stored.steps if step.command and step.outcome != "not_run")
-        self._left = list(ran)[::-1]
+    def __init__(self, stored: Result, masker: Masker, refusals: Sequence[str]) -> None:
+        self._stored, self._masker, self._refusals = stored, masker, refusals
+        ran = [step for step in stored.steps if step.command and step.outcome != "not_run"]
+        self._left = ran[::-1]  # the next one last
         self._files = [file for step in stored.steps for file in step.attachments]
         self._transcript: tuple[Traffic, ...] = ()
         self.new_fail_on: dict[str, tuple[str, ...]] = {}  # by port, where it has changed
 
-    def exchange(self, step: StepRecord, call: Call, troubled: bool) -> Answer:
-        while troubled and _cleans(step) and self._left and not _cleans(self._left[-1]):
+    def exchange(self, step: StepRecord, call: Call, went_wrong: bool) -> Answer:
+        while went_wrong and _is_cleanup(step) and self._left and not _is_cleanup(self._left[-1]):
             self._transcript += self._left.pop().transcript  # that run went further than this one
-        if not self._left or (_cleans(self._left[-1]) and not _cleans(step)):
+        if not self._left or (_is_cleanup(self._left[-1]) and not _is_cleanup(step)):
             raise BenchError(needs_bench("this step never ran"))
-        stored, step = self._left.pop(), redacted(step, self._masker)
+        stored, step = self._left.pop(), masked_step(step, self._masker)
         self._transcript += stored.transcript
         if not _same_command(stored, step):
             raise BenchError(needs_bench("this step's command has changed"))
@@ -46,18 +94,8 @@ class Replay:
             raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
         if reply.failure == self._stored.alarm:
             self.alarm = self.alarm or reply.failure
-        raw = RawReply(
-            reply.elapsed_ms,
-            reply.output.data,
-            reply.output.truncated,
-            (stored.reason or "timed out") if reply.timed_out else reply.failure,
-            reply.exit_code,
-            reply.stderr.data,
-            reply.stderr.truncated,
-            details=reply.details,
-            from_port=call.stream is not None,
-        )
-        return Answer(raw, reply, replayed=True)
+        failure = (stored.reason or "timed out") if reply.timed_out else reply.failure
+        return Answer(reply.as_raw(call.stream is not None, failure), reply, replayed=True)
 
     def mask_with(self, masker: Masker) -> None:
         self._masker = masker
@@ -69,21 +107,23 @@ class Replay:
         self._files.remove(file)
         return file
 
-    def doubts(self, attempt: Sequence[StepRecord]) -> bool:
+    def might_hold_later(self, attempt: Sequence[StepRecord]) -> bool:
         """Whether an attempt differs from the stored one. Only the last of a retry is stored."""
         stored = {step.ordinal: _verdicts(step) for step in self._stored.steps}
         return any(stored.get(step.ordinal) != _verdicts(step) for step in attempt)
 
-    def transcript(self) -> tuple[Traffic, ...]:
+    def take_transcript(self) -> tuple[Traffic, ...]:
         taken, self._transcript = self._transcript, ()
         return taken
 
-    def finish(self, troubled: bool) -> tuple[Traffic, ...]:
+    def end_case(self, went_wrong: bool) -> tuple[Traffic, ...]:
+        if self._refusals:  # one counts even if the procedure has caught it
+            self.void = self._refusals[0]
         stored = self._stored
         whole = transcript_of(stored)
         alarms = (_heard_again(whole, *watched) for watched in self.new_fail_on.items())
         self.alarm = stored.alarm or next(filter(None, alarms), "")
-        return self.transcript() + stored.transcript
+        return self.take_transcript() + stored.transcript
 
 
 def _heard_again(transcript: Iterable[Traffic], port: str, patterns: Sequence[str]) -> str:
@@ -97,7 +137,10 @@ def _heard_again(transcript: Iterable[Traffic], port: str, patterns: Sequence[st
         elif not each.binary:
             alarm.expect_echo(each.data.data)
     alarm.finish()
-    if not (message := alarm.report()) and patterns and not (complete and any_traffic):
+    if trouble := alarm.report_trouble():
+        raise BenchError(trouble)
+    message = alarm.report()
+    if not message and patterns and not (complete and any_traffic):
         raise BenchError(needs_bench("fail_on has changed, and not all that was said is stored"))
     return message
 
@@ -107,7 +150,7 @@ def _verdicts(step: StepRecord) -> object:
     return step.outcome, judged, step.reason
 
 
-def _cleans(step: StepRecord) -> bool:
+def _is_cleanup(step: StepRecord) -> bool:
     return step.kind == "cleanup"
 
 

@@ -1,46 +1,15 @@
-"""Pipes between a host and the process that started it, and calls made through them."""
+"""Pipes between two processes, and all that differs about them between POSIX and Windows."""
 
 import os
-import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from io import FileIO
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 from weakref import WeakSet
 
 _private: WeakSet[FileIO] = WeakSet()
-
-
-class Raised(NamedTuple):
-    """The answer to a call that raised."""
-
-    error: BaseException
-
-
-class Proxy:
-    """Stands for an object elsewhere: `proxy.name(a, b)` is `call("name", a, b)`."""
-
-    def __init__(self, call: Callable[..., Any]) -> None:
-        self._call = call
-
-    def __getattr__(self, name: str) -> Any:
-        return partial(self._call, name)
-
-
-def answer(desk: object, name: str, *arguments: object) -> object:
-    """Carry out a call that came from a proxy."""
-    try:
-        return getattr(desk, name)(*arguments)
-    except Exception as error:  # such as a full disk: the caller still has to clean up
-        return Raised(error)
-
-
-def send(pipe: BinaryIO, message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
 
 
 def own_end(descriptor: int, mode: str) -> FileIO:
@@ -60,7 +29,7 @@ if sys.platform == "win32":
     import msvcrt
 
     def pass_on(descriptors: Sequence[int]) -> tuple[list[int], dict[str, Any]]:
-        """The numbers by which a new process knows these descriptors, and Popen's options."""
+        """Give the numbers by which a new process knows descriptors, and Popen's options."""
         handles = list(map(msvcrt.get_osfhandle, descriptors))
         for handle in handles:
             os.set_handle_inheritable(handle, True)

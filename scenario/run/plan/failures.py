@@ -1,8 +1,10 @@
-"""Planning `run --failed`: the cases that went wrong in the last run, as that run had them."""
+"""Planning `run --failed`: the cases that went wrong and have not run since."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from scenario.core.findings import WrongCall
+from scenario.results.history import open_failures
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.masking import MASK
@@ -12,48 +14,83 @@ from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 
 
-def last_failures(store: Store) -> Run:
-    """Read the last run on a bench, with only its results that failed or erred."""
-    if (run_id := store.last_on_a_bench()) is None:
+class Failures(NamedTuple):
+    """The failures that one call can run again: those of one project and `--param` values."""
+
+    run: Run  # the latest that planned one of them
+    results: list[Result]
+    benches: list[str]  # on which they, or their setups, went wrong
+    others: int  # how many more there are, with another project or other values
+
+
+class _CaseKey(NamedTuple):
+    """What makes cases of two runs the same."""
+
+    reference: str
+    target: str
+    combination: frozenset[tuple[str, str]] = frozenset()
+
+    @classmethod
+    def of(cls, result: Result, pinned: Iterable[str]) -> "_CaseKey":
+        free = {name: value for name, value in result.combination.items() if name not in pinned}
+        return cls(result.capability.reference, result.target, frozenset(free.items()))
+
+    @property
+    def test(self) -> "_CaseKey":
+        """The key of a test that could not be read, and so had no combination."""
+        return _CaseKey(self.reference, self.target)
+
+
+def find_failures(store: Store) -> Failures:
+    """Find the latest failure that has not run again, and all that ran as it did."""
+    last_run = store.last_on_a_bench()
+    if last_run is None:
         raise NothingToRun("nothing to run again: `scenario run` has stored no run yet")
-    run = store.read(run_id, steps=False)
-    if not (results := tuple(one for one in run.results if one.outcome in ("failed", "error"))):
-        raise NothingToRun(f"nothing to run again: no case failed or erred in run {run.id}")
-    return run._replace(results=results)
+    failures = open_failures(store)
+    if not failures:
+        raise NothingToRun(f"nothing to run again: no case failed or erred in run {last_run}")
+    latest = failures[0].planned_in
+    alike = [
+        failure
+        for failure in failures
+        if (failure.planned_in.project, failure.planned_in.pinned)
+        == (latest.project, latest.pinned)
+    ]
+    benches = [bench for failure in alike for bench in failure.benches]
+    results = [failure.result for failure in alike]
+    return Failures(latest, results, benches, len(failures) - len(alike))
 
 
-def plan_again(suite: Suite, request: RunRequest, last: Run, cache: Cache | None) -> Plan:
-    """Plan those results' cases. What the request gives narrows them, or replaces that run's."""
-    inherited = {name: value for name, value in last.pinned.items() if name not in request.pinned}
-    for name in (name for name, value in inherited.items() if MASK in value):
-        raise WrongCall(f"run {last.id} kept {name} secret, so give it again with --param")
+def plan_again(suite: Suite, request: RunRequest, failures: Failures, cache: Cache | None) -> Plan:
+    """Plan the failures' cases. What the request gives narrows them, or replaces their run's."""
+    run = failures.run
+    inherited = {name: value for name, value in run.pinned.items() if name not in request.pinned}
+    for name, value in inherited.items():
+        if MASK in value:
+            raise WrongCall(f"run {run.id} kept {name} secret, so give it again with --param")
     again = request._replace(
-        targets=request.targets or [one.target or "*" for one in last.results],
-        project=request.project or last.project,
+        targets=request.targets or [result.target or "*" for result in failures.results],
+        project=request.project or run.project,
         inherited=inherited,
     )
     plan = make_plan(suite, again, cache)
-    wanted = {_key(one, again.pinned): one for one in last.results}
-    tests = {key[:2] for key in wanted}
-    # A test that could not be read, or a matrix that could not be expanded, had no combination.
-    cases = [
-        case
-        for case in plan.cases
-        if _key(case.planned, again.pinned) in wanted
-        or _key(case.planned._replace(combination={})) in wanted
-        or (case.job is None and _key(case.planned)[:2] in tests)
-    ]
+    wanted = {_CaseKey.of(result, again.pinned): result for result in failures.results}
+    wanted_tests = {key.test for key in wanted}
+    cases, found = [], set[_CaseKey]()
+    for case in plan.cases:
+        key = _CaseKey.of(case.planned, again.pinned)
+        if key in wanted or key.test in wanted:
+            found.update((key, key.test))
+        elif case.job is None and key.test in wanted_tests:  # it cannot tell its combinations now
+            found.update(other for other in wanted if other.test == key.test)
+        else:
+            continue
+        cases.append(case)
     if not any((request.references, request.suites, request.requirements, request.targets)):
-        planned = {_key(case.planned)[:2] for case in cases}
-        cases += (_gone(old) for key, old in wanted.items() if key[:2] not in planned)
+        cases += (_gone(old) for key, old in wanted.items() if key not in found)
     if not cases:
-        raise NothingToRun(f"nothing to run again: none of these went wrong in run {last.id}")
+        raise NothingToRun(f"nothing to run again: none of these went wrong in run {run.id}")
     return plan.with_cases(cases)
-
-
-def _key(result: Result, pinned: Iterable[str] = ()) -> tuple[str, str, object]:
-    free = {name: value for name, value in result.combination.items() if name not in pinned}
-    return result.capability.reference, result.target, frozenset(free.items())
 
 
 def _gone(old: Result) -> Case:

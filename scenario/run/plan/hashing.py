@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from scenario.run.model import Job, Setup
-from scenario.steps.actions import filled, keys_of, word_of
+from scenario.steps.actions import filled, keys_of, with_known_values, word_of
 from scenario.steps.binding import Binding
-from scenario.steps.capturing import with_values
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.suite.loading import Program
 
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def listing(job: Job, binding: Binding) -> str:
@@ -40,10 +39,10 @@ def _of_job(job: Job, binding: Binding) -> list[str]:
         lines += [f"variant {variant.id}", *(f"{name} = {values[name]!r}" for name in named)]
         lines.append(variant.body.listing)
     else:
-        lines += [f"known failure {variant.known_failure}"] * bool(variant.known_failure)
-        lines += (
-            line for pair in with_values(variant.body, values) for line in _lines(filled(*pair))
-        )
+        if variant.known_failure:
+            lines.append(f"known failure {variant.known_failure}")
+        for action, known in with_known_values(variant.body, values):
+            lines += _of_action(filled(action, known))
     return lines
 
 
@@ -58,14 +57,17 @@ def own_port(job: Job, binding: Binding) -> dict[str, str]:
     return {name: binding.values[name] for name in names}
 
 
-def _lines(action: Action) -> Iterator[str]:
+def _of_action(action: Action) -> list[str]:
     command, script = word_of(action, "command"), keys_of(action).get("script")
-    yield f"{action.ordinal}. {word_of(action, 'kind') or 'action'} {command}"
+    lines = [f"{action.ordinal}. {word_of(action, 'kind') or 'action'} {command}"]
     for key, value in sorted(action.fields.items()):
         if key == "script" and script and script.is_script:
-            yield from (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
+            lines += (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
         elif key not in ("kind", "command"):
-            yield f"   {key}: {_quoted(value)}"
-    for _, extractor, matcher, expected, pattern, _ in action.assertions:
-        narrowed = f"{extractor} ~ {_quoted(pattern)}" if pattern else extractor
-        yield f"   expect {narrowed} {matcher} {_quoted(expected)}"
+            lines.append(f"   {key}: {_as_json(value)}")
+    for assertion in action.assertions:
+        value = assertion.extractor
+        if assertion.pattern:
+            value += f" ~ {_as_json(assertion.pattern)}"
+        lines.append(f"   expect {value} {assertion.matcher} {_as_json(assertion.expected)}")
+    return lines

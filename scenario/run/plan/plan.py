@@ -1,15 +1,16 @@
 """From what was asked for to the cases of a run."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from scenario.core.findings import WrongCall, suggestion
 from scenario.results.record import Result
+from scenario.run.execute.masking import Masker
 from scenario.run.model import Case, target_text
 from scenario.run.plan.planner import Planner
-from scenario.run.plan.targets import winning_targets
 from scenario.steps.placeholders import PORT_PARAMETERS
-from scenario.steps.targets import Target, parse_target
+from scenario.steps.targets import ANY, Target, Tie, parse_target, resolve
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import load_tests
@@ -44,6 +45,22 @@ class Plan(NamedTuple):
     pinned: Mapping[str, str]  # with secrets masked
     labels: Mapping[str, str] = {}  # likewise
     max_failures: int | None = None  # after so many cases have gone wrong, no more begin
+    rejudges: int | None = None  # the stored run whose replies it is to be given
+
+    @property
+    def to_carry_out(self) -> list[Case]:
+        """The cases for the workers. The results of the others are final as they are planned."""
+        return [case for case in self.cases if case.job or case.setups]
+
+    @property
+    def masker(self) -> Masker:
+        """A masker for all the secrets that the cases may come to know."""
+        secrets: set[str] = set()
+        for case in self.to_carry_out:
+            for job in filter(None, (case.job, *(setup.opening.job for setup in case.setups))):
+                given = (layer.get(name) for layer in (job.below, job.above) for name in job.hidden)
+                secrets.update(job.secrets.values, (one for one in given if isinstance(one, str)))
+        return Masker(secrets)
 
     def with_cases(self, cases: Iterable[Case]) -> "Plan":
         return self._replace(cases=[case._replace(position=at) for at, case in enumerate(cases)])
@@ -70,12 +87,13 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
     targets_of = (lambda _: targets) if targets else winning_targets(chosen)
     pinned = {**request.inherited, **request.pinned}
     planner = Planner(suite, everything, project, pinned)
-    cases = [
-        case
-        for one in chosen
-        for target in targets_of(one)
-        for case in _inactive(one, target, project.name) or planner.cases(one, target)
-    ]
+    cases: list[Case] = []
+    for test in chosen:
+        for target in targets_of(test):
+            if test.capability.status == "active":
+                cases += planner.cases(test, target)
+            else:
+                cases.append(_inactive(test, target, project.name))
     shown = planner.masked(pinned, planner.secret_pins | unused)
     plan = Plan([], project.name, shown, planner.masked(request.labels), request.max_failures)
     return plan.with_cases(again for case in cases for again in _repeated(case, request.repeat))
@@ -88,16 +106,15 @@ def _repeated(case: Case, times: int) -> list[Case]:
     return [case._replace(planned=case.planned._replace(repetition=n)) for n in numbers]
 
 
-def _inactive(one: Test, target: Target, project: str) -> list[Case]:
+def _inactive(test: Test, target: Target, project: str) -> Case:
     """Skip a test that is not active. It was asked for by name, so it must not vanish."""
-    if (status := one.capability.status) == "active":
-        return []
-    planned = Result(one.capability, target_text(target), project=project)
-    return [Case(planned.ended("skipped", f"its status is {status}; only active ones run"))]
+    planned = Result(test.capability, target_text(target), project=project)
+    reason = f"its status is {test.capability.status}; only active ones run"
+    return Case(planned.ended("skipped", reason))
 
 
 def _having(tests: list[Test], field: str, names: Sequence[str], phrase: str) -> list[Test]:
-    """Keeps the tests with any of these names in a field of their capability; with no names, all.
+    """Keep the tests with any of these names in a field of their capability; with no names, all.
 
     A test too broken to tell its own may well have them, so it is kept.
     """
@@ -105,18 +122,18 @@ def _having(tests: list[Test], field: str, names: Sequence[str], phrase: str) ->
     def own(one: Test) -> set[str]:
         return set(getattr(one.capability, field))
 
-    def untold(one: Test) -> bool:
+    def is_unknown(one: Test) -> bool:
         return not (one.readable or own(one))
 
     known = {name.lower(): name for one in tests for name in own(one)}
     for name in names:
-        if name.lower() not in known and not any(map(untold, tests)):
+        if name.lower() not in known and not any(map(is_unknown, tests)):
             hint = suggestion(name, known.values())
             raise WrongCall(f"no selected capability {phrase} {name}{hint}")
     wanted = {name.lower() for name in names}
 
     def belongs(one: Test) -> bool:
-        return not wanted.isdisjoint(map(str.lower, own(one))) or untold(one)
+        return not wanted.isdisjoint(map(str.lower, own(one))) or is_unknown(one)
 
     return list(filter(belongs, tests)) if wanted else tests
 
@@ -134,6 +151,31 @@ def _selected(everything: list[Test], request: RunRequest) -> list[Test]:
     raise NothingToRun(
         "nothing to run: no case file or Python procedure is selected (TE runs C tests)"
     )
+
+
+def winning_targets(
+    found: Iterable[Test], others: Iterable[Target] = ()
+) -> Callable[[Test], list[Target]]:
+    """Choose targets where nobody has named any, so that each variant runs on at least one.
+
+    All tests share the others and those that variants name, where `CCC/*` yields to `CCC/apple`.
+    A variant that wins none of these adds its own, for its test alone.
+    """
+    named = {*(variant.target for one in found for variant in one.variants), *others} - {Target()}
+    general = {wider for target in named for wider in target.fitted_by() - {target}}
+    shared = sorted(
+        t for t in named if ANY not in (t.protocol, t.device_type) or t not in general
+    ) or [Target()]
+
+    def of(test: Test) -> list[Target]:
+        losers = {variant.target for variant in test.variants}
+        for target in shared:
+            with suppress(Tie):
+                if winner := resolve(test.fitting(target), target):
+                    losers.discard(winner.target)
+        return [*shared, *sorted(losers)]
+
+    return of
 
 
 def _no_target(chosen: Iterable[Test]) -> list[Target]:

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from scenario.core.findings import Refusal
 from scenario.results.record import Capability, Result, Role
+from scenario.run.benches import bench_parameters
 from scenario.run.execute.masking import MASK, Masker
 from scenario.run.model import NOT_IMPLEMENTED, Case, Job, Secrets, Setup, target_text
-from scenario.run.plan.readying import bench_parameters
 from scenario.steps.binding import combinations, secret_names
 from scenario.steps.model import Parameters, Project, Secret
 from scenario.steps.placeholders import Unusable
@@ -19,7 +19,7 @@ from scenario.suite.test import Test
 
 
 def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
-    """A name that one project holds secret is secret under all."""
+    """Yield each project's secrets. A name that one holds secret is secret under all."""
     for name in suite.project_names():
         with suppress(Refusal):  # it is refused when it is asked for, and `check` reports it
             parameters = suite.project(name).parameters
@@ -27,7 +27,7 @@ def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
 
 
 def variant_for(test: Test, target: Target, planned: Result) -> tuple[Variant | None, Result]:
-    """The variant to run with the result as planned, or else no variant and a final result."""
+    """Choose the variant to run, and plan its result. With none to run, the result is final."""
     if test.error:
         return None, planned.ended("error", test.error)
     try:
@@ -88,7 +88,8 @@ class Planner:
             return
         for row in rows:
             job = self.job(test, variant, target, row)
-            yield Case(planned._replace(combination=self.masked(row, job.hidden)), job)
+            combination = self.masked(row, job.hidden)
+            yield Case(planned._replace(combination=combination), job, setups=job.setups)
 
     def job(
         self,
@@ -97,6 +98,7 @@ class Planner:
         target: Target,
         row: Mapping[str, str],
     ) -> Job:
+        """Lay the parameters of one combination of a test's matrix over each other."""
         below = {**test.defaults, **self._project.parameters}
         above = {**row, **variant.parameters, **self._pinned}
         hidden = test.secrets | self._always_hidden
@@ -118,8 +120,9 @@ class Planner:
             job = job._replace(pinned=frozenset(self._pinned))
             return Case(planned._replace(project=self._project.name), job)
 
-        if (key := f"{source.path} {target}") not in self._setups:
-            closing = runnable.teardown and case("teardown", runnable.teardown)
+        key = f"{source.path} {target}"
+        if key not in self._setups:
+            closing = case("teardown", runnable.teardown) if runnable.teardown else None
             self._setups[key] = Setup(key, case("setup", runnable.setup), closing, runnable.gives)
         return self._setups[key]
 

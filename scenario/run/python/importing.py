@@ -6,7 +6,7 @@ from one case to the next, and what runs is exactly what was hashed.
 
 import builtins
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -20,19 +20,19 @@ from scenario.suite.root import position_in
 
 
 @contextmanager
-def refusing_strays(root: Path) -> Iterator[None]:
+def refusing_unhashed_modules(root: Path) -> Iterator[None]:
     """Raise Unusable if Python's own importer loads one of the suite's files in the block."""
-    known, strays = set(sys.modules), []
+    known, unhashed = set(sys.modules), []
     try:
         yield
     finally:
         for name in sys.modules.keys() - known:
             spec = getattr(sys.modules.get(name), "__spec__", None)
             if spec and spec.has_location and _is_of_suite(name, Path(spec.origin), root):
-                strays.append(Path(spec.origin).resolve())
+                unhashed.append(Path(spec.origin).resolve())
                 del sys.modules[name]  # so that the next procedure to import it is found out too
-    if strays:
-        raise _unhashed(min(strays), root)
+    if unhashed:
+        raise _unhashed(min(unhashed), root)
 
 
 def _is_of_suite(name: str, file: Path, root: Path) -> bool:
@@ -53,18 +53,22 @@ def _unhashed(file: Path, root: Path) -> Unusable:
 class Importer:
     """Loads a program's modules. They share `builtins`, by which their code can be told."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, names: Mapping[Path, str] = {}) -> None:
+        """`names` are those that the modules have in the process that has started this one."""
+        self.program, self._names = program, names
         self.builtins: dict[str, Any] = vars(builtins) | {"__import__": self._import}
         self.modules: dict[Path, ModuleType] = {}
+        self.on_import: Callable[[str], None] = lambda name: None  # of a module that is not ours
 
     def close(self) -> None:
-        for module in self.modules.values():
+        while self.modules:
+            _, module = self.modules.popitem()
             sys.modules.pop(module.__name__, None)
 
     def load(self, path: Path) -> ModuleType:
         if path not in self.modules:
-            name, file = f"{path.stem}_{id(self):x}_{len(self.modules)}", file_of(path)
+            name = self._names.get(path) or f"{path.stem}_{id(self):x}_{len(self.modules)}"
+            file = file_of(path)
             # Dataclasses and pickle look a class's module up in sys.modules.
             self.modules[path] = sys.modules[name] = module = ModuleType(name)
             vars(module).update(__file__=str(file), __builtins__=self.builtins)
@@ -72,9 +76,9 @@ class Importer:
         return self.modules[path]
 
     def _code(self, file: Path) -> CodeType:
-        if file not in self._program.sources and file.exists():
-            raise _unhashed(file, self._program.root)
-        return compiled(self._program.sources.get(file, b""), file)
+        if file not in self.program.sources and file.exists():
+            raise _unhashed(file, self.program.root)
+        return compiled(self.program.sources.get(file, b""), file)
 
     def _import(
         self,
@@ -84,9 +88,10 @@ class Importer:
         fromlist: Sequence[str] | None = (),
         level: int = 0,
     ) -> ModuleType:
-        importer = Path((globals or {}).get("__file__", self._program.path))
-        chain = locate(name, level, importer, self._program.root)
+        importer = Path((globals or {}).get("__file__", self.program.path))
+        chain = locate(name, level, importer, self.program.root)
         if not chain:
+            self.on_import(name)
             return builtins.__import__(name, globals, locals, fromlist, level)
         modules = [self.load(path) for path in chain]
         for parent, path, child in zip(modules, chain[1:], modules[1:], strict=False):

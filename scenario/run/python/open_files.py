@@ -12,14 +12,11 @@ from contextlib import contextmanager, suppress
 from weakref import WeakValueDictionary
 
 _open: WeakValueDictionary[int, io.IOBase] = WeakValueDictionary()
-_hosted = False
 
 
 @contextmanager
-def files_written() -> Iterator[None]:
+def written_at_the_end() -> Iterator[None]:
     """At the end, flush the files opened in the block, and close those that nothing holds."""
-    global _hosted
-    _hosted = True
     gc.freeze()  # so that only the block's own objects are looked through
     try:
         yield
@@ -29,8 +26,8 @@ def files_written() -> Iterator[None]:
         gc.unfreeze()
 
 
-def wind_up() -> None:
-    """Do for the procedures what Python does as it exits. A host ends without that."""
+def close_all() -> None:
+    """Do what Python does as it exits. A worker's process skips that."""
     atexit._run_exitfuncs()
     if _still_open():
         _collect_garbage()
@@ -39,21 +36,23 @@ def wind_up() -> None:
     for file in sorted(files, key=lambda file: id(file) in wrapped):
         with suppress(Exception):
             file.close()
-    if _hosted:
-        with suppress(Exception):  # a library in C has buffers of its own
-            import ctypes
+    with suppress(Exception):  # a library in C has buffers of its own
+        import ctypes
 
-            ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
 
 
 def _note_new_files() -> None:
     young = gc.get_objects()
     buffered = io.BufferedIOBase | io.TextIOBase
     kinds = {kind for kind in set(map(type, young)) if issubclass(kind, buffered)}
-    for file in (one for one in young if type(one) in kinds) if kinds else ():
-        with suppress(Exception):
-            if file.writable():  # a reader's lock may be held by a thread that waits for data
-                _open[id(file)] = file
+    if not kinds:
+        return
+    for file in young:
+        if type(file) in kinds:
+            with suppress(Exception):
+                if file.writable():  # a reader's lock may be held by a thread that waits for data
+                    _open[id(file)] = file
 
 
 def _collect_garbage() -> None:
@@ -69,7 +68,8 @@ def _still_open() -> list[io.IOBase]:
     files = []
     for file in _open.values():
         with suppress(Exception):  # a wrapper that was detached cannot even say
-            files += [] if file.closed else [file]
+            if not file.closed:
+                files.append(file)
     return files
 
 

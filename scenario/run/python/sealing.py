@@ -12,7 +12,7 @@ from functools import partial
 from traceback import walk_stack
 from typing import Any
 
-from scenario.run.execute.sources import needs_bench
+from scenario.run.execute.replies import needs_bench
 from scenario.steps.placeholders import Unusable
 
 # Python's audit events, by what the procedure would have done.
@@ -26,7 +26,7 @@ _EVENTS = {
     "os.rename os.rmdir os.setxattr os.symlink os.truncate os.utime _winapi.CopyFile2",
     "calls a library in C": "ctypes.dlsym",
 }
-_DEEDS = {event: deed for deed, events in _EVENTS.items() for event in events.split()}
+_ACTS = {event: act for act, events in _EVENTS.items() for event in events.split()}
 # These raise no event.
 _UNAUDITED = {
     "starts a process": ("_posixsubprocess", "fork_exec"),
@@ -36,12 +36,11 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _HARMLESS = (os.devnull, ":memory:", "/dev/random", "/dev/urandom", "/dev/zero")
 
 
-def seal() -> list[str]:
-    """Refuse each such deed from now on, in this process. Gives the list that they are noted in."""
-    refused: list[str] = []
+def seal(refused: list[str]) -> None:
+    """Refuse each such act from now on, in this process, and add the reason to `refused`."""
 
-    def stop(deed: str, *_: object, **__: object) -> None:
-        reason = needs_bench(f"the procedure {deed}")
+    def stop(act: str, *_: object, **__: object) -> None:
+        reason = needs_bench(f"the procedure {act}")
         modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe()))
         # A library that is being imported often only tries what it can do, and goes on without.
         if {"importlib._bootstrap", "_frozen_importlib"}.isdisjoint(modules):
@@ -50,26 +49,26 @@ def seal() -> list[str]:
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            deed = _opening(arguments[0], arguments[2])
+            act = _opening(arguments[0], arguments[2])
         elif event == "sqlite3.connect":
-            deed = _opening(arguments[0], os.O_RDWR)
+            act = _opening(arguments[0], os.O_RDWR)
         else:
-            deed = _DEEDS.get(event, "")
-        if deed:
-            stop(deed)
+            act = _ACTS.get(event, "")
+        if act:
+            stop(act)
 
     sys.dont_write_bytecode = True
     with suppress(ImportError):
         import ctypes  # noqa: F401 (importing it looks functions up)
-    for deed, (module, *names) in _UNAUDITED.items():
-        for name in names if module in sys.modules else ():
-            setattr(sys.modules[module], name, partial(stop, deed))
+    for act, (module, *names) in _UNAUDITED.items():
+        if module in sys.modules:
+            for name in names:
+                setattr(sys.modules[module], name, partial(stop, act))
     sys.addaudithook(audit)
-    return refused
 
 
 def _opening(path: Any, flags: int) -> str:
-    """What it is to open a path, or nothing if that is only to read a file."""
+    """Word what opening a path would do, or give nothing if that is only to read a file."""
     if isinstance(path, int) or (name := os.fsdecode(path)) in _HARMLESS:
         return ""
     with suppress(OSError, ValueError):

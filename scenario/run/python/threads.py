@@ -1,6 +1,5 @@
 """A procedure's threads and tasks: what they raise is not lost, and none outlives its case."""
 
-import mmap
 import os
 import sys
 import threading
@@ -9,7 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from traceback import extract_tb, walk_stack, walk_tb
+from itertools import islice
+from traceback import walk_stack, walk_tb
 from types import FrameType
 from typing import Any
 
@@ -19,26 +19,25 @@ _CHILD = "multiprocessing.process"
 # Nothing that is above these on a stack can catch what is raised below them.
 _OWN_STACKS = ("asyncio.events", "concurrent.futures._base", _CHILD)
 _ONLY_STOPPING = ("CancelledError", "Cancelled", "GeneratorExit", "KeyboardInterrupt")
-_GRACE = 0.1  # seconds for a thread that has been told to stop
-
-runaways: list[str] = []  # the threads that cases have left running in this process
+GRACE_SECONDS = 0.1  # for a thread or a process that has been told to stop
 
 
 class ThreadWatch:
     """Watches the code that has these `builtins`, wherever it runs."""
 
-    def __init__(self, builtins: object) -> None:
-        self._builtins = builtins
+    def __init__(
+        self, builtins: object, report: Callable[[BaseException], None], pid: int = 0
+    ) -> None:
+        """In any other process than `pid`, by default this one, a fault is given to `report`."""
+        self._builtins, self._report, self._pid = builtins, report, pid or os.getpid()
         self._home, self._before = threading.current_thread(), set(threading.enumerate())
-        self._children_before = set(_children())
         self._escaped: dict[int, tuple[BaseException, FrameType | None]] = {}
-        self._pid, self._from_children = os.getpid(), mmap.mmap(-1, 1024)  # shared with forks
 
     @contextmanager
     def catching(self, raised: Callable[[BaseException], None]) -> Iterator[None]:
         """Catch exceptions where Python drops them, whoever's function has raised them.
 
-        Those that can no longer be caught go to `raised` at once. The others may end up `lost`.
+        Those that can no longer be caught go to `raised` at once. The others may end up lost.
         """
         from concurrent.futures import Future  # which a run of case files does without
 
@@ -84,7 +83,7 @@ class ThreadWatch:
         """
         frame, error = sys._getframe(1), sys.exception()
         taker = "" if threading.current_thread() is self._home else "a thread"
-        for caller, _ in walk_stack(frame.f_back) if frame.f_back else ():
+        for caller, _ in islice(walk_stack(frame), 1, None):
             if _module(caller) in _OWN_STACKS:
                 taker = _module(frame.f_back or caller)
                 break
@@ -95,39 +94,22 @@ class ThreadWatch:
         self._escaped[id(error)] = error, frame
         # A pool of processes hands an exception back, where it may be caught.
         if os.getpid() != self._pid and (isinstance(error, AssertionError) or taker == _CHILD):
-            words = str(error) or extract_tb(error.__traceback__)[-1].line
-            data = f"{type(error).__name__}: {words}".encode(errors="backslashreplace")
-            self._from_children[:] = data[:1024].ljust(1024, b"\0")
+            self._report(error)
 
-    def lost(self) -> list[BaseException]:
-        """List the exceptions that escaped and never came back, as by a future's `result()`."""
+    def take_lost(self) -> list[BaseException]:
+        """Take the exceptions that escaped and never came back, as by a future's `result()`."""
         escaped, self._escaped = self._escaped, {}
-        lost = [error for error, frame in escaped.values() if self._last_seen(error) is frame]
-        if words := self._from_children[:].rstrip(b"\0").decode(errors="replace"):
-            kind = AssertionError if words.startswith("AssertionError: ") else Unusable
-            lost.insert(0, kind(f"in a child process: {words.removeprefix('AssertionError: ')}"))
-        return lost
+        return [error for error, frame in escaped.values() if self._last_seen(error) is frame]
 
     def still_running(self) -> list[str]:
-        """Name the threads that are in the watched code or on their way to it, and its processes.
-
-        Those processes are killed.
-        """
-        end = time.monotonic() + _GRACE
+        """Name the threads that are in the watched code, or on their way to it."""
+        end = time.monotonic() + GRACE_SECONDS
         started = [thread for thread in threading.enumerate() if thread not in self._before]
         for thread in started:
             if not thread.daemon or self._is_ours(thread):  # a pool's may have work waiting
                 thread.join(max(0, end - time.monotonic()))
         others = (thread for thread in threading.enumerate() if thread is not self._home)
-        names = [thread.name for thread in others if self._is_ours(thread)]
-        runaways.extend(names)
-        names = [f"thread {name}" for name in names]
-        for child in set(_children()) - self._children_before:
-            child.join(max(0, end - time.monotonic()))
-            if child.is_alive():
-                child.kill()
-                names.append(f"process {child.name}")
-        return names
+        return [f"thread {thread.name}" for thread in others if self._is_ours(thread)]
 
     def _fail(self, set_exception: Callable[[BaseException], None], error: BaseException) -> None:
         """Set the exception of a future that the watched code has asked for."""
@@ -163,12 +145,3 @@ def _is_fault(error: BaseException) -> bool:
 
 def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
-
-
-def _children() -> list[Any]:
-    """List the live processes of `multiprocessing` that are neither daemons nor a pool's."""
-    module = sys.modules.get("multiprocessing")
-    children = module.active_children() if module else ()
-    return [
-        one for one in children if module and isinstance(one, module.Process) and not one.daemon
-    ]

@@ -1,7 +1,7 @@
 """The controller's side of a run on Dask: each bench is served by a task on a worker.
 
 Cases are not tasks of their own, since Dask may run a task again. The task asks the queue for each
-one, and the queue claims it in the store first.
+one, and it is claimed in the store before its first step.
 """
 
 import asyncio
@@ -20,11 +20,9 @@ from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
 from scenario.bench.waiting import TICK
 from scenario.core.findings import WrongCall
-from scenario.run.host.pipes import answer
-from scenario.run.schedule.choice import Bench
-from scenario.run.schedule.serving import Server
-from scenario.run.schedule.station import Shift
-from scenario.run.schedule.work_queue import Desk
+from scenario.run.benches import Bench
+from scenario.run.execute.replies import ReplySource
+from scenario.run.host.process import Answerer, answered
 
 try:
     from distributed import Client, Security, rpc
@@ -41,8 +39,10 @@ T = TypeVar("T")
 
 
 @contextmanager
-def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shift], Server]]:
-    """Connect to a scheduler, and give what has its workers work a shift."""
+def open_dask(
+    address: str, benches: Sequence[Bench]
+) -> Iterator[Callable[[ReplySource], "RemoteSupervisor"]]:
+    """Connect to a scheduler, and give what starts a bench's task on one of its workers."""
     if not address.strip():
         raise WrongCall("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     with ExitStack() as stack:
@@ -58,7 +58,7 @@ def open_dask(address: str, benches: Sequence[Bench]) -> Iterator[Callable[[Shif
         except Exception as error:  # what another kind of server says makes Dask raise all sorts
             cause = str(error) or "what listens there does not answer as a scheduler"
             raise WrongCall(f"cannot reach the scheduler {address}: {cause}") from error
-        yield partial(_RemoteServer, client, workers)
+        yield partial(RemoteSupervisor, client, workers)
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
@@ -119,16 +119,16 @@ def _find_workers(client: Client, benches: Sequence[Bench]) -> dict[str, str]:
         time.sleep(4 * TICK)
 
 
-class _RemoteServer:
-    """Has a worker work a shift, and answers its calls on the queue."""
+class RemoteSupervisor:
+    """Has a Dask worker supervise a bench, and answers its calls on the queue."""
 
-    def __init__(self, client: Client, workers: Mapping[str, str], shift: Shift) -> None:
-        self._client, self._worker, self._shift = client, workers[shift.bench.name], shift
+    def __init__(self, client: Client, workers: Mapping[str, str], source: ReplySource) -> None:
+        self._client, self._worker, self._source = client, workers[source.bench.name], source
         self._inbox: SimpleQueue[Message | LinkLost] = SimpleQueue()
 
-    def serve(self, desk: Desk) -> None:
+    def attend(self, ask_queue: Answerer) -> None:
         client, worker, channel = self._client, self._worker, f"scenario-{os.urandom(8).hex()}"
-        job = partial(serve_on_worker, channel, __version__, self._shift)
+        job = partial(serve_on_worker, channel, __version__, self._source)
 
         def check_worker() -> None:
             if task.done():
@@ -140,14 +140,14 @@ class _RemoteServer:
         names = f"{channel}-calls", f"{channel}-answers"
         try:
             with link_over_queues(client, *names, self._inbox.put, check_worker) as link:
-                self._answer_calls(link, desk)
+                self._answer_calls(link, ask_queue)
         except LinkLost as error:
-            desk.lose(f"lost the Dask worker {worker}: {error}")
+            ask_queue("lose", self._source.bench.name, f"lost the Dask worker {worker}: {error}")
 
-    def interrupt(self) -> None:
-        self._inbox.put({"interrupt": True})
+    def stop(self, level: int) -> None:
+        self._inbox.put({"stop": level})
 
-    def _answer_calls(self, worker: Link, desk: Desk) -> None:
+    def _answer_calls(self, worker: Link, ask_queue: Answerer) -> None:
         begun = False
         while True:
             match self._inbox.get():
@@ -163,6 +163,6 @@ class _RemoteServer:
                 case {"end": _}:
                     return
                 case {"call": call}:
-                    worker.send({"answer": answer(desk, *call)})
-                case {"interrupt": _} as interrupt:
-                    worker.send(interrupt)
+                    worker.send({"answer": answered(ask_queue, *call)})
+                case {"stop": _} as stop:
+                    worker.send(stop)

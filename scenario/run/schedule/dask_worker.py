@@ -1,21 +1,22 @@
-"""A Dask worker's side of a run: the same host as anywhere, with the queue at the controller."""
+"""A Dask worker's side of a run: the same process as anywhere, with the queue at the controller."""
 
 import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
-from typing import Any, cast
+from typing import Any
 
 from distributed import Client, Queue, get_client, get_worker, secede
 
 from scenario import __version__
 from scenario.bench.link import Link, LinkLost, Message
-from scenario.run.host.pipes import Proxy, Raised
-from scenario.run.schedule.serving import HostedServer
-from scenario.run.schedule.station import Shift
-from scenario.run.schedule.work_queue import Desk
+from scenario.run.execute.live import LiveSource
+from scenario.run.execute.replies import ReplySource
+from scenario.run.host.process import Raised, WorkerProcess
+from scenario.run.host.stopping import KILL
+from scenario.run.schedule.supervising import Supervisor, serve_bench
 
 
 @contextmanager
@@ -52,20 +53,20 @@ class _Controller:
 
     link: Link
 
-    def __init__(self, server: HostedServer) -> None:
-        self._server = server
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
         self._answers: SimpleQueue[Any] = SimpleQueue()
         self._lost = False
 
     def receive(self, message: Message | LinkLost) -> None:
         if isinstance(message, LinkLost):
             self._lost = True
-            self._server.host.kill()
+            self._supervisor.stop(KILL)
             self._answers.put(None)
         elif "answer" in message:
             self._answers.put(message["answer"])
         else:
-            self._server.interrupt()
+            self._supervisor.stop(message["stop"])
 
     def ask(self, message: Message) -> Any:
         """Send a message and return its answer. With the controller gone, that is None."""
@@ -77,14 +78,16 @@ class _Controller:
         return answer
 
 
-def serve_on_worker(channel: str, version: str, shift: Shift) -> None:
-    """The task: work a shift, with the queue at the other end of the channel."""
+def serve_on_worker(channel: str, version: str, source: ReplySource) -> None:
+    """Supervise a bench as a task, with the queue at the other end of the channel."""
     if version != __version__:
         raise RuntimeError(f"version mismatch: it has scenario {__version__}, not {version}")
-    if not shift.root.is_dir():
-        raise RuntimeError(f"it needs the suite at {shift.root}")
-    client, worker, server = get_client(), get_worker().address, HostedServer(shift)
-    controller, fault = _Controller(server), None
+    if isinstance(source, LiveSource) and not source.root.is_dir():
+        raise RuntimeError(f"it needs the suite at {source.root}")
+    client, worker = get_client(), get_worker().address
+    process = WorkerProcess(partial(serve_bench, source, (), None), source.masker, forks=False)
+    supervisor = Supervisor(source, process)
+    controller, fault = _Controller(supervisor), None
 
     def check_controller() -> None:
         if channel not in client.processing([worker])[worker]:
@@ -96,7 +99,7 @@ def serve_on_worker(channel: str, version: str, shift: Shift) -> None:
     ) as controller.link:
         controller.ask({"begin": True})
         try:
-            server.serve(cast(Desk, Proxy(lambda *call: controller.ask({"call": call}))))
+            supervisor.attend(lambda *call: controller.ask({"call": call}))
         except BaseException as error:
             fault = error
         controller.link.send({"end": fault})

@@ -5,11 +5,18 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    nullcontext,
+    redirect_stderr,
+    redirect_stdout,
+)
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from scenario.reports.wording import printable
+from scenario.results.record import Result
 
 if TYPE_CHECKING:
     from rich.console import Group
@@ -26,8 +33,18 @@ class Progress:
     def show(self, bench: str, doing: str) -> None:
         self._doing[bench] = doing
 
-    def ended(self, bench: str) -> None:
-        self._ended[bench] += 1
+    def note(self, result: Result) -> None:
+        """Learn that a result has begun or ended."""
+        if result.bench not in self._doing:
+            return
+        if result.cause != "unfinished":
+            self._ended[result.bench] += result.role == "case"
+        elif result.started:
+            self._doing[result.bench] = f"{result.capability.id} {result.target}"
+
+    def shown(self) -> AbstractContextManager[None]:
+        """Draw the rows during a block, if standard error is a terminal."""
+        return _on_terminal(self) if sys.stderr.isatty() else nullcontext()
 
     def __rich__(self) -> "Group":
         from rich.console import Group
@@ -61,14 +78,6 @@ class _Printed(io.TextIOBase):
 
     def take(self) -> str:
         return "".join(self._pieces.get() for _ in range(self._pieces.qsize()))
-
-
-@contextmanager
-def open_progress(benches: Sequence[str], total: int) -> Iterator[Progress]:
-    """Track a run, and draw it if standard error is a terminal."""
-    progress = Progress(benches, total)
-    with _on_terminal(progress) if sys.stderr.isatty() else nullcontext():
-        yield progress
 
 
 @contextmanager

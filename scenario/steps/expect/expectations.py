@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
 from scenario.core.position import Span
+from scenario.steps.actions import ActionKeys
 from scenario.steps.expect.matchers import MatchResult, fragment, match, matcher_named
 from scenario.steps.expect.paths import Extracted, ValuePath, extract, parse_extractor
 from scenario.steps.expect.values import MAX_NUMBER_LENGTH, Hex, Missing, as_text
 from scenario.steps.model import Assertion
-from scenario.steps.placeholders import Unusable
-
-if TYPE_CHECKING:
-    from scenario.steps.actions import Reading
+from scenario.steps.placeholders import Unusable, is_known
 
 CUT = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
 
@@ -26,7 +24,38 @@ class Judgement(NamedTuple):
     erred: bool = False  # the verdict says nothing about the product
 
 
-def check_fit(path: ValuePath, latest: "Reading | None") -> None:
+class BoundAssertion(NamedTuple):
+    """A filled assertion with the path to its value, or else with its faults."""
+
+    assertion: Assertion
+    path: ValuePath | None
+    faults: list[Unusable]
+
+
+def bind_assertion(assertion: Assertion) -> BoundAssertion:
+    """Read an assertion, as far as its values are known.
+
+    The faults are those of the extractor and of the matcher, or else that of the two together.
+    """
+    path, faults = None, list[Unusable]()
+    is_whole = assertion.is_known
+    try:
+        if is_whole or is_known(assertion.extractor):
+            pattern = assertion.pattern if is_whole or is_known(assertion.pattern) else ""
+            path = parse_extractor(assertion.extractor, pattern)
+    except Unusable as error:
+        faults.append(error)
+    try:
+        if path and is_whole:
+            check_assertion(assertion)
+        elif is_known(assertion.matcher):
+            matcher_named(assertion.matcher)
+    except Unusable as error:
+        faults.append(error)
+    return BoundAssertion(assertion, path, faults)
+
+
+def check_fit(path: ValuePath, latest: ActionKeys | None) -> None:
     """Raise Unusable unless the reply to the latest command has the value that a path reads."""
     if latest is None or latest.command is None:
         raise Unusable("there is no reply to judge", "extractor")

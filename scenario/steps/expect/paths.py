@@ -8,7 +8,7 @@ from scenario.bench.driver import RawReply
 from scenario.core.tables import NotInTable
 from scenario.steps.expect.extractors import EXTRACTORS, Extractor
 from scenario.steps.expect.tlv import find_value, is_tag
-from scenario.steps.expect.values import Hex, Missing, as_text, regex, without_line_end
+from scenario.steps.expect.values import Hex, Missing, as_text, regex, search, without_line_end
 from scenario.steps.placeholders import Unusable
 
 _INDEX = r"\s*(-?[0-9]{1,12})\s*"
@@ -136,6 +136,8 @@ def extract(path: ValuePath, reply: RawReply) -> Extracted:
         raise Unusable(f"reply.{path.field} raised {error!r}", "extractor") from error
     if not (extractor.locate and isinstance(whole, str)):
         return Extracted(_inside(whole, path), None, "other" if extractor.source else "same")
+    if not (path.parts or path.pattern):
+        return Extracted(whole, extractor.locate(reply, whole, 0, len(whole)), "longer")
     value, span, if_longer = _narrow(whole, path.parts, path.pattern)
     return Extracted(value, span and extractor.locate(reply, whole, *span), if_longer)
 
@@ -188,10 +190,10 @@ def _narrow(text: str, parts: tuple[Part, ...], pattern: re.Pattern[str] | None)
     if pattern:
         if_longer = "same" if if_longer == "same" else "other"
         group, (first, last) = min(pattern.groups, 1), _compared(text, start, stop)
-        if match := pattern.search(text[first:last]):
+        if match := search(pattern, text[first:last]):
             start = first
         else:
-            match = pattern.search(text[start:stop])
+            match = search(pattern, text[start:stop])
         if match is None or match[group] is None:
             return Extracted(Missing("the pattern does not match"), None, if_longer)
         start, stop = start + match.start(group), start + match.end(group)

@@ -2,15 +2,20 @@
 
 import json
 import re
+from contextvars import ContextVar
 from decimal import Decimal
 from typing import NamedTuple
 
+from scenario.bench.patterns import PatternTooSlow, bounded
 from scenario.bench.screen import characters, readable
 from scenario.steps.placeholders import Unusable
 
 _HEX_GROUP = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?|([-+]?0[xX][\da-fA-F]+)", re.ASCII)
 MAX_NUMBER_LENGTH = 2048
+
+# The timeout of the step whose reply is being judged, which also bounds the search for a pattern.
+step_timeout_ms: ContextVar[float] = ContextVar("step_timeout_ms", default=0)
 
 
 class Hex(str):
@@ -82,6 +87,8 @@ def as_text_like(value: object, expected: object) -> str:
     text = as_text(expected)
     if not isinstance(value, Shown):
         return text
+    if text.isprintable():
+        return Shown(text)
     return Shown(characters(readable(text.encode(errors="surrogateescape"))))
 
 
@@ -91,3 +98,11 @@ def regex(text: str, key: str, on_hex: bool) -> re.Pattern[str]:
         return re.compile(text, re.IGNORECASE if on_hex else 0)
     except (re.error, OverflowError, RecursionError) as error:
         raise Unusable(f"{key} is no regular expression: {error}", key) from error
+
+
+def search(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Search for a user's pattern. Raises Unusable if that takes longer than the step may."""
+    try:
+        return bounded(pattern, step_timeout_ms.get()).search(text)
+    except PatternTooSlow as error:
+        raise Unusable(str(error)) from None

@@ -10,8 +10,8 @@ from scenario.steps.expect.expectations import check_assertion
 from scenario.steps.expect.paths import extract, parse_extractor
 from scenario.steps.expect.values import Missing
 from scenario.steps.model import Assertion
-from scenario.steps.near_misses import near_misses
 from scenario.steps.placeholders import Unusable
+from scenario.steps.shell import near_misses
 from scenario.suite.root import open_suite, suite_around
 from tests.support.writing import case, expect, markdown, procedure, shell
 

@@ -11,7 +11,7 @@ import pytest
 
 from scenario.bench.driver import Passage, RawReply
 from scenario.run.execute.masking import Masker
-from scenario.run.execute.transcript import Transcriber
+from scenario.run.execute.streams import Transcriber
 from scenario.steps.expect.expectations import check_assertion, judge
 from scenario.steps.model import Assertion
 from tests.support.rig import AGENT, SCENARIO, eventually

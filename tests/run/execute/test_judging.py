@@ -8,9 +8,10 @@ import pytest
 from scenario.bench.driver import RawReply
 from scenario.core.position import Position
 from scenario.results.record import Capture, Expectation, ReplyRecord, StepRecord
-from scenario.run.execute.judging import judged, measured, unjudged
+from scenario.run.execute.judging import expectation_of, judged, measured
 from scenario.run.execute.masking import Masker, starred
-from scenario.run.execute.sources import Answer
+from scenario.run.execute.replies import Answer
+from scenario.steps.expect.expectations import bind_assertion
 from scenario.steps.model import Assertion
 
 MASKER = Masker(["hunter22"])
@@ -25,14 +26,14 @@ def verdict(data, extractor, matcher, expected, pattern="", cut=False, replayed=
     stream = "stderr" if extractor == "stderr" else "output"
     answer = Answer(raw, ReplyRecord(**{stream: kept}), replayed)
     assertion = Assertion(0, f"reply.{extractor}", matcher, expected, pattern)
-    record, outcome = judged(assertion, unjudged(assertion), answer, MASKER)
+    record, outcome = judged(bind_assertion(assertion), assertion, answer, MASKER)
     assert record.passed is (outcome == "passed")
     return outcome, record.actual, record.span, record.reason
 
 
 def test_the_record_of_an_assertion_has_all_of_it():
     assertion = Assertion(3, "reply.text", "equals", "a", "(.)", Position("t.yaml", 7))
-    assert unjudged(assertion) == Expectation(
+    assert expectation_of(assertion) == Expectation(
         3, "reply.text", "equals", "a", None, False, pattern="(.)", source=Position("t.yaml", 7)
     )
 
@@ -50,7 +51,7 @@ def test_the_record_of_an_assertion_has_all_of_it():
     ],
 )
 def test_what_python_expects_is_spelt_as_a_case_file_would(extractor, expected, text):
-    assert unjudged(Assertion(0, extractor, "equals", expected)).expected == text
+    assert expectation_of(Assertion(0, extractor, "equals", expected)).expected == text
 
 
 @pytest.mark.parametrize(

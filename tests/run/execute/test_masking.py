@@ -4,7 +4,7 @@ import json
 import random
 import re
 import shlex
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -20,6 +20,7 @@ SPELLINGS = {
     "JSON": json.dumps(SECRET)[1:-1],
     "URL": quote(SECRET),
     "URL component": quote(SECRET, safe=""),
+    "a form": urlencode({"key": SECRET}).removeprefix("key="),
     "base64": base64.b64encode(SECRET.encode()).decode().rstrip("="),
     "XML": SECRET.replace('"', "&quot;").replace("'", "&apos;"),
     "HTML": html.escape(SECRET),

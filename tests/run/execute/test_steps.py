@@ -314,4 +314,5 @@ def test_a_second_ctrl_c_gives_up_on_the_cleanup(tree):
         for name in ("pid", "cleaning"):
             pid_in(root / name)
             process.terminate()
+            time.sleep(0.6)  # or the two would be one stop
     assert (process.returncode, (root / "cleaned").exists()) == (130, False)

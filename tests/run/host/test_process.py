@@ -93,19 +93,15 @@ def test_one_ctrl_c_runs_the_cleanup_whoever_gets_it(start, tmp_path, whom):
 
 
 INTERRUPTED_IN_STORING = """
-from scenario.run.execute.ledger import Ledger
+import signal
+from scenario.results.rows import StepRow
 
-def send(ledger, number, step, send=Ledger._send):
-    def interrupt(event):
-        ledger._emit = emit
-        emit(event)
-        raise KeyboardInterrupt
-
+def of(position, number, step, usual=StepRow.of):
     if number == 0:
-        emit, ledger._emit = ledger._emit, interrupt
-    send(ledger, number, step)
+        signal.raise_signal(signal.SIGTERM)
+    return usual(position, number, step)
 
-Ledger._send = send
+StepRow.of = of
 """
 
 

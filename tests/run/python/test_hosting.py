@@ -229,3 +229,34 @@ def test_a_failed_assert_shows_what_it_compared(tree, run, monkeypatch, line, en
     result = run("--project=p").result
     assert result["outcome"] == "failed"
     assert result["reason"].endswith(ending)
+
+
+CHILDREN = {
+    "a process": ("(it := way.Process(target=probe)).start()\nit.join()", "failed"),
+    "a sound one": ("(it := way.Process(target=patient)).start()\nit.join()", "passed"),
+    "a pool": ("with way.Pool(1) as pool:\n    pool.apply_async(probe).wait()", "failed"),
+}
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize(("body", "outcome"), CHILDREN.values(), ids=CHILDREN)
+def test_a_child_s_assert_counts_whatever_its_start_method(tree, run, method, body, outcome):
+    way = f"way = multiprocessing.get_context({method!r})"
+    tree(procedure(f"t.shell('true')\n{way}\n{body}", TOP))
+    result = run().result
+    assert (result["outcome"], "it is open" in result["reason"]) == (outcome, outcome == "failed")
+
+
+@pytest.mark.parametrize("end", ["pass", "assert not image"])
+def test_a_module_is_freed_with_its_case_and_a_package_s_before_its_next_setup(tree, run, end):
+    top = """
+import colorsys, weakref
+class Image: pass
+image = Image()
+vars(colorsys).setdefault("images", weakref.WeakSet()).add(image)
+"""
+    setup = f"import scenario\n{top}\n@scenario.setup\ndef up(t): pass"
+    body = f"t.shell('echo $N >> alive', values={{'N': len(colorsys.images)}})\n{end}"
+    root = tree(procedure(body, top) | {"pkg/package.py": setup})
+    run("--repeat=3")
+    assert (root / "alive").read_text().split() == ["2"] * 3

@@ -27,10 +27,12 @@ KILL_AT_HANG_UP = """\
 """
 NO_WAITING = "from scenario.run.schedule import dask_controller as it; it.SCHEDULER_SECONDS = 0.3"
 FULL_DISK = """
-from scenario.run.recorder import Recorder
-def record_step(*_):
-    raise OSError("the disk is full")
-Recorder.record_step = record_step
+from scenario.results.journal import Journal, StepRow
+def append(journal, row, usual=Journal.append):
+    if isinstance(row, StepRow):
+        raise OSError("the disk is full")
+    usual(journal, row)
+Journal.append = append
 """
 
 

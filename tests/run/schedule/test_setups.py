@@ -145,14 +145,14 @@ def test_a_crash_between_cases_makes_the_run_an_error(suite, run, device, tree):
     files = {"package.yaml": package([opening, note("up")])}
     log = suite(files, a=[note("a")], b=[note("b")])
     between = """
-from scenario.run.schedule.work_queue import Desk
-take = Desk.take
-def after_a_crash(self, held):
+from scenario.run.schedule.work_queue import WorkQueue
+take = WorkQueue.take
+def after_a_crash(self, name, held):
     if held and open("log").read().endswith("a\\n"):
         print(file=open("crash", "w"))
         input()
-    return take(self, held)
-Desk.take = after_a_crash
+    return take(self, name, held)
+WorkQueue.take = after_a_crash
 from scenario.cli import main
 main()"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

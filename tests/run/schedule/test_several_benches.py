@@ -12,7 +12,6 @@ from contextlib import suppress
 import pytest
 
 from scenario.bench.local import LocalDriver
-from scenario.run.schedule.threads import on_threads
 from tests.support.lab import after, finish, outcomes, unless
 from tests.support.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
 from tests.support.writing import ask, case
@@ -181,17 +180,6 @@ def test_ctrl_c_reaches_a_procedure_in_the_middle_of_its_own_code(lab):
     assert (finish(run)[0], lab.frames) == (130, ["begun", "clean"])
 
 
-def test_a_ctrl_c_that_the_system_hands_to_a_benchs_thread_is_not_lost():
-    def job():
-        signal.raise_signal(signal.SIGINT)
-        interrupted.wait(60)
-
-    interrupted = threading.Event()
-    with pytest.raises(KeyboardInterrupt):
-        on_threads([job], interrupted.set)
-    assert interrupted.is_set()
-
-
 def test_a_second_ctrl_c_ends_the_cleanup_on_every_bench(lab):
     lab.cases(2)
     lab.bench("a", lambda device, line: None)
@@ -200,6 +188,7 @@ def test_a_second_ctrl_c_ends_the_cleanup_on_every_bench(lab):
     eventually(lambda: len(lab.frames) == 2)
     run.send_signal(signal.SIGINT)
     eventually(lambda: len(lab.frames) == 4)
+    time.sleep(0.6)  # or the two would be one stop
     run.send_signal(signal.SIGINT)
     assert finish(run)[0] == 130
     assert [result["steps"][2]["reason"] for result in lab.stored()] == ["interrupted"] * 2
@@ -287,12 +276,27 @@ def test_the_longest_case_by_history_goes_first_on_several_benches(lab):
 
 
 @pytest.mark.parametrize("settings", [{}, {"command": AGENT}], ids=["local", "agent"])
-def test_a_bench_is_given_up_after_three_silent_cases_in_a_row(lab, settings):
-    for name in "abcdefgh":
-        step = ask(name, timeout_ms=60_000 if name == "c" else 50)
+def test_a_silent_bench_that_is_alone_goes_on(lab, settings):
+    for name in "abcde":
+        step = ask(name, timeout_ms=60_000 if name == "e" else 50)
         (lab.root / f"{name}.yaml").write_text(case(step, id=name))
-    name = lab.bench("a", port="pty:read line; test $line != c || echo yes; sleep 99", **settings)
+    lab.bench("a", port="pty:read line; test $line != e || echo yes; sleep 99", **settings)
     _, results, errors = lab.run()
-    assert outcomes(results) == [*["failed"] * 2, "passed", *["failed"] * 3, "error", "error"]
-    assert f"bench {name}: given up" in errors
-    assert "no byte received" in results[-1]["reason"]
+    assert (outcomes(results), errors) == ([*["failed"] * 4, "passed"], "")
+
+
+@pytest.mark.parametrize("settings", [{}, {"command": AGENT}], ids=["local", "agent"])
+def test_after_three_silent_cases_in_a_row_a_bench_leaves_the_rest_to_another(lab, settings):
+    for name in "abcdefgh":
+        step = ask(name, timeout_ms=60_000 if name in "cgh" else 50)
+        (lab.root / f"{name}.yaml").write_text(case(step, id=name))
+    port = "pty:read line; test $line != c || echo yes; sleep 99"
+    silent = lab.bench("silent", port=port, **settings)
+    sound = lab.bench("sound", port="pty:read line; echo yes; sleep 99")
+    with LocalDriver() as other:
+        other.lock(sound, "the nightly run")
+        run = lab.start()
+        assert any(f"{silent}: 3 cases in a row timed out" in line for line in run.stderr)
+    results = finish(run)[1]
+    assert outcomes(results) == [*["failed"] * 2, "passed", *["failed"] * 3, "passed", "passed"]
+    assert [result["bench"] for result in results] == [silent] * 6 + [sound] * 2

@@ -1,0 +1,41 @@
+"""The queue by itself, under benches that do all they can in a random order."""
+
+import random
+
+import pytest
+
+from scenario.results.record import Capability, Result
+from scenario.run.benches import Bench
+from scenario.run.model import Case, Setup
+from scenario.run.schedule.work_queue import WorkQueue
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_each_case_begins_at_most_once_and_ends_exactly_once(seed):
+    rng, rows, planned = random.Random(seed), [], Result(Capability("a", "A"))
+    setups = [Setup(key, Case(planned), None, None) for key in "pq"]
+    cases = [Case(planned, None, at, tuple(setups[: rng.randrange(3)])) for at in range(30)]
+    queue = WorkQueue([Bench(name) for name in "xyz"], rows.append, 30, rng.choice([None, 4]))
+    queue.put(cases)
+    begun, ended, offered = [], [], {}
+    while busy := [name for name in "xyz" if offered.get(name) or queue.has_work(name)]:
+        name, fate = rng.choice(busy), rng.random()
+        case = offered.pop(name, None)
+        if case is None:
+            offered[name] = queue.take(name, rng.choice([[], ["p"], ["p", "q"]]))
+        elif fate < 0.05:
+            queue.lose(name, "it is gone")
+        elif fate < 0.1 and case.setups:
+            queue.decline(name, case.setups[-1].key, 99, planned.ended("error", "no boot"))
+        else:
+            begun.append(case.position)
+            queue.note(case.position, result := planned._replace(bench=name))
+            if fate < 0.2:
+                queue.recover(name, "it crashed", is_killed=False)
+                continue
+            queue.note(case.position, result.ended(rng.choice(["passed", "failed"]), ""))
+            ended.append(case.position)
+    queue.end_the_rest()
+    assert len(begun) == len(set(begun))
+    assert sorted([*ended, *(row.position for row in rows)]) == list(range(30))
+    assert "passed" not in [row.outcome for row in rows]
