@@ -34,9 +34,9 @@ def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:
     """Give, for the step at the end of each trail, a phrase for each condition that it is under."""
     places: dict[Definition, set[int]] = {}
     for trail in trails:
-        for body, offset in trail:
-            if body.is_function:
-                places.setdefault(body, set()).add(offset)
+        for place in trail:
+            if place.body.is_function:
+                places.setdefault(place.body, set()).add(place.offset)
     phrases: dict[int, list[str]] = {}
     for body, offsets in places.items():
         nested = _nested(code.masked, body, sorted(offsets))
@@ -44,7 +44,9 @@ def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:
             tree = body_at(code, body.start, sorted(nested.values()))
             for offset, target in nested.items():
                 phrases[offset] = list(_phrases(code, tree.path_to(target), target))
-    return [[phrase for _, at in trail for phrase in phrases.get(at, ())] for trail in trails]
+    return [
+        [phrase for place in trail for phrase in phrases.get(place.offset, ())] for trail in trails
+    ]
 
 
 def sentence_of(phrases: list[str]) -> str:
@@ -153,7 +155,7 @@ def _implied(code: Code, trail: Trail) -> Iterator[str]:
 
     The step is not under these, but people write notes of them too.
     """
-    masked, (body, offset) = code.masked, trail[-1]
+    masked, body, offset = code.masked, trail[-1].body, trail[-1].offset
     is_macro = masked.startswith(b"TEST_", offset)
     following = skip_space(masked, masked.find(b";", offset) + 1 if is_macro else offset)
     for head in _IF.finditer(masked, body.start, body.end):

@@ -140,7 +140,7 @@ def _titled(section: HeaderSection, is_field: bool) -> tuple[str, list[ListItem]
 
 def _paragraphs(title: str, section: HeaderSection) -> list[ListItem]:
     """Give the title of a part of the scenario as a paragraph, since steps have no titles."""
-    return [ListItem([section.lines[0]._replace(text=title)])] if title else []
+    return [ListItem([section.lines[0].with_text(title)])] if title else []
 
 
 def _parameters(file: CFile) -> Iterable[HeaderParameter]:

@@ -3,10 +3,10 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, count
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from scenario.core.patterns import regex
 from scenario.core.position import Span
@@ -48,11 +48,14 @@ def _without_margins(text: str, indent: str) -> str:
     return _MARGIN.sub(lambda found: found[1] + " " * len(found[2]), indent + text)
 
 
-class CommentLine(NamedTuple):
+class CommentLine(Struct, frozen=True):
     text: str  # with spaces for the comment's margin, so that columns hold
     number: int
     start: int
     end: int
+
+    def with_text(self, text: str) -> "CommentLine":
+        return CommentLine(text, self.number, self.start, self.end)
 
 
 class DocComment:
@@ -78,8 +81,7 @@ class DocComment:
         return list(map(CommentLine, texts, count(self.code.line_at(self._start)), starts, ends))
 
 
-@dataclass(slots=True)
-class ListItem:
+class ListItem(Struct):
     """A list item with the blocks under it. With no marker it is a paragraph, code or a table."""
 
     lines: list[CommentLine]

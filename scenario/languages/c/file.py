@@ -65,8 +65,6 @@ class CFile:
                     rb"\b%b\s*\(\s*([A-Za-z_]\w*)\s*[,)]" % head["name"], masked
                 ):
                     found.setdefault(use[1].decode(), use.start())
-        if b"test_get_" not in masked and b"test_find_" not in masked:
-            return found
         for call in FETCH_BY_NAME.finditer(masked):
             with suppress(ValueError):
                 found.setdefault(text_of(self.code, *call.span(1)), call.start())
@@ -87,11 +85,11 @@ class CFile:
         return [text_of(self.code, *argument.span()) for argument in arguments]
 
 
-_latest: deque[CFile] = deque(maxlen=2)
+_latest: deque[CFile] = deque(maxlen=1)
 
 
 def c_file(data: bytes, path: Path) -> CFile:
-    """Read a file. The latest are kept, since a verb asks several things of one in a row."""
+    """Read a file. The latest is kept, since a verb asks several things of one in a row."""
     for file in tuple(_latest):  # to compare bytes is far quicker than to hash them
         if file.code.data == data and file.path == path:
             return file

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from scenario.core.patterns import regex
 from scenario.core.position import Span, joined, span_at
@@ -30,7 +31,7 @@ _CLEANUP = regex(rb"\bcleanup\s*:")
 _SHORT_CIRCUIT = regex(rb"&&|\|\||\?")
 
 
-class PlaceInBody(NamedTuple):
+class PlaceInBody(Struct, frozen=True):
     body: Definition
     offset: int  # in the file
 
@@ -64,12 +65,12 @@ def trails_to(definitions: Definitions, offsets: list[int]) -> dict[int, Trail]:
         if trail is None:
             stack.pop()
             continue
-        body, offset = trail[-1]
-        called = callers[body][offset]
+        place = trail[-1]
+        called = callers[place.body][place.offset]
         if called:
             stack.append(trails_into(called, trail))
         else:
-            reached[offset] = trail
+            reached[place.offset] = trail
     return reached
 
 
@@ -195,10 +196,10 @@ class Certainty:
 
     def is_certain(self, trail: Trail) -> bool:
         return bool(trail) and all(
-            body.is_function
-            and not self._may_be_jumped_over(body, offset)
-            and self._is_unconditional(body, offset, is_call=number < len(trail))
-            for number, (body, offset) in enumerate(trail, 1)
+            place.body.is_function
+            and not self._may_be_jumped_over(place.body, place.offset)
+            and self._is_unconditional(place.body, place.offset, is_call=number < len(trail))
+            for number, place in enumerate(trail, 1)
         )
 
     def _is_unconditional(self, body: Definition, offset: int, is_call: bool) -> bool:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from scenario.core.patterns import regex
 from scenario.core.position import Span
@@ -45,7 +46,7 @@ _VALUE = regex(
 )
 
 
-class HeaderSection(NamedTuple):
+class HeaderSection(Struct, frozen=True):
     """A command and its text, or free text, which has no command."""
 
     command: str
@@ -59,7 +60,7 @@ class HeaderSection(NamedTuple):
         first = self.comment.text.count("\n", 0, self.offset)
         line, *rest = self.comment.lines[first : first + self.text.count("\n") + 1]
         column = self.column
-        return [line._replace(text=(" " * column + line.text[column:]).rstrip()), *rest]
+        return [line.with_text((" " * column + line.text[column:]).rstrip()), *rest]
 
     @property
     def column(self) -> int:
@@ -87,7 +88,7 @@ def one_paragraph(text: str) -> str | None:
     return None if _NOT_ONE_PARAGRAPH.search(f"\n{text.strip()}") else collapse(text)
 
 
-class HeaderField(NamedTuple):
+class HeaderField(Struct, frozen=True):
     """One thing that a header says, in doxygen's markup."""
 
     text: str
@@ -98,7 +99,7 @@ class HeaderField(NamedTuple):
         return items_of(self.section.lines)[0]
 
 
-class HeaderParameter(NamedTuple):
+class HeaderParameter(Struct, frozen=True):
     """A parameter in doxygen's markup."""
 
     name: str
@@ -117,7 +118,7 @@ def _as_markdown(name: str, description: str, values: tuple[Value, ...]) -> Para
     return Parameter(name, unspell(description), tuple(unspelt))
 
 
-class Header(NamedTuple):
+class Header(Struct, frozen=True):
     """What the comments at the top of a test say. A field that they lack is None."""
 
     sections: list[HeaderSection]
@@ -301,7 +302,7 @@ def listed_steps(header: Header) -> Iterator[tuple[ListItem, int]]:
     for section in scenario_sections(header):
         own = section.lines
         # A blank line, in place of any title, ends whatever ran before.
-        lines += [own[0]._replace(text=""), *(own[1:] if section.command else own)]
+        lines += [own[0].with_text(""), *(own[1:] if section.command else own)]
     return walk_items(items_of(lines))
 
 

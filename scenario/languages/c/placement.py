@@ -83,7 +83,8 @@ class Places:
         function = self._definitions.function_at(spot)
         if function is None:
             return spot
-        after = max((at for body, at in earlier if body == function), default=function.start)
+        offsets = (place.offset for place in earlier if place.body == function)
+        after = max(offsets, default=function.start)
         for start, end in self._code.conditionals:
             if after < start < spot < end and not _first_between(self._test_starts, start, spot):
                 around = self._definitions.statements_of(function).path_to(start)[-1]

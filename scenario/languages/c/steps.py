@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
 from scenario.core.position import Position, Range, Ruler, Span, span_at
@@ -32,7 +34,7 @@ _RULER_END = regex(rb"-\s?-[\s*]*\*/\Z")
 _TEXT_FOLLOWS = regex(rb"/\*-+[ \t]+\S")
 
 
-class MacroCall(NamedTuple):
+class MacroCall(Struct, frozen=True):
     """A call of one of TE's step macros."""
 
     macro: str
@@ -44,7 +46,7 @@ class MacroCall(NamedTuple):
     range: Range
 
 
-class MacroOrigin(NamedTuple):
+class MacroOrigin(Struct, frozen=True):
     """Where a step's macro is, with the textless calls between it and its neighbours."""
 
     call: MacroCall
@@ -53,7 +55,7 @@ class MacroOrigin(NamedTuple):
     after: list[MacroCall]
 
 
-class CommentOrigin(NamedTuple):
+class CommentOrigin(Struct, frozen=True):
     """Where a step is in a comment. The trail is empty if the comment is in no function."""
 
     item: ListItem
@@ -282,14 +284,14 @@ def _step_comments(definitions: Definitions, header: Header) -> dict[int, Span]:
 def steps_in(code: Code, comment: Span) -> Iterator[tuple[ListItem, int]]:
     """Give a comment's steps with their levels. A list under its text holds sub-steps."""
     lines = [
-        line._replace(text=line.text.removesuffix("\\")) if line.text.endswith("\\") else line
+        line.with_text(line.text.removesuffix("\\")) if line.text.endswith("\\") else line
         for line in DocComment(code, comment).lines
     ]
     opening = _STEP_COMMENT.match(code.data, *comment)
     if not opening or not opening["dashes"]:
         return walk_items(items_of(lines))
     dashes = opening["dashes"].decode()
-    first = lines[0]._replace(text=lines[0].text.replace(dashes, " " * len(dashes), 1))
+    first = lines[0].with_text(lines[0].text.replace(dashes, " " * len(dashes), 1))
     items = items_of([first, *lines[1:]])
     if items and not items[0].marker:
         step, *under = items

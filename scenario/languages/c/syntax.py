@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
@@ -26,7 +27,7 @@ _SIMPLE_RUN = regex(
 _KEYWORDS = ("if", "for", "while", "switch")
 
 
-class Definition(NamedTuple):
+class Definition(Struct, frozen=True, order=True):
     """A function's body, a variable's initializer or a macro's text."""
 
     name: bytes
@@ -121,7 +122,7 @@ def _old_style_name(declarations: bytes) -> bytes:
     return next(reversed(_OLD_STYLE_HEAD.findall(declarations)), b"")
 
 
-class Statement(NamedTuple):
+class Statement(Struct, frozen=True):
     """A statement and those inside it, as offsets in the file."""
 
     kind: str  # block, label, simple, or the word that governs its children: if, for, do...

@@ -82,5 +82,8 @@ def test_a_partial_parse_gives_the_paths_of_a_whole_one(seed, tmp_path):
         main = Definitions(code).main
         whole, partial = (body_at(code, main.start, some) for some in (None, places))
         for place in places:
-            paths = [[step[:3] for step in tree.path_to(place)] for tree in (whole, partial)]
+            paths = [
+                [(one.kind, one.start, one.end) for one in tree.path_to(place)]
+                for tree in (whole, partial)
+            ]
             assert paths[0] == paths[1], source
