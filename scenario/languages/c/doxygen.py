@@ -67,10 +67,13 @@ class DocComment:
         start, end = span
         self._start = start
         self._source = code.data[start:end].removesuffix(b"*/").rstrip(b"*").rstrip()
-        text = b"\n".join(self._source.splitlines()).decode(errors="replace")
+        text = self._source.decode(errors="replace")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
         indent = code.data[code.data.rfind(b"\n", 0, start) + 1 : start]
         indent = indent if indent.isspace() else b""
-        self.text = _without_margins(text, indent.decode()).expandtabs()
+        text = _without_margins(text, indent.decode())
+        self.text = text.expandtabs() if "\t" in text else text
 
     @cached_property
     def lines(self) -> list[CommentLine]:

@@ -16,8 +16,11 @@ ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
 _ARGC_AND_ARGV = regex(rb"argc\s*,\s*&?argv\b")
 _MAIN = regex(rb"\bmain\s*\(\s*\Z")
-# The look behind follows the first letter, which lets the search skip ahead quickly.
-_MACRO_WITH_NO_ARGUMENTS = regex(rb"[A-Z_](?<!\w.)[A-Z_]*+(?=\s*+(?:\(\s*+\)\s*+)?;)")
+# The ends of the names of macros such as GET_COMMON_PARAMS, when they are used with no arguments.
+_FETCHING_MACROS = [
+    regex(word + rb"[A-Z_]*+\s*+(?:\(\s*+\)\s*+)?;") for word in (b"GET", b"PREAMBLE")
+]
+_NO_MACRO_NAME = regex(rb"[a-z\d][A-Z_]*+\Z")
 
 
 def parameter_warnings(file: CFile, spec: Spec) -> Iterator[Finding]:
@@ -100,9 +103,9 @@ def _unused(names: list[str], code: Code) -> list[str]:
 
 
 def _may_fetch_in_a_macro(code: Code) -> bool:
-    """Whether it uses a macro such as GET_COMMON_PARAMS, whose text is in some header."""
-    macros = _MACRO_WITH_NO_ARGUMENTS.findall(code.masked)
-    return any(b"GET" in macro or b"PREAMBLE" in macro for macro in macros)
+    """Whether it uses a macro of the suite's own that may fetch parameters, in some header."""
+    starts = (use.start() for macro in _FETCHING_MACROS for use in macro.finditer(code.masked))
+    return any(not _NO_MACRO_NAME.search(code.masked, max(at - 80, 0), at) for at in starts)
 
 
 def _hands_on_arguments(text: bytes) -> bool:

@@ -21,9 +21,7 @@ _OLD_STYLE_HEAD = regex(rb"(?<!\w)(\w++)\s*+\(\s*+\w++(?:\s*+,\s*+\w++)*+\s*+\)\
 _OPENING = regex(rb"(?P<label>case\b[^:;{}]*+|\w++\s*+):|(?P<bare>do|else)\b|(?P<head>\w++)\s*+\(")
 _ELSE = regex(rb"\s*else\b")
 _PUNCTUATION = regex(rb"[;({}]")
-_SIMPLE_RUN = regex(
-    rb"(?:\s*+(?!(?:if|for|while|switch|do|else|case)\b|\w++\s*+:)[^;{}]*+;(?!\s*+else\b))*+"
-)
+_GOES_ON = regex(rb"\s*+(?:else|while)\b")
 _KEYWORDS = ("if", "for", "while", "switch")
 
 
@@ -197,16 +195,24 @@ class _StatementParser:
                 index = bisect_left(self.places, offset)
                 if index == len(self.places) or self.places[index] >= end:
                     return Statement("block", start, end, tuple(children))
-                run = self.simple_run(offset, self.places[index])
+                run = self.run_before(offset, self.places[index])
             children.append(run or self.statement(offset))
             offset = skip_space(masked, children[-1].end)
         return Statement("block", start, offset + 1, tuple(children))
 
-    def simple_run(self, start: int, limit: int) -> Statement | None:
-        """Take all the simple statements that follow, up to a limit, as one."""
-        run = _SIMPLE_RUN.match(self.masked, start, limit)
-        if run and run[0] and run[0].count(b"(") == run[0].count(b")"):
-            return Statement("simple", *run.span())
+    def run_before(self, start: int, limit: int) -> Statement | None:
+        """Take as one all the statements up to a limit that have no braces and no labels."""
+        masked = self.masked
+        for sign in b"{}:":
+            found = masked.find(sign, start, limit)
+            if found >= 0:
+                limit = found
+        open_brackets = masked.count(b"(", start, limit) - masked.count(b")", start, limit)
+        while (last := masked.rfind(b";", start, limit)) >= 0:
+            open_brackets -= masked.count(b"(", last, limit) - masked.count(b")", last, limit)
+            if not open_brackets and not _GOES_ON.match(masked, last + 1):
+                return Statement("simple", start, last + 1)
+            limit = last
         return None
 
 

@@ -67,7 +67,8 @@ def statement(rng, depth):
         block = "{ " + " ".join(statement(rng, depth - 1) for _ in range(rng.randint(0, 4))) + " }"
         inner = rng.choice([block, statement(rng, depth - 1)])
         heads = ["", "if (a)", "if (a) f(); else", "for (;;)", "EACH(i)", "switch (a)", "out:"]
-        forms += [f"{head} {inner}" for head in heads] + [f"do {block} while (a);"]
+        heads += ["while (a)", "if (a) do f(); while (b); else"]
+        forms += [f"{head} {inner}" for head in heads] + [f"do {inner} while (a);"]
     return rng.choice(forms)
 
 
