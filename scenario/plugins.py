@@ -2,7 +2,7 @@
 
 from scenario.bench.driver import BenchError, RawReply
 from scenario.bench.local import LocalDriver
-from scenario.bench.ports import PortKind, Wire
+from scenario.bench.ports.wire import PortKind, Wire
 from scenario.bench.requests import OpenSerial, Request
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.expect.extractors import Extractor

@@ -16,7 +16,8 @@ from scenario.bench.conversation.alarm import Alarm
 from scenario.bench.conversation.open_port import OpenPort
 from scenario.bench.conversation.talk import Conversation, Owed
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
-from scenario.bench.ports import POLL_SECONDS, kind_of, open_wire
+from scenario.bench.ports import kind_of, open_wire
+from scenario.bench.ports.wire import POLL_SECONDS
 from scenario.bench.processes import Processes
 from scenario.bench.requests import Console, Exchange, OpenSerial, Request
 from scenario.bench.transcript import Transcript

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
-from scenario.bench.ports import HungUp
+from scenario.bench.ports.wire import HungUp
 from scenario.bench.requests import (
     CloseSerial,
     Console,

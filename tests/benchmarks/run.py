@@ -70,9 +70,7 @@ class Stopwatch:
         with tempfile.TemporaryDirectory() as top:
             folders = [Path(top, str(number)) for number in range(len(works))]
             for work, folder in zip(works, folders, strict=True):
-                for name, text in work.files:
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    (folder / name).write_text(text)
+                write_files(folder, work.files)
             if self.runs > 1:  # a round that only fills the caches
                 list(map(self.verified, works, folders))
             rounds = [list(map(self.verified, works, folders)) for _ in range(self.runs)]
@@ -107,6 +105,12 @@ class Stopwatch:
         for work, (seconds, peak) in zip(works, figures, strict=True):
             ratios = (f"{seconds / own:.2f}x" * (work in theirs) for own, _ in figures[: len(ours)])
             print_row(work.name, f"{seconds:.2f}", f"{peak:.0f}", *ratios)
+
+
+def write_files(folder, files):
+    for name, text in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
 def heading(*cells):
@@ -146,6 +150,26 @@ def shapes(watch, _):
 
     scales = {replies: (1, 10), variants: (100, 1000), expectations: (400, 4000), plugin: (30, 300)}
     watch.table([*map(shape, sizes)] for shape, sizes in scales.items())
+
+
+def calls(watch, _):
+    """Count the function calls of all our processes, which the machine's load does not change."""
+    counter = [sys.executable, str(Path(__file__).with_name("count_calls.py")), "out/calls"]
+
+    def count(files, cases, exchanges):
+        work = watch.scenario("counting calls", cases, files(cases, exchanges))
+        with tempfile.TemporaryDirectory() as top:
+            write_files(folder := Path(top, "suite"), work.files)
+            command = [*counter, *work.command[1:]]
+            watch.verified(work._replace(command=command, exchanges=exchanges), folder)
+            return sum(map(int, (folder / "out/calls").read_text().split()))
+
+    heading("Function calls", "For each exchange", "For each case")
+    for name, files in (("Case files", workloads.case_files), ("Python", workloads.procedures)):
+        base = count(files, 50, 10)
+        each_exchange = (count(files, 50, 20) - base) / (50 * 10)
+        each_case = (count(files, 100, 10) - base) / 50 - 10 * each_exchange
+        print_row(name, f"{round(each_exchange, -1):,.0f}", f"{round(each_case, -2):,.0f}")
 
 
 def under_pytest(options, name, cases, files, *variables):
@@ -201,7 +225,7 @@ def junit_only(watch, options, cases=300):
 
 
 def main():
-    everything = bootloader, sockets, full_reports, junit_only, sizes, shapes
+    everything = bootloader, sockets, full_reports, junit_only, sizes, shapes, calls
     parts = {part.__name__: part for part in everything}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--robot", type=os.path.abspath, help="robot, with SerialLibrary")

@@ -12,11 +12,11 @@ EXCHANGES = 10
 OPENING = '{command: open_serial, encoding: text, until: "\\n", timeout_ms: 2000}'
 
 
-def exchanges(case):
-    return [(f"PING {case} {n}", f"PONG {case} {n}") for n in range(EXCHANGES)]
+def exchanges(case, count=EXCHANGES):
+    return [(f"PING {case} {n}", f"PONG {case} {n}") for n in range(count)]
 
 
-def case_files(cases):
+def case_files(cases, count=EXCHANGES):
     for case in range(cases):
         steps = "".join(
             f"""\
@@ -25,7 +25,7 @@ def case_files(cases):
         assertions:
           - {{extractor: reply.text, matcher: equals, expected: {reply}}}
 """
-            for request, reply in exchanges(case)
+            for request, reply in exchanges(case, count)
         )
         head = f"""\
 id: tc.{case}
@@ -45,14 +45,14 @@ def on_one_port(cases):
         yield path, text.replace(f"      - {OPENING}\n", "")
 
 
-def procedures(cases):
+def procedures(cases, count=EXCHANGES):
     sections = ["# load: Serial exchanges\n"]
     for case in range(cases):
         code = "from scenario import Procedure, variant\n\n\n"
         code += "@variant()\ndef any_target(t: Procedure) -> None:\n"
         code += '    t.open_serial(encoding="text", until="\\n", timeout_ms=2000)\n'
         sections.append(f"\n## case_{case}: Case {case}\n\nThe device answers.\n\nSteps:\n\n")
-        for request, reply in exchanges(case):
+        for request, reply in exchanges(case, count):
             sections.append(f"1. Send {request}.\n")
             code += f"""\
     with t.step("Send {request}."):

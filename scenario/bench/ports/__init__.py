@@ -1,48 +1,17 @@
-"""The kinds of port, by the scheme that their names begin with, and what an open one can do."""
+"""The kinds of port, by the scheme that their names begin with, and opening one."""
 
 import errno
 import re
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING
 
 from scenario.bench.driver import BenchError
+from scenario.bench.ports.wire import POLL_SECONDS, PortKind, PortMissing, Wire
 from scenario.bench.requests import OpenSerial
 from scenario.core.tables import PluginTable
 
 if TYPE_CHECKING:
     from scenario.bench.local import LocalDriver
-
-CHUNK = 2**16  # bytes that one transfer moves at most
-POLL_SECONDS = 0.005
-
-
-class PortMissing(BenchError):
-    """A port is not there now. It may be soon, as after a reset."""
-
-
-class HungUp(OSError):
-    """The other end of a wire ended the connection in good order."""
-
-
-class Wire(Protocol):
-    """An open port, reduced to moving bytes both ways without ever blocking for long."""
-
-    def transfer(self, outgoing: memoryview, wait: float) -> tuple[int, bytes]:
-        """Send some of `outgoing` and take what has arrived, waiting at most `wait` for either.
-
-        Returns how many bytes went, and those that came. Raises OSError once the port is gone.
-        """
-
-    def close(self) -> None: ...
-
-
-class PortKind(NamedTuple):
-    """How the ports of one scheme are opened. `request.port` is the whole name."""
-
-    open: Callable[[OpenSerial, "LocalDriver"], Wire]
-    outlives_closing: bool = True  # the same device is there at the next opening
-
 
 _PYSERIAL_URLS = ("loop", "hwgrep", "spy", "alt", "cp2110")
 PORT_KINDS: PluginTable[PortKind] = PluginTable(

@@ -4,8 +4,7 @@ import io
 
 import serial
 
-from scenario.bench.ports import CHUNK, POLL_SECONDS, PortKind, Wire
-from scenario.bench.ports.descriptor import DescriptorWire
+from scenario.bench.ports.wire import CHUNK, POLL_SECONDS, DescriptorWire, PortKind, Wire
 from scenario.bench.requests import OpenSerial
 
 

@@ -7,8 +7,8 @@ from queue import Empty, Queue
 
 from serial import rfc2217
 
-from scenario.bench.ports import CHUNK, HungUp, PortKind
 from scenario.bench.ports.device import set_lines
+from scenario.bench.ports.wire import CHUNK, HungUp, PortKind
 from scenario.bench.requests import OpenSerial
 
 

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from scenario.bench.ports import CHUNK, HungUp, PortKind
+from scenario.bench.ports.wire import CHUNK, HungUp, PortKind
 from scenario.bench.requests import OpenSerial
 
 

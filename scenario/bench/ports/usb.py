@@ -9,8 +9,8 @@ from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
 from scenario.bench.driver import BenchError
-from scenario.bench.ports import PortKind, PortMissing
 from scenario.bench.ports.device import open_device
+from scenario.bench.ports.wire import PortKind, PortMissing
 
 _USB = re.compile(
     r"usb:(?:0x)?([0-9a-f]{1,4}):(?:0x)?([0-9a-f]{1,4})(?::(.*?)(?::([0-9]{1,3}))?)?", re.I
