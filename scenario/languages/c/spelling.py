@@ -10,6 +10,7 @@ from scenario.spec.model import Note, Spec, collapse
 from scenario.spec.wording import same_text
 
 _SPAN = regex(r"`(?<!``)(`*+)(.+?)(?<!`)`\1(?!`)")
+_MARKED_WORDS = regex(rf"{_SPAN.pattern}|(?<![\w*])(?P<stars>\*\*?)[^*`]+(?P=stars)(?![\w*])")
 _ALL_CAPS = regex(r"[A-Z][A-Z0-9_]+")
 
 # What a command such as @p or @b applies to: a name with what is attached to it, or some sign.
@@ -71,13 +72,10 @@ def spell(text: str, spec: Spec) -> str:
 
 def spell_like(text: str, old: str, spec: Spec) -> str:
     """Spell a text that replaces an old one, and mark the words that both have as that did."""
-    old_forms = {new: own for new, own in _marked_words(old).items() if new.startswith(("`", "*"))}
-    if not old_forms:
+    old_forms = {_markdown(markup): markup[0] for markup in _markup_in(old)}
+    if not any(markdown.startswith(("`", "*")) for markdown in old_forms):
         return spell(text, spec)
-    # Any other code span is matched too, so that nothing inside it is taken for markup.
-    known = "|".join(map(re.escape, sorted(old_forms, key=len, reverse=True)))
-    word = re.compile(rf"{_SPAN.pattern}|(?<![\w*])(?:{known})(?![\w*])")
-    alike = spell(word.sub(lambda found: old_forms.get(found[0], found[0]), text), spec)
+    alike = spell(_MARKED_WORDS.sub(lambda found: old_forms.get(found[0], found[0]), text), spec)
     return alike if reads_the_same(text, alike, spec) else spell(text, spec)
 
 
@@ -149,11 +147,6 @@ def unspell(text: str) -> str:
 def unspell_string(text: str) -> str:
     """Unspell the text of a C string, in which a backslash is itself and opens no command."""
     return unspell(text.replace("\\", _BACKSLASH)).replace(_BACKSLASH, "\\")
-
-
-def _marked_words(text: str) -> dict[str, str]:
-    """Map the markdown for each marked word of a text to the way that the text has it."""
-    return {_markdown(markup): markup[0] for markup in _markup_in(text)}
 
 
 def _markup_in(text: str) -> Iterator[re.Match[str]]:
