@@ -156,9 +156,9 @@ def test_git_applies_the_patch_of_any_edits(tree, need, seed):
 def test_thousands_of_edits_give_a_tight_diff_from_small_comparisons(code, monkeypatch):
     cells = []
 
-    def counted(junk, left, right):
+    def counted(junk, left, right, autojunk):
         cells.append(len(left) * len(right))
-        return difflib.SequenceMatcher(junk, left, right)
+        return difflib.SequenceMatcher(junk, left, right, autojunk)
 
     monkeypatch.setattr(hunks, "SequenceMatcher", counted)
     old, new = (
@@ -176,3 +176,14 @@ def test_a_long_cut_or_insertion_leaves_the_lines_around_it_paired(size):
     for old, new, added, removed in ((whole, cut, 0, size), (cut, whole, size, 0)):
         signs = [line[:1] for line in hunks.hunks(old, new)]
         assert (signs.count(b"+"), signs.count(b"-")) == (added, removed)
+
+
+def test_code_that_repeats_under_every_reworded_step_is_not_shown_as_changed():
+    def version(word):
+        steps = (b"%s %d\n{\nsend();\nreceive();\n}\n" % (word, n) for n in range(600))
+        return b"".join(
+            step + (b"" if n % 90 else b"once %d\n" % n) for n, step in enumerate(steps)
+        )
+
+    signs = [line[:1] for line in hunks.hunks(version(b"old"), version(b"new"))]
+    assert signs.count(b"+") == signs.count(b"-") == 600
