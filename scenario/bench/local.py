@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from scenario.bench import system
 from scenario.bench.conversation.alarm import Alarm
-from scenario.bench.conversation.open_port import OpenPort
+from scenario.bench.conversation.open_port import BackgroundReader, OpenPort
 from scenario.bench.conversation.talk import Conversation, Owed
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import kind_of, open_wire
@@ -55,7 +55,7 @@ class LocalDriver(Driver):
         self._ports: dict[str, Conversation] = {}  # all that are open, whoever holds them
         self._owed: defaultdict[str, Owed] = defaultdict(Owed)  # it outlasts a port's closing
         self._vanished: set[str] = set()  # in this case
-        self._transcript = Transcript()
+        self._transcript, self._reader = Transcript(), BackgroundReader()
         self._alarm = self._unwatched = ""  # of a port that has closed since the last reply
         self._promptless: set[str] = set()  # the last case ended waiting for their first prompt
 
@@ -152,6 +152,7 @@ class LocalDriver(Driver):
         self._close(name)
         alarm = Alarm(request.fail_on)
         port = OpenPort(name, open_wire(request, self), self._transcript, alarm)
+        self._reader.add(port)
         owed = self._owed[name] if kind_of(name).outlives_closing else Owed()
         talk = Conversation(port, request, owed, self.checkpoint)
         self._ports[name] = self._own.ports[name] = talk

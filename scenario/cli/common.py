@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from scenario.core.findings import Finding, Refusal, WrongCall
-from scenario.reports.findings import as_line
 
 if TYPE_CHECKING:
     from scenario.suite.root import Suite
@@ -59,6 +58,8 @@ def _undo_killed_writes(directory: Path | None) -> None:
 
 def complain(findings: Iterable[Finding]) -> None:
     """Print findings on standard error."""
+    from scenario.reports.findings import as_line
+
     for finding in findings:
         click.echo(as_line(finding), err=True)
 

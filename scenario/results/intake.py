@@ -7,7 +7,6 @@ from typing import IO
 
 import msgspec
 
-from scenario.results.encoding import encode_text
 from scenario.results.reading import Reader, Steps
 from scenario.results.record import Capability, Result, Run
 from scenario.results.rows import ResultRow, add_run, column, put_run, put_test_cases
@@ -40,7 +39,7 @@ class Intake:
         _, first = self._steps.get(key := (result.capability.id, id(result.steps)), ((), None))
         if first is None:
             self._steps[key] = result.steps, self._count
-        row = ResultRow.of(self._count, result, new=True, encode=encode_text, steps_of=first)
+        row = ResultRow.of(self._count, result, new=True, steps_of=first)
         if result.procedure_hash in self._procedures:
             row.procedure = ""
         self._procedures.add(result.procedure_hash)

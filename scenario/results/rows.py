@@ -7,7 +7,7 @@ from json.encoder import encode_basestring_ascii as quoted
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scenario.results.encoding import LONG, Contents, Encode, encode
+from scenario.results.encoding import LONG, Contents, encode
 from scenario.results.record import Capability, Result, Run, StepRecord
 
 _SHARED = Capability("", "")
@@ -84,7 +84,6 @@ class ResultRow(Struct, array_like=True, tag="result"):
         position: int,
         result: Result,
         new: bool = False,
-        encode: Encode = encode,
         steps_of: int | None = None,
     ) -> "ResultRow":
         """Make the row. With `steps_of`, the result there has its steps and its capability."""

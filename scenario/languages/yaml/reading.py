@@ -23,7 +23,6 @@ from scenario.steps.actions import names_of, texts_of
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.shell import near_misses
-from scenario.steps.vacuous import Vacuous
 from scenario.steps.validation import context_before_a_run, validate
 
 
@@ -177,6 +176,8 @@ def _faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterat
 
     None of it stops a run, which may have other values.
     """
+    from scenario.steps.vacuous import Vacuous
+
     state = state_after_setups(case.path.parent, root)
     samples = _matrix_samples(case, spec)
     for variant in case.variants:
