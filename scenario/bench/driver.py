@@ -81,7 +81,8 @@ class Driver(Protocol):
     def end_case(self, linger: bool = False) -> RawReply:
         """Close the case's own ports, end its processes, and report what was heard last.
 
-        With `linger`, first wait a moment for what the devices still have to say.
+        With `linger`, first wait a moment for what the devices still have to say. Raises BenchError
+        if the bench is lost, since a match of `fail_on` would be lost with it.
         """
 
     def keep(self) -> None:

@@ -23,8 +23,8 @@ from scenario.bench.requests import Console, Exchange, OpenSerial, Request
 from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
 
-# After a failure, the ports are heard out until they are this quiet, but for no longer than that.
-_LINGER_QUIET, _LINGER_LONGEST = 0.15, 1.0
+_LINGER_QUIET = 0.15  # seconds of silence that end the listening after a failure
+_LINGER_LONGEST = 1.0  # seconds after which it ends anyway
 _SECOND_WAIT_MS = 1000  # for a prompt that the case before has waited for in vain
 _LAST_SETTLE = 1.0  # seconds after a timeout for which a run that ends still holds its bench
 
@@ -77,8 +77,10 @@ class LocalDriver(Driver):
     def execute(self, request: Request) -> RawReply:
         self.checkpoint()
         if not request.only_reads:
-            # A write sets aside what is waiting on its own port.
-            self._begin_step(drawn=len(self._ports) == 1 and isinstance(request, Exchange))
+            # A write reads what is waiting on its own port by itself.
+            if not (len(self._ports) == 1 and isinstance(request, Exchange)):
+                self._read_waiting_input()
+            self.step_began = time.perf_counter()
             if self._promptless and not isinstance(request, Console):
                 self._promptless.clear()  # this may be what wakes the device
         start = time.perf_counter()
@@ -189,16 +191,16 @@ class LocalDriver(Driver):
         for each in [self.port(name).port.name] if name else list(self._own.ports):
             self._close(each)
 
-    def _begin_step(self, drawn: bool = False) -> None:
-        """Draw a line under what the devices have said so far."""
-        for talk in () if drawn else self._ports.values():
+    def _read_waiting_input(self) -> None:
+        """Read what the devices have said so far, so that it is dated before the next step."""
+        for talk in self._ports.values():
             with talk.port:
                 talk.port.catch_up()
-        self.step_began = time.perf_counter()
 
     def _take_stock(self) -> RawReply:
         """Put an end to what has been heard, between two cases, and report it."""
-        self._begin_step()
+        self._read_waiting_input()
+        self.step_began = time.perf_counter()
         for talk in self._ports.values():
             with talk.port:
                 talk.forget()

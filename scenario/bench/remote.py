@@ -77,26 +77,27 @@ class AgentDriver(Driver):
         return self.execute(Lock(bench, holder)).failure
 
     def begin_case(self) -> RawReply:
-        return self._unless_lost(BeginCase())
+        return self._between_cases(BeginCase())
 
     def end_case(self, linger: bool = False) -> RawReply:
-        return self._unless_lost(EndCase(linger))
+        return self.execute(EndCase(linger))
 
     def keep(self) -> None:
-        self._unless_lost(Keep())
+        self.execute(Keep())
 
     def release(self) -> RawReply:
-        return self._unless_lost(Release())
+        return self._between_cases(Release())
 
     def follow(self, listener: Callable[[Passage], None]) -> None:
         self._listener = listener
         self._link.send({"follow": True})
 
-    def _unless_lost(self, request: Request) -> RawReply:
+    def _between_cases(self, request: Request) -> RawReply:
+        """Make a request that belongs to no case. A lost agent shows in `lost`, and not here."""
         try:
             return self.execute(request)
-        except BenchError:
-            return RawReply()  # `lost` tells
+        except BenchError as error:
+            return RawReply(unwatched="" if self.lost else str(error))
 
     def _deliver(self, message: Message | LinkLost) -> None:
         if self._listener and not isinstance(message, LinkLost) and "passage" in message:

@@ -40,9 +40,9 @@ class _OpenRun:
         self.waiting = waiting  # by their position in the suite's whole plan
 
     def follow(self) -> None:
-        """Announce the results that have ended. The workers have told the queue themselves."""
-        for _ in self.recorder.follow():
-            pass
+        """Announce the results that have ended."""
+        for position, result in self.recorder.follow():
+            self.queue.note(position, result)
         self.recorder.draw_and_fold()
 
     def end(self) -> None:
@@ -76,14 +76,14 @@ class Recording:
         self._run: _OpenRun | None = None  # that, or the run of one case alone
         self._workers: list[Worker] = []
         self._stop = Stop()
-        self._latest: Result | None = None
+        self._results: dict[int, Result] = {}  # of the cases that have just ended, by position
         self.exception: BaseException | None = None  # that ended the latest Python procedure
         self.mishaps: list[Result] = []  # of setups and teardowns, and not yet reported
 
     def run(self, case: Case, chosen: Iterable[Case]) -> Result:
         """Carry out a case on the first bench that can. The first case begins a stored run."""
         run, case = self._take(case, chosen)
-        self._latest, self.exception = case.planned, None
+        self._results, self.exception = {}, None
         if case.job:
             run.queue.put([case])
             self._workers = self._workers or [
@@ -93,11 +93,8 @@ class Recording:
                 for bench in self._benches
             ]
             with self._working(run):
-                for worker in self._workers:
-                    worker.serve()
-                if not self._stop.level:
-                    run.queue.end_the_rest()
-        return self._latest
+                self._serve(run)
+        return self._results.get(case.position, case.planned)
 
     def pass_over(self, case: Case, chosen: Iterable[Case], skipped: bool, reason: str) -> None:
         """Store that pytest did not run a case."""
@@ -127,6 +124,18 @@ class Recording:
                 self._turn_to(None)
                 if self._session_run:
                     self._session_run.end()
+
+    def _serve(self, run: _OpenRun) -> None:
+        """Have the workers carry out the one case in the queue. It is not left for a later item."""
+        try:
+            for worker in self._workers:
+                worker.serve()
+        except (Exception, pytest.fail.Exception) as failure:  # such as pytest's time limit
+            run.follow()
+            run.queue.withdraw(self._masker.text(str(failure)))
+            raise
+        if not self._stop.level:
+            run.queue.end_the_rest()
 
     def _take(self, case: Case, chosen: Iterable[Case]) -> tuple[_OpenRun, Case]:
         """Give the stored run that a case belongs to, and the case with its position there.
@@ -176,8 +185,8 @@ class Recording:
     def _keep(self, exception: BaseException) -> None:
         self.exception = exception
 
-    def _ended(self, result: Result) -> None:
+    def _ended(self, position: int, result: Result) -> None:
         if result.role == "case":
-            self._latest = result
+            self._results[position] = result
         else:
             self.mishaps.append(result)

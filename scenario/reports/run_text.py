@@ -149,7 +149,7 @@ def result_lines(result: Result) -> list[str]:
 
 def explanation(result: Result) -> Iterator[str]:
     """Why a result is what it is: each step that went wrong, from its markdown to its bytes."""
-    has_steps_to_tell = result.cause == "unfinished" or any(
+    has_steps_to_tell = not result.has_ended or any(
         step.outcome != "passed" for step in result.steps
     )
     steps = shown_steps(result) if has_steps_to_tell else []
@@ -158,7 +158,7 @@ def explanation(result: Result) -> Iterator[str]:
         yield from wording.reason_of(result).splitlines()
     elif result.outcome == "known":
         yield f"known as {result.known}"
-    if result.cause == "unfinished" and steps:
+    if not result.has_ended and steps:
         yield f"the last to finish was step {steps[-1].record.ordinal}: {steps[-1].title}"
     for step in faulty:
         yield from _step_lines(step)

@@ -147,7 +147,7 @@ def caveats(run: "Run") -> list[str]:
         notes.append("interrupted")
     elif run.finished is None:
         notes.append("unfinished: killed, or still going")
-    not_begun = sum(result.cause == "unfinished" and not result.started for result in run.results)
+    not_begun = sum(not result.has_ended and not result.started for result in run.results)
     if notes and not_begun:
         notes[-1] += f", with {counted(not_begun, 'case')} not begun"
     return notes

@@ -62,7 +62,7 @@ class Reader:
             result = result._replace(
                 capability=capability,
                 bench=result.bench or bench or "",
-                started=result.started or claimed_at,
+                started=result.started or claimed_at,  # one that was refused has only its claim
             )
             yield StoredResult(self.run(run_id), position, result, steps_at)
 
@@ -167,7 +167,7 @@ class RowReader:
         """Read a result, without its steps."""
         self._contents = row.contents
         result = self._as_result(row.record)
-        if result.cause == "unfinished":
+        if not result.has_ended:
             self._first_rows[row.position] = row
             return result
         first = self._first_rows.pop(row.position, row)

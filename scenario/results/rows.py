@@ -69,7 +69,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
     position: int
     outcome: str
     procedure_hash: str
-    begun: bool
+    is_attempt: bool  # it is a case's, and began on a bench
     record: str
     procedure: str
     contents: Contents
@@ -110,13 +110,14 @@ class ResultRow(Struct, array_like=True, tag="result"):
         )
 
     def write(self, sql: sqlite3.Connection, run_id: int) -> None:
-        state = (run_id, self.position, self.outcome, self.procedure_hash, self.begun, self.record)
+        key = run_id, self.position
+        state = (*key, self.outcome, self.procedure_hash, self.is_attempt, self.record)
         if self.identity:
             sql.execute(_ADD_RESULT, (*state, self.steps_of, *self.identity))
         else:
             sql.execute(_PUT_RESULT, state)
         if self.claim:
-            sql.execute(_CLAIM, (run_id, self.position, *self.claim))
+            sql.execute(_CLAIM, (*key, *self.claim))
         if self.procedure:
             procedure = (self.procedure_hash, self.procedure)
             sql.execute("INSERT OR IGNORE INTO procedures VALUES (?, ?)", procedure)

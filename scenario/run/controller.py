@@ -62,10 +62,10 @@ class Controller:
         self._sources, self._stop = sources, Stop()
         self._recorder = Recorder(store, root, plan, listener)
         benches = [source.bench for source in sources]
-        append = self._recorder.journal.append
-        self._queue = WorkQueue(benches, append, len(plan.cases), plan.max_failures)
-        self._queue.put(cases)
         self._progress = Progress([bench.name for bench in benches], len(cases))
+        append, show = self._recorder.journal.append, self._progress.show
+        self._queue = WorkQueue(benches, append, len(plan.cases), plan.max_failures, show)
+        self._queue.put(cases)
         self._lock = threading.RLock()  # over the queue, the journal's reading end and the terminal
 
     def run(self, on_cluster: OnCluster | None = None) -> Run:
@@ -78,7 +78,7 @@ class Controller:
                     continue
                 inherited = self._for_a_fork() if can_fork() else None
                 work = partial(serve_bench, source, (), inherited)
-                process = WorkerProcess(work, source.masker, bool(inherited), self._turn)
+                process = WorkerProcess(work, source.masker, forks=bool(inherited), turn=self._turn)
                 supervisors.append(Supervisor(source, process, self._turn))
             with self._progress.shown():
                 self._follow_until_done(supervisors)
@@ -121,11 +121,12 @@ class Controller:
             self._progress.show(source.bench.name, "done")
 
     def _ask_queue(self, method: str, *arguments: object) -> object:
-        """Answer a worker's call on the queue, which first learns all that has been written."""
+        """Call a method of the queue for a worker, which names it across a pipe.
+
+        The queue first learns all that has been written.
+        """
         with self._turn():
             self._queue.is_stopped |= bool(self._stop.level)
-            if method in ("tell", "lose"):
-                self._progress.show(*map(str, arguments))
             return getattr(self._queue, method)(*arguments)
 
     @contextmanager

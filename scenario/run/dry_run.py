@@ -63,7 +63,7 @@ class _DryWorker(Worker):
                 self._needs.setdefault(setup.key, set()).update(needs)
 
     def _carry_out(self, case: PreparedCase, key: str = "") -> tuple[Result, SetupState]:
-        if case.result.cause != "unfinished":
+        if case.is_refused:
             return self._refuse(case), self._state
         if case.result.role == "setup":
             return case.result.ended("passed", ""), self._supposed(case, self._held[-1].setup)
@@ -87,7 +87,7 @@ class _DryWorker(Worker):
         if names is None:
             names = frozenset(self._needs[setup.key].difference(opening.binding.values))
         if isinstance(body, Program):
-            context.certain = False
+            context.is_known = False
         else:
             validate(body, known_values(opening.binding), context)  # which notes its open ports
         values = {**outer.values, **{name: Unknown(ByName.of(name)) for name in names}}

@@ -52,7 +52,7 @@ class Job(NamedTuple):
     above: Parameters  # and those that override them
     hidden: frozenset[str]  # the names of the secret parameters
     secrets: Secrets
-    from_case: frozenset[str]  # the names whose values are the case file's, but for a bench
+    from_case: frozenset[str]  # the names whose values the case file gives, unless a bench does
     setups: tuple["Setup", ...] = ()  # of its packages, as its hash covers them
     pinned: frozenset[str] = frozenset()  # those that --param gives, other than a matrix's
 

@@ -171,7 +171,7 @@ def _look_up(name: str, context: Context) -> PortInUse | None:
     """Find an open port. Names that wait for a parameter may yet turn out to be the same."""
     port = context.ports.get(name)
     if port is None and any(isinstance(one, Unknown) for one in (name, *context.ports)):
-        context.certain = False
+        context.is_known = False
     return port
 
 
@@ -192,6 +192,8 @@ def _exchange_options(
         options["until"] = encoded("until", options["until"], until_encoding)
     _refuse_two_endings(options)
     if "idle_ms" in options and "until" not in options and "until_pattern" not in options:
+        # Silence ends a reply if the step asks for that, or beside a `length`. A port's `idle_ms`
+        # alone only says how long a silence is, and leaves the ending to the prompt, if any.
         options["idle_ends"] = "length" in options or "idle_ms" in own
     if context.retrying:  # a further attempt does not wait for the reply to an earlier one
         options["settle_ms"] = 0

@@ -403,6 +403,37 @@ def test_the_cleanup_and_the_teardown_run_after_pytest_s_time_limit(session, tre
     assert (root / "suites/log").read_text().split() == ["cleanup", "teardown"]
 
 
+LOCKED_FOR_THE_FIRST = """
+import signal, pytest
+from scenario.bench.local import LocalDriver
+
+@pytest.fixture(autouse=True)
+def locked(request):
+    with LocalDriver() as other:
+        if "a.yaml" in request.node.nodeid:
+            other.lock(%r, "another run")
+            signal.signal(signal.SIGALRM, lambda *_: pytest.fail("too slow"))
+            signal.alarm(1)
+        yield
+"""
+
+
+def test_a_case_that_never_got_its_bench_is_not_run_for_the_next_item(session, tree, cli):
+    bench = f"test{os.getpid()}"
+    files = {
+        "a.yaml": case(shell("touch ran"), id="a"),
+        "b.yaml": case(shell("false"), id="b"),
+        "conftest.py": LOCKED_FOR_THE_FIRST % bench,
+        "scenario.toml": f"[bench.{bench}]",
+    }
+    root = tree({f"suites/{path}": text for path, text in files.items()})
+    chosen = ("suites/a.yaml", "suites/b.yaml", "-m", "scenario_run")
+    done = session("--scenario", f"--scenario-bench={bench}", *chosen)
+    assert (list(done.items.values()), [*root.rglob("ran")]) == (["failed", "failed"], [])
+    stored = [(one["outcome"], one["reason"]) for one in last_run(cli)["results"]]
+    assert (stored[0], stored[1][0]) == (("error", "not begun: too slow"), "failed")
+
+
 RERUNS = """
 from _pytest.runner import runtestprotocol
 

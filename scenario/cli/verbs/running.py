@@ -264,7 +264,7 @@ def _listening(form: str, reports: Reports, drawn: DrawnResults) -> Iterator["Li
     from scenario.reports.run_text import result_lines
     from scenario.run.recorder import Listener
 
-    def announce(result: "Result") -> None:
+    def announce(position: int, result: "Result") -> None:
         if form == "text":
             emit("\n".join(result_lines(result)))
 

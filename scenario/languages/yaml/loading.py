@@ -277,7 +277,7 @@ class SetupFile(NamedTuple):
     setup: tuple[Action, ...] = ()
     teardown: tuple[Action, ...] = ()
     findings: tuple[Finding, ...] = ()
-    leaves: CommandState = CommandState(certain=False)
+    leaves: CommandState = CommandState(is_known=False)
 
 
 def load_setup(path: Path, root: Path) -> SetupFile:
@@ -329,7 +329,7 @@ def _read_setup(files: tuple[Path, ...], root: Path, contents: tuple[bytes, ...]
 
     setup, context = actions("setup", before), context_before_a_run({}, before)
     faults = validate(setup, {}, context).faults  # which leaves its state in the context
-    after = context.for_next_case()._replace(certain=context.certain and not (faults or findings))
+    after = context.for_next_case()._replace(is_known=context.is_known and not (faults or findings))
     teardown = actions("teardown", after)
     return SetupFile(setup, teardown, tuple(dict.fromkeys(findings)), after)
 

@@ -10,7 +10,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from scenario.results.record import Attachment
-from scenario.run.execute.masking import Masker, starred
+from scenario.run.execute.masking import ANY_END, Masker, starred
 
 _MOST_UNPACKED = 128 * 2**20
 _FORMATS = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
@@ -23,7 +23,8 @@ def masked_inside(attached: Attachment, masker: Masker) -> Attachment:
     if not (form or attached.data.startswith(_ZIP)):
         return attached
     members, is_cut = _unpacked(attached.data, form)
-    spans = {name: masker.spans(data, head=is_cut) for name, data in members.items()}
+    head = ANY_END if is_cut else 0
+    spans = {name: masker.spans(data, head) for name, data in members.items()}
     if not (is_cut or any(spans.values()) or any(map(masker.holds_secret, members))):
         return attached
     masked = {masker.text(name): starred(data, spans[name]) for name, data in members.items()}

@@ -231,7 +231,10 @@ class CaseRun:
         return self.poll(lambda: self.perform(action, compiled), retry)
 
     def _compiled_for_now(self, action: Action, ahead: CompiledAction | None) -> CompiledAction:
-        """Give an action as it was compiled ahead, unless the case has taken another way since."""
+        """Compile an action, and leave the context's ports as the action will.
+
+        What was compiled ahead serves if the same ports are open, and this is the first attempt.
+        """
         context = self.case.context
         if ahead and ahead.ports_before == context.ports and not context.retrying:
             compiled, context.ports = ahead, ahead.ports_after
@@ -460,14 +463,14 @@ class CaseRun:
                 options[key] = value if type(value) is str else _as_option(value)
         script = options.pop("script", "")
         return StepRecord(
-            shown.ordinal,
-            "not_run",
-            self.step_path,
-            self.kind,
-            word_of(shown, "command"),
-            script,
-            {**options, **call.implied} if call else options,
-            Capture(call.sent if call else b""),
+            ordinal=shown.ordinal,
+            outcome="not_run",
+            step=self.step_path,
+            kind=self.kind,
+            command=word_of(shown, "command"),
+            script=script,
+            options={**options, **call.implied} if call else options,
+            request=Capture(call.sent if call else b""),
             source=shown.source,
             described=self.described,
         )
@@ -491,6 +494,8 @@ class CaseRun:
         self.stop.holds += 1
         try:
             step = masked_step(step, self.masker)
+            if step.mismatch:
+                step = judging.with_mismatch_as_reason(step)
             if is_final and went_wrong(step.outcome):
                 self._end_as(outcome.ending_at(step, bool(self._replies.alarm)))
             if number is None or number == self.step_count:
@@ -609,16 +614,14 @@ class CaseRun:
         self.kind = "action"
         self._record_unreached_steps()
         elapsed_ms = milliseconds(start, time.perf_counter())
-        last_words = self._end_on_bench()
+        last_traffic = self._end_on_bench()
         ending = outcome.with_known_failure(self._ending(), self._variant, self._has_erred)
         if begun.role == "setup" and ending.outcome == "failed":
             ending = ending._replace(outcome="error")  # no test has failed
-        is_attempt = self._has_tried_a_command or ending.outcome != "error"
         result = begun._replace(
             outcome=ending.outcome,
             reason=ending.reason,
             cause=ending.cause,
-            started=begun.started if is_attempt else None,
             elapsed_ms=elapsed_ms,
             silence_ms=round(self._replies.silence_ms),
             procedure="",  # the first row has it
@@ -627,8 +630,11 @@ class CaseRun:
             captured=self.captured if begun.role == "setup" else {},
             alarm=self._replies.alarm,
         )
-        result = masked_result(result, self.masker)._replace(transcript=last_words)
-        self._write(ResultRow.of(self.case.position, result))
+        result = masked_result(result, self.masker)._replace(transcript=last_traffic)
+        row = ResultRow.of(self.case.position, result)
+        if result.outcome == "error" and not self._has_tried_a_command:
+            row.is_attempt = False  # so in `coverage` an earlier result stands
+        self._write(row)
         self._has_ended = True
         return result
 
@@ -641,12 +647,12 @@ class CaseRun:
 
     def _end_on_bench(self) -> tuple[Traffic, ...]:
         """Close the case's ports, and fail it if a device has said what `fail_on` names."""
-        self.step_path, self.described, last_words = (), NOWHERE, tuple[Traffic, ...]()
+        self.step_path, self.described, last_traffic = (), NOWHERE, tuple[Traffic, ...]()
         try:
             with self.stop.interruptible(is_cleanup=True):
-                last_words = self._replies.end_case(bool(self.trouble) and not self.stop.level)
+                last_traffic = self._replies.end_case(bool(self.trouble) and not self.stop.level)
         except BenchError as error:
-            self.refuse(str(error))
+            self._end_as(Ending("error", str(error)))
         except BaseException as error:
             self.note(error)
         alarm, trouble = self._replies.alarm, self.trouble
@@ -655,11 +661,11 @@ class CaseRun:
                 self.trouble = None  # the crash is the cause of whatever went wrong after it
             self.kind = "check"
             self.record(self.new_step(NOWHERE)._replace(outcome="failed", reason=alarm))
-        return last_words
+        return last_traffic
 
     def _ending(self) -> Ending:
-        if self._replies.void:
-            return Ending("error", self._replies.void)
+        if self._replies.error:
+            return Ending("error", self._replies.error)
         if self.trouble:
             return self.trouble
         if not self.is_verified:

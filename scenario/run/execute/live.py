@@ -14,7 +14,7 @@ from scenario.bench.requests import Exchange, OpenSerial, ReadFile
 from scenario.bench.waiting import TICK
 from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
 from scenario.run.benches import Bench
-from scenario.run.execute.masking import SHORTEST_END, Masker, within
+from scenario.run.execute.masking import ANY_END, SHORTEST_END, Masker, within
 from scenario.run.execute.replies import Answer, BetweenCases, CaseReplies, PortLost, ReplySource
 from scenario.run.execute.streams import SecretStream, Transcriber
 from scenario.run.plan.preparing import PreparedCase
@@ -65,7 +65,7 @@ class LiveSource(ReplySource):
         is_setup = case.result.role == "setup"
         return _LiveReplies(self._driver, case.masker, self._learn_secrets, is_setup)
 
-    def listen(self) -> BetweenCases:
+    def check_kept_ports(self) -> BetweenCases:
         return self._between_cases(self._driver.begin_case())
 
     def release(self) -> BetweenCases:
@@ -87,7 +87,7 @@ class LiveSource(ReplySource):
         transcriber = Transcriber(self.masker)
         transcriber.add(news.traffic)
         alarm = self.masker.text(news.alarm or news.unwatched)
-        return BetweenCases(news.disturbed, alarm, transcriber.take(SHORTEST_END))
+        return BetweenCases(news.disturbed, alarm, transcriber.flush())
 
 
 class _LiveReplies(CaseReplies):
@@ -116,9 +116,11 @@ class _LiveReplies(CaseReplies):
             except BenchError as error:
                 if isinstance(request, OpenSerial):
                     self.unopened_port = request.port
-                raw = self._last_words(error, port, is_cleanup)
+                raw = self._reply_of_a_crash(error, port, is_cleanup)
                 break
             self._note(raw)
+            if raw.failure:
+                break
         record = self._host_record(raw) if port is None else self._serial_record(raw, port)
         if self.alarm and not is_cleanup:
             raw = replace(raw, failure=self.alarm)
@@ -153,19 +155,19 @@ class _LiveReplies(CaseReplies):
             self._driver.keep()
         self._note(self._driver.end_case(linger=went_wrong))
         # The rest of a secret that a timeout broke off may come to the next case.
-        return self._transcriber.take(broken_off=1 if went_wrong else SHORTEST_END)
+        return self._transcriber.flush(ANY_END if went_wrong else SHORTEST_END)
 
     def _note(self, raw: RawReply) -> None:
         """Keep what a reply tells of all the ports, besides its own answer."""
         self._transcriber.add(raw.traffic)
         self.alarm = self.alarm or raw.alarm
-        self.void = self.void or raw.unwatched
+        self.error = self.error or raw.unwatched
         self.silence_ms += raw.silence_ms
         self._has_timed_out |= raw.silent
         self._has_heard = self._has_heard or any(not passage.sent for passage in raw.traffic)
 
-    def _last_words(self, error: BenchError, port: str | None, is_cleanup: bool) -> RawReply:
-        """Raise an error of the bench, unless a device crashed and then dropped off its bus."""
+    def _reply_of_a_crash(self, error: BenchError, port: str | None, is_cleanup: bool) -> RawReply:
+        """Give what a device said if it crashed and then dropped off its bus. Else raise."""
         self._note(error.arrived or RawReply())
         if not error.arrived or port is None:
             raise error
@@ -199,7 +201,7 @@ class _LiveReplies(CaseReplies):
         if self._masker:
             stream, read = self._streams[port], raw.before + raw.data
             # The rest of a secret that is broken off here may come to the next case.
-            head = 1 if raw.failure or lost else SHORTEST_END
+            head = ANY_END if raw.failure or lost else SHORTEST_END
             spans = stream.spans(self._masker, read + raw.after, head)
             stream.advance(self._masker, read)
             before = before._replace(masked=within(spans, 0, len(raw.before)))

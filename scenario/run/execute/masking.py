@@ -13,7 +13,9 @@ from scenario.steps.expect.values import hex_digits
 
 MASK = "***"
 
-SHORTEST_END = 4  # of a secret that is cut short: less would mask innocent bytes all the time
+# How many bytes of a secret count as one, where a stream is cut in the middle of it.
+SHORTEST_END = 4  # less would mask innocent bytes all the time
+ANY_END = 1  # after a failure, when the rest may well be still to come
 _PIECE = 8  # bytes from anywhere in a secret that are masked without the rest
 _SHORT, _MOST_REMEMBERED = 256, 4096  # for a short text, a call costs more than the search
 # One word of a secret, as in "password123". Masking that in ordinary output would give it away.
@@ -59,7 +61,7 @@ class Masker:
         """Find where secrets lie, in order and apart.
 
         Data that was cut from a stream may end in a secret's `head` or begin with its `tail`.
-        These give the fewest bytes that count as one.
+        These give the fewest bytes that count as one; with 0, none is looked for.
         """
         if not (self._patterns and data):
             return ()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from scenario.core.position import joined
-from scenario.reports.steps import mismatch, where_to_look
+from scenario.reports.steps import where_to_look
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
 from scenario.run.execute.masking import Masker, starred
 
@@ -27,7 +27,7 @@ def masked_result(result: Result, masker: Masker) -> Result:
 
 
 def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
-    """Mask a step, and only then shorten its values and quote them, lest half a secret be left."""
+    """Mask a step, and only then shorten its values, lest half a secret be left."""
     if masker:
         safe: StepRecord = _masked(step, masker)
         step = safe._replace(step=step.step) if step.described.path else safe  # markdown's words
@@ -35,10 +35,6 @@ def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
         if judged.actual and (len(judged.actual) > MAX_ACTUAL or not judged.actual.isascii()):
             step = step._replace(expectations=tuple(map(_shortened, step.expectations)))
             break
-    if step.mismatch:
-        unmet = mismatch(next(judged for judged in step.expectations if not judged.passed))
-        reason = f"{step.reason}; {unmet}" if step.reason else unmet
-        step = step._replace(reason=reason, mismatch=not step.reason)
     return step
 
 

@@ -44,7 +44,7 @@ class StoredSource(ReplySource):
             self._replies[case.position] = replies
         setups = (self._replies.get(position) for position in case.result.setups)
         if case.result.role != "teardown" and any(one and one.new_fail_on for one in setups):
-            replies.void = needs_bench("the fail_on of its setup has changed")
+            replies.error = needs_bench("the fail_on of its setup has changed")
         return replies
 
 
@@ -118,7 +118,7 @@ class _StoredReplies(CaseReplies):
 
     def end_case(self, went_wrong: bool) -> tuple[Traffic, ...]:
         if self._refusals:  # one counts even if the procedure has caught it
-            self.void = self._refusals[0]
+            self.error = self._refusals[0]
         stored = self._stored
         whole = transcript_of(stored)
         alarms = (_heard_again(whole, *watched) for watched in self.new_fail_on.items())

@@ -50,7 +50,7 @@ class CaseReplies:
 
     is_stored = False  # so another attempt would bring no other reply
     alarm = ""  # why the case fails whatever else happens: a device said what `fail_on` names
-    void = ""  # why the case is an error whatever else happens
+    error = ""  # why the case is an error whatever else happens, as when `fail_on` was not watched
     silence_ms = 0.0  # spent on seeing that a device had finished its replies
     is_silent = False  # a wait has timed out, and no byte was received in the whole case
     unopened_port = ""  # a port that could not be opened
@@ -108,8 +108,8 @@ class ReplySource:
     def begin_case(self, case: PreparedCase) -> CaseReplies:
         return CaseReplies()
 
-    def listen(self) -> BetweenCases:
-        """Set aside what the kept ports have said, so that it answers nothing."""
+    def check_kept_ports(self) -> BetweenCases:
+        """Take what the kept ports have said since the last case, so that it answers nothing."""
         return BetweenCases()
 
     def release(self) -> BetweenCases:

@@ -103,11 +103,15 @@ class Transcriber:
                 Traffic(each.port, each.sent, at_ms, Capture(each.data), binary, each.skipped)
             )
 
-    def take(self, broken_off: int = 0) -> tuple[Traffic, ...]:
-        """Give what has been added. With `broken_off`, nothing is held back.
+    def take(self) -> tuple[Traffic, ...]:
+        """Give what has been added, but for what may be the start of a secret."""
+        return self._take(head=0)
 
-        That is then the fewest bytes of a secret's start that are masked at a stream's end.
-        """
+    def flush(self, head: int = SHORTEST_END) -> tuple[Traffic, ...]:
+        """Give all that is left. At its end, this many bytes of a secret's start are masked."""
+        return self._take(head)
+
+    def _take(self, head: int) -> tuple[Traffic, ...]:
         waiting, self._waiting = self._waiting, []
         if not self.masker:
             return tuple(waiting)
@@ -122,18 +126,16 @@ class Transcriber:
             else:
                 pieces.setdefault((each.port, each.sent), []).append(each)
         for key, own in pieces.items():
-            done += self._masked(key, own, broken_off)
+            done += self._masked(key, own, head)
         places = {id(each): at for at, each in enumerate(waiting)}
         done.sort(key=lambda each: (each.at_ms, places.get(id(each), len(places))))
         return tuple(each._replace(port=self.masker.text(each.port)) for each in done)
 
-    def _masked(
-        self, key: tuple[str, bool], pieces: list[Traffic], broken_off: int
-    ) -> list[Traffic]:
+    def _masked(self, key: tuple[str, bool], pieces: list[Traffic], head: int) -> list[Traffic]:
         """Mask the pieces of one stream. What is not decided yet goes back to wait."""
         stream, data = self._streams[key], b"".join(each.data.data for each in pieces)
-        spans = stream.spans(self.masker, data, broken_off)
-        decided = len(data) if broken_off else stream.count_decided(self.masker, data)
+        spans = stream.spans(self.masker, data, head)
+        decided = len(data) if head else stream.count_decided(self.masker, data)
         stream.advance(self.masker, data[:decided])
         stars, stops = starred(data, spans), [stop for _, stop in spans]
         done, start = [], 0

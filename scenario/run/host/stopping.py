@@ -1,7 +1,8 @@
 """The one place that decides when work is stopped, and how much of it.
 
-A first stop ends the action under way, and lets cleanup and teardown run. A second ends those too.
-At a third the controller kills its workers. A stop is a signal, or a fault such as a full disk.
+A first stop ends the action under way, and lets cleanup and teardown run. A second ends the cleanup
+or teardown that is under way. At a third the controller kills its workers. A stop is a signal, or a
+fault such as a full disk.
 """
 
 import os
@@ -32,7 +33,9 @@ class Stop:
     def __init__(self) -> None:
         self.level = 0
         self.cause: BaseException | None = None  # what the run ends with
-        self.holds = 0  # while this is above 0, nothing is interrupted
+        # While this is above 0, nothing is interrupted. It is no context manager, since a signal
+        # could come between the call of one and its first line.
+        self.holds = 0
         self._interrupts_from = KILL  # the lowest level that may interrupt what is being done
         self._raised = 0  # the highest level that has interrupted something
         self._signals, self._counted_at = 0, float("-inf")

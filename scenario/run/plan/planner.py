@@ -101,12 +101,20 @@ class Planner:
         """Lay the parameters of one combination of a test's matrix over each other."""
         below = {**test.defaults, **self._project.parameters}
         above = {**row, **variant.parameters, **self._pinned}
-        hidden = test.secrets | self._always_hidden
         defaulted = test.defaults.keys() - self._project.parameters.keys() - row.keys()
-        own = frozenset((defaulted | variant.parameters.keys()) - self._pinned.keys())
-        pinned = frozenset(self._pinned.keys() - (test.matrix.keys() - variant.parameters.keys()))
-        setups = tuple(self.setup(one, target) for one in test.setups)
-        return Job(variant, target, below, above, hidden, self._secrets, own, setups, pinned)
+        from_the_file = defaulted | variant.parameters.keys()
+        from_the_matrix = test.matrix.keys() - variant.parameters.keys()
+        return Job(
+            variant,
+            target,
+            below=below,
+            above=above,
+            hidden=test.secrets | self._always_hidden,
+            secrets=self._secrets,
+            from_case=frozenset(from_the_file - self._pinned.keys()),
+            setups=tuple(self.setup(one, target) for one in test.setups),
+            pinned=frozenset(self._pinned.keys() - from_the_matrix),
+        )
 
     def setup(self, runnable: PackageSetup, target: Target) -> Setup:
         """Give a package's setup and teardown on a target. They know no one test's parameters."""

@@ -33,7 +33,7 @@ class SetupState(NamedTuple):
 
 
 class PreparedCase(NamedTuple):
-    """A case that is bound, hashed and compiled. If it cannot run, its result has ended."""
+    """A case that is bound, hashed and compiled."""
 
     job: Job
     position: int
@@ -43,6 +43,11 @@ class PreparedCase(NamedTuple):
     context: Context
     compiled: Mapping[int, CompiledAction]  # by place. The others are compiled when reached
     files: Mapping[str, str]  # a procedure's, from how Python names them to how records do
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether it cannot run, as for want of a parameter. Its result says why."""
+        return self.result.has_ended
 
     def first_row(self, result: Result) -> ResultRow:
         """Make the first row of its result. That of a case also claims it for its bench."""
@@ -96,18 +101,21 @@ def known_values(binding: Binding) -> dict[str, str]:
 def _compile_ahead(
     actions: Sequence[Action], binding: Binding, context: Context
 ) -> dict[int, CompiledAction]:
-    """Compile actions, and keep those that depend on nothing but the open ports. Raises Unusable.
-
-    The others use a captured value, or what a plugin's command remembers.
-    """
+    """Compile actions, and give by place those that need no second compiling. Raises Unusable."""
     validation = validate(actions, known_values(binding), context)
-    for fault in validation.faults:
-        action = actions[fault.at]
-        raise Unusable(f"{action.source}: step {action.ordinal}: {fault.error}")
+    if validation.faults:
+        first = validation.faults[0]
+        action = actions[first.at]
+        raise Unusable(f"{action.source}: step {action.ordinal}: {first.error}")
     return {
         at: compiled
-        for at, (action, compiled) in enumerate(zip(actions, validation.actions, strict=True))
-        if (compiled.call or not compiled.keys.name)
-        and not compiled.uses_state
-        and (action.literal or binding.awaited.isdisjoint(names_of(action)))
+        for at, compiled in enumerate(validation.actions)
+        if _is_final(actions[at], compiled, binding)
     }
+
+
+def _is_final(action: Action, compiled: CompiledAction, binding: Binding) -> bool:
+    """Whether a compiled action depends on nothing but the ports that are open."""
+    is_prepared = compiled.call is not None or not compiled.keys.name
+    waits_for_a_capture = not action.literal and not binding.awaited.isdisjoint(names_of(action))
+    return is_prepared and not waits_for_a_capture and not compiled.uses_state

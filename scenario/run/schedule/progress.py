@@ -37,7 +37,7 @@ class Progress:
         """Learn that a result has begun or ended."""
         if result.bench not in self._doing:
             return
-        if result.cause != "unfinished":
+        if result.has_ended:
             self._ended[result.bench] += result.role == "case"
         elif result.started:
             self._doing[result.bench] = f"{result.capability.id} {result.target}"

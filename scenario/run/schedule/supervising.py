@@ -70,7 +70,11 @@ class Supervisor:
 
 
 class _RemoteQueue:
-    """The controller's WorkQueue, as a worker in another process calls it."""
+    """The controller's WorkQueue, as a worker in another process calls it.
+
+    Each call goes through a pipe, with two shortcuts. A forked worker appends to the journal
+    itself. If its bench is also the only one, it takes its cases from its own copy of the queue.
+    """
 
     def __init__(self, parent: Parent, inherited: Inherited | None) -> None:
         self._parent = parent
@@ -98,7 +102,8 @@ class _RemoteQueue:
         return self._copy.take(name, held) if self._copy else self._parent.call("take", name, held)
 
     def note(self, position: int, result: Result) -> None:
-        if self._copy:  # the controller reads it in the journal
+        """Tell the copy of a result. The controller needs no call, as it follows the journal."""
+        if self._copy:
             self._copy.note(position, result)
 
     def decline(self, name: str, key: str, position: int, setup: Result) -> None:

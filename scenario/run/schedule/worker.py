@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from scenario.bench.driver import BenchError
@@ -61,7 +62,7 @@ class Worker:
         except BenchError as error:
             cause = str(error)
         self.close()
-        self._queue.lose(self._name, cause)
+        self._lose(cause)
 
     def tear_down_after_crash(self, held: Sequence[HeldSetup]) -> None:
         """Tear down the setups that a process has left as it died. Their ports are opened again."""
@@ -70,17 +71,25 @@ class Worker:
                 self._held = list(held)
                 self._tear_down(keeping=0)
         except BenchError as error:
-            self._queue.lose(self._name, str(error))
+            self._lose(str(error))
 
     def close(self) -> None:
         """Tear the setups down, and let go of the bench."""
         if self._is_connected:
             self._is_connected = False
-            try:
+            with ExitStack() as afterwards:
+                afterwards.callback(self._disconnect)
+                # If pytest's time limit breaks in between two teardowns, the outer one still runs.
+                afterwards.callback(self._tear_down, keeping=0)
                 self._tear_down(keeping=0)
-            finally:
-                with self._stop.interruptible(is_cleanup=True):
-                    self._source.close()
+
+    def _disconnect(self) -> None:
+        with self._stop.interruptible(is_cleanup=True):
+            self._source.close()
+
+    def _lose(self, cause: str) -> None:
+        """Give the bench up. The cause may quote whatever its agent's command has printed."""
+        self._queue.lose(self._name, self._source.masker.text(cause))
 
     def _next_case(self) -> Case | None:
         if self._stop.level or not self._connect(lambda: self._queue.has_work(self._name)):
@@ -118,7 +127,7 @@ class Worker:
 
     def _carry_out(self, case: PreparedCase, key: str = "") -> tuple[Result, SetupState]:
         """Give a case's result, and what it leaves if it is a setup. `key` is of its package."""
-        if case.result.cause != "unfinished":
+        if case.is_refused:
             return self._refuse(case), self._state
         replies = self._source.begin_case(case)
         run = CaseRun(case, replies, self._queue.append, self._stop)
@@ -187,7 +196,7 @@ class Worker:
     def _set_up(self, setup: Setup) -> bool:
         outer = self._state
         opening = self._prepare(self._placed(setup, setup.opening))
-        if opening.result.cause != "unfinished":  # it cannot begin, so there is nothing to undo
+        if opening.is_refused:  # so there is nothing to undo
             result = self._refuse(opening)
         else:
             # Stored at once, as an error until it has run: that is what a killed run then shows.
@@ -199,7 +208,7 @@ class Worker:
         if result.outcome != "passed":
             self._queue.decline(self._name, setup.key, opening.position, result)
             return False
-        self._listen()
+        self._check_kept_ports()
         return True
 
     def _state_after(self, setup: CaseRun, result: Result) -> SetupState:
@@ -215,7 +224,7 @@ class Worker:
 
     def _tear_down(self, keeping: int) -> None:
         """Tear down all but the outermost setups, or all if the device's state is unknown."""
-        self._listen()
+        self._check_kept_ports()
         while len(self._held) > (0 if self._is_state_unknown else keeping):
             *outer, held = self._held
             self._hold(outer)
@@ -223,8 +232,8 @@ class Worker:
                 self._carry_out(self._prepare(held.teardown, held.state), held.setup.key)
             if module := self._modules.pop(held.setup.key, None):
                 module.unload()
-            self._note(held.setup, self._source.release)
-            self._listen()
+            self._act_on_news(held.setup, self._source.release)
+            self._check_kept_ports()
         self._is_state_unknown = False
 
     def _hold(self, held: list[HeldSetup]) -> None:
@@ -241,11 +250,11 @@ class Worker:
             return half
         return half._replace(position=self._queue.add(self._name, half.planned))
 
-    def _listen(self) -> None:
+    def _check_kept_ports(self) -> None:
         if self._held:
-            self._note(self._held[-1].setup, self._source.listen)
+            self._act_on_news(self._held[-1].setup, self._source.check_kept_ports)
 
-    def _note(self, setup: Setup, ask: Callable[[], BetweenCases]) -> None:
+    def _act_on_news(self, setup: Setup, ask: Callable[[], BetweenCases]) -> None:
         """Ask what has happened between two cases. A match of `fail_on` makes the run an error."""
 
         def ask_and_store() -> None:

@@ -80,3 +80,18 @@ def test_compiling_ahead_changes_no_step(tree, seed):
     ahead = steps_after("")
     assert {"passed", "failed", "not_run"} <= {step[0] for steps in ahead for step in steps}
     assert ahead == steps_after(NONE_AHEAD)
+
+
+TWO_REQUESTS = """
+from scenario.bench.requests import Shell
+from scenario.steps import commands
+def slow_first(requests, usual=commands.Call):
+    return usual((Shell("sleep 600", timeout_ms=20), *requests))
+commands.Call = slow_first
+"""
+
+
+def test_a_call_ends_at_the_first_of_its_requests_that_fails(tree):
+    root = tree({"a.yaml": case(shell("touch second"))})
+    (result,) = run_after(TWO_REQUESTS, "run")["results"]
+    assert (result["outcome"], (root / "second").exists()) == ("failed", False)

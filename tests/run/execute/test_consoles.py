@@ -309,7 +309,7 @@ def test_a_transcript_is_masked_alike_wherever_a_step_ends(inserted):
             for piece in (stream[:cut], stream[cut:]):
                 transcriber.add([Passage("port", False, 0, piece)])
                 kept += transcriber.take()
-            kept += transcriber.take(broken_off=4)
+            kept += transcriber.flush()
             heard = b"".join(each.data.data for each in kept)
             assert heard == b"so, key=" + b"*" * len(broken) + b";s3\n", (place, cut)
 

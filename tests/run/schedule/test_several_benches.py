@@ -14,7 +14,7 @@ import pytest
 from scenario.bench.local import LocalDriver
 from tests.support.lab import after, finish, outcomes, unless
 from tests.support.rig import AGENT, SCENARIO, echo, eventually, is_gone, pid_in
-from tests.support.writing import ask, case
+from tests.support.writing import ask, case, procedure
 
 COMPUTES = """
 import pathlib, time
@@ -115,6 +115,27 @@ def test_an_agent_killed_in_mid_step_costs_one_case(lab):
     assert "lost the agent" in broken["reason"]
     assert f"bench {lost}: lost the agent" in errors
     assert (broken["steps"][0]["outcome"], len(lab.frames)) == ("passed", 3 * 3 + 2)
+
+
+def test_a_case_whose_agent_is_lost_after_its_last_command_does_not_pass(lab, tree):
+    body = """
+        t.open_serial("loop://", fail_on=["PANIC"])
+        os.kill(int(open("agent.pid").read()), 9)
+    """
+    tree(procedure(body, top="import os"))
+    lab.bench("a", command=agent_that_tells_its_pid(lab))
+    status, (result,), _ = lab.run()
+    assert (status, result["outcome"], result["steps"][0]["outcome"]) == (2, "error", "passed")
+    assert "lost the agent" in result["reason"]
+
+
+def test_a_secret_that_an_agent_s_command_prints_is_masked(lab, tree, monkeypatch):
+    monkeypatch.setenv("RIG_TOKEN", "hunter2-hunter3")
+    tree({"a.yaml": case(ask("$TOKEN"), parameters={"TOKEN": {"env": "RIG_TOKEN"}})})
+    lab.bench("a", command=["sh", "-c", "echo refused $RIG_TOKEN >&2"])
+    status, (result,), errors = lab.run()
+    assert (status, "refused" in result["reason"], "refused" in errors) == (2, True, True)
+    assert "hunter" not in result["reason"] + errors
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["local", "agent"])
