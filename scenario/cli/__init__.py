@@ -8,7 +8,7 @@ from scenario import __version__
 
 # Each verb's command, as "module:name" in `verbs/`.
 _VERBS = {
-    "agent": "running:agent_command",
+    "agent": "agent:agent_command",
     "benches": "running:benches_command",
     "check": "reading:check_command",
     "coverage": "results:coverage_command",

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from scenario import __version__
 from scenario.cli.common import (
     BenchVerb,
     complete_bench,
@@ -213,23 +212,6 @@ def benches_command(names: tuple[str, ...], form: str, directory: Path | None) -
     probes = probe_all(choose_benches(suite.settings, names or ["all"]), suite.root)
     click.echo(benches_as_json(probes) if form == "json" else benches_as_text(probes))
     if not all(one.reachable for one in probes):
-        raise SystemExit(2)
-
-
-@click.command("agent")
-def agent_command() -> None:
-    """Serve this host as a bench, on standard input and output.
-
-    `scenario run` starts it through ssh. It opens no port, and when its input ends or its
-    controller goes silent it ends its children and closes its serial ports.
-    """
-    from io import FileIO
-
-    from scenario.bench.agent import Agent
-
-    reading, writing = FileIO(0, "r", closefd=False), FileIO(1, "w", closefd=False)
-    if trouble := Agent().serve(reading, writing, __version__):
-        click.echo(f"scenario agent: lost the controller: {trouble}", err=True)
         raise SystemExit(2)
 
 

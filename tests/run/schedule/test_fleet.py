@@ -115,13 +115,14 @@ def test_a_worker_killed_during_a_step_costs_one_case(lab, cluster):
     assert len(lab.frames) == 3 * 3 + 2
 
 
-def test_an_agent_killed_just_after_a_case_keeps_its_result(lab, cluster):
+def test_a_case_whose_agent_is_killed_as_it_ends_is_an_error_with_its_steps(lab, cluster):
     lab.cases(2)
     with (lab.root / "c0.yaml").open("a") as case:
         case.write(KILL_AT_HANG_UP)
     cluster.add_worker(lab.bench("a", command=AGENT))
     status, results, _ = lab.run(*on(cluster))
-    assert (status, outcomes(results)) == (2, ["passed", "error"])
+    assert (status, outcomes(results)) == (2, ["error", "error"])
+    assert {step["outcome"] for step in results[0]["steps"]} == {"passed"}
     assert re.match("not begun: .*lost the agent", results[1]["reason"])
     assert lab.frames == ["c0.1", "c0.2", "c0.clean"]
 
