@@ -7,10 +7,10 @@ from operator import itemgetter
 from pathlib import Path
 
 from scenario.authoring.changes import Change
-from scenario.core.findings import Finding
+from scenario.core.findings import Finding, has_errors
 from scenario.core.text import Splice
 from scenario.languages import language_of
-from scenario.languages.interface import Outline, Source
+from scenario.languages.interface import Implementation, Outline, Source
 from scenario.spec.differences import field_changes
 from scenario.spec.markdown.blocks import Document, parse_blocks
 from scenario.spec.markdown.editing import DocumentEditor, field_edits, step_edit
@@ -59,6 +59,12 @@ def _specs(document: Document) -> dict[str, Spec | None]:
     return {test.name: test if isinstance(test, Spec) else None for test in page.tests}
 
 
+def _read(test: Test, source: Source) -> Implementation:
+    """Read a file as `check` does. C has the same steps with no spec, and is read more quickly."""
+    spec = None if source.path == test.c_file else test.spec
+    return language_of(source.path.suffix).read(source, spec)
+
+
 class _SectionUpdate:
     """What becomes of one test's section."""
 
@@ -66,9 +72,12 @@ class _SectionUpdate:
         assert test.spec is not None
         self.test, self.spec = test, test.spec
         self._header_sources = sources if headers else []
-        self._implementations = {
-            source.path: language_of(source.path.suffix).read(source, None) for source in sources
-        }
+        self._implementations = {source.path: _read(test, source) for source in sources}
+        self._unreadable = [
+            path
+            for path, read in self._implementations.items()
+            if not read.outlines and has_errors(read.findings)
+        ]
         self._fields = self._as_in_headers(self.spec)
         self._old_rows = list(flatten(self.spec.steps))
         self._pairs = self._new_pairs()  # of a row as it shall be, and the row that it was
@@ -80,6 +89,8 @@ class _SectionUpdate:
 
     def came_out_right(self, specs: dict[str, Spec | None]) -> bool:
         """Whether the test, read from the new document, has no drift and all its notes."""
+        if self._unreadable:  # with no steps to compare, it would seem to have no drift
+            return False
         new = specs.get(self.spec.name)
         if new is None or new.broken or any(field_changes(new, self._as_in_headers(new))):
             return False
@@ -95,7 +106,9 @@ class _SectionUpdate:
             for outline in implementation.outlines
         }
         cause = "its words cannot be written here so that they read back the same, with their notes"
-        if len(step_lists) > 1:
+        if self._unreadable:
+            cause = f"the steps of {self._unreadable[0].name} cannot be read"
+        elif len(step_lists) > 1:
             cause = "its variants or files do not agree on the steps"
         message = f"{cause}; {self.test.name} is left unchanged"
         return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)

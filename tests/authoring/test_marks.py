@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from scenario.authoring.review import means_the_same
+from scenario.authoring.to_markdown import markdown_changes
 from scenario.languages.marks import marks_in, reviewed
 from tests.support.samples import markdown, run_c
 
@@ -245,3 +246,24 @@ def test_a_marked_variant_does_not_run_under_pytest(sync):
     assert (done.returncode, " passed" in done.stdout) == (1, False)
     assert ": step-dropped: " in done.stdout
     assert list(Path().glob("ran*")) == []
+
+
+def test_the_markdown_follows_a_case_file_that_has_no_id(tree, cli):
+    before = markdown((1, text) for text in EDITS["step-reworded"])
+    tree({"pkg/package.md": before, "pkg/foo.yaml": FILES["pkg/foo.yaml"]})
+    assert cli("sync", "--to-markdown").output == "pkg/package.md\n"
+    assert Path("pkg/package.md").read_text() == markdown((1, text) for text in STEPS)
+
+
+def test_a_file_that_breaks_during_a_sync_does_not_count_as_agreeing(tree, cli, monkeypatch):
+    before = markdown((1, text) for text in EDITS["step-reworded"])
+    tree({"pkg/package.md": before, "pkg/foo.yaml": FILES["pkg/foo.yaml"]})
+
+    def plan_after_someone_saves(*arguments):
+        Path("pkg/foo.yaml").write_text("variants: 3\n")
+        return markdown_changes(*arguments)
+
+    monkeypatch.setattr("scenario.authoring.sync.markdown_changes", plan_after_someone_saves)
+    result = cli("sync", "--to-markdown")
+    assert result.exit_code == 1
+    assert "the steps of foo.yaml cannot be read" in result.output
