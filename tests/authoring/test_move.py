@@ -437,3 +437,43 @@ def test_refusals_change_nothing(old, new, status, message, tree, cli):
     before, result = on_disk(), cli("move", old, new)
     assert (result.exit_code, on_disk()) == (status, before)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("new", ["net/pong", "other/pong"])
+@pytest.mark.parametrize("label", ["Id: {}", "__Id:__ `{}`", "Id:\n\n{}", "- Id: {}"])
+def test_only_the_id_of_the_test_itself_changes(label, new, tree, cli):
+    tree({"ts/net/package.md": described("net", "arp", "ping", "six")})
+    tree({"ts/other/package.md": described("other", "first")})
+    others = {
+        "net/arp": "Id: net/ping.4",
+        "net/six": "Id: net/ping-6",
+        "other/first": "```\nid: net/ping\n```",
+    }
+    for test, text in {**others, "net/ping": label.format("net/ping")}.items():
+        package, name = test.split("/")
+        edit(f"ts/{package}/package.md", f"Check {name}.", f"Check {name}.\n\n{text}")
+    moved(cli, "net/ping", new)
+    after = "".join(path.read_text() for path in Path("ts").rglob("package.md"))
+    for text in (*others.values(), label.format(new)):
+        assert f"\n{text}\n" in after
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ts/far/package.md": described("far", "one") + "\nId: net/new\n"},
+        {"ts/far/one.yaml": "id: net/new\ntitle: One\n" + CASE},
+        {
+            "ts/far/package.md": "# far: Package\n\n- [one](specs/one.md)\n",
+            "ts/far/specs/one.md": SECTION.format(name="one")[1:] + "\nId: net/new\n",
+        },
+    ],
+)
+def test_a_name_that_is_the_id_of_a_test_elsewhere_is_refused(files, tree, cli):
+    tree({"ts/net/package.md": described("net", "ping"), **files})
+    before = on_disk()
+    result = cli("move", "-t", "ts", "net/ping", "net/new")
+    assert result.exit_code == 1
+    assert "net/new is already the id of far/one" in result.output
+    assert on_disk() == before
+    assert cli("move", "-t", "ts", "net/ping", "net/ne").exit_code == 0

@@ -14,6 +14,7 @@ from scenario.authoring.move.sources import (
     move_implementation,
     move_markdown,
     rename_page,
+    text_files,
     warn_of_mentions,
     warn_of_neighbours,
 )
@@ -21,6 +22,7 @@ from scenario.checking.check import CheckReport, check
 from scenario.core.files import entries, exists, in_memory
 from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.languages import NAME_BY_SUFFIX
+from scenario.languages.file_kinds import YAML_SUFFIXES
 from scenario.languages.interface import Renaming
 from scenario.spec.model import TEST_NAME
 from scenario.suite.catalog import catalog_of
@@ -70,8 +72,13 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
     files = list(dict.fromkeys([*files, *draft.files]))
     for old_page, new_page in pages:
         rename_page(draft, files, old_page, new_page)
-    warn_of_mentions(draft, files, test)
+    may_have_id = {path for path in files if path.name.endswith((".md", *YAML_SUFFIXES))}
+    for path, data in text_files(draft, files):
+        warn_of_mentions(draft, test, path, data)
+        if os.fsencode(renaming.new) not in data:
+            may_have_id.discard(path)
     _verify(suite, draft, renaming.old, renaming.new)
+    _refuse_if_an_id(suite, renaming, may_have_id.difference(draft.files))
     if draft.undeclared:  # last, where it is seen
         lacking = ", ".join(dict.fromkeys(draft.undeclared))
         message = f"TE will run NO test of the suite until you declare this here: {lacking}"
@@ -127,6 +134,20 @@ def _refuse_if_taken(suite: Suite, folder: Folder, name: str) -> None:
     if taken:
         message = f"there is already a {folder.reference_of(name)}; nothing was moved"
         raise Refusal(Finding("exists", message, taken[0]))
+
+
+def _refuse_if_an_id(suite: Suite, renaming: Renaming, paths: set[Path]) -> None:
+    """Refuse a reference that one of these files gives as an id: two histories would be merged."""
+    # A package may keep its markdown in folders below it.
+    directories = {up for path in paths for up in path.parents if up.is_relative_to(suite.root)}
+    for directory in sorted(directories):
+        for test in catalog_of(suite, folder_at(suite, directory)).tests:
+            path = test.spec.path if test.spec else test.files[0]
+            if path not in paths or test.reference == renaming.old:
+                continue
+            if test.effective_spec.label("id") == renaming.new:
+                message = f"{renaming.new} is already the id of {test.reference}; nothing was moved"
+                raise Refusal(Finding("exists", message, path, test.spec.line if test.spec else 1))
 
 
 def folder_at(suite: Suite, directory: Path) -> Folder:

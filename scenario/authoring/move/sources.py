@@ -34,6 +34,9 @@ def move_markdown(draft: Draft, test: Test, spec: Spec, to: Folder, name: str) -
     """Move a test's section, or else its own file and the link to it."""
     source, target = test.directory / "package.md", to.path / "package.md"
     described_in, link = target, ""
+    if spec.label("id") == test.reference:  # first, while the spec's line numbers hold
+        text = _editor(draft, spec.path).with_id(spec, to.reference_of(name))
+        draft.write(spec.path, text.encode())
     if spec.path != source:
         own = spec.path.relative_to(test.directory)
         if own.stem == test.name:
@@ -55,17 +58,10 @@ def move_markdown(draft: Draft, test: Test, spec: Spec, to: Folder, name: str) -
             draft.warn(f"the front matter's language: {spec.language} stays here", source)
         moved = draft.read(described_in).decode().splitlines() if link else excerpt.lines
         _warn_of_broken_links(draft, moved, spec.path.parent, described_in)
-    if spec.label("id") == test.reference:
-        _change_id(draft, described_in, test.reference, to.reference_of(name))
 
 
 def _editor(draft: Draft, path: Path) -> PageEditor:
     return PageEditor(draft.read(path).decode(), path)
-
-
-def _change_id(draft: Draft, path: Path, old: str, new: str) -> None:
-    label = rb"(?im)^(?P<label>\W*id\W+)%s\b" % re.escape(old.encode())
-    draft.write(path, re.sub(label, lambda found: found["label"] + new.encode(), draft.read(path)))
 
 
 def _warn_of_broken_links(draft: Draft, moved: list[str], old_folder: Path, path: Path) -> None:
@@ -153,19 +149,18 @@ def files_near(suite: Suite) -> list[Path]:
 def rename_page(draft: Draft, paths: list[Path], old: str, new: str) -> None:
     """Change the references to a doxygen name. Markdown may hold one without its command."""
     name = re.escape(old.encode()) + rb"(?![\w-])"
-    for path, data in _text_files(draft, paths):
+    for path, data in text_files(draft, paths):
         if path.suffix in _READ_BY_DOXYGEN and old.encode() in data:
             before = rb"(?<![\w/-])" if path.suffix == ".md" and "-" in old else _DOXYGEN_COMMAND
             draft.write(path, re.sub(rb"(%s)%s" % (before, name), rb"\g<1>" + new.encode(), data))
 
 
-def warn_of_mentions(draft: Draft, paths: list[Path], test: Test) -> None:
-    """Warn of each file that still has the old reference, a link to the test or its TRC entry."""
-    for path, data in _text_files(draft, paths):
-        if test.name.encode() in data:
-            for pattern, message in _possible_mentions(test, path, data):
-                if line := _line_of(pattern, data):
-                    draft.warn(message, path, line)
+def warn_of_mentions(draft: Draft, test: Test, path: Path, data: bytes) -> None:
+    """Warn if a file still has the old reference, a link to the test or its TRC entry."""
+    if test.name.encode() in data:
+        for pattern, message in _possible_mentions(test, path, data):
+            if line := _line_of(pattern, data):
+                draft.warn(message, path, line)
 
 
 def _possible_mentions(test: Test, path: Path, data: bytes) -> Iterator[tuple[bytes, str]]:
@@ -191,7 +186,7 @@ def _is_trc_of(package: bytes, path: Path, data: bytes) -> bool:
     return package in named if named else package in bytes(path)
 
 
-def _text_files(draft: Draft, paths: list[Path]) -> Iterator[tuple[Path, bytes]]:
+def text_files(draft: Draft, paths: list[Path]) -> Iterator[tuple[Path, bytes]]:
     """Each file with its contents as the draft has them, less links and binary files."""
     edited = draft.files
     for path in paths:

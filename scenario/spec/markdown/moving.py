@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import Finding, Refusal
-from scenario.core.text import without_line_end
+from scenario.core.text import Splice, without_line_end
 from scenario.spec.markdown.editing import DocumentEditor
 from scenario.spec.markdown.page import page_of
 from scenario.spec.markdown.syntax import PageLink, heading_level_in
@@ -45,6 +45,17 @@ class PageEditor(DocumentEditor):
             before, _, after = line.partition("](")
             line = f"{before}]({after.replace(test.target, target, 1)}"
         return self.applied([self.replaced(test.line, test.line, [line])])
+
+    def with_id(self, spec: Spec, new: str) -> str:
+        """Change the id of one test. It stands behind its label, or in the block below that."""
+        label = next(label for label in spec.labels if label.name == "id")
+        old = re.escape(spec.label("id"))
+        pattern = re.compile(rf"(?i:id).*?(?<![^\W_])(?P<id>{old})(?![\w/.-])", re.DOTALL)
+        found = pattern.search(self.buffer.text, self.buffer.offset_of(label.line))
+        if found is None:
+            message = "this id cannot be changed as it is written; nothing was moved"
+            raise Refusal(Finding("move", message, spec.path, label.line))
+        return self.applied([Splice(*found.span("id"), new)])
 
     def cut(self, name: str) -> tuple[str, CutTest]:
         """Take a test out, with the footnotes and link targets that it uses."""
