@@ -1,11 +1,11 @@
 """Reading a test's fields as people write them, in markdown and in case files alike."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from scenario.core.patterns import regex
-from scenario.spec.model import Spec
+from scenario.spec.model import Label, Spec
 
 _LINK = regex(r"\[([^][]+)\](?:\([^()]*\)|\[[^][]*\])?")
 _PARENTHESES = regex(r"\s+\([^()]*\)")
@@ -29,6 +29,18 @@ def described_capability(spec: Spec, reference: str) -> dict[str, Any]:
         else:
             fields[label.name] = spec.label(label.name)
     return {key: value for key, value in fields.items() if value}
+
+
+def with_case_fields(spec: Spec, reference: str, fields: Mapping[str, Any]) -> Spec:
+    """Give a spec a label for each field that its case file has and its markdown lacks."""
+    if not fields:
+        return spec
+    described, labels = described_capability(spec, reference), list(spec.labels)
+    for key, value in fields.items():
+        if key not in described:
+            name = "suites" if key == "suite" else key
+            labels.append(Label(name, value if isinstance(value, tuple) else (value,), 0))
+    return spec._replace(labels=tuple(labels))
 
 
 def suite_names(items: Iterable[str]) -> tuple[str, ...]:

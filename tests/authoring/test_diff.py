@@ -433,3 +433,38 @@ def test_the_tests_of_a_removed_submodule_are_listed(committed, git, cli, tree):
     result = cli("diff")
     assert (result.exit_code, "this submodule is gone" in result.stderr) == (1, True)
     assert "No test has changed" not in result.stdout
+
+
+def differences(cli):
+    found = (one for test in changed(cli) for one in test["differences"])
+    return [(one["part"], one["change"], one["name"] or one["after"]) for one in found]
+
+
+@pytest.fixture
+def fields_in_the_case_file(committed):
+    package = PACKAGE.replace("Requirements: REQ-1, REQ-2\n\n", "")
+    case = "requirements: [REQ-1]\nstatus: active\nsuite: smoke\n" + YAML
+    committed({"pkg/package.md": package, "pkg/foo.yaml": case, "steps.yaml": SHARED})
+
+
+def test_fields_that_only_a_described_case_file_gives(fields_in_the_case_file, cli):
+    replace("REQ-1", "REQ-2")
+    replace("active", "draft")
+    replace("smoke", "[smoke, nightly]")
+    assert sorted(differences(cli)) == [
+        ("requirement", "added", "REQ-2"),
+        ("requirement", "removed", "REQ-1"),
+        ("status", "changed", "draft"),
+        ("suite", "added", "nightly"),
+    ]
+
+
+def test_a_removed_test_lists_the_requirements_of_its_case_file(fields_in_the_case_file, cli):
+    Path("ts/pkg/foo.yaml").unlink()
+    Path("ts/pkg/package.md").write_text("# pkg: Package\n")
+    assert differences(cli) == [("requirement", "removed", "REQ-1")]
+
+
+def test_a_case_file_that_cannot_be_read_has_lost_no_fields(fields_in_the_case_file, cli):
+    replace("[REQ-1]", "[REQ-1")
+    assert {part for part, _, _ in differences(cli)} <= {"variant"}

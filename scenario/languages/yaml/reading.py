@@ -51,6 +51,7 @@ def implementation_of(case: CaseFile, root: Path, spec: Spec | None) -> Implemen
         unfinished,
         id=case.capability.get("id", ""),
         title=case.capability.get("title", ""),
+        fields=case.capability if case.legible else None,
     )
 
 
