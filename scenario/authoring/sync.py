@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
-from scenario.authoring.review import means_the_same
 from scenario.authoring.to_markdown import markdown_changes
 from scenario.checking.check import gather, nothing_described
 from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
@@ -15,6 +14,7 @@ from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline, Source, StepEdit, by_hand
 from scenario.languages.marks import marks_in
 from scenario.spec.model import Pair, Row, Spec
+from scenario.spec.wording import means_the_same
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
 from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows, written

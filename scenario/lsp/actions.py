@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change
 from scenario.authoring.generate import GenerateOptions, generate
 from scenario.authoring.move import Move, plan_move
-from scenario.authoring.review import mark_at, review
 from scenario.authoring.sync import is_mended, sync
-from scenario.core.findings import Finding, Refusal, has_errors
-from scenario.languages import SUFFIX_BY_NAME
+from scenario.core.files import read_bytes
+from scenario.core.findings import MARK_RULES, Finding, Refusal, has_errors
+from scenario.languages import SUFFIX_BY_NAME, language_of
+from scenario.languages.marks import reviewed
 from scenario.lsp.cursor import Cursor
+from scenario.spec.model import Row
 from scenario.suite.root import Suite
 
 
@@ -28,8 +31,8 @@ def offers(cursor: Cursor, findings: Iterable[Finding]) -> Iterator[Offer]:
     spec, reference = test.spec, str(test.directory / test.name)
     own = [finding for finding in findings if finding.test == test.reference]
     rows = (row for one in cursor.counterparts_here for row in one.outline.rows)
-    if mark := mark_at(path, cursor.position.line, rows, own):
-        yield Offer("Mark this step as reviewed", partial(review, path, mark))
+    if mark := _mark_at(path, cursor.position.line, rows, own):
+        yield Offer("Mark this step as reviewed", partial(_without_mark, path, mark))
     rules = {finding.rule for finding in own if is_mended(finding, to_markdown=False)}
     synced = partial(_synced, suite, reference)
     if rules - {"step-moved"}:
@@ -54,6 +57,28 @@ def renaming(cursor: Cursor, typed: str) -> Move | None:
     suite, test = cursor.suite, cursor.test
     start = suite.root if "/" in typed else test.directory
     return plan_move(suite, str(test.directory / test.name), f"{start}/{typed.strip()}")
+
+
+def _mark_at(path: Path, line: int, rows: Iterable[Row], findings: Iterable[Finding]) -> int | None:
+    """Find the line of the mark on a line, or of the mark of the step that is on it."""
+    marks = {one.line: one.rule for one in findings if one.rule in MARK_RULES and one.path == path}
+    if not marks:
+        return None
+    if line in marks:
+        return line
+    is_below = language_of(path.suffix).marks_follow
+    for step in (row.position(path) for row in rows):
+        last = max(step.line, step.end_line)
+        beside = last + 1 if is_below else step.line - 1
+        if step.line <= line <= last and beside in marks and marks[beside] != "step-dropped":
+            return beside
+    return None
+
+
+def _without_mark(path: Path, mark: int) -> list[Change]:
+    """Plan the deletion of the mark on a line."""
+    before = read_bytes(path)
+    return [Change(path, before, reviewed(before, mark))]
 
 
 def _synced(suite: Suite, reference: str, **how: bool) -> list[Change]:

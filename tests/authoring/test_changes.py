@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from scenario.authoring import hunks, sync
-from scenario.authoring.changes import Change, patch, undo_killed_writes, write_all
+from scenario.authoring.changes import Change, undo_killed_writes, write_all
+from scenario.authoring.hunks import patch
 from scenario.core.findings import Refusal
 from tests.support.samples import markdown
 

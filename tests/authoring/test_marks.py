@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from scenario.authoring.review import means_the_same
 from scenario.authoring.to_markdown import markdown_changes
 from scenario.languages.marks import marks_in, reviewed
+from scenario.spec.wording import means_the_same
 from tests.support.samples import markdown, run_c
 
 STEPS = ["Lock the door.", "Erase the flash.", "Check that it is locked."]

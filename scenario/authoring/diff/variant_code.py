@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from scenario.authoring.review import means_the_same
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline, OutlineCode
 from scenario.spec.differences import Difference, Flag
 from scenario.spec.model import Row, Spec, flatten
+from scenario.spec.wording import means_the_same
 from scenario.suite.drift import align_as_read, paired_rows, wanted_rows
 from scenario.suite.test import Test
 

@@ -6,8 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.authoring.changes import Change, write_all
-from scenario.authoring.move.draft import Draft
+from scenario.authoring.changes import Change, Draft, write_all
 from scenario.authoring.move.manifests import move_build_entry, move_runs
 from scenario.authoring.move.sources import (
     files_near,

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from scenario.authoring.move.draft import Draft
+from scenario.authoring.changes import Draft
 from scenario.core.files import exists
 from scenario.core.findings import Finding, Refusal
 from scenario.te import xml_editing

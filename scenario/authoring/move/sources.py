@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from scenario.authoring.move.draft import Draft
+from scenario.authoring.changes import Draft
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of

@@ -110,7 +110,8 @@ def import_command(references: tuple[str, ...], directory: Path | None, diff: bo
 
     It adds only the tests that are not described yet, and changes no C and no existing text.
     """
-    from scenario.authoring.changes import patch, write_all
+    from scenario.authoring.changes import write_all
+    from scenario.authoring.hunks import patch
     from scenario.authoring.importing import plan_import
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
@@ -173,7 +174,8 @@ def sync_command(
     It never reorders code: a test that it cannot do safely is reported and left unchanged, and
     the exit status is 1.
     """
-    from scenario.authoring.changes import patch, write_all
+    from scenario.authoring.changes import write_all
+    from scenario.authoring.hunks import patch
     from scenario.authoring.sync import sync
     from scenario.reports.wording import counted
     from scenario.suite.root import open_suite
@@ -211,7 +213,7 @@ def move_command(old: str, new: str, directory: Path | None, diff: bool, db: Pat
     NEW is a reference, a new name, or a package. The markdown, the code, TE's files and the
     history all follow, or nothing changes. What cannot be taken along is named in a warning.
     """
-    from scenario.authoring.changes import patch
+    from scenario.authoring.hunks import patch
     from scenario.authoring.move import carry_out, plan_move
     from scenario.suite.root import open_suite
 
