@@ -69,7 +69,8 @@ def sync(
 
 def is_mended(finding: Finding, to_markdown: bool) -> bool:
     """Whether a finding is one that a sync sets out to end."""
-    if finding.rule == "header-drift":  # TE_TEST_NAME has no other side to take its words from
+    if finding.rule == "header-drift":
+        # Only a wrong TE_TEST_NAME points to no line of the markdown, and a sync never changes it.
         return finding.related is not None
     lacked_by_markdown = finding.rule in ("steps-left-out", "parameter-unlisted")
     return finding.rule in (*DRIFT_RULES, "parameter-doc") or (to_markdown and lacked_by_markdown)

@@ -112,8 +112,10 @@ class Renaming(NamedTuple):
 
     old: str  # references
     new: str
-    packages: tuple[str, str]  # the names of its directories
-    groups: tuple[str, str]  # for doxygen
+    old_directory: str  # names
+    new_directory: str
+    old_group: str  # for doxygen
+    new_group: str
 
 
 class Renamed(NamedTuple):

@@ -50,10 +50,12 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
     _refuse_if_taken(suite, to, name)
     has_own_group = test.spec is not None and bool(test.spec.group)
     renaming = Renaming(
-        test.reference,
-        to.reference_of(name),
-        (home.path.name, to.path.name),
-        (test.group, test.group if has_own_group else Package(to).group),
+        old=test.reference,
+        new=to.reference_of(name),
+        old_directory=home.path.name,
+        new_directory=to.path.name,
+        old_group=test.group,
+        new_group=test.group if has_own_group else Package(to).group,
     )
     draft, files = Draft(), files_near(suite)
     if test.spec:

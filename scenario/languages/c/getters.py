@@ -71,6 +71,9 @@ _TYPES = {
 }
 _FROM_ENVIRONMENT = re.compile(r"TEST_GET_(?:PCO|IF|HOST|NET|ENV_IF|(?:LINK_)?ADDR\w*)")
 _ALIKE = 0.3  # the least cosine at which another parameter's getter is taken
+# Votes are raised to a power, so that one close example outweighs several distant ones.
+_SHARED_POWER = 2  # for the number of parameters that two tests share
+_COSINE_POWER = 4  # a cosine of 0.9 then counts for about ten of 0.5
 
 
 class Fetch(NamedTuple):
@@ -173,10 +176,11 @@ class Neighbours:
 
     def of_the_same_name(self, name: str, parameters: set[str]) -> list[_Example]:
         """Find how tests fetch a name. One counts for more the more `parameters` it shares."""
-        return [
-            _Example(test.fetches[name], test, len(parameters & test.fetches.keys()) ** 2 or 1)
-            for test in self._fetching(name)
-        ]
+        examples = []
+        for test in self._fetching(name):
+            shared = max(len(parameters & test.fetches.keys()), 1)  # every test has a vote
+            examples.append(_Example(test.fetches[name], test, shared**_SHARED_POWER))
+        return examples
 
     def alike(self, name: str, description: str) -> list[_Example]:
         """Find parameters with the same words, weighed by cosine. A rare word tells more."""
@@ -340,7 +344,7 @@ def _choice(parameter: Parameter, style: Style, around: Neighbours, names: set[s
         return _vote(same)
     alike = [one for one in around.alike(name, parameter.description) if one.weight >= _ALIKE]
     examples = [
-        example._replace(weight=example.weight**4)
+        example._replace(weight=example.weight**_COSINE_POWER)
         for example in alike + around.named_after(name)
         if _can_read(example.fetch, parameter) and _agrees(example.fetch, parameter, kind)
     ]

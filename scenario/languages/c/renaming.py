@@ -35,9 +35,9 @@ def renamed(code: Code, renaming: Renaming, root: Path) -> Renamed:
         new_page = _page(title[1].decode(), renaming, root)
         rename(title, new_page, "the doxygen name")
         page = (title[1].decode(), new_page) if new_page else None
-    group, (old_group, new_group) = _GROUP.search(code.data), renaming.groups
-    if group and group[1].decode() == old_group:
-        rename(group, new_group, "the group")
+    group = _GROUP.search(code.data)
+    if group and group[1].decode() == renaming.old_group:
+        rename(group, renaming.new_group, "the group")
     return Renamed(spliced(code.data, splices), page, kept)
 
 
@@ -58,8 +58,8 @@ def _page(page: str, renaming: Renaming, root: Path) -> str | None:
     if not package:
         return new
     spellings = (
-        renaming.packages,
-        renaming.groups,
+        (renaming.old_directory, renaming.new_directory),
+        (renaming.old_group, renaming.new_group),
         (old_path.replace("/", "-"), new_path.replace("/", "-")),
         (old_path.replace("/", "_"), new_path.replace("/", "_")),
     )

@@ -166,7 +166,7 @@ class _BodyEditor:
                 self.earlier, self.later = self.later, next(upcoming, None)
                 depth, inner = (wanted or found).depth, True
         if reshape:
-            self.insert(self.pop(self.levels.pushes))
+            self.insert(self.change_level(by=-self.levels.pushes))
         for editor in self.comments.values():
             editor.finish()
 
@@ -179,7 +179,7 @@ class _BodyEditor:
             if reshape:
                 own = macro if found and found.depth == wanted.depth else ""
                 macro, pops = self.levels.for_macro(wanted.depth, own, len(self.spare_pops))
-                self.insert(self.pop(pops))
+                self.insert(self.change_level(by=-pops))
             self.calls.restate(call, wanted.text, macro)
             if edit.reworded:
                 self.calls.mark(call)
@@ -202,7 +202,7 @@ class _BodyEditor:
         neighbour = earlier or later
         if not isinstance(neighbour, CommentOrigin):
             macro, pops = self.levels.for_macro(row.depth, "", len(self.spare_pops))
-            self.insert(self.pop(pops), row, macro, inner)
+            self.insert(self.change_level(by=-pops), row, macro, inner)
             return
         level = self.levels.for_comment(row.depth, 0)
         in_one_comment = isinstance(later, CommentOrigin) and later.comment == neighbour.comment
@@ -223,14 +223,17 @@ class _BodyEditor:
             else:
                 self.levels.pass_over(call.macro)
 
-    def pop(self, count: int) -> list[str]:
-        """Keep `count` of the file's pops and drop any others. Gives the calls still missing."""
+    def change_level(self, by: int) -> list[str]:
+        """Go deeper with pushes, or back with pops if `by` is negative. Gives the calls to add.
+
+        The file's own pops are used first, and those that are not needed are taken out.
+        """
+        pushes, pops = max(by, 0), max(-by, 0)
         spare, self.spare_pops = self.spare_pops, []
-        for call in spare[max(count, 0) :]:
+        for call in spare[pops:]:
             self.calls.take_out(call, [])
-        if count < 0:
-            return [f'{PUSH}("");'] * -count
-        return [f'{POP}("");'] * (count - len(spare))
+        missing_pops = max(pops - len(spare), 0)
+        return [f'{PUSH}("");'] * pushes + [f'{POP}("");'] * missing_pops
 
     def insert(
         self, pops: list[str], row: Row | None = None, form: str | int = "", inner: bool = False
