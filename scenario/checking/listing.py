@@ -24,6 +24,7 @@ def listing(suite: Suite, references: Sequence[str] = ()) -> CheckReport:
 def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:
     """Give one test as plain data: its markdown, and beside that its case file or procedure."""
     test = _only_test(suite, reference)
+    # A lone case file is shown in its own words under "case", so the markdown's keys stay empty.
     data = _described(test.spec or Spec(test.name, "", test.files[0]))
     data |= {"test": test.reference, "files": [path.name for path in test.files]}
     path = test.runnable_path

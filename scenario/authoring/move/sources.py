@@ -9,6 +9,7 @@ from pathlib import Path
 from scenario.authoring.changes import Draft
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
+from scenario.core.text import Splice, TextBuffer, spliced, split_lines, without_line_end
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.file_kinds import setups_of
 from scenario.languages.interface import Renaming, Source
@@ -56,7 +57,7 @@ def move_markdown(draft: Draft, test: Test, spec: Spec, to: Folder, name: str) -
         draft.write(target, editor.pasted(excerpt).encode())
         if not (test.files or link) and spec.language not in ("", editor.page.language):
             draft.warn(f"the front matter's language: {spec.language} stays here", source)
-        moved = draft.read(described_in).decode().splitlines() if link else excerpt.lines
+        moved = _lines_in(draft, described_in) if link else excerpt.lines
         _warn_of_broken_links(draft, moved, spec.path.parent, described_in)
 
 
@@ -64,9 +65,13 @@ def _editor(draft: Draft, path: Path) -> PageEditor:
     return PageEditor(draft.read(path).decode(), path)
 
 
+def _lines_in(draft: Draft, path: Path) -> list[str]:
+    return [without_line_end(line) for line in split_lines(draft.read(path).decode())]
+
+
 def _warn_of_broken_links(draft: Draft, moved: list[str], old_folder: Path, path: Path) -> None:
     """Warn of each link in the moved lines that leads elsewhere from their new file."""
-    lines = draft.read(path).decode().splitlines()
+    lines = _lines_in(draft, path)
     for line in moved:
         for target in _LINK_TARGET.findall(line):
             old = os.path.normpath(old_folder / target)
@@ -127,7 +132,7 @@ def _is_data_file(name: str) -> bool:
 def _line_of(pattern: bytes, data: bytes) -> int | None:
     """The line on which a pattern first matches."""
     found = re.search(pattern, data)
-    return data.count(b"\n", 0, found.start()) + 1 if found else None
+    return TextBuffer(data).line_at(found.start()) if found else None
 
 
 # The other files
@@ -148,11 +153,12 @@ def files_near(suite: Suite) -> list[Path]:
 
 def rename_page(draft: Draft, paths: list[Path], old: str, new: str) -> None:
     """Change the references to a doxygen name. Markdown may hold one without its command."""
-    name = re.escape(old.encode()) + rb"(?![\w-])"
+    name = rb"(?P<name>%s)(?![\w-])" % re.escape(old.encode())
     for path, data in text_files(draft, paths):
         if path.suffix in _READ_BY_DOXYGEN and old.encode() in data:
             before = rb"(?<![\w/-])" if path.suffix == ".md" and "-" in old else _DOXYGEN_COMMAND
-            draft.write(path, re.sub(rb"(%s)%s" % (before, name), rb"\g<1>" + new.encode(), data))
+            spans = (found.span("name") for found in re.finditer(before + name, data))
+            draft.write(path, spliced(data, (Splice(*span, new.encode()) for span in spans)))
 
 
 def warn_of_mentions(draft: Draft, test: Test, path: Path, data: bytes) -> None:
