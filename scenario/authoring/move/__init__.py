@@ -79,7 +79,8 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
         if os.fsencode(renaming.new) not in data:
             may_have_id.discard(path)
     _verify(suite, draft, renaming.old, renaming.new)
-    _refuse_if_an_id(suite, renaming, may_have_id.difference(draft.files))
+    unverified = {path for path in may_have_id if path.parent not in (home.path, to.path)}
+    _refuse_if_an_id(suite, renaming, unverified)
     if draft.undeclared:  # last, where it is seen
         lacking = ", ".join(dict.fromkeys(draft.undeclared))
         message = f"TE will run NO test of the suite until you declare this here: {lacking}"
