@@ -49,6 +49,7 @@ def generate(suite: Suite, references: Sequence[str], options: GenerateOptions) 
     chosen = picks(suite, references)
     named = {reference for pick in chosen for reference in pick.named}
     tests, findings = catalog_of_picks(suite, chosen)
+    findings = suite.settings.without_ignored(findings)
     errors = [finding for finding in findings if finding.severity == "error"]
     faulty_tests = {error.test for error in errors}
     faulty_directories = {error.path.parent for error in errors if not error.test}
@@ -135,7 +136,11 @@ class _StubMaker:
         if test.spec is None:
             message = "this case file stands alone; no markdown describes it"
             raise Refusal(Finding("exists", message, test.files[0]))
-        path = self.path_of(test, self.options.language or test.spec.language)
+        language = self.options.language or test.spec.language
+        if language and language not in SUFFIX_BY_NAME:  # the settings ignore that finding
+            message = f"language must be one of {', '.join(SUFFIX_BY_NAME)}"
+            raise Refusal(Finding("front-matter", message, test.spec.path))
+        path = self.path_of(test, language)
         style = self.style(test.directory, path.suffix)
         request = Stub(test.spec, test.reference, test.directory.name, test.group, style)
         data = language_of(path.suffix).stub(request).encode(errors="replace")

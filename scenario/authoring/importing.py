@@ -102,6 +102,7 @@ def _import_folder(
     suite: Suite, named: dict[str, frozenset[str]], folder: Folder
 ) -> ImportedFolder:
     described, faults = catalog_of(suite, folder)
+    faults = suite.settings.without_ignored(faults)
     known = {test.reference for test in described if test.spec}
     references = {
         name: folder.reference_of(name.removesuffix(".c")) for name in folder.ending(".c")

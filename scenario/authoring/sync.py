@@ -46,9 +46,10 @@ def sync(
     cache = Cache(suite) if use_cache else None
     chosen = picks(suite, references, cache)
     found = gather(suite, chosen, cache)
-    if not found.tests and not has_errors(found.faults):
-        raise nothing_described(suite, "sync", found.faults)
-    findings = [*found.faults, *found.findings]
+    faults = suite.settings.without_ignored(found.faults)
+    if not found.tests and not has_errors(faults):
+        raise nothing_described(suite, "sync", faults)
+    findings = [*faults, *found.findings]
     drifted, left = _drifted_and_left(findings, to_markdown, suite.settings.ignore)
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
@@ -89,9 +90,11 @@ def _drifted_and_left(
         elif finding.rule == "header-drift":
             left.append(finding)
         elif finding.severity == "error" and finding.rule not in MARK_RULES:
-            left.append(finding)
-            if _stops_sync(finding):
+            if _stops_sync(finding):  # even if it is ignored, since an edit would not be safe
                 blocked.add(finding.test)
+                left.append(finding)
+            elif finding.rule not in ignored:
+                left.append(finding)
     return drifted - blocked, left
 
 

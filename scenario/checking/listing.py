@@ -41,6 +41,7 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
 
 def _only_test(suite: Suite, reference: str) -> Test:
     tests, findings = select(suite, [reference], Cache(suite))
+    findings = suite.settings.without_ignored(findings)
     if len(tests) > 1:
         example = tests[0].reference
         raise WrongCall(f"{reference} has {len(tests)} tests; name one, such as {example}")

@@ -1,7 +1,7 @@
 """Reading `scenario.toml`, or `[tool.scenario]` in `pyproject.toml`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -43,6 +43,9 @@ class Settings(NamedTuple):
     exempt: tuple[str, ...] = ()
     protocols: tuple[str, ...] = ()
     bench: Mapping[str, BenchSettings] = {}
+
+    def without_ignored(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in findings if finding.rule not in self.ignore]
 
     def refuse(self, message: str, *keys: str) -> NoReturn:
         """Raise a Refusal at the line of the last of `keys`, each sought after the one before."""

@@ -102,6 +102,7 @@ def _the_test(suite: Suite, reference: str) -> Test:
     chosen = picks(suite, [reference])
     named = [pick._replace(whole=False) for pick in chosen if pick.named]
     tests, findings = catalog_of_picks(suite, named)
+    findings = suite.settings.without_ignored(findings)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise Refusal(*errors)
     if len(tests) != 1:
@@ -129,6 +130,7 @@ def _destination(suite: Suite, test: Test, typed: str) -> tuple[Folder, str]:
 def _refuse_if_taken(suite: Suite, folder: Folder, name: str) -> None:
     """Refuse a name that a test has, or a file that the moved test would take for its own."""
     tests, findings = catalog_of(suite, folder)
+    findings = suite.settings.without_ignored(findings)
     if errors := [one for one in findings if one.severity == "error" and not one.test]:
         raise Refusal(*errors)
     taken = [test.spec.path for test in tests if test.name == name and test.spec]
