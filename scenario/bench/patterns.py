@@ -17,6 +17,13 @@ _ESCAPED = r"\\N\{[^}]*\}|\\."
 _REPEAT = re.compile(r"[*+?{]")
 # What is plain text to `re`, and syntax to `regex`: `{e}` allows typos, and `[:alpha:]` is a class.
 _EXTENSION = re.compile(rf"{_ESCAPED}|(\{{(?!\d+\}}|\d*,\d*\}})|(?<=\[):)", re.DOTALL)
+_CLASS_OR_ESCAPE = re.compile(rf"\[\^?\]?(?:{_ESCAPED}|[^\]\\])*\]|{_ESCAPED}", re.DOTALL)
+# To `re` the separators \x1c to \x1f are spaces too, and to `regex` they are not.
+_SPACES = {
+    r"\s": r"\s\x1c-\x1f",
+    r"\S": r"\0-\x08\x0e-\x1b!-\x84\x86-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e"
+    r"\u2030-\u205e\u2060-\u2fff\u3001-\U0010ffff",
+}
 
 
 class PatternTooSlow(BenchError):
@@ -39,7 +46,16 @@ def _stoppable(pattern: re.Pattern[str]) -> Any:
     import regex
 
     text = _EXTENSION.sub(lambda found: f"\\{found[1]}" if found[1] else found[0], pattern.pattern)
+    if not pattern.flags & re.ASCII:
+        text = _CLASS_OR_ESCAPE.sub(lambda found: _with_spaces_spelt_out(found[0]), text)
     return regex.compile(text, pattern.flags & (re.IGNORECASE | re.MULTILINE))
+
+
+def _with_spaces_spelt_out(part: str) -> str:
+    """Rewrite `\\s` and `\\S` in a class of characters, or in one escape."""
+    if part in _SPACES:
+        part = f"[{part}]"
+    return re.sub(_ESCAPED, lambda found: _SPACES.get(found[0], found[0]), part)
 
 
 class _BoundedPattern:

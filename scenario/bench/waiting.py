@@ -11,7 +11,7 @@ TICK = 0.05  # seconds; no wait goes longer without passing a checkpoint
 # Ctrl-C for a thread that signals do not reach: it raises KeyboardInterrupt when one is due.
 Checkpoint = Callable[[], None]
 
-_STOPS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+STOP_SIGNALS = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def never_interrupt() -> None:
@@ -21,7 +21,7 @@ def never_interrupt() -> None:
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Ctrl-C and its like take effect only once the block is done."""
-    reached = _STOPS if threading.current_thread() is threading.main_thread() else []
+    reached = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else []
     held: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: held.append(number))

@@ -80,6 +80,7 @@ class DrawnResults:
 
     def __init__(self, forms: Collection[str] = ()) -> None:
         self._forms = [form for form in RESULT_PART if form in forms]
+        self._has_begun = False
         self._file: IO[bytes] | None = None
         self._parts: dict[tuple[str, int | None], _Part] = {}  # by format and position
 
@@ -92,6 +93,10 @@ class DrawnResults:
 
     def draw(self, run: "Run", position: int, result: "Result") -> None:
         """Draw a finished result, which has its steps. `run` need not have any results."""
+        if not self._has_begun:
+            self._has_begun = True
+            for form in self._forms:  # so its templates are compiled now, while the bench is busy
+                RUN.render(form, run)
         for form in self._forms:
             data = RESULT_PART.render(form, run, result).encode(errors="surrogatepass")
             with suppress(OSError):  # with no room for it, it is drawn again at the end

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,27 +124,31 @@ def last_durations(store: Store, planned: Iterable[Result]) -> list[float]:
 
 
 def open_failures(store: Store) -> list[OpenFailure]:
-    """List the cases that failed or erred on a bench and have not run since, the latest first."""
+    """List the cases that failed or erred on a bench and have not run since, the latest first.
+
+    A failure under a project is settled only under that project, and one under none by any run.
+    """
     query = """
-        SELECT run_id, position, reference, lower(target), combination, outcome,
+        SELECT run_id, position, reference, lower(target), combination, project, outcome,
             outcome = 'skipped' AND json_extract(results.record, '$.reason') LIKE ?
         FROM results JOIN runs ON runs.id = run_id
         WHERE role = 'case' AND rejudges IS NULL AND log_hash IS NULL
         ORDER BY run_id DESC, position
     """
-    last_planned: dict[tuple[str, str, str], int] = {}  # the number of the run, for each case
-    last_ran: dict[tuple[str, str, str], int] = {}
-    failures: dict[tuple[str, str, str], OpenFailure] = {}
+    last_planned: dict[tuple[str, ...], int] = {}  # the number of the run, for each case
+    last_ran: dict[tuple[str, ...], int] = {}
+    failures: dict[tuple[str, ...], OpenFailure] = {}
     with store.reading() as reader:
         rows = reader.sql.execute(query, (f"{NOT_BEGUN}%",))
-        for run_id, position, reference, target, combination, outcome, was_left_out in rows:
-            case = reference, target, combination
+        for run_id, position, reference, target, combination, project, outcome, left_out in rows:
+            case = reference, target, combination, project
             last_planned.setdefault(case, run_id)
-            if was_left_out:
+            if left_out:
                 continue
             # A test that could not be read had no combination, so any of its cases settles that.
-            last_ran.setdefault((reference, target, "{}"), run_id)
-            if last_ran.setdefault(case, run_id) == run_id and went_wrong(outcome):
+            for settled in product([reference], [target], (combination, "{}"), (project, "")):
+                last_ran.setdefault(settled, run_id)
+            if last_ran[case] == run_id and went_wrong(outcome):
                 result = reader.bare_result(run_id, position)
                 setups = [reader.bare_result(run_id, at) for at in result.setups]
                 benches = [one.bench for one in (result, *setups)]

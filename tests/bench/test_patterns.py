@@ -16,6 +16,9 @@ PIECES = [
         r"\w",
         r"\d",
         r"\s",
+        r"\S",
+        r"[\S,]",
+        r"[^\s:]",
         r"\b",
         r"\{",
         r"\\",
@@ -41,11 +44,18 @@ def test_it_finds_what_re_finds(seed):
         except re.error:
             continue
         for _ in range(5):
-            text = "".join(rng.choices("aab1 :\n{}e]A", k=rng.randint(1, 9)))
+            text = "".join(rng.choices("aab1 :\n{}e]A\x1c", k=rng.randint(1, 9)))
             ours, theirs = bounded(pattern).search(text), pattern.search(text)
             assert (ours and ours.span()) == (theirs and theirs.span()), (pattern, text)
             compared += 1
     assert compared > 2000
+
+
+@pytest.mark.parametrize("text", [r"\s+", r"\S+", r"[^\S\n]+", r"(?i)[\Sa]+", r"(?a)\s+"])
+def test_a_space_is_what_re_takes_for_one(text):
+    every_character, pattern = "".join(map(chr, range(0x110000))), re.compile(text)
+    ours, theirs = bounded(pattern).finditer(every_character), pattern.finditer(every_character)
+    assert [found.span() for found in ours] == [found.span() for found in theirs]
 
 
 ENDLESS = "^(a|aa)+$"

@@ -463,3 +463,16 @@ def test_pdb_stops_in_the_procedure(pytester, tree, fault):
     tree({"pytest.ini": "", "keys/package.md": PACKAGE, "keys/test_wave.py": source})
     command = [sys.executable, "-m", "pytest", "-p", "no:asyncio", "--scenario", "--pdb", "keys"]
     assert "1234" in str(pytester.run(*command, stdin=b"p volts + 34\nq\n").stdout)
+
+
+def test_a_secret_is_masked_in_a_warning(session, tree, monkeypatch):
+    monkeypatch.setenv("RIG_TOKEN", "hunter2-hunter3")
+    warns = 't.shell("true"); __import__("warnings").warn("old key " + t.params["TOKEN"])'
+    files = {
+        "keys/test_wave.py": PROCEDURE.replace('t.shell("true")', warns),
+        "keys/package.md": PACKAGE,
+        "projects/p.yaml": "parameters: {TOKEN: {env: RIG_TOKEN}}",
+    }
+    tree({f"suites/{path}": text for path, text in files.items()})
+    done = session("--scenario", "--scenario-project=p", "suites/keys")
+    assert (done.status, "old key ***" in done.output, "hunter" in done.output) == (0, True, False)

@@ -117,6 +117,20 @@ def test_failed_takes_one_project_at_a_time_and_tells_of_the_others(tree, run):
     assert ran == [("b", "q"), ("a", "p")]
 
 
+def test_a_pass_under_one_project_settles_no_failure_under_another(tree, run):
+    tree({f"projects/{name}.yaml": f"parameters: {{FILE: {name}}}" for name in "pq"})
+    tree({**cases(a="test -e $FILE"), "q": ""})
+    assert [run(*more).outcomes for more in ([], ["--project=p"], ["--project=q"])] == [
+        ["error"],
+        ["failed"],
+        ["passed"],
+    ]
+    tree({"p": ""})
+    again = run("--failed").result
+    assert (again["project"], again["outcome"]) == ("p", "passed")
+    assert "nothing to run again" in run("--failed").output
+
+
 def test_failed_lets_go_of_a_combination_that_is_gone(tree, run):
     tree({"a.yaml": case(shell("test $N = 1"), matrix={"N": [1, 2]})})
     run()

@@ -228,7 +228,7 @@ def _plan_failures(
     plan = plan_again(suite, request, failures, cache)
     if failures.others:
         others = f"{counted(failures.others, 'more failure')} of another project or --param"
-        click.echo(f"scenario: a later --failed has {others}", err=True)
+        click.echo(f"scenario: once these pass, --failed has {others}", err=True)
     return plan, failures.benches
 
 

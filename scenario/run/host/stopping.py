@@ -11,8 +11,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+
+from scenario.bench.waiting import STOP_SIGNALS
 
 CLEAN_UP, GIVE_UP, KILL = 1, 2, 3  # the levels of a stop
+_ANYTHING = KILL + 1  # a stop that interrupts even the writing of results, should that hang
 INTERRUPTED = "interrupted"
 
 # A wrapper such as `timeout` or `uv run` passes on a signal that its child has got already.
@@ -36,7 +40,7 @@ class Stop:
         # While this is above 0, nothing is interrupted. It is no context manager, since a signal
         # could come between the call of one and its first line.
         self.holds = 0
-        self._interrupts_from = KILL  # the lowest level that may interrupt what is being done
+        self._interrupts_from = _ANYTHING  # the lowest level that may interrupt what is being done
         self._raised = 0  # the highest level that has interrupted something
         self._signals, self._counted_at = 0, float("-inf")
         self._passed_on = 0  # signals that we have sent ourselves, and not yet got
@@ -106,11 +110,40 @@ class Stop:
                 signal.signal(number, handler)
 
 
+@cache
+def spare_forked_children() -> None:
+    """Let signals do the usual in each process that this one forks from now on.
+
+    With our handlers, a procedure's child would take `terminate()` for a stop, or ignore it.
+    """
+    if not hasattr(os, "register_at_fork"):
+        return
+    forking = threading.local()
+
+    def block() -> None:  # Python drops a signal that reaches a child before it has been set up
+        forking.blocked = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+
+    def unblock() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, forking.blocked)
+
+    def drop_our_handlers() -> None:
+        for number in STOP_SIGNALS:
+            if getattr(signal.getsignal(number), "__module__", "") == __name__:
+                is_ctrl_c = number == signal.SIGINT
+                signal.signal(number, signal.default_int_handler if is_ctrl_c else signal.SIG_DFL)
+        unblock()
+
+    os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=drop_our_handlers)
+
+
 def _signals_to_heed() -> list[int]:
     if threading.current_thread() is not threading.main_thread():
         return []  # Python hands signals to the main thread alone
-    ignorable = [number for number in signal.Signals if number.name in ("SIGINT", "SIGHUP")]
-    return [signal.SIGTERM, *(n for n in ignorable if signal.getsignal(n) != signal.SIG_IGN)]
+    return [
+        number
+        for number in STOP_SIGNALS
+        if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN
+    ]
 
 
 def _lead_nowhere(descriptors: list[int]) -> None:

@@ -3,6 +3,7 @@
 import gc
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial
@@ -36,7 +37,7 @@ class LoadedModule:
         self, program: Program, masker: Masker, on_exception: Callable[[BaseException], None]
     ) -> None:
         """`on_exception` is given each exception that leaves one of its functions."""
-        self._program, self._on_exception = program, on_exception
+        self._program, self._masker, self._on_exception = program, masker, on_exception
         self._importer = Importer(program)
         self._builtins = self._importer.builtins
         self._children = ChildProcesses(self._importer, masker)
@@ -113,6 +114,7 @@ class LoadedModule:
                 refusing_unhashed_modules(self._program.root),
                 self._threads.catching(activity.thread_errors.append),
                 self._children.watching(),
+                _masking_warnings(self._masker),
             ):
                 yield
         finally:
@@ -144,6 +146,24 @@ def _print_masked(mask: Callable[[str], str], /, *values: object, **how: Any) ->
     """Print with no secret. Under pytest nothing else masks a setup's thread between two cases."""
     is_shown = how.get("file") in (None, sys.stdout, sys.stderr)
     print(*(mask(str(value)) if is_shown else value for value in values), **how)
+
+
+@contextmanager
+def _masking_warnings(masker: Masker) -> Iterator[None]:
+    """Mask each warning as it is given. pytest keeps them, and prints them only at its end."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if masker.holds_secret(str(message)):
+            message = masker.text(str(message))
+        usual(message, category, *place, **more)
+
+    if masker:
+        warnings.showwarning = show
+    try:
+        yield
+    finally:
+        warnings.showwarning = usual
 
 
 @contextmanager

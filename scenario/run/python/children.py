@@ -14,6 +14,7 @@ from typing import Any
 from scenario.bench import system
 from scenario.bench.processes import Guard
 from scenario.run.execute.masking import Masker
+from scenario.run.host.stopping import spare_forked_children
 from scenario.run.python.compiling import ACTED, ASSERTED, ESCAPING, OPERANDS, Operands
 from scenario.run.python.importing import Importer
 from scenario.run.python.threads import GRACE_SECONDS, ThreadWatch
@@ -36,6 +37,7 @@ class ChildProcesses:
         self._report_path = os.path.join(folder, f"scenario-{os.urandom(12).hex()}")
         self.report = partial(_report, self._report_path)
         importer.on_import = self._on_import
+        spare_forked_children()
 
     @contextmanager
     def watching(self) -> Iterator[None]:

@@ -56,6 +56,24 @@ def test_a_first_stop_lets_a_running_cleanup_finish(tree, run, files):
     assert run(verb="report").outcomes == ["passed"]
 
 
+def test_the_reports_are_written_after_a_third_stop(tree, run):
+    def waits(name, **fields):
+        return shell(f"echo $$$$ > {name}; sleep 600", **fields)
+
+    teardown = package(teardown=[waits("third")])
+    files = {
+        "a.yaml": case(waits("first"), waits("second", kind="cleanup")),
+        "package.yaml": teardown,
+    }
+    root = tree({**files, "scenario.toml": ""})
+    with subprocess.Popen([SCENARIO, "run", "--junit=j.xml"]) as process:
+        for name in ("first", "second", "third"):
+            pid_in(name)
+            process.terminate()
+            time.sleep(0.6)  # or the next would be the same stop
+    assert (process.returncode, "interrupted" in (root / "j.xml").read_text()) == (130, True)
+
+
 def test_a_stop_that_a_wrapper_delivers_twice_is_one_stop(tree):
     waits = shell("echo $$$$ > waits; sleep 600")
     root = tree({"a.yaml": case(waits, shell(SLOW, kind="cleanup"))})

@@ -1,6 +1,7 @@
 """What a procedure does beside `t`: threads, files, logs and side effects."""
 
 import gzip
+import textwrap
 import zipfile
 
 import pytest
@@ -260,3 +261,19 @@ vars(colorsys).setdefault("images", weakref.WeakSet()).add(image)
     root = tree(procedure(body, top) | {"pkg/package.py": setup})
     run("--repeat=3")
     assert (root / "alive").read_text().split() == ["2"] * 3
+
+
+TERMINATES = """
+for _ in range(20):
+    (child := multiprocessing.get_context("fork").Process(target=time.sleep, args=[600])).start()
+    child.terminate()
+    child.join(10)
+    assert child.exitcode == -15
+"""
+
+
+@pytest.mark.parametrize("block", ["t.cleanup()", "t.setup()"])
+def test_terminate_ends_a_forked_child_however_soon_it_comes(tree, run, block):
+    body = f"t.shell('true')\nwith {block}:{textwrap.indent(TERMINATES, '    ')}"
+    tree(procedure(body, "import multiprocessing, time"))
+    assert run().outcomes == ["passed"]
