@@ -8,6 +8,8 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, cast
+from weakref import WeakSet
 
 from scenario.bench import system
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError, RawReply
@@ -55,6 +57,23 @@ class Output:
                 pass
 
 
+_not_for_children: WeakSet[IO[bytes]] = WeakSet()
+
+
+def close_in_children(pipe: IO[bytes]) -> None:
+    """Have each forked child close its copy of a pipe, whose other end then sees this one go."""
+    _not_for_children.add(pipe)
+
+
+def _close_after_a_fork() -> None:
+    for pipe in _not_for_children:
+        pipe.close()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_close_after_a_fork)
+
+
 class Guard:
     """A small process that kills some others, with all that they started, if this one dies."""
 
@@ -67,6 +86,8 @@ class Guard:
             stderr=subprocess.DEVNULL,
             **system.OWN_GROUP,
         )
+        self._orders = cast(IO[bytes], self._process.stdin)
+        close_in_children(self._orders)
 
     def watch(self, pid: int) -> None:
         self._tell(f"watch {pid} {system.start_time(pid)}")
@@ -79,9 +100,8 @@ class Guard:
         self._process.communicate()
 
     def _tell(self, line: str) -> None:
-        assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(f"{line}\n".encode())
+        with suppress(BrokenPipeError, ValueError):  # the latter in a forked child
+            self._orders.write(f"{line}\n".encode())
 
 
 class Processes:

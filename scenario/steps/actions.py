@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from scenario.core.findings import suggestion
 from scenario.core.tables import NotInTable
 from scenario.steps.command import Command, Given
@@ -198,7 +200,7 @@ def _each_text(value: Any, change: Callable[[str], Any]) -> Any:
 # Keys
 
 
-class ActionKeys(NamedTuple):
+class ActionKeys(Struct, frozen=True):
     """An action's keys, as their readers give them."""
 
     name: str  # of the command; empty if there is none

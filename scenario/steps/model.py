@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from scenario.core.position import NOWHERE, Position
 from scenario.spec.model import StepPath
-from scenario.steps.placeholders import is_known
+from scenario.steps.placeholders import Unknown, is_known
 from scenario.steps.targets import Target
 
 STATUSES = ("active", "draft", "deprecated")
@@ -33,7 +33,8 @@ class Assertion(NamedTuple):
     @property
     def is_known(self) -> bool:
         """Whether, once it is filled in, no part of it waits for a parameter."""
-        return is_known((self.extractor, self.matcher, self.expected, self.pattern))
+        kinds = type(self.extractor), type(self.matcher), type(self.pattern)
+        return Unknown not in kinds and is_known(self.expected)
 
     @property
     def texts(self) -> list[str]:

@@ -6,7 +6,7 @@ Each language is imported when its first file is met.
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -33,6 +33,9 @@ DescribedSteps = tuple[
 ]  # in order, each with its markdown's line
 
 
+Compiler = Callable[[ast.Module, Path], bytes]  # may change the tree
+
+
 class Program(NamedTuple):
     """A Python procedure with the modules that it imports from under the root."""
 
@@ -40,6 +43,7 @@ class Program(NamedTuple):
     root: Path
     sources: Mapping[Path, bytes]
     listing: str  # their syntax trees, written out. Stored hashes cover this text
+    bytecode: bytes = b""  # of its own file, if it was loaded for a run
 
 
 class Variant(NamedTuple):
@@ -83,17 +87,22 @@ class RunnableFile(NamedTuple):
     variants: tuple[Variant, ...] = ()
     findings: tuple[Finding, ...] = ()
     capability: Mapping[str, Any] = {}  # the fields that a case file gives
-    legible: bool = True  # whatever else is wrong, those fields are the intended ones
+    legible: bool = True  # those fields could be read, whatever else is wrong
     defaults: Mapping[str, str | Secret] = {}
     matrix: Mapping[str, tuple[str, ...]] = {}
     steps: tuple[Step, ...] = ()  # those that its variants name, if it has no markdown
 
 
-def load_file(suite: Suite, path: Path, reference: str, spec: Spec | None) -> RunnableFile:
-    """Load a test's case file or procedure. Whatever is wrong with it is in the findings."""
+def load_file(
+    suite: Suite, path: Path, reference: str, spec: Spec | None, compiler: Compiler | None = None
+) -> RunnableFile:
+    """Load a test's case file or procedure. Whatever is wrong with it is in the findings.
+
+    A run gives a `compiler`, which spares its workers parsing each procedure a second time.
+    """
     try:
         if path.suffix == ".py":
-            return _load_procedure(suite, path, spec)
+            return _load_procedure(suite, path, spec, compiler)
         return _load_case_file(suite, path, reference, spec)
     except Refusal as refusal:
         return RunnableFile(findings=refusal.findings, legible=spec is not None)
@@ -220,7 +229,9 @@ def _merged(outlines: Iterable[Sequence[Row]]) -> tuple[Step, ...]:
 # Procedures
 
 
-def _load_procedure(suite: Suite, path: Path, spec: Spec | None) -> RunnableFile:
+def _load_procedure(
+    suite: Suite, path: Path, spec: Spec | None, compiler: Compiler | None
+) -> RunnableFile:
     from scenario.languages.python.reading import read_module
 
     data = read_bytes(path)
@@ -230,6 +241,8 @@ def _load_procedure(suite: Suite, path: Path, spec: Spec | None) -> RunnableFile
         program, names = _load_program(suite.root, path, data, module)
     except Refusal as refusal:
         raise Refusal(*module.findings, *refusal.findings) from refusal
+    if compiler:
+        program = program._replace(bytecode=compiler(module.tree, path))
     markdown = _Markdown(suite, spec, path)
     variants = []
     for function in module.variants:

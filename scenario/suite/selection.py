@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
 from scenario.core.workers import for_each
@@ -14,6 +14,9 @@ from scenario.suite.catalog import Catalog, catalog_of, errors_by_test
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite, position_in
 from scenario.suite.test import Test
+
+if TYPE_CHECKING:
+    from scenario.suite.loading import Compiler
 
 
 class UnknownName(WrongCall):
@@ -53,7 +56,11 @@ def catalog_of_picks(suite: Suite, chosen: Iterable[Pick], cache: Cache | None =
 
 
 def load_tests(
-    suite: Suite, references: Sequence[str] = (), cache: Cache | None = None, with_c: bool = False
+    suite: Suite,
+    references: Sequence[str] = (),
+    cache: Cache | None = None,
+    with_c: bool = False,
+    compiler: "Compiler | None" = None,
 ) -> list[Test]:
     """Select tests of any status, and load them all at once, in several processes if that pays.
 
@@ -70,7 +77,7 @@ def load_tests(
         if not test.files or any(path.suffix in suffixes for path in test.files)
     ]
     runnable = [test for test in tests if test.runnable_path]
-    files = for_each(lambda test: test.loaded, runnable, len(runnable))
+    files = for_each(lambda test: test.load(compiler), runnable, len(runnable))
     loader = SetupLoader(suite.root)
     for test, file in zip(runnable, files, strict=True):
         test.loaded = file  # a helper process may have done the loading

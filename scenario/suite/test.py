@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scenario.results.record import Capability
     from scenario.steps.model import Parameters
     from scenario.steps.targets import Target
-    from scenario.suite.loading import PackageSetup, RunnableFile, Variant
+    from scenario.suite.loading import Compiler, PackageSetup, RunnableFile, Variant
 
 
 class Test:
@@ -82,10 +82,15 @@ class Test:
     @cached_property
     def loaded(self) -> "RunnableFile":
         """All that its case file or procedure says."""
+        return self.load()
+
+    def load(self, compiler: "Compiler | None" = None) -> "RunnableFile":
+        """Read its case file or procedure anew."""
         from scenario.suite.loading import RunnableFile, load_file
 
-        path = self.runnable_path
-        return load_file(self.suite, path, self.reference, self.spec) if path else RunnableFile()
+        if self.runnable_path is None:
+            return RunnableFile()
+        return load_file(self.suite, self.runnable_path, self.reference, self.spec, compiler)
 
     @cached_property
     def effective_spec(self) -> Spec:

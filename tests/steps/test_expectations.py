@@ -6,7 +6,7 @@ from scenario.bench.driver import RawReply
 from scenario.run.execute.masking import starred
 from scenario.steps.expect import matchers
 from scenario.steps.expect.expectations import check_assertion, depends_on, judge
-from scenario.steps.expect.matchers import MATCHERS, match
+from scenario.steps.expect.matchers import MATCHERS, MatchResult, match
 from scenario.steps.expect.paths import extract, parse_extractor
 from scenario.steps.expect.values import Hex, Missing
 from scenario.steps.model import Assertion
@@ -65,7 +65,7 @@ def test_a_value_that_is_not_there_is_missing(path, data, pattern):
 @pytest.mark.parametrize("matcher", MATCHERS)
 def test_a_missing_value_fails_under_every_matcher(matcher):
     expected = ("1", "2") if matcher in ("between", "one_of") else "1"
-    assert match(Missing("gone"), matcher, expected) == (False, "gone")
+    assert match(Missing("gone"), matcher, expected) == MatchResult(False, "gone")
 
 
 @pytest.mark.parametrize(

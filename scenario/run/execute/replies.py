@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from scenario.bench.driver import BenchError, RawReply
 from scenario.results.record import Attachment, ReplyRecord, StepRecord, Traffic
@@ -16,7 +17,7 @@ from scenario.steps.binding import Binding
 from scenario.steps.command import Call
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True):
     """The reply to one action."""
 
     raw: RawReply  # what is judged
@@ -32,7 +33,7 @@ class PortLost(BenchError):
         self.record = record  # of the device's last words
 
 
-class BetweenCases(NamedTuple):
+class BetweenCases(Struct, frozen=True):
     """What happened on the ports that setups keep open, while no case was running."""
 
     is_disturbed: bool = False  # one of them was closed, or has vanished

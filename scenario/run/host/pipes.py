@@ -7,21 +7,15 @@ import time
 from collections.abc import Sequence
 from io import FileIO
 from typing import Any
-from weakref import WeakSet
 
-_private: WeakSet[FileIO] = WeakSet()
+from scenario.bench.processes import close_in_children
 
 
 def own_end(descriptor: int, mode: str) -> FileIO:
     """Open one end of a pipe that no child inherits, so that it closes when this process ends."""
     os.set_inheritable(descriptor, False)
-    _private.add(end := FileIO(descriptor, mode))
+    close_in_children(end := FileIO(descriptor, mode))
     return end
-
-
-def _close_private_ends() -> None:
-    for end in _private:
-        end.close()
 
 
 if sys.platform == "win32":
@@ -50,8 +44,6 @@ if sys.platform == "win32":
 
 else:
     import select
-
-    os.register_at_fork(after_in_child=_close_private_ends)
 
     def pass_on(descriptors: Sequence[int]) -> tuple[list[int], dict[str, Any]]:
         return list(descriptors), {"pass_fds": descriptors}

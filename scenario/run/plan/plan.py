@@ -1,7 +1,9 @@
 """From what was asked for to the cases of a run."""
 
+import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from scenario.core.findings import WrongCall, suggestion
@@ -78,7 +80,7 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
     """Select tests, and resolve each to its cases. Raises WrongCall."""
     project = suite.project(request.project)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
-    everything = load_tests(suite, request.references, cache)
+    everything = load_tests(suite, request.references, cache, compiler=_as_bytecode)
     chosen = _selected(everything, request)
     unused = _unused(request.pinned, chosen)  # a case too broken to read may hold them secret
     targets = list(dict.fromkeys(targets or project.targets))
@@ -97,6 +99,12 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
     shown = planner.masked(pinned, planner.secret_pins | unused)
     plan = Plan([], project.name, shown, planner.masked(request.labels), request.max_failures)
     return plan.with_cases(again for case in cases for again in _repeated(case, request.repeat))
+
+
+def _as_bytecode(tree: ast.Module, path: Path) -> bytes:
+    from scenario.run.python.compiling import as_bytecode  # a run of case files does without
+
+    return as_bytecode(tree, path)
 
 
 def _repeated(case: Case, times: int) -> list[Case]:

@@ -6,12 +6,15 @@ An `assert` also shows the values that it compared, and is refused if it is alwa
 """
 
 import ast
+import marshal
+import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from importlib.util import MAGIC_NUMBER
 from io import IOBase
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from scenario.languages.python.syntax import blocks, step_call
 from scenario.run.execute.masking import MASK, Masker
@@ -27,9 +30,23 @@ _LONGEST = 200  # characters of a value
 
 
 @lru_cache(maxsize=64)
-def compiled(source: bytes, file: Path) -> CodeType:
-    """Compile a file, with those calls put in."""
-    tree = ast.parse(source, file)
+def compiled(source: bytes, file: Path, bytecode: bytes = b"") -> CodeType:
+    """Compile a file with those calls put in, unless this Python has made its `bytecode`."""
+    if bytecode.startswith(MAGIC_NUMBER):
+        return cast(CodeType, marshal.loads(bytecode.removeprefix(MAGIC_NUMBER)))
+    return _compile(ast.parse(source, file), file)
+
+
+def as_bytecode(tree: ast.Module, file: Path) -> bytes:
+    """Compile a file ahead of its case. If that warns or fails, it is left for the case to see."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            return MAGIC_NUMBER + marshal.dumps(_compile(tree, file))
+    except Exception:
+        return b""
+
+
+def _compile(tree: ast.Module, file: Path) -> CodeType:
     _mark(tree.body, lambda _: False)
     # Under `python -O` a procedure's asserts would vanish, and it would pass.
     return compile(tree, file, "exec", dont_inherit=True, optimize=0)

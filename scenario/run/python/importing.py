@@ -78,7 +78,8 @@ class Importer:
     def _code(self, file: Path) -> CodeType:
         if file not in self.program.sources and file.exists():
             raise _unhashed(file, self.program.root)
-        return compiled(self.program.sources.get(file, b""), file)
+        bytecode = self.program.bytecode if file == self.program.path else b""
+        return compiled(self.program.sources.get(file, b""), file, bytecode)
 
     def _import(
         self,

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
@@ -18,13 +18,13 @@ from scenario.steps.placeholders import Unusable, is_known
 CUT = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True):
     found: Extracted
     verdict: MatchResult
     erred: bool = False  # the verdict says nothing about the product
 
 
-class BoundAssertion(NamedTuple):
+class BoundAssertion(Struct, frozen=True):
     """A filled assertion with the path to its value, or else with its faults."""
 
     assertion: Assertion

@@ -277,3 +277,10 @@ def test_terminate_ends_a_forked_child_however_soon_it_comes(tree, run, block):
     body = f"t.shell('true')\nwith {block}:{textwrap.indent(TERMINATES, '    ')}"
     tree(procedure(body, "import multiprocessing, time"))
     assert run().outcomes == ["passed"]
+
+
+def test_a_daemon_that_a_procedure_has_forked_does_not_hold_up_the_run_s_end(tree, run):
+    daemon = "get_context('fork').Process(target=sleep, args=[600], daemon=True)"
+    top = "from multiprocessing import get_context\nfrom time import sleep"
+    tree(procedure(f"t.shell('true')\n{daemon}.start()", top))
+    assert run().outcomes == ["passed"]
