@@ -1,6 +1,7 @@
 """`scenario check`: the findings of each directory, and those that take a whole suite to see."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,12 +9,12 @@ from typing import NamedTuple
 from scenario.checking.folder import FolderFindings, findings_in
 from scenario.checking.registration import tests_run_by, without_false_alarms
 from scenario.core.files import in_memory
-from scenario.core.findings import STRICT_RULES, Finding, WrongCall, has_errors
+from scenario.core.findings import STRICT_RULES, Finding, Refusal, WrongCall, has_errors
 from scenario.core.position import Position
-from scenario.languages import RUNNABLE
+from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.file_kinds import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, setups_of
 from scenario.suite.cache import Cache
-from scenario.suite.folders import for_each_folder, walk
+from scenario.suite.folders import Folder, for_each_folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick, picks
 from scenario.suite.settings import Settings
@@ -53,9 +54,7 @@ def check(
         chosen = picks(suite, references, cache, undescribed=strict)
         found = gather(suite, chosen, cache)
         if strict and (found.tests or found.faults or references):
-            from scenario.checking.undescribed import undescribed
-
-            found.findings.extend(undescribed(suite, chosen, found.tests, found.faults))
+            found.findings.extend(_undescribed(suite, chosen, found.tests, found.faults))
         report = report_of(suite, found, _run_from_elsewhere(suite, cache), strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
@@ -126,6 +125,42 @@ def _run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
     """Yield the tests that another package runs. The suite is searched only if one is asked for."""
     for folder in walk(suite.root):
         yield from tests_run_by(folder, cache)
+
+
+def _undescribed(
+    suite: Suite, chosen: Sequence[Pick], tests: list[TestSummary], faults: list[Finding]
+) -> Iterator[Finding]:
+    """Report each chosen file that is a test, and that is neither described nor exempt."""
+    from scenario.te.manifests import services
+
+    known = {test.reference for test in tests} | {fault.test for fault in faults}
+    known.update(services(walk(suite.root)))
+    for pick in chosen:
+        folder = pick.folder
+        # A case file needs no markdown.
+        for name in folder.ending(*NAME_BY_SUFFIX.keys() - YAML_SUFFIXES):
+            reference = folder.reference_of(name.rpartition(".")[0])
+            if reference in known or not pick.wants(reference) or _is_exempt(suite, folder, name):
+                continue
+            path = folder.path / name
+            try:
+                line = language_of(path.suffix).entry_line(suite.source(path))
+            except Refusal as refusal:
+                yield from refusal.findings
+                continue
+            if line:
+                message = f"no markdown describes {name}; describe it, or list it in `exempt`"
+                yield Finding("undescribed", message, path, line, test=reference)
+
+
+def _is_exempt(suite: Suite, folder: Folder, name: str) -> bool:
+    path = folder.reference_of(name)
+    spellings = (name, path, path.rpartition(".")[0])
+    return any(
+        fnmatchcase(spelling, pattern) or path.startswith(pattern.rstrip("/") + "/")
+        for pattern in suite.settings.exempt
+        for spelling in spellings
+    )
 
 
 def _shared_faults(root: Path, found: SuiteFindings) -> Iterator[Finding]:

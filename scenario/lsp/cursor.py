@@ -2,17 +2,41 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from lsprotocol import types
 
-from scenario.checking.counterparts import Counterpart, counterparts
 from scenario.checking.watch import Watch
+from scenario.core.findings import Refusal
 from scenario.core.position import Position
+from scenario.languages.interface import Outline
 from scenario.lsp.texts import Texts
-from scenario.spec.model import Row, flatten
+from scenario.spec.model import Pair, Row, flatten
+from scenario.suite.drift import paired_rows, wanted_rows
 from scenario.suite.test import Test
+
+
+class Counterpart(NamedTuple):
+    """One way through an implementation, with its steps paired with the markdown's."""
+
+    path: Path
+    outline: Outline
+    pairs: list[Pair]
+
+
+def _counterparts_of(test: Test) -> Iterator[Counterpart]:
+    """Pair the steps of each variant. A file that cannot be read counts as having none."""
+    for path in test.files:
+        outlines: tuple[Outline, ...] = ()
+        with suppress(Refusal):
+            outlines = test.implementation(path).outlines
+        wanted = wanted_rows(test.spec, path) if test.spec else []
+        for outline in outlines or [Outline(rows=())]:
+            yield Counterpart(path, outline, paired_rows(wanted, outline))
 
 
 class OpenFile:
@@ -54,7 +78,7 @@ class Cursor:
     @cached_property
     def counterparts(self) -> list[Counterpart]:
         """Each variant of the test's code, with its steps paired with the markdown's."""
-        return list(counterparts(self.suite, self.test)) if self.test else []
+        return list(_counterparts_of(self.test)) if self.test else []
 
     @property
     def counterparts_here(self) -> list[Counterpart]:
