@@ -1,1 +1,1 @@
-"""Aligning two step trees, and reporting the difference."""
+"""`check`, `list` and `show`, and the check that the language server keeps up to date."""

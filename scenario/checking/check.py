@@ -122,7 +122,10 @@ def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> Wrong
 
 
 def _run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
-    """Yield the tests that another package runs. The suite is searched only if one is asked for."""
+    """Yield the tests that another package runs.
+
+    This is a generator, so that the suite is walked only if some finding needs the answer.
+    """
     for folder in walk(suite.root):
         yield from tests_run_by(folder, cache)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scenario.checking.check import CheckReport, combined, report_of
 from scenario.checking.folder import FolderFindings, findings_in
 from scenario.checking.registration import tests_run_by
-from scenario.core.files import noting
+from scenario.core.files import noting, subject_of
 from scenario.suite.cache import Cache
 from scenario.suite.catalog import catalog_of
 from scenario.suite.folders import Folder, walk
@@ -74,7 +74,7 @@ class Watch:
         with noting() as inputs:
             findings = findings_in(self.suite, self._cache, folder)
             runs_elsewhere = tests_run_by(folder, self._cache)
-        paths = (question.partition(" ")[2] for question in inputs)
+        paths = map(subject_of, inputs)
         stamps = {os.path.realpath(path): before.get(path) or _stamp(path) for path in paths}
         return _Watched(folder, findings, runs_elsewhere, stamps)
 

@@ -46,6 +46,11 @@ def note(verb: str, subject: object, answer: bytes) -> None:
         note_all({f"{verb} {subject}": sha256(answer).digest()})
 
 
+def subject_of(question: str) -> str:
+    """Give what one of the inputs is about, such as the PATH of "read PATH"."""
+    return question.partition(" ")[2]
+
+
 def note_all(inputs: Inputs) -> None:
     """Count inputs that were noted elsewhere, such as in another process."""
     noted = _noted.get()

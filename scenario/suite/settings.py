@@ -123,7 +123,7 @@ def _validated(table: Any, path: Path) -> Settings:
                 f"{rule} cannot be ignored: check would say ok to a test that may be wrong", rule
             )
     for name, getter in settings.getters.items():
-        if len(getter) < 2:
+        if "type" not in getter or "getter" not in getter:
             settings.refuse(f"getters.{name} needs both type and getter", "getters", name)
     for name, bench in settings.bench.items():
         if bench.ssh and bench.command:

@@ -190,7 +190,7 @@ class Test:
 
     @property
     def readable(self) -> bool:
-        """Whether its capability is the intended one. If not, it may be in any suite."""
+        """Whether its id, status and suites could be read. If not, --suite must not leave it out."""
         return not self.faults and self.loaded.legible
 
     @cached_property
