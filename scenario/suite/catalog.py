@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.core.findings import Finding
+from scenario.core.findings import Finding, suggestion
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
 from scenario.spec.labels import is_ambiguous
 from scenario.spec.model import Spec
@@ -85,13 +85,25 @@ def _standing_alone(suite: Suite, folder: Folder, described: _Descriptions) -> I
 
 
 def _faults_of(test: Test) -> Iterator[Finding]:
-    """Report what would leave `run` in doubt: two files to choose from, or unclear suites."""
+    """Report what would leave `run` in doubt: two files to choose from, or an unclear field."""
     runnable = [path for path in test.files if path.suffix in RUNNABLE]
     if len(runnable) > 1:
         message = f"{runnable[0].name} implements {test.name} as well; keep one of the two"
         yield Finding("implementation-conflict", message, runnable[1], test=test.reference)
     if runnable and test.spec:
-        for label in test.spec.labels:
-            if label.name == "suites" and is_ambiguous(",".join(label.items)):
-                message = "put commas between suites, or `backticks` around one name with spaces"
-                yield Finding("case-file", message, test.spec.path, label.line, test=test.reference)
+        for message, line in _unclear_fields(test.spec):
+            yield Finding("case-file", message, test.spec.path, line, test=test.reference)
+
+
+def _unclear_fields(spec: Spec) -> Iterator[tuple[str, int]]:
+    """Give a message and a line for each field that does not tell `run` whether to run a test."""
+    for label in spec.labels:
+        if label.name == "suites" and is_ambiguous(",".join(label.items)):
+            message = "put commas between suites, or `backticks` around one name with spaces"
+            yield message, label.line
+    if status := spec.label("status").lower():
+        from scenario.steps.model import STATUSES
+
+        if status not in STATUSES:
+            line = next(label.line for label in spec.labels if label.name == "status")
+            yield f"there is no status {status}{suggestion(status, STATUSES)}", line

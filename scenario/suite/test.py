@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scenario.core.findings import Finding, suggestion
+from scenario.core.findings import Finding
 from scenario.core.position import NOWHERE, Position
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.interface import Implementation, Source
@@ -199,19 +199,8 @@ class Test:
 
     @cached_property
     def _own_error(self) -> str:
-        findings = (*self.faults, *self._unknown_status(), *self.loaded.findings)
+        findings = (*self.faults, *self.loaded.findings)
         return as_reason(self.suite.root, [one for one in findings if one.severity == "error"])
-
-    def _unknown_status(self) -> list[Finding]:
-        from scenario.steps.model import STATUSES
-
-        if self.spec is None or not self.spec.label("status"):
-            return []
-        status = self.spec.label("status").lower()
-        if status in STATUSES:
-            return []
-        message = f"there is no status {status}{suggestion(status, STATUSES)}"
-        return [Finding("case-file", message, self.spec.path, self.spec.line)]
 
     def _markdown_fields(self) -> dict[str, Any]:
         if self.spec is None:
