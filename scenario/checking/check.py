@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.checking.folder import FolderFindings, findings_in
+from scenario.checking.folder import FolderFindings, SharedFault, findings_in
 from scenario.checking.registration import tests_run_by, without_false_alarms
 from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, Refusal, WrongCall, has_errors
@@ -38,7 +38,7 @@ class SuiteFindings(NamedTuple):
     tests: list[TestSummary]
     faults: list[Finding]  # of the descriptions
     findings: list[Finding]  # of the implementations
-    shared: list[Finding]  # of projects, shared steps and setups
+    shared: list[SharedFault]
 
 
 def check(
@@ -171,8 +171,9 @@ def _shared_faults(root: Path, found: SuiteFindings) -> Iterator[Finding]:
     if not found.shared:
         return
     reported = {finding._replace(test="") for finding in found.findings}
-    for fault in dict.fromkeys(found.shared):
-        if fault not in reported and _is_read_by_any(fault.path, root, found.tests):
+    for shared_file, fault in dict.fromkeys(found.shared):
+        if fault not in reported and _is_read_by_any(shared_file, root, found.tests):
+            reported.add(fault)
             yield fault
 
 

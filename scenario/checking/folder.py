@@ -38,13 +38,20 @@ class TestFindings(NamedTuple):
     inputs: Inputs = {}  # noqa: RUF012
 
 
+class SharedFault(NamedTuple):
+    """What is wrong in a project, shared steps or a setup, or in a file that one of them uses."""
+
+    shared_file: Path
+    finding: Finding
+
+
 class FolderFindings(NamedTuple):
     """What checking one directory gives, as the cache keeps it."""
 
     tests: list[TestFindings]
     faults: list[Finding]  # of the descriptions
     warnings: list[Finding]  # those that take the whole directory to see
-    shared: list[Finding]  # of projects, shared steps and setups
+    shared: list[SharedFault]
 
 
 def findings_in(suite: Suite, cache: Cache | None, folder: Folder) -> FolderFindings:
@@ -88,6 +95,7 @@ def check_test(test: Test) -> TestFindings:
             continue
         marks = marks_in(source.data, path)
         findings += findings_of(test, path, implementation)
+        findings += implementation.helper_faults
         if not implementation.unfinished:
             findings += _leftover_advice(source.data, path)
         findings += marks
@@ -173,7 +181,7 @@ def _likely_renames(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
                 yield Finding.at(heading, "renamed", message, "warning", test.reference, file)
 
 
-def _shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
+def _shared_faults(suite: Suite, folder: Folder) -> Iterator[SharedFault]:
     """Check the projects or shared steps of a directory, and the setups that its tests need."""
     paths = setups_of(folder.path, suite.root) if folder.ending(*RUNNABLE) else []
     if folder.reference == PROJECTS and "package.md" not in folder.names:
@@ -182,6 +190,7 @@ def _shared_faults(suite: Suite, folder: Folder) -> Iterator[Finding]:
         paths.append(folder.path / SHARED_STEPS)
     for path in paths:
         try:
-            yield from language_of(path.suffix).shared_faults(suite.source(path))
+            findings = language_of(path.suffix).shared_faults(suite.source(path))
         except Refusal as refusal:
-            yield from refusal.findings
+            findings = refusal.findings
+        yield from (SharedFault(path, finding) for finding in findings)

@@ -1,7 +1,7 @@
 """Reading users' files, from disk or from memory, and writing them whole or not at all.
 
-All that a check learns of files must come through `read_bytes`, `exists` and `entries`: only those
-see an editor's text, and tell the cache what a result depends on.
+All that a check learns of files must come through `read_bytes`, `exists`, `is_directory` and
+`entries`: only those see an editor's text, or tell the cache what a result depends on.
 """
 
 import os
@@ -89,6 +89,13 @@ def exists(path: Path | str) -> bool:
     name = _held_as(path)
     found = _held.get()[name] is not None if name else os.path.exists(path)
     note("exists", path, bytes(found))
+    return found
+
+
+def is_directory(path: Path | str) -> bool:
+    """Whether a path is a directory on disk. Unlike `entries`, it depends on no other name."""
+    found = os.path.isdir(path)
+    note("directory", path, bytes(found))
     return found
 
 

@@ -18,7 +18,7 @@ from typing import Any, TypeVar, cast
 from msgspec import msgpack
 
 from scenario.core import tables
-from scenario.core.files import Inputs, entries, exists, note, noting, read_bytes, repository_of
+from scenario.core.files import Inputs, entries, exists, is_directory, note, noting, read_bytes, repository_of
 from scenario.core.findings import Refusal
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
@@ -153,6 +153,7 @@ def _note_plugins(group: str) -> None:
 _ASK: dict[str, Callable[[str], object]] = {
     "read": read_bytes,
     "exists": exists,
+    "directory": is_directory,
     "list": entries,
     "plugins": _note_plugins,
 }

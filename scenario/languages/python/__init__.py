@@ -1,9 +1,13 @@
 """Python procedures. They are read with `ast`, and never imported."""
 
+import ast
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from scenario.core.findings import Finding, WrongCall
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.languages.interface import (
     Implementation,
     Language,
@@ -16,7 +20,10 @@ from scenario.languages.interface import (
     declared_parameters,
     unused_parameters,
 )
+from scenario.languages.python.imports import Import, helpers_of, imports_in, local_modules
 from scenario.languages.python.reading import read_module, read_setup, vacuous_expectations
+from scenario.languages.python.survey import Survey
+from scenario.languages.python.syntax import parse, refusing_deep_code
 from scenario.spec.model import Spec, StepPath
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import parse_target, resolve
@@ -34,7 +41,8 @@ class Python(Language):
         findings = [*module.findings, *vacuous_expectations(module.tree.body, source.path)]
         if not (unfinished or module.delegates or module.names is None):
             findings += unused_parameters(declared, {*module.names, *PORT_PARAMETERS}, source.path)
-        return Implementation(outlines, tuple(findings), unfinished)
+        helper_faults = _helper_faults(source, module.tree)
+        return Implementation(outlines, tuple(findings), unfinished, helper_faults=helper_faults)
 
     def stub(self, request: Stub) -> str:
         from scenario.languages.python.writing import procedure_stub
@@ -59,12 +67,11 @@ class Python(Language):
         return code_of_steps(source, outlines)
 
     def needs(self, source: Source) -> Iterable[Need]:
-        from scenario.languages.python.imports import local_modules
-
         return local_modules(source)
 
     def shared_faults(self, source: Source) -> Sequence[Finding]:
-        return read_setup(source.data, source.path).module.findings
+        module = read_setup(source.data, source.path).module
+        return *module.findings, *_helper_faults(source, module.tree)
 
     def entry_line(self, source: Source) -> int:
         lines = enumerate(source.data.splitlines(), 1)
@@ -79,6 +86,35 @@ class Python(Language):
                 raise WrongCall(f"no variant serves {wanted}")
             variants = (variant,)
         return {"variants": [{"id": v.id, **v.target._asdict(), "line": v.line} for v in variants]}
+
+
+def _helper_faults(source: Source, tree: ast.Module) -> tuple[Finding, ...]:
+    """Report each module of the suite that a file's imports lead to, and that `run` would refuse."""
+    faults: list[Finding] = []
+
+    def imports_of(file: Path) -> Iterable[Import]:
+        try:
+            if file != source.path:
+                return _helper_imports(read_bytes(file), file)
+            with refusing_deep_code(file):
+                return list(imports_in(tree.body))
+        except Refusal as refusal:
+            faults.extend(refusal.findings)
+            return ()
+
+    helpers_of(source.path, source.root, imports_of)
+    return tuple(faults)
+
+
+@lru_cache(maxsize=64)  # many procedures share a helper
+def _helper_imports(data: bytes, path: Path) -> tuple[Import, ...]:
+    """List a helper's imports, or raise a Refusal."""
+    tree = parse(data, path)
+    with refusing_deep_code(path):
+        # `run` does both with a helper, and refuses one that is too deep for either.
+        Survey(tree)
+        ast.unparse(tree)
+        return tuple(imports_in(tree.body))
 
 
 LANGUAGE = Python()

@@ -1,4 +1,4 @@
-"""Finding the modules of the suite that a procedure imports, for `run` and for `move`.
+"""Finding the modules of the suite that a procedure imports, for `run`, `check` and `move`.
 
 A module is given by its path: a `.py` file, or the folder of a package.
 """
@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.core.files import exists
+from scenario.core.files import exists, is_directory
 from scenario.languages.interface import Need, Source
 from scenario.languages.python.syntax import blocks, parse
 
@@ -58,9 +58,9 @@ def locate(name: str, level: int, importer: Path, root: Path) -> list[Path]:
 def module_in(folder: Path, name: str) -> Path | None:
     """Find the module of that name in a folder. A file comes before a folder."""
     file = folder / f"{name}.py"
-    if exists(file) and not file.is_dir():
+    if exists(file) and not is_directory(file):
         return file
-    return folder / name if (folder / name).is_dir() else None
+    return folder / name if is_directory(folder / name) else None
 
 
 def file_of(module: Path) -> Path:
