@@ -14,6 +14,7 @@ from scenario.core.position import Position
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.file_kinds import PROJECTS, SHARED_STEPS, YAML_SUFFIXES, setups_of
 from scenario.suite.cache import Cache
+from scenario.suite.catalog import errors_by_test
 from scenario.suite.folders import Folder, for_each_folder, walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import Pick, picks
@@ -136,14 +137,18 @@ def _undescribed(
     """Report each chosen file that is a test, and that is neither described nor exempt."""
     from scenario.te.manifests import services
 
-    known = {test.reference for test in tests} | {fault.test for fault in faults}
-    known.update(services(walk(suite.root)))
+    # By file, since a case file that stands alone describes no other file of its name.
+    described = {(test.reference, name) for test in tests for name in test.files}
+    # Markdown with an error may be meant for the file, and that error already fails the check.
+    passed_over = {*errors_by_test(suite, faults), *services(walk(suite.root))}
     for pick in chosen:
         folder = pick.folder
         # A case file needs no markdown.
         for name in folder.ending(*NAME_BY_SUFFIX.keys() - YAML_SUFFIXES):
             reference = folder.reference_of(name.rpartition(".")[0])
-            if reference in known or not pick.wants(reference) or _is_exempt(suite, folder, name):
+            if (reference, name) in described or reference in passed_over:
+                continue
+            if not pick.wants(reference) or _is_exempt(suite, folder, name):
                 continue
             path = folder.path / name
             try:

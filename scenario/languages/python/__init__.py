@@ -8,6 +8,7 @@ from typing import Any
 
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, WrongCall
+from scenario.core.patterns import regex
 from scenario.languages.interface import (
     Implementation,
     Language,
@@ -21,12 +22,14 @@ from scenario.languages.interface import (
     unused_parameters,
 )
 from scenario.languages.python.imports import Import, helpers_of, imports_in, local_modules
-from scenario.languages.python.reading import read_module, read_setup, vacuous_expectations
+from scenario.languages.python.reading import first_variant_line, read_module, read_setup, vacuous_expectations
 from scenario.languages.python.survey import Survey
 from scenario.languages.python.syntax import parse, refusing_deep_code
 from scenario.spec.model import Spec, StepPath
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import parse_target, resolve
+
+_VARIANT = regex(rb"^\s*@(?:\w+\.)*variant\b")
 
 
 class Python(Language):
@@ -74,8 +77,13 @@ class Python(Language):
         return *module.findings, *_helper_faults(source, module.tree)
 
     def entry_line(self, source: Source) -> int:
-        lines = enumerate(source.data.splitlines(), 1)
-        return next((n for n, line in lines if line.startswith((b"@variant", b"@scenario."))), 0)
+        if b"variant" not in source.data:  # which spares parsing a suite's other scripts
+            return 0
+        try:
+            return first_variant_line(source.data, source.path)
+        except Refusal:  # a broken test is still a test
+            lines = enumerate(source.data.splitlines(), 1)
+            return next((number for number, line in lines if _VARIANT.search(line)), 0)
 
     def details(self, source: Source, spec: Spec | None, target: str) -> dict[str, Any]:
         variants = read_module(source.data, source.path, source.protocols).variants

@@ -84,6 +84,13 @@ def read_setup(data: bytes, path: Path) -> SetupModule:
         return _ModuleReader(tree, path).setup()
 
 
+def first_variant_line(data: bytes, path: Path) -> int:
+    """Find the first `@variant`, sound or not, or give 0. Raise a Refusal if that cannot be told."""
+    tree = parse(data, path)
+    with refusing_deep_code(path):
+        return min(_ModuleReader(tree, path).variant_lines(), default=0)
+
+
 class _ModuleReader:
     """Finds the decorated functions of a file, and its faults."""
 
@@ -161,6 +168,10 @@ class _ModuleReader:
             tuple(name for name in needs if name not in keys),
             gives,
         )
+
+    def variant_lines(self) -> list[int]:
+        decorated = self._decorated_with("variant")
+        return [decorator.lineno for decorators in decorated.values() for decorator in decorators]
 
     def _setup_functions(self, name: str) -> dict[Scope, str]:
         """Find the sound functions under `@setup` or `@teardown`, with their own names."""
