@@ -32,6 +32,8 @@ _INSTALLED = {
 # Markdown is only searched here, so that a cached check still needs no parser.
 _TITLE = regex(rb"(?m)^\W*# +([^\s:]+):")
 _TEST = regex(rb"(?m)^## +(\w+):|\[`?(\w+)`?\]\([^()\s]+\.md")
+# The id of a case file, at the start of a line or as the first key in braces.
+_ID = regex(rb"""(?m)(?:^|\A\s*\{\s*)["']?id["']? *:\s*["']?([^"',#\r\n]*)""")
 
 
 class Folder:
@@ -125,10 +127,14 @@ def _not_hidden(names: set[str]) -> frozenset[str]:
     return frozenset([name for name in names if name[0] != "."])
 
 
+def _is_marked(folder: Folder, inner: frozenset[str]) -> bool:
+    """Whether a build tool or a Python environment has left its mark in a directory."""
+    return not (_BUILDS | _ENVIRONMENTS).isdisjoint(folder.names | inner)
+
+
 def _is_build(folder: Folder, inner: frozenset[str]) -> bool:
     """Whether a directory is the top of a build or an environment, and no source besides."""
-    marked = not (_BUILDS | _ENVIRONMENTS).isdisjoint(folder.names | inner)
-    if not folder.reference or not (marked or folder.reference == "build"):
+    if not folder.reference or not (_is_marked(folder, inner) or folder.reference == "build"):
         return False
     is_package = "package.md" in folder.names and _contents_of(folder).name == folder.path.name
     return not (is_package or "CMakeLists.txt" in folder.names)
@@ -146,7 +152,7 @@ class _Contents(NamedTuple):
     """Enough of a directory to recognise a copy of it."""
 
     name: str  # of its package; empty where there is no markdown
-    tests: set[str]  # their names, or with no markdown their files
+    tests: set[str]  # their names, or with no markdown their files, each case file with its id
 
     def is_copy_of(self, tests: set[str]) -> bool:
         """Whether it is a copy of a directory that has the same name, and these tests."""
@@ -157,16 +163,43 @@ class _Contents(NamedTuple):
 def _contents_of(folder: Folder) -> _Contents:
     with suppress(Refusal):
         if "package.md" not in folder.names:
-            files = {name for name in folder.case_files() if b"variants" in folder.read(name)}
-            if "package.xml" in folder.names:
-                files.update(folder.ending(".c"))
-            return _Contents("", files)
+            return _Contents("", {_with_id(folder, name) for name in _test_files(folder)})
         text = folder.read("package.md")
         title = _TITLE.search(text)
         name = os.fsdecode(title[1]) if title else folder.path.name
         tests = {(heading or link).decode() for heading, link in _TEST.findall(text)}
         return _Contents(name.replace("\\_", "_"), tests)
     return _Contents(folder.path.name, set())
+
+
+def _test_files(folder: Folder) -> list[str]:
+    """Name the files that may be tests, in a directory with no markdown."""
+    files = [name for name in folder.case_files() if b"variants" in folder.read(name)]
+    return files + folder.ending(".c") if "package.xml" in folder.names else files
+
+
+def _with_id(folder: Folder, name: str) -> str:
+    """Add what tells a case file from others of its name: its id, or else its whole text."""
+    if not name.endswith(YAML_SUFFIXES):
+        return name
+    data = folder.read(name)
+    found = _ID.search(data)
+    return f"{name} {(found[1].strip() if found else data)!r}"
+
+
+def _is_exact_copy(folder: Folder, source: Folder) -> bool:
+    with suppress(Refusal):
+        names = _test_files(folder)
+        return all(n in source.names and folder.read(n) == source.read(n) for n in names)
+    return False
+
+
+def _may_be_written_by_hand(folder: Folder) -> bool:
+    """Whether only its name says that a directory is a build."""
+    if folder.reference != "build":
+        return False
+    _, inner = entries(folder.path)
+    return not _is_marked(folder, frozenset(inner))
 
 
 def _originals(built: list[Folder], sources: list[Folder]) -> list[Folder]:
@@ -183,7 +216,10 @@ def _originals(built: list[Folder], sources: list[Folder]) -> list[Folder]:
     originals = []
     for folder, own in candidates.items():
         namesakes = known.setdefault(own.name, [])
-        if not any(map(own.is_copy_of, namesakes)):
+        is_copy = any(map(own.is_copy_of, namesakes))
+        if is_copy and not own.name and _may_be_written_by_hand(folder):
+            is_copy = any(_is_exact_copy(folder, source) for source in sources)
+        if not is_copy:
             namesakes.append(own.tests)
             originals.append(folder)
     return originals

@@ -48,6 +48,27 @@ def test_case_files_and_undescribed_tests_in_a_build(tree):
     assert [(finding.rule, finding.test) for finding in findings] == [("undescribed", "c/old")]
 
 
+@pytest.mark.parametrize("folder", ["build", "build/boot", "out", "out/boot"])
+def test_a_case_file_with_another_id_is_no_copy(tree, folder):
+    files = {"boot/smoke.yaml": CASE.format("a"), f"{folder}/smoke.yaml": CASE.format("b")}
+    assert checked(tree(files | {"out/CMakeCache.txt": ""})) == ["boot/smoke", f"{folder}/smoke"]
+
+
+@pytest.mark.parametrize("folder", ["build/boot", "out", "out/boot"])
+def test_a_copy_of_a_case_file_stays_quiet_even_if_out_of_date(tree, folder):
+    files = {"boot/smoke.yaml": CASE.format("a") + "\n# New.", "out/CMakeCache.txt": ""}
+    assert checked(tree(files | {f"{folder}/smoke.yaml": CASE.format("a")})) == ["boot/smoke"]
+
+
+def test_a_folder_that_is_only_named_build_is_a_copy_only_if_exact(tree):
+    root = tree({"boot/smoke.yaml": CASE.format("a"), "build/smoke.yaml": CASE.format("a")})
+    assert checked(root) == ["boot/smoke"]
+    tree({"build/smoke.yaml": CASE.format("a").replace("T", "Another")})
+    assert [finding.rule for finding in check(open_suite(root)).findings] == ["test-duplicate"]
+    tree({"build/CMakeCache.txt": ""})
+    assert checked(root) == ["boot/smoke"]
+
+
 def test_each_linked_directory_is_checked_once(tree):
     files = package("s/a") | package("s/.shared/b") | package("far/c") | package("far/d")
     root = tree(files) / "s"
