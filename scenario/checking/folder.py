@@ -95,7 +95,6 @@ def check_test(test: Test) -> TestFindings:
             continue
         marks = marks_in(source.data, path)
         findings += findings_of(test, path, implementation)
-        findings += implementation.helper_faults
         if not implementation.unfinished:
             findings += _leftover_advice(source.data, path)
         findings += marks

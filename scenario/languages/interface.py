@@ -73,7 +73,6 @@ class Implementation(NamedTuple):
     unfinished: bool = False  # it carries a stub's marker
     id: str = ""  # a case file's own
     title: str = ""
-    helper_faults: tuple[Finding, ...] = ()
     fields: Mapping[str, Any] | None = {}  # all that a case file gives; None if they are illegible
 
 

@@ -18,7 +18,16 @@ from typing import Any, TypeVar, cast
 from msgspec import msgpack
 
 from scenario.core import tables
-from scenario.core.files import Inputs, entries, exists, is_directory, note, noting, read_bytes, repository_of
+from scenario.core.files import (
+    Inputs,
+    entries,
+    exists,
+    is_directory,
+    note,
+    noting,
+    read_bytes,
+    repository_of,
+)
 from scenario.core.findings import Refusal
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite

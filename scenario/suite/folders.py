@@ -33,7 +33,7 @@ _INSTALLED = {
 _TITLE = regex(rb"(?m)^\W*# +([^\s:]+):")
 _TEST = regex(rb"(?m)^## +(\w+):|\[`?(\w+)`?\]\([^()\s]+\.md")
 # The id of a case file, at the start of a line or as the first key in braces.
-_ID = regex(rb"""(?m)(?:^|\A\s*\{\s*)["']?id["']? *:\s*["']?([^"',#\r\n]*)""")
+_ID = regex(rb"""(?m)(?:^|\A\s*\{\s*)["']?id["']? *:\s*("[^"]*"|.*)""")
 
 
 class Folder:

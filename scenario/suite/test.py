@@ -190,7 +190,7 @@ class Test:
 
     @property
     def readable(self) -> bool:
-        """Whether its id, status and suites could be read. If not, --suite must not leave it out."""
+        """Whether its id, status and suites could be read. If not, --suite must keep it."""
         return not self.faults and self.loaded.legible
 
     @cached_property

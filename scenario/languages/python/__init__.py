@@ -22,7 +22,12 @@ from scenario.languages.interface import (
     unused_parameters,
 )
 from scenario.languages.python.imports import Import, helpers_of, imports_in, local_modules
-from scenario.languages.python.reading import first_variant_line, read_module, read_setup, vacuous_expectations
+from scenario.languages.python.reading import (
+    first_variant_line,
+    read_module,
+    read_setup,
+    vacuous_expectations,
+)
 from scenario.languages.python.survey import Survey
 from scenario.languages.python.syntax import parse, refusing_deep_code
 from scenario.spec.model import Spec, StepPath
@@ -44,8 +49,8 @@ class Python(Language):
         findings = [*module.findings, *vacuous_expectations(module.tree.body, source.path)]
         if not (unfinished or module.delegates or module.names is None):
             findings += unused_parameters(declared, {*module.names, *PORT_PARAMETERS}, source.path)
-        helper_faults = _helper_faults(source, module.tree)
-        return Implementation(outlines, tuple(findings), unfinished, helper_faults=helper_faults)
+        findings += _helper_faults(source, module.tree)
+        return Implementation(outlines, tuple(findings), unfinished)
 
     def stub(self, request: Stub) -> str:
         from scenario.languages.python.writing import procedure_stub
@@ -97,7 +102,7 @@ class Python(Language):
 
 
 def _helper_faults(source: Source, tree: ast.Module) -> tuple[Finding, ...]:
-    """Report each module of the suite that a file's imports lead to, and that `run` would refuse."""
+    """Report each module that a file's imports lead to, if `run` would refuse it."""
     faults: list[Finding] = []
 
     def imports_of(file: Path) -> Iterable[Import]:

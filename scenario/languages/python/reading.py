@@ -85,7 +85,7 @@ def read_setup(data: bytes, path: Path) -> SetupModule:
 
 
 def first_variant_line(data: bytes, path: Path) -> int:
-    """Find the first `@variant`, sound or not, or give 0. Raise a Refusal if that cannot be told."""
+    """Find the first `@variant`, sound or not, or give 0. A file that is broken is a Refusal."""
     tree = parse(data, path)
     with refusing_deep_code(path):
         return min(_ModuleReader(tree, path).variant_lines(), default=0)
