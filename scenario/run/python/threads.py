@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from traceback import walk_stack, walk_tb
-from types import FrameType
+from types import CoroutineType, FrameType
 from typing import Any
 
 from scenario.steps.placeholders import Unusable
@@ -49,7 +49,7 @@ class ThreadWatch:
                 usual(death)
 
         def ignored(usual: Callable[[Any], object], event: Any) -> None:
-            frame = getattr(event.object, "cr_frame", None)
+            frame = getattr(_coroutine_of(event), "cr_frame", None)
             if frame and frame.f_builtins is self._builtins:
                 raised(Unusable(str(event.exc_value)))
             elif isinstance(event.exc_value, AssertionError) and self._last_seen(event.exc_value):
@@ -134,6 +134,17 @@ class ThreadWatch:
         """Whether it is the watched code's, and no lambda or comprehension."""
         name = frame.f_code.co_name
         return frame.f_builtins is self._builtins and (name == "<module>" or name[0] != "<")
+
+
+def _coroutine_of(event: Any) -> object:
+    """Give the coroutine that an ignored exception is about, if any.
+
+    From Python 3.14 on it is not in the event, but only among the locals of what warned of it.
+    """
+    held = [one for frame, _ in walk_tb(event.exc_traceback) for one in frame.f_locals.values()]
+    is_warning = isinstance(event.exc_value, RuntimeWarning)
+    candidates = [event.object, *held] if is_warning else [event.object]
+    return next((one for one in candidates if isinstance(one, CoroutineType)), None)
 
 
 def _is_fault(error: BaseException) -> bool:

@@ -83,8 +83,8 @@ def test_text_is_judged_as_a_person_reads_it(assertion, outcome):
         0, assertion["extractor"], assertion["matcher"], expected, assertion.get("pattern", "")
     )
     check_assertion(written)
-    _, verdict, erred = judge(written, reply)
-    assert ("error" if erred else "passed" if verdict.passed else "failed") == outcome
+    judged = judge(written, reply)
+    assert ("error" if judged.erred else "passed" if judged.verdict.passed else "failed") == outcome
 
 
 @pytest.mark.parametrize(

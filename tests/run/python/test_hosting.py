@@ -15,6 +15,8 @@ from multiprocessing.pool import ThreadPool
 def probe(door="open"):
     "A docstring."
     assert door == "locked", "it is open"
+def mistaken():
+    {}[1]
 def patient():
     try:
         probe()
@@ -52,7 +54,7 @@ THREADS = {
     "a finalizer": ("class A:\n    def __del__(self): probe()\nA()", "failed", "it is open"),
     "never awaited": ("task()", "error", "'task' was never awaited"),
     "a child's error": (
-        "def bad(): {}[1]\n" + FORK.format("target=bad") + "it.join()",
+        FORK.format("target=mistaken") + "it.join()",
         "error",
         "in a child process: KeyError",
     ),
