@@ -79,7 +79,7 @@ class Guard:
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-IS", system.__file__],
+            [sys.executable, "-IS", Path(__file__).with_name("guard.py"), system.__file__],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

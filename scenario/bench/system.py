@@ -1,7 +1,6 @@
-"""Every call that differs between POSIX and Windows. Imports only the standard library.
+"""Every call that differs between POSIX and Windows.
 
-Run as a script, this file is the guard: it is told which processes a driver has started, and ends
-them if the driver dies without doing so.
+It imports only the standard library, so that the guard can load it by its path.
 """
 
 import os
@@ -164,21 +163,3 @@ else:
         with suppress(OSError), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             return file.read().rpartition(b")")[2].decode().split()
         return []
-
-
-def _guard() -> None:
-    """Kill what is still watched when the input ends."""
-    watched: dict[int, str] = {}  # the time at which each started
-    for line in sys.stdin:
-        order, pid, *started = line.split()
-        if order == "watch":
-            watched[int(pid)] = "".join(started)
-        else:
-            del watched[int(pid)]
-    for leader, then in watched.items():
-        if start_time(leader) in (then, ""):  # or else another process has its pid by now
-            kill_tree(leader)
-
-
-if __name__ == "__main__":
-    _guard()

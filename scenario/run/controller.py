@@ -76,6 +76,7 @@ class Controller:
                 if on_cluster:
                     supervisors.append(on_cluster(source))
                     continue
+                source.import_driver()
                 inherited = self._for_a_fork() if can_fork() else None
                 work = partial(serve_bench, source, (), inherited)
                 process = WorkerProcess(work, source.masker, forks=bool(inherited), turn=self._turn)

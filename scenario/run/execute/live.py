@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,9 @@ class LiveSource(ReplySource):
     @property
     def lost(self) -> str:
         return self._driver.lost
+
+    def import_driver(self) -> None:
+        import_module("scenario.bench.remote" if self.bench.command else "scenario.bench.local")
 
     def connect(self, keeps_waiting: Callable[[str], bool]) -> bool:
         bench = self.bench

@@ -94,6 +94,9 @@ class ReplySource:
         """Say why the bench is out of reach, once it is."""
         return ""
 
+    def import_driver(self) -> None:
+        """Import what `connect` needs, so that each worker that is forked need not."""
+
     def connect(self, keeps_waiting: Callable[[str], bool]) -> bool:
         """Reach the bench and lock it, or raise BenchError. False if we gave up waiting for it.
 

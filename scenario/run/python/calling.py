@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from scenario.run.execute.case_run import CaseRun
 from scenario.run.execute.masking import Masker
@@ -25,18 +25,50 @@ if TYPE_CHECKING:
     from logging import Logger, LogRecord
 
 
-class LoadedModule:
-    """A procedure in this process: its modules, loaded afresh, and its threads and processes.
+OnException = Callable[[BaseException], None]
 
-    That of a test lasts for one case, and that of a package from its setup to its teardown.
+
+class ProcedureCaller:
+    """Calls a procedure's functions, and keeps it loaded for as long as they need that.
+
+    That of a test is loaded for one case, and that of a package from its setup to its teardown.
     """
 
     _has_unloaded_a_package = False
 
-    def __init__(
-        self, program: Program, masker: Masker, on_exception: Callable[[BaseException], None]
-    ) -> None:
+    def __init__(self, program: Program, on_exception: OnException) -> None:
         """`on_exception` is given each exception that leaves one of its functions."""
+        self._program, self._on_exception = program, on_exception
+        self._module: _LoadedModule | None = None
+        self.has_runaway_thread = False
+
+    def call_functions(self, run: CaseRun) -> None:
+        """Call the function of a test, or those of a setup or a teardown. None can raise."""
+        role = run.case.result.role
+        if role == "setup" and ProcedureCaller._has_unloaded_a_package:
+            gc.collect()  # that module was too old for the collection after its teardown
+        # The block ends with a collection of what was made in it, so the module is made there.
+        with open_files.written_at_the_end():
+            if self._module is None:
+                self._module = _LoadedModule(self._program, run.case.masker, self._on_exception)
+            self._module.call_functions(run)
+            if role != "setup":
+                self.has_runaway_thread, self._module = self._module.has_runaway_thread, None
+                ProcedureCaller._has_unloaded_a_package |= role == "teardown"
+
+    def unload(self) -> None:
+        """Let go of a package's procedure that has had no teardown."""
+        if self._module:
+            self._module.unload()
+            self._module, ProcedureCaller._has_unloaded_a_package = None, True
+
+
+class _LoadedModule:
+    """A procedure in this process: its modules, loaded afresh, and its threads and processes."""
+
+    _never_ending: ClassVar[list[ExitStack]] = []  # the masking for threads that have run away
+
+    def __init__(self, program: Program, masker: Masker, on_exception: OnException) -> None:
         self._program, self._masker, self._on_exception = program, masker, on_exception
         self._importer = Importer(program)
         self._builtins = self._importer.builtins
@@ -52,22 +84,17 @@ class LoadedModule:
             self._while_loaded.enter_context(_masking_logs(masker.text))
 
     def call_functions(self, run: CaseRun) -> None:
-        """Call the function of a test, or those of a setup or a teardown. None can raise."""
         role, activity = run.case.result.role, Activity(run)
         procedure = Procedure(run, activity)
         self._builtins.update({ACTED: activity.acted, ASSERTED: activity.asserted})
-        if role == "setup" and LoadedModule._has_unloaded_a_package:
-            gc.collect()  # that module was too old for the collection after its teardown
-        with open_files.written_at_the_end():
-            for name in run.case.job.variant.functions:
-                if run.allows("cleanup" if role == "teardown" else "action"):
-                    self._call(name, run, procedure, activity)
-            run.settle_exit_code(quietly=True)
-            if role != "setup":
-                activity.thread_errors += self.unload()
-                LoadedModule._has_unloaded_a_package |= role == "teardown"
-            activity.note_thread_errors()
-            run.forget_exceptions()  # their frames hold the module
+        for name in run.case.job.variant.functions:
+            if run.allows("cleanup" if role == "teardown" else "action"):
+                self._call(name, run, procedure, activity)
+        run.settle_exit_code(quietly=True)
+        if role != "setup":
+            activity.thread_errors += self.unload()
+        activity.note_thread_errors()
+        run.forget_exceptions()  # their frames hold the module
 
     def unload(self) -> list[BaseException]:
         """Let go of the modules, and end the processes. Gives what went wrong unseen in either."""
@@ -78,7 +105,9 @@ class LoadedModule:
             errors.append(Unusable(reason))
         self._importer.close()
         self.has_runaway_thread = bool(threads)
-        if not threads:  # which may still log
+        if threads:  # which may still log
+            self._never_ending.append(self._while_loaded)
+        else:
             self._while_loaded.close()
         return errors
 

@@ -8,6 +8,7 @@ An `assert` also shows the values that it compared, and is refused if it is alwa
 import ast
 import marshal
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from importlib.util import MAGIC_NUMBER
@@ -33,7 +34,7 @@ _LONGEST = 200  # characters of a value
 def compiled(source: bytes, file: Path, bytecode: bytes = b"") -> CodeType:
     """Compile a file with those calls put in, unless this Python has made its `bytecode`."""
     if bytecode.startswith(MAGIC_NUMBER):
-        return cast(CodeType, marshal.loads(bytecode.removeprefix(MAGIC_NUMBER)))
+        return cast(CodeType, marshal.loads(zlib.decompress(bytecode.removeprefix(MAGIC_NUMBER))))
     return _compile(ast.parse(source, file), file)
 
 
@@ -41,9 +42,10 @@ def as_bytecode(tree: ast.Module, file: Path) -> bytes:
     """Compile a file ahead of its case. If that warns or fails, it is left for the case to see."""
     try:
         with warnings.catch_warnings(action="error"):
-            return MAGIC_NUMBER + marshal.dumps(_compile(tree, file))
+            code = _compile(tree, file)
     except Exception:
         return b""
+    return MAGIC_NUMBER + zlib.compress(marshal.dumps(code), 1)  # a plan holds thousands
 
 
 def _compile(tree: ast.Module, file: Path) -> CodeType:

@@ -20,7 +20,7 @@ from scenario.run.schedule.work_queue import HeldSetup, WorkQueue
 from scenario.suite.loading import Program
 
 if TYPE_CHECKING:
-    from scenario.run.python.calling import LoadedModule
+    from scenario.run.python.calling import ProcedureCaller
 
 _MOST_SILENT_CASES = 3
 
@@ -44,7 +44,7 @@ class Worker:
         self._is_connected = False
         self._holder = ""  # the other run that has the bench, as the user was last told
         self._held: list[HeldSetup] = []  # the outermost first
-        self._modules: dict[str, LoadedModule] = {}  # of those in Python, by key
+        self._callers: dict[str, ProcedureCaller] = {}  # of those in Python, by key
         self._is_state_unknown = False  # of the device, so all must be set up again
         self._silent_cases = 0  # in a row
         self.has_called_python = False
@@ -131,10 +131,10 @@ class Worker:
             return self._refuse(case), self._state
         replies = self._source.begin_case(case)
         run = CaseRun(case, replies, self._queue.append, self._stop)
-        module = self._module_of(case, key)
-        result = run.carry_out(module.call_functions if module else None)
+        caller = self._caller_of(case, key)
+        result = run.carry_out(caller.call_functions if caller else None)
         state = self._state_after(run, result) if result.role == "setup" else self._state
-        self.has_runaway_thread |= bool(module and module.has_runaway_thread)
+        self.has_runaway_thread |= bool(caller and caller.has_runaway_thread)
         self._queue.note(case.position, result)
         self._learn_from(result, replies)
         return result, state
@@ -146,19 +146,19 @@ class Worker:
         self._queue.note(case.position, result)
         return result
 
-    def _module_of(self, case: PreparedCase, key: str) -> "LoadedModule | None":
-        """Load a procedure afresh. A package's stays loaded from its setup to its teardown."""
+    def _caller_of(self, case: PreparedCase, key: str) -> "ProcedureCaller | None":
+        """Give what calls a case in Python. A package's teardown gets the one of its setup."""
         program = case.job.variant.body
         if not isinstance(program, Program):
             return None
-        from scenario.run.python.calling import LoadedModule
+        from scenario.run.python.calling import ProcedureCaller
 
         self.has_called_python = True
-        module = self._modules.pop(key, None)
-        module = module or LoadedModule(program, case.masker, self._on_exception)
+        caller = self._callers.pop(key, None)
+        caller = caller or ProcedureCaller(program, self._on_exception)
         if case.result.role == "setup":
-            self._modules[key] = module
-        return module
+            self._callers[key] = caller
+        return caller
 
     def _learn_from(self, result: Result, replies: CaseReplies) -> None:
         """Act on what a case has shown of the bench."""
@@ -230,8 +230,8 @@ class Worker:
             self._hold(outer)
             if held.teardown:
                 self._carry_out(self._prepare(held.teardown, held.state), held.setup.key)
-            if module := self._modules.pop(held.setup.key, None):
-                module.unload()
+            if caller := self._callers.pop(held.setup.key, None):
+                caller.unload()
             self._act_on_news(held.setup, self._source.release)
             self._check_kept_ports()
         self._is_state_unknown = False
