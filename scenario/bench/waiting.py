@@ -65,7 +65,8 @@ class Deadline:
         return max(0, self._end - time.perf_counter()) * 1000
 
     def next_wait(self) -> float:
-        return max(0, min(TICK, self._end - time.perf_counter()))
+        left = self._end - time.perf_counter()
+        return TICK if left > TICK else max(0, left)
 
 
 def milliseconds(start: float, end: float) -> float:

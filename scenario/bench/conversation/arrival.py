@@ -143,7 +143,7 @@ class Arrival:
             return
         screen, cut = self.screen, self._first_cut()
         if stray and cut:
-            cut = cut._replace(sure=False)
+            cut = Cut(cut.end, sure=False, prompt=cut.prompt)
         elif not (cut and cut.sure):
             self._seen_raw, self._seen_text = len(screen.raw), len(screen.text)
             if self._by_silence and self._has_begun():
@@ -160,8 +160,12 @@ class Arrival:
 
     def _first_cut(self) -> Cut | None:
         view = View(self.screen, self._raw_start, self._text_start)
-        cuts = (rule.find(view, self._seen_raw, self._seen_text) for rule in self._rules)
-        return min(filter(None, cuts), key=lambda cut: (not cut.sure, cut.end), default=None)
+        first = None
+        for rule in self._rules:
+            cut = rule.find(view, self._seen_raw, self._seen_text)
+            if cut and (first is None or (not cut.sure, cut.end) < (not first.sure, first.end)):
+                first = cut
+        return first
 
     def _leave_out_strays(self) -> StrayEcho | None:
         """Take the stray echoes out of the answer. Gives the one that may be under way."""

@@ -2,7 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from scenario.bench.patterns import bounded
 from scenario.bench.requests import Exchange, LengthField
@@ -14,7 +16,7 @@ _WIPE = re.compile(" {8,}\n")
 _LINE_ENDS = re.compile(rb"(?:[\r\n]|%b){0,64}" % ESCAPE)
 
 
-class Cut(NamedTuple):
+class Cut(Struct, frozen=True):
     """Where a reply ends, as an offset into the raw bytes."""
 
     end: int
@@ -22,7 +24,7 @@ class Cut(NamedTuple):
     prompt: int | None = None  # where the prompt begins that ends it
 
 
-class View(NamedTuple):
+class View(Struct, frozen=True):
     """Where on a screen the answer begins."""
 
     screen: Screen

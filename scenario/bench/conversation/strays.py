@@ -37,10 +37,14 @@ class Strays:
     def expect(self, payload: bytes, echoes: bool) -> None:
         """Note a write. A device not known to echo may answer a query with an earlier command."""
         *lines, begun = readable(self._begun + payload).rsplit(b"\n", _MOST_LINES)
-        lines = [line for line in lines if len(line) <= _LONGEST_LINE and visible(line)]
-        alone = [visible(line) for line in lines if len(line.split()) > 1]
-        self._prompted = [*self._prompted, *map(visible, lines)][-_MOST_LINES:]
-        self._alone = [*(self._alone if echoes else ()), *alone][-_MOST_LINES:]
+        if not echoes:
+            self._alone.clear()
+        for line in lines:
+            if len(line) <= _LONGEST_LINE and (typed := visible(line)):
+                self._prompted.append(typed)
+                if len(line.split()) > 1:
+                    self._alone.append(typed)
+        del self._prompted[:-_MOST_LINES], self._alone[:-_MOST_LINES]
         self._begun = begun[-_LONGEST_LINE:]
 
     def clear(self) -> None:
@@ -54,9 +58,10 @@ class Strays:
     def find(self, line: bytes, finished: bool) -> StrayEcho | None:
         if len(line) > 2 * _LONGEST_LINE:
             return None
-        shown = characters(line)
-        starts = [size_of(shown[: prompt.end()]) for prompt in self._prompt.finditer(shown)]
-        for at in (0, *starts):
+        shown, starts = characters(line), [0]
+        for prompt in self._prompt.finditer(shown):
+            starts.append(size_of(shown[: prompt.end()]))
+        for at in starts:
             if piece := visible(line[at:]).lstrip(_NOISE):
                 for typed in self._prompted if at else self._alone:
                     if typed == piece or (not finished and typed.startswith(piece)):
