@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.authoring.changes import Change
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.text import TextBuffer
@@ -153,7 +155,7 @@ def _import_file(
         return imported(suite, path)
     except Refusal as refusal:
         fault = refusal.findings[0]
-        return fault._replace(position=fault.position._replace(path=path))
+        return fault._replace(position=replace(fault.position, path=path))
 
 
 def _refuse_if_claimed(folder: Folder, path: Path, faults: list[Finding]) -> None:

@@ -7,9 +7,9 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -45,9 +45,6 @@ class Position(Struct, Generic[AnyPath], frozen=True, order=True, omit_defaults=
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}" if self.line else str(self.path)
-
-    def _replace(self, **changes: Any) -> Self:
-        return structs.replace(self, **changes)
 
 
 NOWHERE: Position[str] = Position("")

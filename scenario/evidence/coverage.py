@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from scenario.core.findings import WrongCall, suggestion
 from scenario.core.git import commit_of
 from scenario.evidence.c_file import CImplementation
@@ -93,7 +95,7 @@ def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
     """Give all requirements to a test that is too broken to tell its own, since it may have any."""
     if test.readable or test.capability.requirements:
         return test.capability
-    return test.capability._replace(requirements=requirements)
+    return replace(test.capability, requirements=requirements)
 
 
 def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:

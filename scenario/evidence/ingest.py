@@ -58,7 +58,7 @@ def ingest(
     def planned(file: CImplementation, objective: str) -> Result:
         capability = file.test.capability
         return Result(
-            capability._replace(description=capability.description or objective),
+            replace(capability, description=capability.description or objective),
             tested.target,
             project=tested.project,
             procedure=file.code,
@@ -246,13 +246,13 @@ def _step_records(
             step = StepRecord(len(records) + 1, usual, (text,), attempts=0, logged=text)
             if index is not None:
                 path, described = file.outline[index]
-                step = step._replace(step=path, described=described)
+                step = replace(step, step=path, described=described)
             elif file.test.spec:
-                step = step._replace(reason="the markdown has no such step")
-        step = step._replace(attempts=step.attempts + 1 + extra_rounds.get(at, 0))
+                step = replace(step, reason="the markdown has no such step")
+        step = replace(step, attempts=step.attempts + 1 + extra_rounds.get(at, 0))
         if failure and at == failure.at:
             text = collapse(unescaped(raw))  # with the values of the round that failed
-            step = step._replace(outcome=failure.outcome, reason=failure.reason, logged=text)
+            step = replace(step, outcome=failure.outcome, reason=failure.reason, logged=text)
             failed_step = f"step {step.ordinal} ({step.step[-1]})"
         records[key] = step
     for index in sorted(file.steps.loggable - records.keys()):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from scenario.checking.watch import Watch
 from scenario.core.findings import Refusal
@@ -129,7 +130,7 @@ class Cursor:
 
     def range(self, start: int, end: int) -> types.Range:
         """Give a slice of the cursor's line as the editor counts it."""
-        return self.texts.range(self.position._replace(column=start + 1, end_column=end + 1))
+        return self.texts.range(replace(self.position, column=start + 1, end_column=end + 1))
 
     def _is_on(self, row: Row) -> bool:
         return row.line <= self.position.line <= (row.range.end_line if row.range else row.line)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec.structs import asdict
+
 from scenario.core.position import Position
 from scenario.reports.steps import as_hex, as_text, display_of
 from scenario.results.record import (
@@ -59,14 +61,14 @@ def json_text(data: object) -> str:
 
 def run_facts(run: Run) -> dict[str, Any]:
     """All of a run but its results."""
-    facts = run._asdict() | {"started": iso_time(run.started), "finished": iso_time(run.finished)}
+    facts = asdict(run) | {"started": iso_time(run.started), "finished": iso_time(run.finished)}
     del facts["results"], facts["setups"]
     return {"run": facts.pop("id"), **facts}
 
 
 def result_facts(result: Result) -> dict[str, Any]:
     """All of a result but its steps."""
-    definition, facts = result.capability._asdict(), result._asdict()
+    definition, facts = asdict(result.capability), asdict(result)
     del facts["steps"]
     started, capability = iso_time(result.started), definition.pop("id")
     return {**facts, "started": started, "capability": capability, "definition": definition}
@@ -86,12 +88,12 @@ def _plain(record: Record | Position[str]) -> object:
         case Capture():
             return as_hex(record)
         case Traffic(data=data):
-            facts = record._asdict() | {"text": as_text(data.data)}
+            facts = asdict(record) | {"text": as_text(data.data)}
             return {"hex": facts.pop("data"), **facts}
         case Attachment(name, data, truncated):
             encoded = b64encode(data).decode()
             return {"name": name, "size": len(data), "truncated": truncated, "base64": encoded}
-    return record._asdict()
+    return asdict(record)
 
 
 def _with_steps(result: Result) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def _with_steps(result: Result) -> dict[str, Any]:
 
 
 def _step(step: StepRecord) -> dict[str, Any]:
-    return step._asdict() | {
+    return asdict(step) | {
         "step": step.step[-1] if step.step else None,
         "parents": step.step[:-1],
         "reply": step.reply and _reply(step.reply, display_of(step).json_keys),

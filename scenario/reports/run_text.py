@@ -5,6 +5,8 @@ Each line is made printable, so a device cannot drive the terminal.
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from scenario.bench.screen import readable
 from scenario.reports import wording
 from scenario.reports.steps import (
@@ -99,7 +101,7 @@ def remarks(run: Run) -> list[str]:
     """What else happened in a run that no one result tells."""
     notes = [f"error: {fault}" for fault in run.faults]
     for result in flaky(run.results):
-        notes.append(f"flaky: {result.capability.id} on {case_name(result._replace(repetition=0))}")
+        notes.append(f"flaky: {result.capability.id} on {case_name(replace(result, repetition=0))}")
     if run.log:
         for title, counts in (
             ("prologues and epilogues", run.log.auxiliary),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # every verb loads this module, and most of them need no reco
     from scenario.results.record import Result, Run
 
 _CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
+_PLAIN = b"\n" + bytes(range(0x20, 0x7F))
 _LONGEST_VALUE = 400
 
 
@@ -24,7 +25,8 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     """Spell out the control characters of a text, but for its line ends."""
-    if text.replace("\n", "").isprintable():
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN)  # a report has megabytes
+    if unusual.decode(errors="surrogatepass").isprintable():
         return text
     return "\n".join(map(printable, text.split("\n")))
 

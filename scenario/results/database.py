@@ -104,6 +104,8 @@ class Database:
         with self.explaining():
             # With a write-ahead log this still survives a killed process, and spares a sync.
             self._sql.execute("PRAGMA synchronous = NORMAL")
+            # The log is emptied often, so that little of that is left for the end of a run.
+            self._sql.execute("PRAGMA wal_autocheckpoint = 100")
             if version == len(MIGRATIONS):
                 return
             self._start_log()

@@ -6,6 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import NOT_BEGUN, Outcome, Result, Run
 from scenario.results.rows import case_key, column
@@ -49,7 +51,7 @@ def summary_of(reader: Reader, run_id: int) -> Summary:
     query = "SELECT outcome, count(*) FROM results WHERE run_id = ? AND role = 'case' GROUP BY 1"
     counts = dict.fromkeys(OUTCOMES, 0) | dict(reader.sql.execute(query, (run_id,)))
     setups = reader.results("run_id = ? AND role != 'case' AND outcome != 'passed'", (run_id,))
-    return Summary(reader.run(run_id)._replace(setups=tuple(s.result for s in setups)), counts)
+    return Summary(replace(reader.run(run_id), setups=tuple(s.result for s in setups)), counts)
 
 
 def capability_ids(store: Store) -> list[str]:
@@ -94,8 +96,8 @@ def _entry(
     run, result = stored.run, reader.whole(stored)
     *key, reference = reader.sql.execute(query, (run.id, stored.position)).fetchone()
     if reference != column(result.capability.reference):
-        moved = result.capability._replace(id=key[0], reference=reference)
-        result = result._replace(capability=moved)
+        moved = replace(result.capability, id=key[0], reference=reference)
+        result = replace(result, capability=moved)
     if not result.procedure_hash:
         return HistoryEntry(run, result)
     earlier = f"""SELECT run_id, procedure_hash FROM results JOIN runs ON runs.id = run_id
@@ -152,9 +154,9 @@ def open_failures(store: Store) -> list[OpenFailure]:
                 result = reader.bare_result(run_id, position)
                 setups = [reader.bare_result(run_id, at) for at in result.setups]
                 benches = [one.bench for one in (result, *setups)]
-                moved = result.capability._replace(reference=reference)
+                moved = replace(result.capability, reference=reference)
                 run = reader.run(last_planned[case])
-                failures[case] = OpenFailure(result._replace(capability=moved), benches, run)
+                failures[case] = OpenFailure(replace(result, capability=moved), benches, run)
     return sorted(failures.values(), key=lambda failure: -failure.planned_in.id)
 
 

@@ -6,6 +6,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
 from scenario.results.reading import Reader, Steps
 from scenario.results.record import Capability, Result, Run
@@ -86,9 +87,9 @@ def relabel(
         reader = Reader(sql)
         run = reader.run(run_id)
         assert run.log is not None
-        log = run.log._replace(target=target or run.log.target)
-        run = run._replace(log=log, labels={**run.labels, **labels})
-        put_run(sql, run._replace(project=project or run.project))
+        log = replace(run.log, target=target or run.log.target)
+        run = replace(run, log=log, labels={**run.labels, **labels})
+        put_run(sql, replace(run, project=project or run.project))
         for name, value in {"target": target, "project": project}.items():
             if value:
                 sql.execute(

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.core.findings import WrongCall
 from scenario.results.database import StoreError, Values
 from scenario.results.encoding import Contents, Decoder
@@ -44,7 +46,7 @@ class Reader:
         query = "SELECT record, finished, interrupted FROM runs WHERE id = ?"
         if not (0 < run_id <= last and (row := self.sql.execute(query, (run_id,)).fetchone())):
             raise WrongCall(f"there is no run {run_id}; the last is {last}")
-        return self._as_run(row[0])._replace(id=run_id, finished=row[1], interrupted=bool(row[2]))
+        return replace(self._as_run(row[0]), id=run_id, finished=row[1], interrupted=bool(row[2]))
 
     def results(self, condition: str, values: Values) -> Iterator[StoredResult]:
         """Give the results whose rows fit an SQL condition."""
@@ -59,7 +61,8 @@ class Reader:
                 capability = self._capability_at(run_id, steps_at)
             elif result.capability != capability:  # one copy serves a test's thousands of results
                 capability = result.capability
-            result = result._replace(
+            result = replace(
+                result,
                 capability=capability,
                 bench=result.bench or bench or "",
                 started=result.started or claimed_at,  # one that was refused has only its claim
@@ -89,7 +92,7 @@ class Reader:
         That of a C test is its whole source, too long to repeat in each of its iterations.
         """
         procedure = "" if stored.run.log else self.procedure(stored.result.procedure_hash)
-        return stored.result._replace(procedure=procedure, steps=steps)
+        return replace(stored.result, procedure=procedure, steps=steps)
 
     def with_steps_on_demand(self, run: Run) -> Run:
         """Give a run its steps, one result's at a time, so that any run fits in memory."""
@@ -103,9 +106,9 @@ class Reader:
             return self.steps(run.id, position).get(position, ())
 
         def linked(results: Sequence[Result]) -> tuple[Result, ...]:
-            return tuple(one._replace(steps=_StoredSteps(read, next(positions))) for one in results)
+            return tuple(replace(one, steps=_StoredSteps(read, next(positions))) for one in results)
 
-        return run._replace(results=linked(run.results), setups=linked(run.setups))
+        return replace(run, results=linked(run.results), setups=linked(run.setups))
 
     def result(self, run_id: int, position: int) -> Result:
         """Give one result with its steps."""
@@ -172,7 +175,7 @@ class RowReader:
             return result
         first = self._first_rows.pop(row.position, row)
         _, claimed_at = first.claim or ("", None)
-        return result._replace(procedure=first.procedure, started=result.started or claimed_at)
+        return replace(result, procedure=first.procedure, started=result.started or claimed_at)
 
     def take_steps(self, position: int) -> Iterator[StepRecord]:
         """Let go of the steps of a result that has ended. They are read only if they are wanted."""

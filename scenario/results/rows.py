@@ -53,7 +53,8 @@ class StepRow(Struct, array_like=True, tag="step"):
 
     @classmethod
     def of(cls, position: int, number: int, step: StepRecord) -> "StepRow":
-        output, contents = None, Contents()
+        contents: Contents = {}
+        output = None
         if step.reply and len(step.reply.output.data) > LONG:
             output, step = bytes(step.reply.output.data), with_output(step, b"")
         return cls(position, number, encode(step, contents), output, contents)
@@ -131,14 +132,14 @@ def add_run(sql: sqlite3.Connection, run: Run, journal: int | None = None) -> in
     statement = "INSERT INTO runs (rejudges, journal, log_hash, record) VALUES (?, ?, ?, '')"
     run_id = sql.execute(statement, (run.rejudges, journal, run.log and run.log.hash)).lastrowid
     assert run_id is not None
-    put_run(sql, run._replace(id=run_id))
+    put_run(sql, replace(run, id=run_id))
     return run_id
 
 
 def put_run(sql: sqlite3.Connection, run: Run) -> None:
     """Replace a run's own fields."""
     contents = Contents()
-    own = run._replace(id=0, finished=None, interrupted=False, results=(), setups=())
+    own = replace(run, id=0, finished=None, interrupted=False, results=(), setups=())
     statement = "UPDATE runs SET record = ?, finished = ?, interrupted = ? WHERE id = ?"
     sql.execute(statement, (encode(own, contents), run.finished, run.interrupted, run.id))
     _put_contents(sql, contents)
@@ -163,7 +164,7 @@ def _put_contents(sql: sqlite3.Connection, contents: Contents) -> None:
 
 def with_output(step: StepRecord, data: bytes) -> StepRecord:
     assert step.reply is not None
-    return step._replace(reply=step.reply._replace(output=step.reply.output._replace(data=data)))
+    return replace(step, reply=replace(step.reply, output=replace(step.reply.output, data=data)))
 
 
 def column(text: str) -> str:

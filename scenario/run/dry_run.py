@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from scenario.results.journal import JournalRow
 from scenario.results.reading import RowReader
 from scenario.results.record import Result, Run
@@ -32,7 +34,7 @@ def dry_run(plan: Plan, benches: Sequence[Bench]) -> Run:
             rows.add_step(row)
         elif row.position < len(results):  # or else it is a setup's
             steps = tuple(rows.take_steps(row.position))
-            results[row.position] = rows.result(row)._replace(steps=steps, started=None)
+            results[row.position] = replace(rows.result(row), steps=steps, started=None)
 
     queue, stop = WorkQueue(benches, append, len(results)), Stop()
     queue.put(plan.to_carry_out)
@@ -76,7 +78,7 @@ class _DryWorker(Worker):
                 run.kind = run.kind_of(action)
                 assertions = filled(action, case.binding.shown).assertions
                 expectations = tuple(map(expectation_of, assertions))
-                run.record(run.not_run(action)._replace(expectations=expectations))
+                run.record(replace(run.not_run(action), expectations=expectations))
         listed = case._replace(result=case.result.ended("skipped", "dry run", "dry_run"))
         return self._refuse(listed), self._state
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from scenario.core.findings import Refusal, WrongCall
 from scenario.results.record import Result, Run
 from scenario.results.store import Store
@@ -68,7 +70,7 @@ def _case(planner: Planner, test: Test | None, old: Result, setups: list[str]) -
     """Give today's case for an old result, which the files named in `setups` had set up."""
     capability = test.capability if test else old.capability
     planned = Result(capability, old.target, "", old.combination, old.project, old.bench)
-    planned = planned._replace(repetition=old.repetition)
+    planned = replace(planned, repetition=old.repetition)
     if test is None:
         return Case(planned.ended("error", f"{capability.id} is no longer in the suite"))
     target = target_of(old.target)
@@ -92,9 +94,9 @@ def _half_of_setup(planner: Planner, today: PackageSetup | None, old: Result) ->
         setup = planner.setup(today, target_of(old.target))
         if old.role == "setup":
             opening = setup.opening
-            return opening._replace(planned=opening.planned._replace(bench=old.bench))
+            return opening._replace(planned=replace(opening.planned, bench=old.bench))
         if closing := setup.closing:  # with the reason that stands if it is never reached
-            planned = closing.planned._replace(bench=old.bench, reason=_SETUP_NOT_JUDGED)
+            planned = replace(closing.planned, bench=old.bench, reason=_SETUP_NOT_JUDGED)
             return closing._replace(planned=planned)
     return Case(old)
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.core.findings import suggestion
 from scenario.core.tables import NotInTable
@@ -113,7 +114,7 @@ def judged_names(action: Action) -> list[str]:
     """List the parameters that say what an action expects, and not only what it does."""
     keys = {**ACTION_KEYS, **keys_of(action)}
     fields = {k: value for k, value in action.fields.items() if k in keys and keys[k].is_expected}
-    return names_of(action._replace(fields=fields))
+    return names_of(replace(action, fields=fields))
 
 
 def captured_by(action: Action) -> Iterable[str]:
@@ -159,7 +160,8 @@ def filled(action: Action, values: Mapping[str, str]) -> Action:
         return whole if all(name in values for name in names) else Unknown(whole)
 
     def fill_assertion(assertion: Assertion) -> Assertion:
-        return assertion._replace(
+        return replace(
+            assertion,
             extractor=fill(assertion.extractor),
             matcher=fill(assertion.matcher),
             expected=_each_text(assertion.expected, fill),
@@ -239,14 +241,19 @@ def read_keys(action: Action, faults: list[Unusable]) -> ActionKeys:
 def missing_key(action: Action, keys: ActionKeys) -> Unusable | None:
     """Say which key an action needs and does not have."""
     if keys.command:
-        for name, key in keys.command.keys.items():
-            if key.required and name not in action.fields:
+        for name in _required_keys(keys.name):
+            if name not in action.fields:
                 return Unusable(f"{keys.name} needs a {name}", "command")
     elif "command" not in action.fields:
         has_purpose = action.step or does_something(action)
         if action.fields.keys() - _KEYS_WITHOUT_A_COMMAND or not has_purpose:
             return Unusable("the step needs a command")
     return None
+
+
+@cache
+def _required_keys(command: str) -> list[str]:
+    return [name for name, key in COMMANDS[command].keys.items() if key.required]
 
 
 def does_something(action: Action) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from scenario.core.position import NOWHERE, Position
 from scenario.spec.model import StepPath
 from scenario.steps.placeholders import Unknown, is_known
@@ -20,7 +22,7 @@ class Secret(NamedTuple):
 Parameters = Mapping[str, str | Secret]
 
 
-class Assertion(NamedTuple):
+class Assertion(Struct, frozen=True):
     """What a value of a reply should be. A tuple of expected values is for a matcher of several."""
 
     number: int  # written `index`
@@ -42,7 +44,7 @@ class Assertion(NamedTuple):
         return [self.extractor, self.matcher, *(i for i in items if type(i) is str), self.pattern]
 
 
-class Action(NamedTuple):
+class Action(Struct, frozen=True):
     """One command with its assertions, from a case file or from Python. Either may be absent."""
 
     ordinal: int

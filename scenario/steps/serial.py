@@ -27,6 +27,7 @@ _DISPLAY = Display(
     is_binary=lambda options: options.get("encoding") != "text",
     json_keys=("hex", "text", "raw", "length", "before", "after", "lost"),
 )
+_ENDINGS = frozenset(ENDING_KEYS)
 _AS_TEXT = {"encoding": "text"}  # is recorded, so that reports know how to show the bytes
 
 
@@ -179,22 +180,23 @@ def _exchange_options(
     port: PortInUse, given: Given, keys: Collection[str], context: Context, encoding: str = ""
 ) -> dict[str, Any]:
     """Lay an action's keys over the port's, and give them as the fields of a request."""
-    own = {key: value for key, value in given.items() if key in keys}
-    defaults = {key: value for key, value in port.defaults.items() if key in keys}
-    if not ENDING_KEYS.keys().isdisjoint(own):  # an action that says how its reply ends says it all
-        defaults = {key: value for key, value in defaults.items() if key not in ENDING_KEYS}
-    options = defaults | own
+    # An action that says how its reply ends says it all.
+    overruled = () if _ENDINGS.isdisjoint(given) else _ENDINGS
+    options = {}
+    for key, value in {**port.defaults, **given}.items():
+        if key in keys and (key in given or key not in overruled):
+            options[key] = value
     usual_encoding = "text" if port.request.prompt_pattern else "hex"
     encoding = options.pop("encoding", encoding or usual_encoding)
     if "until" in options:
-        written_with = defaults if "until" in defaults else own
+        written_with = given if "until" in given else port.defaults
         until_encoding = written_with.get("encoding", encoding)
         options["until"] = encoded("until", options["until"], until_encoding)
     _refuse_two_endings(options)
     if "idle_ms" in options and "until" not in options and "until_pattern" not in options:
         # Silence ends a reply if the step asks for that, or beside a `length`. A port's `idle_ms`
         # alone only says how long a silence is, and leaves the ending to the prompt, if any.
-        options["idle_ends"] = "length" in options or "idle_ms" in own
+        options["idle_ends"] = "length" in options or "idle_ms" in given
     if context.retrying:  # a further attempt does not wait for the reply to an earlier one
         options["settle_ms"] = 0
     options["text"] = encoding != "hex"  # one that is not known yet may be text

@@ -3,6 +3,8 @@
 import re
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import RawReply
 from scenario.bench.requests import Exchange
 from scenario.steps.actions import ActionKeys
@@ -77,7 +79,7 @@ def _by_ending(assertion: Assertion, path: ValuePath, request: Exchange) -> str:
             return f"length cuts the reply at {length} bytes; to see how many come, use idle_ms"
     elif path.field == "hex" and not path.parts and is_alone and isinstance(length, int):
         try:
-            check_assertion(assertion._replace(extractor=f"reply.hex[0:{2 * length}]"))
+            check_assertion(replace(assertion, extractor=f"reply.hex[0:{2 * length}]"))
         except Unusable:
             return f"length cuts the reply at {length} bytes, too few or too many for that"
     elif until and is_alone and _holds_if_it_ends_with(assertion, path, until):

@@ -57,7 +57,7 @@ class Cache:
         # Whoever can commit to a checkout could forge an entry in it.
         self._usable = not self._home.is_relative_to(repository_of(suite.root) or suite.root)
         self._root = suite.root
-        self._salt = _our_source() + ascii((sys.version, suite)).encode()
+        self._circumstances = ascii((sys.version, suite)).encode()
 
     def remembered(self, folder: Folder, kind: type[T], work: Callable[[T | None], T]) -> T:
         """Recall a directory's result, or else `work` it out from the outdated one, if any."""
@@ -65,7 +65,7 @@ class Cache:
             return work(None)
         name = sha256(ascii((self._root, folder.reference, kind.__name__)).encode()).hexdigest()
         path = f"{self._home}/{name[:32]}"
-        key = self._salt + ascii(sorted(folder.names)).encode()
+        key = _our_source() + self._circumstances + ascii(sorted(folder.names)).encode()
         earlier, inputs = _load(path, key, kind)
         if earlier is not None and is_current(inputs):
             return cast(T, earlier)

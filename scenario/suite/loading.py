@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
@@ -206,7 +208,7 @@ def _load_case_file(suite: Suite, path: Path, reference: str, spec: Spec | None)
 
 def _without_origins(actions: Iterable[Action]) -> tuple[Action, ...]:
     """Cut actions loose from the YAML nodes that they were read from."""
-    return tuple(action._replace(origins=()) for action in actions)
+    return tuple(replace(action, origins=()) for action in actions)
 
 
 def _merged(outlines: Iterable[Sequence[Row]]) -> tuple[Step, ...]:
@@ -351,7 +353,7 @@ class SetupLoader:
             raise Refusal(*file.findings)
         opening = _without_origins(file.setup)
         closing = tuple(
-            action._replace(fields={**action.fields, "kind": "cleanup"})
+            replace(action, fields={**action.fields, "kind": "cleanup"})
             for action in _without_origins(file.teardown)
         )
         needs = needs_of((*opening, *closing))  # the teardown's too, before the setup begins

@@ -1,6 +1,7 @@
 """What coverage makes of repetitions, known failures, skips and overridden values."""
 
 import pytest
+from msgspec.structs import replace
 
 from scenario.evidence.coverage import coverage
 from scenario.results.store import open_store
@@ -23,7 +24,7 @@ def cell_after(tree, cli):
     def ask(*runs):
         with open_store(root) as store:
             for results in runs:
-                samples.record(store, samples.run(*(real._replace(**one) for one in results)))
+                samples.record(store, samples.run(*(replace(real, **one) for one in results)))
         (row,) = coverage(open_suite(root), RunRequest()).rows
         return row.cells["*"]
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from scenario.core.position import Position
@@ -183,7 +184,7 @@ def test_each_result_of_a_matrix_has_a_link_and_the_address_follows(show):
 def test_a_timeout_is_no_wrong_value(show):
     missing = Expectation(0, "reply.hex[8:10]", "equals", "0x00", None, False, "past the end")
     step = samples.step(1, "failed", reply=ReplyRecord(timed_out=True), expectations=(missing,))
-    page = show(failing(step._replace(reason="no reply within 2000 ms")))
+    page = show(failing(replace(step, reason="no reply within 2000 ms")))
     expect(page.locator("td > a, #r0 .badge")).to_have_text(["timed out"] * 2)
     expect(page.locator(".step dd").first).to_have_text("no reply within 2000 ms")
     expect(page.locator(".unmet")).to_have_count(0)

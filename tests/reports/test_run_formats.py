@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 import xmlschema
+from msgspec.structs import replace
 
 from scenario.reports import wording
 from scenario.reports.formats import RUN, DrawnResults
@@ -229,7 +230,7 @@ def test_results_that_are_drawn_as_they_end_give_the_same_report(form, sample):
     run = sample()
     with DrawnResults([form]) as drawn:
         for position, result in reversed(list(enumerate(run.results))[::2]):
-            drawn.draw(run._replace(results=(), setups=(), finished=None), position, result)
+            drawn.draw(replace(run, results=(), setups=(), finished=None), position, result)
         assert RUN.render(form, run, drawn) == RUN.render(form, run)
 
 
@@ -239,5 +240,5 @@ def test_a_drawn_result_is_drawn_again_only_if_it_has_ended_otherwise(form):
     failed = samples.result(outcome="failed")
     with DrawnResults([form]) as drawn:
         drawn.draw(samples.run(), 0, passed)
-        assert "5ca1ab1e" in RUN.render(form, samples.run(passed._replace(steps=())), drawn)
+        assert "5ca1ab1e" in RUN.render(form, samples.run(replace(passed, steps=())), drawn)
         assert RUN.render(form, samples.run(failed), drawn) == RUN.render(form, samples.run(failed))

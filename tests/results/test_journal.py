@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
 import pytest
+from msgspec.structs import replace
 
 from scenario.results.database import StoreError, file_uri
 from scenario.results.history import last_durations, latest_entries, latest_runs, move_history
@@ -193,7 +194,7 @@ def test_a_fault_outside_any_case_makes_the_run_an_error(tmp_path):
 def test_history_follows_a_moved_test(tmp_path, old_id, new_id):
     result = samples.result()
     with open_store(tmp_path) as store:
-        named = result._replace(capability=result.capability._replace(id=old_id))
+        named = replace(result, capability=replace(result.capability, id=old_id))
         samples.record(store, samples.run(named))
         move_history(tmp_path, "keys/open", "doors/open")
         (entry,) = latest_entries(store, "doors/open", 9)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from scenario.core.findings import WrongCall
 from scenario.results import database
@@ -36,7 +37,7 @@ def planned(count):
 @pytest.mark.parametrize("run", [samples.mixed_run(), samples.hostile_run(), samples.run()])
 def test_a_run_comes_back_as_it_was_recorded(store, run):
     samples.record(store, run)
-    assert store.read()._replace(finished=run.finished) == run
+    assert replace(store.read(), finished=run.finished) == run
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -136,7 +137,7 @@ def test_processes_that_make_the_store_at_once_all_record(tmp_path, pytestconfig
 
 def test_test_cases_hold_the_latest_wording_and_results_the_old(tmp_path, store):
     first = samples.result()
-    reworded = first._replace(capability=first.capability._replace(title="New", suites=("x", "y")))
+    reworded = replace(first, capability=replace(first.capability, title="New", suites=("x", "y")))
     samples.record(store, samples.run(first))
     query(tmp_path, "UPDATE test_cases SET created_at = '2001', updated_at = '2001'")
     samples.record(store, samples.run(first))
@@ -179,7 +180,7 @@ def test_a_database_that_is_not_ours_to_change_is_left_alone(tmp_path, statement
 
 def test_a_value_of_another_type_in_place_of_a_text_costs_no_result(store):
     step = samples.step(captured={"N": 1.5}, step=(7,))
-    step = step._replace(expectations=(step.expectations[0]._replace(actual=3, unit=None),))
+    step = replace(step, expectations=(replace(step.expectations[0], actual=3, unit=None),))
     samples.record(store, samples.run(samples.result(reason=None, steps=(step,))))
     (result,) = store.read().results
     (step,), (judged,) = result.steps, result.steps[0].expectations

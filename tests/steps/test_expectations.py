@@ -38,7 +38,8 @@ def read(path, data, pattern=""):
     ],
 )
 def test_an_extractor_reads_a_value_and_knows_its_bytes(path, data, pattern, value, span):
-    assert read(path, data, pattern)[:2] == (value, span)
+    found = read(path, data, pattern)
+    assert (found.value, found.span) == (value, span)
 
 
 @pytest.mark.parametrize(

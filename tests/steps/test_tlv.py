@@ -23,7 +23,8 @@ def read(path, digits):
     ],
 )
 def test_a_value_is_found_by_its_tags(path, value, span):
-    assert read(path, CARD)[:2] == (value, span)
+    found = read(path, CARD)
+    assert (found.value, found.span) == (value, span)
 
 
 @pytest.mark.parametrize(

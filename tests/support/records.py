@@ -1,5 +1,7 @@
 """Records for the tests of the store and of the reports."""
 
+from msgspec.structs import replace
+
 from scenario.core.position import Position
 from scenario.results.record import (
     Attachment,
@@ -22,19 +24,22 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
     judged = Expectation(
         0, "reply.hex[8:10]", "equals", "0x00" if passed else "0x17", "00", passed, span=(4, 5)
     )
-    return StepRecord(
-        ordinal,
-        outcome,
-        step=("Wake the reader.", "Send the frame."),
-        command="serial_write",
-        script="80 3C",
-        options={"timeout_ms": "2000"},
-        request=Capture(b"\x80\x3c"),
-        reply=ReplyRecord(Capture(data), 1.5),
-        expectations=(judged,),
-        source=Position("keys/open.yaml", 10 + ordinal),
-        described=Position("keys/package.md", 12),
-    )._replace(**fields)
+    return replace(
+        StepRecord(
+            ordinal,
+            outcome,
+            step=("Wake the reader.", "Send the frame."),
+            command="serial_write",
+            script="80 3C",
+            options={"timeout_ms": "2000"},
+            request=Capture(b"\x80\x3c"),
+            reply=ReplyRecord(Capture(data), 1.5),
+            expectations=(judged,),
+            source=Position("keys/open.yaml", 10 + ordinal),
+            described=Position("keys/package.md", 12),
+        ),
+        **fields,
+    )
 
 
 def result(name="open", outcome="passed", target="CCC/apple", **fields):
@@ -48,26 +53,29 @@ def result(name="open", outcome="passed", target="CCC/apple", **fields):
         suites=("smoke", "nightly"),
         source=Position("keys/package.md", 3),
     )
-    return Result(
-        capability,
-        target,
-        "v.ccc",
-        bench="rig1",
-        parameters={"FRAME": "80 3C"},
-        procedure="1 serial_write 80 3C\n",
-        procedure_hash="ab" * 32,
-        outcome=outcome,
-        reason="" if outcome == "passed" else f"it is {outcome}",
-        cause="other",
-        started=1_700_000_000.0,
-        elapsed_ms=12.5,
-        steps=() if outcome == "skipped" else (step(1), step(2, outcome)),
-    )._replace(**fields)
+    return replace(
+        Result(
+            capability,
+            target,
+            "v.ccc",
+            bench="rig1",
+            parameters={"FRAME": "80 3C"},
+            procedure="1 serial_write 80 3C\n",
+            procedure_hash="ab" * 32,
+            outcome=outcome,
+            reason="" if outcome == "passed" else f"it is {outcome}",
+            cause="other",
+            started=1_700_000_000.0,
+            elapsed_ms=12.5,
+            steps=() if outcome == "skipped" else (step(1), step(2, outcome)),
+        ),
+        **fields,
+    )
 
 
 def run(*results, **fields):
     whole = Run(1_700_000_000.0, 1, 1_700_000_002.0, commit="c0ffee" * 6 + "abcd", results=results)
-    return whole._replace(**fields)
+    return replace(whole, **fields)
 
 
 def mixed_run():
@@ -89,7 +97,7 @@ def eventful_run():
     traced = result(steps=steps, artifacts=("rate is 940 Mbps",))
     setup = result("rig", role="setup", captured={"FIRMWARE": "2024.07"})
     return run(
-        traced._replace(capability=traced.capability._replace(requirements=("REQ-17",))),
+        replace(traced, capability=replace(traced.capability, requirements=("REQ-17",))),
         result("close", "known", known="BUG-9", steps=(), verdicts=("the link stayed down",)),
         result("share", repetition=1),
         result(
@@ -133,7 +141,7 @@ def put_result(store, run_id, position, result, new=False):
 def record(store, whole):
     """Store a run as the runner does, and give its number."""
     plan = tuple(Result(r.capability, r.target, r.variant, r.combination) for r in whole.results)
-    run_id = store.begin(whole._replace(results=plan, finished=None))
+    run_id = store.begin(replace(whole, results=plan, finished=None))
     for position, finished in enumerate(whole.results):
         for number, done in enumerate(finished.steps):
             put_step(store, run_id, position, number, done)

@@ -1,8 +1,9 @@
 """What is known of a script once it is read. Every position is an offset into the whole script."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 SLOT = "\0"  # stands for a placeholder while a script is read
 
@@ -34,19 +35,17 @@ class Edit(NamedTuple):
     text: str
 
 
-@dataclass
-class ShellCommand:
+class ShellCommand(Struct):
     start: int
     end: int = 0
     kind: Literal["simple", "assignment", "compound", "function"] = "compound"
     name: str = ""  # as it is written: of a simple command, or of the function that is defined
     name_start: int = 0
-    body: list["Pipeline"] = field(default_factory=list)
-    substituted: list["Pipeline"] = field(default_factory=list)  # in its $(...) and backticks
+    body: list["Pipeline"] = []
+    substituted: list["Pipeline"] = []  # in its $(...) and backticks
 
 
-@dataclass
-class Pipeline:
+class Pipeline(Struct):
     """One command, or several joined by `|`."""
 
     commands: list[ShellCommand]
@@ -55,12 +54,11 @@ class Pipeline:
     background: bool = False
 
 
-@dataclass
-class Tree:
-    pipelines: list[Pipeline] = field(default_factory=list)
-    functions: set[str] = field(default_factory=set)
-    slots: dict[int, Slot] = field(default_factory=dict)  # those where a shell would expand
-    edits: list[Edit] = field(default_factory=list)  # what lets a variable stand in each of them
+class Tree(Struct):
+    pipelines: list[Pipeline] = []
+    functions: set[str] = set()
+    slots: dict[int, Slot] = {}  # those where a shell would expand
+    edits: list[Edit] = []  # what lets a variable stand in each of them
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

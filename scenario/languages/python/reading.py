@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.core.position import Position
 from scenario.languages.marks import marks_in, marks_of
@@ -362,7 +364,7 @@ def vacuous_expectations(block: Sequence[ast.stmt], path: Path) -> Iterator[Find
         elif call.func.attr != "expect":
             action = _action(call.func.attr, call)
         elif action and (assertion := _assertion(call)):
-            for message in _why_vacuous(action._replace(assertions=(assertion,))):
+            for message in _why_vacuous(replace(action, assertions=(assertion,))):
                 yield Finding("expectation-vacuous", message, path, call.lineno)
 
 
@@ -372,7 +374,7 @@ def _why_vacuous(action: Action) -> Iterator[str]:
     from scenario.steps.validation import context_before_a_run, validate
 
     if "script" in keys_of(action):  # what is sent has no bearing on how the reply ends
-        action = action._replace(fields={**action.fields, "script": "00"})
+        action = replace(action, fields={**action.fields, "script": "00"})
     for fault in validate([action], {}, context_before_a_run({}), finds_vacuous=True).faults:
         if isinstance(fault.error, Vacuous):
             yield str(fault.error)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from msgspec.structs import replace
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from scenario.core.files import decode
@@ -50,7 +51,7 @@ def _what_runs(case: CaseFile) -> object:
     """Give all that a case file does, less its steps' names and where things are written."""
 
     def less_places(action: Action) -> object:
-        return action.fields, [one._replace(source=NOWHERE) for one in action.assertions]
+        return action.fields, [replace(one, source=NOWHERE) for one in action.assertions]
 
     variants = []
     for one in case.variants:

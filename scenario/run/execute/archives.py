@@ -9,6 +9,8 @@ from types import ModuleType
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from msgspec.structs import replace
+
 from scenario.results.record import Attachment
 from scenario.run.execute.masking import ANY_END, Masker, starred
 
@@ -29,7 +31,7 @@ def masked_inside(attached: Attachment, masker: Masker) -> Attachment:
         return attached
     masked = {masker.text(name): starred(data, spans[name]) for name, data in members.items()}
     data = form.compress(b"".join(masked.values())) if form else _zipped(masked)
-    return attached._replace(data=data, truncated=attached.truncated or is_cut)
+    return replace(attached, data=data, truncated=attached.truncated or is_cut)
 
 
 def _unpacked(data: bytes, form: ModuleType | None) -> tuple[dict[str, bytes], bool]:

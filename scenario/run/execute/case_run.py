@@ -9,10 +9,12 @@ import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count, islice
 from types import FrameType
 from typing import NamedTuple, NoReturn, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.bench.driver import DEFAULT_TIMEOUT_MS, BenchError
 from scenario.bench.waiting import milliseconds
@@ -73,8 +75,7 @@ class Waived(BaseException):
     """The step that the procedure is in does not apply, and is to be left."""
 
 
-@dataclass(slots=True)
-class _LatestCommand:
+class _LatestCommand(Struct):
     """The command whose reply expectations judge."""
 
     number: int  # of its step
@@ -144,7 +145,7 @@ class CaseRun:
 
     def carry_out(self, call_procedure: Callable[["CaseRun"], None] | None = None) -> Result:
         """Go through the case file's actions, or call the procedure, and give the stored result."""
-        result, start = self.case.result._replace(started=time.time()), time.perf_counter()
+        result, start = replace(self.case.result, started=time.time()), time.perf_counter()
         self._write(self.case.first_row(masked_result(result, self.masker)))
         if self.stop.level and result.role != "teardown":
             return self._end(result, start, Ending("error", self.stop.reason))
@@ -208,12 +209,14 @@ class CaseRun:
             self.is_verified, raw = True, answer.raw
             latest.keys = compiled.keys if call.replies else None
             latest.answer, latest.is_exit_unread = answer, bool(raw.exit_code)
-            latest.step = step = step._replace(
+            latest.step = step = replace(
+                step,
                 outcome="failed" if raw.failure else "passed",
                 reply=answer.record,
                 reason=raw.failure,
             )
-            step = self._judged(step, compiled.assertions, shown.assertions)
+            if compiled.assertions:
+                step = self._judged(step, compiled.assertions, shown.assertions)
             step = self._with_captures_and_attachment(step, compiled.keys.general)
         except BaseException as obstacle:
             latest.keys, latest.is_exit_unread = None, False
@@ -258,7 +261,7 @@ class CaseRun:
     def _give_up_on(self, step: StepRecord, obstacle: BaseException) -> NoReturn:
         """Record as an error a step that could not be carried out, and raise."""
         if isinstance(obstacle, PortLost):
-            step = step._replace(reply=obstacle.record)
+            step = replace(step, reply=obstacle.record)
         step = self._record_exception(step, obstacle)
         if isinstance(obstacle, BenchError | Unusable):
             raise StepErred(step.reason) from None
@@ -275,12 +278,12 @@ class CaseRun:
         except BenchError as error:
             if step.outcome != "passed":  # its own fault comes first
                 return step
-            return step._replace(outcome="error", reason=f"nothing was attached: {error}")
+            return replace(step, outcome="error", reason=f"nothing was attached: {error}")
         if self.masker:
             from scenario.run.execute.archives import masked_inside
 
             attached = masked_inside(attached, self.masker)
-        return step._replace(attachments=(attached,))
+        return replace(step, attachments=(attached,))
 
     def capture(self, values: Mapping[str, str], secrets: Sequence[str] = ()) -> None:
         """Make values parameters of all that follows. `secrets` name those that are part of one."""
@@ -298,7 +301,7 @@ class CaseRun:
         is_last = latest.number == self.step_count - 1 and latest.step.step == self.step_path
         joined = len(latest.step.expectations)
         if latest.keys and latest.is_open and is_last and joined < _MOST_JOINED:
-            shown = assertion._replace(number=joined) if joined else assertion
+            shown = replace(assertion, number=joined) if joined else assertion
             self._record_latest(self._judged(latest.step, [bound], [shown]))
         else:
             self._judge_apart(self.new_step(assertion.source), [bound], [assertion], {})
@@ -326,7 +329,7 @@ class CaseRun:
                 verdict, mismatch = its_verdict, True
             if latest.is_exit_unread and judging.judges_exit_code(record, bound.path, latest.step):
                 latest.is_exit_unread = False
-        return step._replace(outcome=verdict, expectations=tuple(records), mismatch=mismatch)
+        return replace(step, outcome=verdict, expectations=tuple(records), mismatch=mismatch)
 
     def _judge_apart(
         self,
@@ -337,10 +340,10 @@ class CaseRun:
     ) -> None:
         """Judge the latest reply in a step that has no command, and so no bytes to point at."""
         was_exit_unread = self._latest.is_exit_unread
-        step = self._judged(step._replace(outcome="passed"), assertions, shown)
+        step = self._judged(replace(step, outcome="passed"), assertions, shown)
         if was_exit_unread and not self._latest.is_exit_unread:
             self._record_latest(self._latest.step)
-        step = step._replace(expectations=tuple(e._replace(span=None) for e in step.expectations))
+        step = replace(step, expectations=tuple(replace(e, span=None) for e in step.expectations))
         self.conclude(self._with_captures_and_attachment(step, general))
 
     def excuse_exit_code(self, answer: Answer) -> None:
@@ -354,7 +357,7 @@ class CaseRun:
         """Fail the latest command if nothing has judged its exit code by now."""
         if self._latest.is_exit_unread:
             try:
-                self._record_latest(self._latest.step._replace(outcome="failed"))
+                self._record_latest(replace(self._latest.step, outcome="failed"))
             except (StepFailed, StepErred):
                 if not quietly:
                     raise
@@ -401,7 +404,7 @@ class CaseRun:
                 self._held_steps, self._latest.is_open = outer_steps, False
                 self.case.context.retrying = False
                 for at, step in steps.items():
-                    self._store(at, step._replace(attempts=max(number, step.attempts)))
+                    self._store(at, replace(step, attempts=max(number, step.attempts)))
             time.sleep(max(0, min(retry.every_ms / 1000, end - time.monotonic())))
         return result
 
@@ -432,7 +435,7 @@ class CaseRun:
         """Record that the markdown step under way does not apply."""
         if not (self.step_path and reason.strip()):
             raise self.refuse("not_applicable belongs inside a step, with its reason")
-        self.record(self.new_step(source, ordinal)._replace(outcome="waived", reason=reason))
+        self.record(replace(self.new_step(source, ordinal), outcome="waived", reason=reason))
 
     def kind_of(self, action: Action) -> str:
         if "kind" not in action.fields:
@@ -518,7 +521,7 @@ class CaseRun:
             self._waivers.append(step)
         if transcript := self._transcripts.get(number, ()) + self._replies.take_transcript():
             self._transcripts[number] = transcript
-            step = step._replace(transcript=transcript)
+            step = replace(step, transcript=transcript)
         self._write(StepRow.of(self.case.position, number, step))
 
     def _write(self, row: JournalRow) -> None:
@@ -565,14 +568,14 @@ class CaseRun:
         if isinstance(error, KeyboardInterrupt):
             self.stop.request()
             self._has_given_up |= self.stop.level >= GIVE_UP
-            return self.record(step._replace(outcome="error", reason=self.stop.reason))
+            return self.record(replace(step, outcome="error", reason=self.stop.reason))
         if isinstance(error, AssertionError):
             words = str(error) or self._raised_at(error)[1] or "an assert failed"
             reason = ", ".join([words, *getattr(error, "__notes__", ())])
-            return self.record(step._replace(outcome="failed", reason=reason))
+            return self.record(replace(step, outcome="failed", reason=reason))
         is_worded = isinstance(error, BenchError | Unusable)
         reason = str(error) if is_worded else f"{type(error).__name__}: {error}"
-        return self.record(step._replace(outcome="error", reason=reason))
+        return self.record(replace(step, outcome="error", reason=reason))
 
     def _end_as(self, ending: Ending) -> None:
         """Decide the outcome, unless something went wrong before. Any fault outweighs a skip."""
@@ -618,7 +621,8 @@ class CaseRun:
         ending = outcome.with_known_failure(self._ending(), self._variant, self._has_erred)
         if begun.role == "setup" and ending.outcome == "failed":
             ending = ending._replace(outcome="error")  # no test has failed
-        result = begun._replace(
+        result = replace(
+            begun,
             outcome=ending.outcome,
             reason=ending.reason,
             cause=ending.cause,
@@ -630,7 +634,7 @@ class CaseRun:
             captured=self.captured if begun.role == "setup" else {},
             alarm=self._replies.alarm,
         )
-        result = masked_result(result, self.masker)._replace(transcript=last_traffic)
+        result = replace(masked_result(result, self.masker), transcript=last_traffic)
         row = ResultRow.of(self.case.position, result)
         if result.outcome == "error" and not self._has_tried_a_command:
             row.is_attempt = False  # so in `coverage` an earlier result stands
@@ -660,7 +664,7 @@ class CaseRun:
             if trouble and trouble.outcome != "failed" and not self.stop.level:
                 self.trouble = None  # the crash is the cause of whatever went wrong after it
             self.kind = "check"
-            self.record(self.new_step(NOWHERE)._replace(outcome="failed", reason=alarm))
+            self.record(replace(self.new_step(NOWHERE), outcome="failed", reason=alarm))
         return last_traffic
 
     def _ending(self) -> Ending:

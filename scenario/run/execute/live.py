@@ -128,7 +128,7 @@ class _LiveReplies(CaseReplies):
         record = self._host_record(raw) if port is None else self._serial_record(raw, port)
         if self.alarm and not is_cleanup:
             raw = replace(raw, failure=self.alarm)
-            record = record._replace(timed_out=False, failure=self.alarm)
+            record = replace(record, timed_out=False, failure=self.alarm)
         return Answer(raw, record)
 
     def fetch(self, path: str) -> Attachment:
@@ -168,7 +168,8 @@ class _LiveReplies(CaseReplies):
         self.error = self.error or raw.unwatched
         self.silence_ms += raw.silence_ms
         self._has_timed_out |= raw.silent
-        self._has_heard = self._has_heard or any(not passage.sent for passage in raw.traffic)
+        if not self._has_heard:
+            self._has_heard = any(not passage.sent for passage in raw.traffic)
 
     def _reply_of_a_crash(self, error: BenchError, port: str | None, is_cleanup: bool) -> RawReply:
         """Give what a device said if it crashed and then dropped off its bus. Else raise."""
@@ -208,9 +209,9 @@ class _LiveReplies(CaseReplies):
             head = ANY_END if raw.failure or lost else SHORTEST_END
             spans = stream.spans(self._masker, read + raw.after, head)
             stream.advance(self._masker, read)
-            before = before._replace(masked=within(spans, 0, len(raw.before)))
-            output = output._replace(masked=within(spans, len(raw.before), len(read)))
-            after = after._replace(masked=within(spans, len(read), len(read) + len(raw.after)))
+            before = replace(before, masked=within(spans, 0, len(raw.before)))
+            output = replace(output, masked=within(spans, len(raw.before), len(read)))
+            after = replace(after, masked=within(spans, len(read), len(read) + len(raw.after)))
         return ReplyRecord(
             output,
             raw.elapsed_ms,

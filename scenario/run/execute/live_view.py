@@ -5,6 +5,8 @@ import sys
 import threading
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import Passage
 from scenario.reports.steps import transcript_lines
 from scenario.reports.wording import printable
@@ -51,7 +53,7 @@ class LiveView:
             self._ports.update(each.port for each in run)
             text = b"".join(each.data.data for each in run).decode(errors="replace")
             binary = _NO_TEXT.search(text) is not None
-            lines = transcript_lines(each._replace(binary=binary) for each in run)
+            lines = transcript_lines(replace(each, binary=binary) for each in run)
             shown = [printable(self._lead + line.plain(len(self._ports) > 1)) for line in lines]
             with suppress(OSError, ValueError):  # output never stops a run
                 sys.stdout.write("".join(f"{line}\n" for line in shown))
@@ -60,12 +62,12 @@ class LiveView:
     def _add(self, each: Traffic) -> None:
         data = each.data.data
         end = len(data) if each.data.masked else data.rfind(b"\n") + 1 or len(data)
-        self._unfinished.append(each._replace(data=each.data._replace(data=data[:end])))
+        self._unfinished.append(replace(each, data=replace(each.data, data=data[:end])))
         size = sum(len(piece.data.data) for piece in self._unfinished)
         if data[:end].endswith(b"\n") or size > _LONGEST_LINE:
             self.flush()
         if end < len(data):
-            self._unfinished.append(each._replace(data=each.data._replace(data=data[end:])))
+            self._unfinished.append(replace(each, data=replace(each.data, data=data[end:])))
 
     def _time_is_up(self) -> None:
         with self._lock:

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from os import PathLike, fspath
 from typing import Any, NoReturn, TypeVar, Unpack, overload
 
+from msgspec.structs import replace
+
 from scenario.run.execute.case_run import CaseRun, Ended, Waived
 from scenario.run.execute.judging import capture_read_by, measured
 from scenario.run.execute.replies import Answer, needs_bench
@@ -105,7 +107,7 @@ class Procedure:
             if run.step_count == step_count:  # nothing was recorded in it, so the step itself is
                 step = run.new_step(run.running_line())
                 has_acted = activity.statements > statements
-                run.record(step._replace(outcome="passed") if has_acted else step)
+                run.record(replace(step, outcome="passed") if has_acted else step)
         except Waived:
             pass
         except BaseException as error:

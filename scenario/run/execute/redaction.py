@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from scenario.core.position import joined
 from scenario.reports.steps import where_to_look
 from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
@@ -30,10 +32,10 @@ def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
     """Mask a step, and only then shorten its values, lest half a secret be left."""
     if masker:
         safe: StepRecord = _masked(step, masker)
-        step = safe._replace(step=step.step) if step.described.path else safe  # markdown's words
+        step = replace(safe, step=step.step) if step.described.path else safe  # markdown's words
     for judged in step.expectations:
         if judged.actual and (len(judged.actual) > MAX_ACTUAL or not judged.actual.isascii()):
-            step = step._replace(expectations=tuple(map(_shortened, step.expectations)))
+            step = replace(step, expectations=tuple(map(_shortened, step.expectations)))
             break
     return step
 
@@ -45,11 +47,11 @@ def _masked(value: Any, masker: Masker) -> Any:
         return starred(value, masker.spans(value))
     if isinstance(value, Capture):  # whose spans may come from the stream that it was cut from
         spans = joined([*value.masked, *masker.spans(value.data)])
-        return value._replace(data=starred(value.data, spans), masked=spans) if spans else value
+        return replace(value, data=starred(value.data, spans), masked=spans) if spans else value
     if isinstance(value, Record):
-        fields = ((name, item) for name, item in value._asdict().items() if item)
-        return value._replace(
-            **{k: _masked(v, masker) for k, v in fields if k not in _NEVER_SECRET}
+        fields = ((name, item) for name, item in asdict(value).items() if item)
+        return replace(
+            value, **{k: _masked(v, masker) for k, v in fields if k not in _NEVER_SECRET}
         )
     if isinstance(value, dict):
         return {key: _masked(item, masker) for key, item in value.items()}
@@ -66,4 +68,4 @@ def _shortened(judged: Expectation) -> Expectation:
     shown = shown.encode(errors="backslashreplace").decode()
     prefix = "..." if start else ""
     suffix = f"... ({len(actual):,} characters)" if len(actual) > MAX_ACTUAL else ""
-    return judged._replace(actual=prefix + shown + suffix, actual_from=start)
+    return replace(judged, actual=prefix + shown + suffix, actual_from=start)

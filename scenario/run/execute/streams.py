@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import Passage
 from scenario.bench.screen import ESCAPE
 from scenario.core.position import Span, joined
@@ -95,10 +97,8 @@ class Transcriber:
         for each in passages:
             if self._origin is None:
                 self._origin = each.at_ms
-            at_ms, binary = (
-                round(each.at_ms - self._origin, 3),
-                self.is_binary.get(each.port, False),
-            )
+            at_ms = round((each.at_ms - self._origin) * 1000) / 1000
+            binary = self.is_binary.get(each.port, False)
             self._waiting.append(
                 Traffic(each.port, each.sent, at_ms, Capture(each.data), binary, each.skipped)
             )
@@ -129,7 +129,7 @@ class Transcriber:
             done += self._masked(key, own, head)
         places = {id(each): at for at, each in enumerate(waiting)}
         done.sort(key=lambda each: (each.at_ms, places.get(id(each), len(places))))
-        return tuple(each._replace(port=self.masker.text(each.port)) for each in done)
+        return tuple(replace(each, port=self.masker.text(each.port)) for each in done)
 
     def _masked(self, key: tuple[str, bool], pieces: list[Traffic], head: int) -> list[Traffic]:
         """Mask the pieces of one stream. What is not decided yet goes back to wait."""
@@ -145,9 +145,9 @@ class Transcriber:
             if start < end:
                 nearby = spans[bisect_right(stops, start) : bisect_right(stops, end) + 1]
                 done.append(
-                    each._replace(data=Capture(stars[start:end], within(nearby, start, end)))
+                    replace(each, data=Capture(stars[start:end], within(nearby, start, end)))
                 )
             if stop > decided:
-                self._waiting.append(each._replace(data=Capture(data[max(start, decided) : stop])))
+                self._waiting.append(replace(each, data=Capture(data[max(start, decided) : stop])))
             start = stop
         return done

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from hashlib import sha256
 
 from scenario.run.model import Job, Setup
-from scenario.steps.actions import filled, keys_of, with_known_values, word_of
+from scenario.steps.actions import filled, with_known_values, word_of
 from scenario.steps.binding import Binding
+from scenario.steps.commands import COMMANDS
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.suite.loading import Program
@@ -57,11 +59,18 @@ def own_port(job: Job, binding: Binding) -> dict[str, str]:
     return {name: binding.values[name] for name in names}
 
 
+@cache
+def _takes_a_script(command: str) -> bool:
+    """Whether the key `script` of a command may be for a shell."""
+    script = COMMANDS[command].keys.get("script") if command in COMMANDS else None
+    return bool(script and script.is_script)
+
+
 def _of_action(action: Action) -> list[str]:
-    command, script = word_of(action, "command"), keys_of(action).get("script")
-    lines = [f"{action.ordinal}. {word_of(action, 'kind') or 'action'} {command}"]
+    kind, command = word_of(action, "kind") or "action", word_of(action, "command")
+    lines = [f"{action.ordinal}. {kind} {command}"]
     for key, value in sorted(action.fields.items()):
-        if key == "script" and script and script.is_script:
+        if key == "script" and _takes_a_script(command):
             lines += (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
         elif key not in ("kind", "command"):
             lines.append(f"   {key}: {_as_json(value)}")

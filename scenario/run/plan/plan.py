@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.core.findings import WrongCall, suggestion
 from scenario.results.record import Result
 from scenario.run.execute.masking import Masker
@@ -111,7 +113,7 @@ def _repeated(case: Case, times: int) -> list[Case]:
     if times == 1 or case.job is None:
         return [case]
     numbers = range(1, times + 1)
-    return [case._replace(planned=case.planned._replace(repetition=n)) for n in numbers]
+    return [case._replace(planned=replace(case.planned, repetition=n)) for n in numbers]
 
 
 def _inactive(test: Test, target: Target, project: str) -> Case:

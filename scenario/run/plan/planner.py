@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from scenario.core.findings import Refusal
 from scenario.results.record import Capability, Result, Role
 from scenario.run.benches import bench_parameters
@@ -35,7 +37,7 @@ def variant_for(test: Test, target: Target, planned: Result) -> tuple[Variant | 
     except Tie as tie:
         return None, planned.ended("error", str(tie))
     if variant:
-        planned = planned._replace(variant=variant.id, source=variant.source)
+        planned = replace(planned, variant=variant.id, source=variant.source)
         if variant.marks:
             return None, planned.ended("error", variant.marks)
     elif test.variants:
@@ -89,7 +91,7 @@ class Planner:
         for row in rows:
             job = self.job(test, variant, target, row)
             combination = self.masked(row, job.hidden)
-            yield Case(planned._replace(combination=combination), job, setups=job.setups)
+            yield Case(replace(planned, combination=combination), job, setups=job.setups)
 
     def job(
         self,
@@ -126,7 +128,7 @@ class Planner:
             layers = self._project.parameters, self._pinned
             job = Job(variant, target, *layers, self._always_hidden, self._secrets, frozenset())
             job = job._replace(pinned=frozenset(self._pinned))
-            return Case(planned._replace(project=self._project.name), job)
+            return Case(replace(planned, project=self._project.name), job)
 
         key = f"{source.path} {target}"
         if key not in self._setups:

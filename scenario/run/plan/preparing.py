@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.results.record import Result
 from scenario.results.rows import ResultRow
 from scenario.run.execute.masking import MASK, Masker
@@ -64,7 +66,8 @@ def prepare_case(case: Case, binding: Binding, state: SetupState, bench: str) ->
     masker = _masker_of(job.secrets.values | {values[n] for n in binding.secrets if n in values})
     # Of a project's other parameters nothing is kept: some other case may hold them secret.
     used = [n for n in values if job.variant.could_use(n) or n in case.planned.combination]
-    result = case.planned._replace(
+    result = replace(
+        case.planned,
         bench=case.planned.bench or bench,
         setups=state.positions,
         overridden=state.overridden,
@@ -83,7 +86,7 @@ def prepare_case(case: Case, binding: Binding, state: SetupState, bench: str) ->
     compiled: Mapping[int, CompiledAction] = {}
     try:
         text = listing(job, binding)
-        result = result._replace(procedure=text, procedure_hash=digest(text))
+        result = replace(result, procedure=text, procedure_hash=digest(text))
         if result.role != "teardown":  # which does as much as it can, whatever its setup came to
             trial_context = Context(values, state.commands, masker.holds_secret)
             compiled = _compile_ahead(actions, binding, trial_context)

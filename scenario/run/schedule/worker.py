@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from scenario.bench.driver import BenchError
 from scenario.bench.waiting import TICK
 from scenario.results.record import Result
@@ -262,8 +264,8 @@ class Worker:
                 news = ask()
             self._is_state_unknown |= news.is_disturbed or bool(news.alarm)
             if news.alarm:
-                planned = setup.opening.planned._replace(role="between", bench=self._name)
-                result = planned.ended("error", news.alarm)._replace(transcript=news.transcript)
+                planned = replace(setup.opening.planned, role="between", bench=self._name)
+                result = replace(planned.ended("error", news.alarm), transcript=news.transcript)
                 self._queue.append(ResultRow.of(self._queue.add(self._name, planned), result))
 
         self._try(ask_and_store)

@@ -16,6 +16,7 @@ from scenario.steps.model import Assertion
 from scenario.steps.placeholders import Unusable, is_known
 
 CUT = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
+_NOT_READ = Extracted(Missing(""))
 
 
 class Judgement(Struct, frozen=True):
@@ -37,8 +38,8 @@ def bind_assertion(assertion: Assertion) -> BoundAssertion:
 
     The faults are those of the extractor and of the matcher, or else that of the two together.
     """
-    path, faults = None, list[Unusable]()
-    is_whole = assertion.is_known
+    faults: list[Unusable] = []
+    path, is_whole = None, assertion.is_known
     try:
         if is_whole or is_known(assertion.extractor):
             pattern = assertion.pattern if is_whole or is_known(assertion.pattern) else ""
@@ -106,7 +107,7 @@ def _cannot_fail(path: ValuePath, sample: object, matcher: str, expected: object
 def judge(assertion: Assertion, reply: RawReply) -> Judgement:
     """Hold a reply against an assertion that `check_assertion` has passed."""
     path = parse_extractor(assertion.extractor, assertion.pattern)
-    found = Extracted(Missing(""))
+    found = _NOT_READ
     try:
         found = extract(path, reply)
         verdict = match(found.value, assertion.matcher, assertion.expected)
@@ -140,10 +141,10 @@ def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) ->
         parts = list(path.parts)
         while parts and not isinstance(parts[-1], str):
             parts.pop()
-        holder = extract(path._replace(parts=tuple(parts), pattern=None), reply).value
+        holder = extract(replace(path, parts=tuple(parts), pattern=None), reply).value
         return isinstance(holder, Missing) or "*" in as_text(holder)
     if path.field == "hex" and not any(isinstance(part, tuple) for part in path.parts):
-        span = extract(path._replace(pattern=None), reply).span
+        span = extract(replace(path, pattern=None), reply).span
         if span is None or not any(a < span[1] and span[0] < b for a, b in hidden):
             return False
     known = hidden[0][0]

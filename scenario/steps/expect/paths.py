@@ -2,7 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from scenario.bench.driver import RawReply
 from scenario.core.tables import NotInTable
@@ -19,7 +20,7 @@ Tags = tuple[bytes, ...]  # of BER-TLV, the outermost first
 Part = str | int | slice | Tags
 
 
-class ValuePath(NamedTuple):
+class ValuePath(Struct, frozen=True):
     """An extractor, and the parts and the pattern that narrow what it gives."""
 
     field: str
@@ -61,7 +62,7 @@ class ValuePath(NamedTuple):
         return odd and not self.pattern
 
 
-class Extracted(NamedTuple):
+class Extracted(Struct, frozen=True):
     """A value that was read from a reply."""
 
     value: object  # Hex, text, a number, anything from JSON, or Missing
@@ -138,8 +139,9 @@ def extract(path: ValuePath, reply: RawReply) -> Extracted:
         return Extracted(_inside(whole, path), None, "other" if extractor.source else "same")
     if not (path.parts or path.pattern):
         return Extracted(whole, extractor.locate(reply, whole, 0, len(whole)), "longer")
-    value, span, if_longer = _narrow(whole, path.parts, path.pattern)
-    return Extracted(value, span and extractor.locate(reply, whole, *span), if_longer)
+    part = _narrow(whole, path.parts, path.pattern)
+    span = extractor.locate(reply, whole, *part.span) if part.span else None
+    return Extracted(part.value, span, part.if_longer)
 
 
 def _inside(value: object, path: ValuePath) -> object:

@@ -21,9 +21,13 @@ step_timeout_ms: ContextVar[float] = ContextVar("step_timeout_ms", default=0)
 class Hex(str):
     """Lower-case hex digits."""
 
+    __slots__ = ()
+
 
 class Shown(str):
     """Text from a port, as a person would read it. Line ends around it are not compared."""
+
+    __slots__ = ()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, str) and self.strip("\n") == as_text_like(self, other).strip("\n")

@@ -74,7 +74,7 @@ def test_extends_merges_steps_by_ordinal_and_assertions_by_index():
     assert [step.ordinal for step in base.steps] == [10, 20]
     assert [step.ordinal for step in acme.steps] == [15, 20]
     assert (acme.target, acme.parameters) == (Target("CCC", "google", "acme"), {"FRAME": "80 01"})
-    assert [assertion[:4] for assertion in acme.steps[1].assertions] == [
+    assert [(a.number, a.extractor, a.matcher, a.expected) for a in acme.steps[1].assertions] == [
         (0, "reply.hex[8:10]", "equals", "0x00"),
         (1, "reply.elapsed_ms", "less_than", "2000"),
     ]

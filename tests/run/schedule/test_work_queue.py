@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from scenario.results.record import Capability, Result
 from scenario.run.benches import Bench
@@ -29,7 +30,7 @@ def test_each_case_begins_at_most_once_and_ends_exactly_once(seed):
             queue.decline(name, case.setups[-1].key, 99, planned.ended("error", "no boot"))
         else:
             begun.append(case.position)
-            queue.note(case.position, result := planned._replace(bench=name))
+            queue.note(case.position, result := replace(planned, bench=name))
             if fate < 0.2:
                 queue.recover(name, "it crashed", is_killed=False)
                 continue
