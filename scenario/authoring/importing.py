@@ -70,7 +70,7 @@ def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
 def _ways_to_write(spec: Spec) -> Iterator[Spec]:
     """Give the spec, and then forms of it that quote what markdown might take for structure."""
     yield spec
-    steps = nest(row._replace(notes=_quoted(row.notes)) for row in flatten(spec.steps))
+    steps = nest(replace(row, notes=_quoted(row.notes)) for row in flatten(spec.steps))
     spec = spec._replace(notes=_quoted(spec.notes), steps=steps)
     yield spec
     notes = _quoted((Note(spec.objective), *spec.notes))

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.authoring.changes import Change
 from scenario.authoring.to_markdown import markdown_changes
 from scenario.checking.check import gather, nothing_described
@@ -157,7 +159,7 @@ def rewritten(
         StepEdit(pair.wanted, pair.found, not wording_only and _is_reworded(pair, outline))
         for pair in pairs
     ]
-    source = source._replace(data=language.rewrite(source, spec, outline.variant, edits))
+    source = replace(source, data=language.rewrite(source, spec, outline.variant, edits))
     after = language.read(source, spec)
     wanted = [pair.wanted for pair in pairs if pair.wanted]
     new = next((one for one in after.outlines if one.variant == outline.variant), None)

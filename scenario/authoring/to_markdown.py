@@ -6,6 +6,8 @@ from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from scenario.authoring.changes import Change
 from scenario.core.findings import Finding, has_errors
 from scenario.core.text import Splice
@@ -166,4 +168,4 @@ def _as_markdown(spell: Spell, unspell: Spell, text: str, before: str) -> str:
 def _without_partial_readings(outline: Outline) -> Outline:
     """Give an outline less the readings that leave out some of its steps."""
     whole = (rows for rows in outline.other_readings if len(rows) == len(outline.rows))
-    return outline._replace(other_readings=tuple(whole))
+    return replace(outline, other_readings=tuple(whole))

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from scenario.checking.registration import registration_warnings, tests_run_by
 from scenario.core.files import Inputs, note_all
 from scenario.core.findings import Finding, Refusal
@@ -29,13 +31,13 @@ from scenario.suite.test import Test, TestSummary
 _ADVICE = regex(rb"(?:^\s*\*|/\*|//|#)\s*" + re.escape(ADVICE_MARK.encode()))
 
 
-class TestFindings(NamedTuple):
+class TestFindings(Struct, frozen=True, array_like=True):
     """What is wrong in the implementations of one test, and what that was worked out from."""
 
     summary: TestSummary
     findings: list[Finding]
     fingerprint: bytes = b""  # of its description
-    inputs: Inputs = {}  # noqa: RUF012
+    inputs: Inputs = {}
 
 
 class SharedFault(NamedTuple):

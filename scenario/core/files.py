@@ -42,8 +42,9 @@ def noting() -> Iterator[Inputs]:
 
 def note(verb: str, subject: object, answer: bytes) -> None:
     """Count one question and its answer among the inputs."""
-    if _noted.get() is not None:
-        note_all({f"{verb} {subject}": sha256(answer).digest()})
+    noted = _noted.get()
+    if noted is not None:
+        _add(noted, f"{verb} {subject}", sha256(answer).digest())
 
 
 def subject_of(question: str) -> str:
@@ -54,11 +55,14 @@ def subject_of(question: str) -> str:
 def note_all(inputs: Inputs) -> None:
     """Count inputs that were noted elsewhere, such as in another process."""
     noted = _noted.get()
-    if noted is None:
-        return
-    for question, digest in inputs.items():
-        if noted.setdefault(question, digest) != digest:
-            noted[question] = b""  # it changed during the work, so no answer will do
+    if noted is not None:
+        for question, digest in inputs.items():
+            _add(noted, question, digest)
+
+
+def _add(noted: Inputs, question: str, digest: bytes) -> None:
+    if noted.setdefault(question, digest) != digest:
+        noted[question] = b""  # it changed during the work, so no answer will do
 
 
 @contextmanager
@@ -212,5 +216,5 @@ def repository_of(path: Path) -> Path | None:
 def shown(path: Path) -> str:
     """A path from the current directory, with forward slashes, as git and CI servers want it."""
     with suppress(ValueError):  # on Windows, no relative path leads to another drive
-        path = Path(os.path.relpath(path))
+        return os.path.relpath(path).replace(os.sep, "/")
     return path.as_posix()

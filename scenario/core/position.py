@@ -7,7 +7,7 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -21,13 +21,16 @@ else:  # a type variable has no default before Python 3.13
 Span = tuple[int, int]  # a stretch of a text or of bytes, by offsets; the end is excluded
 
 
-class Range(NamedTuple):
+class Range(Struct, frozen=True, array_like=True):
     """A stretch of some text, up to the column after its last character."""
 
     line: int
     column: int
     end_line: int
     end_column: int
+
+    def in_file(self, path: Path) -> "Position":
+        return Position(path, self.line, self.column, self.end_line, self.end_column)
 
 
 class Position(Struct, Generic[AnyPath], frozen=True, order=True, omit_defaults=True):

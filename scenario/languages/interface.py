@@ -8,6 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
 from scenario.spec.model import Row, Spec, StepPath
@@ -15,7 +17,7 @@ from scenario.spec.model import Row, Spec, StepPath
 ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True):
     """An implementation file, in its suite."""
 
     path: Path
@@ -26,7 +28,7 @@ class Source(NamedTuple):
     group: str = ""  # doxygen's, for a test whose markdown names none
 
 
-class Outline(NamedTuple):
+class Outline(Struct, frozen=True):
     """The steps of one way through an implementation: a C test's main(), or one variant."""
 
     rows: tuple[Row, ...]
@@ -42,7 +44,7 @@ class Outline(NamedTuple):
         return self.rows, *self.other_readings
 
 
-class OutlineCode(NamedTuple):
+class OutlineCode(Struct, frozen=True):
     """An outline's code, in a form that stays the same when only comments or layout change."""
 
     steps: list[str]  # for each row, less the code of its sub-steps. Empty for a placeholder
@@ -50,14 +52,14 @@ class OutlineCode(NamedTuple):
     divided: bool = True  # false if the steps are only listed, so that `rest` is all the code
 
 
-class LoggedStep(NamedTuple):
+class LoggedStep(Struct, frozen=True):
     """A step that a test writes into the log of the framework that runs it."""
 
     row: Row
     certain: bool  # every run that passes logs it
 
 
-class Routine(NamedTuple):
+class Routine(Struct, frozen=True):
     """A function, a macro or a table, by way of which a test may come to log steps."""
 
     name: str
@@ -65,7 +67,7 @@ class Routine(NamedTuple):
     steps: tuple[str, ...]  # the texts that it logs itself
 
 
-class Implementation(NamedTuple):
+class Implementation(Struct, frozen=True):
     """All that `check` learns from reading a file."""
 
     outlines: tuple[Outline, ...]
@@ -84,7 +86,7 @@ class StepEdit(NamedTuple):
     reworded: bool = False  # so that its code needs a review
 
 
-class Style(NamedTuple):
+class Style(Struct, frozen=True):
     """How a suite wants its stubs. What is left empty, a language learns or makes up."""
 
     author: str = ""
@@ -97,7 +99,7 @@ class Style(NamedTuple):
     neighbours: tuple[bytes, ...] = ()  # the suite's other C files, nearest first
 
 
-class Stub(NamedTuple):
+class Stub(Struct, frozen=True):
     """What a stub is written from."""
 
     spec: Spec
@@ -107,7 +109,7 @@ class Stub(NamedTuple):
     style: Style
 
 
-class Renaming(NamedTuple):
+class Renaming(Struct, frozen=True):
     """What a test that moves is called before and after."""
 
     old: str  # references
@@ -118,7 +120,7 @@ class Renaming(NamedTuple):
     new_group: str
 
 
-class Renamed(NamedTuple):
+class Renamed(Struct, frozen=True):
     """A file after its test has moved."""
 
     data: bytes
@@ -126,7 +128,7 @@ class Renamed(NamedTuple):
     kept: Sequence[tuple[str, int]] = ()  # what to say of each name that stays, and its line
 
 
-class Need(NamedTuple):
+class Need(Struct, frozen=True):
     """Something that an implementation finds by where it lies itself."""
 
     what: str  # such as "header common.h"
@@ -239,7 +241,7 @@ def unused_parameters(
     return findings
 
 
-class Fragment(NamedTuple):
+class Fragment(Struct, frozen=True):
     """Some code, for `code_of`."""
 
     text: str

@@ -1,11 +1,13 @@
 """What a test verifies, as frozen plain data with source positions.
 
-These are named tuples because a check makes tens of thousands of them in a fraction of a second.
+A check makes tens of thousands of steps and rows, so those are structs, the quickest to make.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from scenario.core.position import Position, Range
 
@@ -23,7 +25,7 @@ class Note(NamedTuple):
     line: int = 0
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True, array_like=True):
     """One item of a test's list of steps, with its notes and its sub-steps."""
 
     text: str
@@ -80,7 +82,7 @@ class Spec(NamedTuple):
         return " ".join(items).strip("`")
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     """A step out of its tree. Rows in order, with depths from 1, are what the aligner compares."""
 
     text: str
@@ -91,7 +93,7 @@ class Row(NamedTuple):
     range: Range | None = None  # of the step in its file, from somewhere on `line`
 
     def position(self, path: Path) -> Position:
-        return Position(path, *self.range) if self.range else Position(path, self.line)
+        return self.range.in_file(path) if self.range else Position(path, self.line)
 
 
 class Pair(NamedTuple):
@@ -100,6 +102,19 @@ class Pair(NamedTuple):
     wanted: Row | None
     found: Row | None
     moved: bool = False
+
+
+def matrix_of(
+    spec: Spec | None, of_case_file: Mapping[str, Sequence[str]] = {}
+) -> dict[str, tuple[str, ...]]:
+    """Give the values of each parameter that has any: the markdown's, then a case file's."""
+    parameters = spec.parameters if spec else ()
+    listed = [(one.name, [value.text for value in one.values]) for one in parameters]
+    matrix: dict[str, tuple[str, ...]] = {}
+    for name, values in (*listed, *of_case_file.items()):
+        if values:
+            matrix[name] = tuple(dict.fromkeys((*matrix.get(name, ()), *values)))
+    return matrix
 
 
 def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
@@ -121,4 +136,6 @@ def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
 
 def collapse(text: str) -> str:
     """Put a text on one line, with one space for each run of white space."""
+    if text.isprintable() and "  " not in text:  # the plain space is the only printable one
+        return text.strip()
     return " ".join(text.split())

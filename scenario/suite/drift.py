@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scenario.core.characters import hidden_difference
 from scenario.core.findings import Finding, word_runs
 from scenario.core.position import Position
@@ -88,7 +90,7 @@ def align_as_read(wanted: Sequence[Row], found: Sequence[Row], unspell: Spell = 
         row = next(wanted_in_order) if pair.wanted else None
         partner = originals[id(pair.found)] if pair.found else None
         if row and partner and _is_written_otherwise(row, partner.text, unspell):
-            row = row._replace(text=partner.text)
+            row = replace(row, text=partner.text)
         pairs.append(Pair(row, partner, pair.moved))
     return pairs
 
@@ -120,7 +122,7 @@ def _is_written_otherwise(wanted: Row, code: str, unspell: Spell) -> bool:
 
 def _with_texts(rows: Sequence[Row], new_texts: Mapping[str, str]) -> list[Row]:
     return [
-        row._replace(text=new_texts[row.text]) if row.text in new_texts else row for row in rows
+        replace(row, text=new_texts[row.text]) if row.text in new_texts else row for row in rows
     ]
 
 

@@ -30,9 +30,8 @@ if TYPE_CHECKING:
     from scenario.languages.python.imports import Import
     from scenario.languages.python.reading import Module
 
-DescribedSteps = tuple[
-    tuple[StepPath, Position[str]], ...
-]  # in order, each with its markdown's line
+# A test's steps in order, each with its line in the markdown.
+DescribedSteps = tuple[tuple[StepPath, Position[str]], ...]
 
 
 Compiler = Callable[[ast.Module, Path], bytes]  # may change the tree

@@ -50,7 +50,6 @@ class Suite(NamedTuple):
 
 def position_in(root: Path, path: Path, line: int = 0) -> Position[str]:
     """Give a place as results record it: by the path from the root, with `/`."""
-
     return Position(_from_root(root, path), line)
 
 

@@ -1,16 +1,19 @@
 """A test, as every verb sees it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.core.findings import Finding
 from scenario.core.position import NOWHERE, Position
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.interface import Implementation, Source
 from scenario.spec.labels import described_capability
-from scenario.spec.model import Label, Parameter, Spec, Value, flatten
+from scenario.spec.model import Label, Parameter, Spec, Value, flatten, matrix_of
 from scenario.suite.root import Suite, as_reason, position_in
 
 if TYPE_CHECKING:
@@ -71,7 +74,7 @@ class Test:
 
     def source(self, path: Path, data: bytes | None = None) -> Source:
         """Give one of its files for a language to work on. `data` stands in for the contents."""
-        return self.suite.source(path, data)._replace(reference=self.reference, group=self.group)
+        return replace(self.suite.source(path, data), reference=self.reference, group=self.group)
 
     def implementation(self, path: Path, data: bytes | None = None) -> Implementation:
         """Read the steps of one of its files, and whatever is wrong in it apart from drift."""
@@ -160,13 +163,12 @@ class Test:
     @cached_property
     def matrix(self) -> Mapping[str, tuple[str, ...]]:
         """The values of each parameter that has a list: the markdown's, then a case file's."""
-        return _merged(self.markdown_matrix.items(), self.loaded.matrix.items())
+        return matrix_of(self.spec, self.loaded.matrix)
 
     @property
     def markdown_matrix(self) -> Mapping[str, tuple[str, ...]]:
         """The part of the matrix that holds for its C too."""
-        parameters = self.spec.parameters if self.spec else ()
-        return _merged((one.name, [value.text for value in one.values]) for one in parameters)
+        return matrix_of(self.spec)
 
     @cached_property
     def secrets(self) -> frozenset[str]:
@@ -219,17 +221,7 @@ class Test:
         return NOWHERE
 
 
-def _merged(*matrices: Iterable[tuple[str, Sequence[str]]]) -> dict[str, tuple[str, ...]]:
-    """Join the values of each name, each value once. A name with none is left out."""
-    merged: dict[str, tuple[str, ...]] = {}
-    for matrix in matrices:
-        for name, values in matrix:
-            if values:
-                merged[name] = tuple(dict.fromkeys((*merged.get(name, ()), *values)))
-    return merged
-
-
-class TestSummary(NamedTuple):
+class TestSummary(Struct, frozen=True, array_like=True):
     """The line that `check` and `list` print of a test.
 
     The cache keeps it with the findings, so that an unchanged suite's specs need not be loaded.

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from scenario.authoring.changes import Draft
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Refusal
@@ -95,7 +97,7 @@ def move_implementation(
         draft.warn(message, new, line)
     if old.parent != new.parent:
         with suppress(Refusal):  # a file that cannot be read has its finding from check
-            _warn_of_needs(draft, before, before._replace(path=new))
+            _warn_of_needs(draft, before, replace(before, path=new))
     return renamed.page
 
 

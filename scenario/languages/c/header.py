@@ -159,9 +159,8 @@ def _first_word_and_rest(
     if section is None:
         return None, None
     word, _, rest = section.opening().partition(" ")
-    return HeaderField(word, section) if word else None, HeaderField(
-        rest, section
-    ) if rest else None
+    first = HeaderField(word, section) if word else None
+    return first, HeaderField(rest, section) if rest else None
 
 
 def _header_comments(code: Code) -> list[Span]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple, NoReturn, cast
 
+from msgspec.structs import replace
+
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Span
 from scenario.languages.c.doxygen import DocComment, ListItem
@@ -70,7 +72,7 @@ def _spelt_alike(edit: StepEdit, spec: Spec) -> StepEdit:
     if not (new and old) or new.text == old.text:
         return edit
     markdown = new.origin.markdown if isinstance(new.origin, Written) else new.text
-    return edit._replace(wanted=new._replace(text=spell_like(markdown, old.text, spec)))
+    return edit._replace(wanted=replace(new, text=spell_like(markdown, old.text, spec)))
 
 
 def _guarded(file: CFile) -> bytes:

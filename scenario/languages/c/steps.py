@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
-from scenario.core.position import Position, Range, Ruler, Span, span_at
+from scenario.core.position import Range, Ruler, Span, span_at
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
 from scenario.languages.c.flow import Trail, trails_to
 from scenario.languages.c.header import Header, listed_steps
@@ -154,7 +155,7 @@ def _rows(code: Code, holders: Iterable[tuple[_Holder, Trail]]) -> list[Row]:
         if not isinstance(holder, MacroCall):
             for row in _item_rows(code, steps_in(code, holder), ruler):
                 assert isinstance(row.origin, ListItem)
-                rows.append(row._replace(origin=CommentOrigin(row.origin, holder, trail)))
+                rows.append(replace(row, origin=CommentOrigin(row.origin, holder, trail)))
             continue
         level_before, level = level, level_after(holder.macro, level)
         if holder.text:
@@ -192,7 +193,7 @@ def _nested(code: Code, rows: Iterable[Row]) -> tuple[Row, ...]:
         if len(above) > MAX_DEPTH:
             message = f"steps are nested over {MAX_DEPTH} deep, which markdown cannot describe"
             raise Refusal(Finding("limit", message, code.path, row.line))
-        nested.append(row if row.depth == len(above) else row._replace(depth=len(above)))
+        nested.append(row if row.depth == len(above) else replace(row, depth=len(above)))
     return tuple(nested)
 
 
@@ -250,14 +251,14 @@ def _call_text(code: Code, call: re.Match[bytes], where: Range, faults: list[Fin
         text, problem = None, "is not UTF-8, as the markdown is; save the file as UTF-8"
     if text is None:
         message = f"the text of this step {problem}"
-        faults.append(Finding.at(Position(code.path, *where), "step-unreadable", message))
+        faults.append(Finding.at(where.in_file(code.path), "step-unreadable", message))
         source = code.data[call.start() : call.start() + 60].partition(b";")[0]
         return collapse(source.decode(errors="replace"))
     if "%" not in text:
         return text
     if call["next"] == b")" and "%" in text.replace("%%", ""):
         message = "this step has a % conversion and no argument for it; write a percent as %%"
-        faults.append(Finding.at(Position(code.path, *where), "step-format", message))
+        faults.append(Finding.at(where.in_file(code.path), "step-format", message))
     return text.replace("%%", "%")
 
 

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from scenario.core.findings import Finding, Refusal
 from scenario.core.templating import render
 from scenario.languages.c.getters import ChosenFetch, Fetch, FinishedTest, fetches_of, neighbours_of
@@ -114,7 +116,7 @@ def _declarations(fetches: list[Fetch]) -> list[str]:
 
 def _steps(spec: Spec) -> Iterator[list[str]]:
     """Write each step's lines, with the pops that close it."""
-    rows = [row._replace(text=spell(row.text, spec)) for row in flatten(spec.steps)]
+    rows = [replace(row, text=spell(row.text, spec)) for row in flatten(spec.steps)]
     level = 0
     for row, next_depth in zip(rows, [*(row.depth for row in rows[1:]), 1], strict=True):
         lines = step_lines(macro_for(row.depth, level), row, spec, _INDENT)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scenario.core.findings import Finding, Refusal, suggestion
-from scenario.core.position import Position
 from scenario.languages.marks import marks_in, marks_of
 from scenario.languages.python.survey import Scope, Survey, needed_names, scripts_in, usable_names
 from scenario.languages.python.syntax import (
@@ -328,7 +327,7 @@ class _StepFinder:
             for mention in scope.mentions:
                 step = mention.node
                 if isinstance(step, ast.Call) and (fault := self._fault(step, scope)):
-                    yield Finding.at(Position(self._path, *self._ranges.of(step)), *fault)
+                    yield Finding.at(self._ranges.of(step).in_file(self._path), *fault)
             for use in scope.member_uses:
                 if use.node.attr == "step" and use.receiver in receivers:
                     message = f'a step counts only when written as: with {use.receiver}.step("...")'

@@ -41,7 +41,7 @@ def rewritten(source: Source, spec: Spec, name: str, edits: Sequence[StepEdit]) 
     data = with_last_line_ended(decode(source.data, source.path), edited).encode()
     if source.data.startswith(BOM_UTF8):
         data = BOM_UTF8 + data
-    if _what_runs(load(source._replace(data=data), spec)) != _what_runs(before):
+    if _what_runs(load(replace(source, data=data), spec)) != _what_runs(before):
         why = f"the steps of {name} cannot be changed safely"
         raise by_hand(why, source.path, variant.origin.line)
     return data

@@ -18,7 +18,7 @@ from scenario.languages.marks import marks_of
 from scenario.languages.yaml.actions import origin_of
 from scenario.languages.yaml.loading import CaseFile, WrittenVariant, load_case, state_after_setups
 from scenario.spec.labels import described_capability
-from scenario.spec.model import Row, Spec, StepPath, collapse
+from scenario.spec.model import Row, Spec, StepPath, collapse, matrix_of
 from scenario.steps.actions import names_of, texts_of
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
@@ -199,12 +199,8 @@ def _faults_with_values(case: CaseFile, spec: Spec | None, root: Path) -> Iterat
 
 def _matrix_samples(case: CaseFile, spec: Spec | None) -> list[dict[str, str]]:
     """Pick the fewest combinations that have each value of the matrix at least once."""
-    matrix: dict[str, list[str]] = {}
-    if spec:
-        matrix = {one.name: [value.text for value in one.values] for one in spec.parameters}
-    for name, listed in case.matrix.items():
-        matrix.setdefault(name, []).extend(listed)
+    matrix = matrix_of(spec, case.matrix)
     return [
-        {name: values[turn % len(values)] for name, values in matrix.items() if values}
+        {name: values[turn % len(values)] for name, values in matrix.items()}
         for turn in range(max([1, *map(len, matrix.values())]))
     ]

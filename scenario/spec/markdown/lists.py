@@ -180,7 +180,8 @@ def _is_meant_as_child(above: re.Match[str], below: re.Match[str]) -> bool:
 
 # Lines that were typed as list items, and that markdown reads as more of a paragraph.
 
-_PLAIN_WORD = regex(r"[a-z]+ |`")  # how most wrapped lines begin
+# Most wrapped lines begin with a word or with code. A capital may open a label, with its colon.
+_PLAIN_WORD = regex(r"[a-z]+ |`|(?:\*\*|@)?[A-Za-z]{2}(?![ivx]*[.)])[^:]*\Z")
 _MARKER = r"(?:\d{1,2}[.)]|[-*+])"
 _WITH_ODD_SPACE = regex(rf"{_MARKER}{ODD_SPACE}|(?:{ODD_SPACE}[ \t]*)++{_MARKER}\s")
 # These run on if they are indented too far, or if they open a sub-list with a number but 1.
