@@ -60,9 +60,10 @@ def own_port(job: Job, binding: Binding) -> dict[str, str]:
 
 
 @cache
-def _takes_a_script(command: str) -> bool:
+def _takes_a_script(name: str) -> bool:
     """Whether the key `script` of a command may be for a shell."""
-    script = COMMANDS[command].keys.get("script") if command in COMMANDS else None
+    command = COMMANDS.get(name)  # a plugin may be missing, or fail to load
+    script = command.keys.get("script") if command else None
     return bool(script and script.is_script)
 
 
