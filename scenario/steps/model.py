@@ -39,9 +39,13 @@ class Assertion(Struct, frozen=True):
         return Unknown not in kinds and is_known(self.expected)
 
     @property
+    def expected_values(self) -> tuple[Any, ...]:
+        return self.expected if isinstance(self.expected, tuple) else (self.expected,)
+
+    @property
     def texts(self) -> list[str]:
-        items = self.expected if isinstance(self.expected, tuple) else (self.expected,)
-        return [self.extractor, self.matcher, *(i for i in items if type(i) is str), self.pattern]
+        expected = (value for value in self.expected_values if type(value) is str)
+        return [self.extractor, self.matcher, *expected, self.pattern]
 
 
 class Action(Struct, frozen=True):

@@ -71,6 +71,8 @@ def check_assertion(assertion: Assertion) -> None:
     """Raise Unusable if a filled assertion could judge no reply, or would pass them all."""
     path = parse_extractor(assertion.extractor, assertion.pattern)
     sample = path.extractor.sample
+    if sample is None and list in map(type, assertion.expected_values):
+        return  # only a reply can tell whether the value is a list too
     if path.on_hex:
         sample = Hex("0" if path.pattern or path.splits_a_byte else "00")
     elif path.pattern or sample is None or (sample == [] and int in map(type, path.parts)):

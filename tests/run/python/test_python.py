@@ -6,6 +6,7 @@ import pytest
 from tests.support.rig import echo
 from tests.support.writing import procedure
 
+PRINT_JSON_TEXT = """echo '"FAIL"'"""
 OUTCOMES = {
     "an expectation": (
         "t.shell('echo 7'); t.expect('reply.json', 'between', [6, 8])",
@@ -13,6 +14,25 @@ OUTCOMES = {
         "",
     ),
     "a list": ("t.shell('echo [1]'); t.expect('reply.json', 'equals', [1])", "passed", ""),
+    "one of two lists": (
+        "t.shell('echo [1]'); t.expect('reply.json', 'one_of', [[1], [2]])",
+        "passed",
+        "",
+    ),
+    **{
+        f"a list for {path} {matcher}": (
+            f"t.shell({PRINT_JSON_TEXT!r}); t.expect('{path}', '{matcher}', ['FAIL', 'x'])",
+            "error",
+            "not a list",
+        )
+        for path, matcher in (
+            ("reply.text", "not_contains"),
+            ("reply.json", "not_contains"),
+            ("reply.text", "not_equals"),
+            ("reply.json", "not_equals"),
+            ("reply.text", "matches"),
+        )
+    },
     "a number for hex": (
         r"t.shell('printf \'\\0\\0\''); t.expect('reply.hex', 'not_equals', 0)",
         "failed",
