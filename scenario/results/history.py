@@ -38,7 +38,7 @@ class OpenFailure(NamedTuple):
 
     result: Result  # without its steps, and under the reference that its test has now
     benches: list[str]  # its own and its setups'
-    planned_in: Run  # the latest that planned it, which may have stopped before it began
+    run: Run  # in which it went wrong
 
 
 def latest_runs(store: Store, limit: int) -> list[Summary]:
@@ -131,22 +131,18 @@ def open_failures(store: Store) -> list[OpenFailure]:
     A failure under a project is settled only under that project, and one under none by any run.
     """
     query = """
-        SELECT run_id, position, reference, lower(target), combination, project, outcome,
-            outcome = 'skipped' AND json_extract(results.record, '$.reason') LIKE ?
+        SELECT run_id, position, reference, lower(target), combination, project, outcome
         FROM results JOIN runs ON runs.id = run_id
         WHERE role = 'case' AND rejudges IS NULL AND log_hash IS NULL
+            AND NOT (outcome = 'skipped' AND json_extract(results.record, '$.reason') LIKE ?)
         ORDER BY run_id DESC, position
     """
-    last_planned: dict[tuple[str, ...], int] = {}  # the number of the run, for each case
-    last_ran: dict[tuple[str, ...], int] = {}
+    last_ran: dict[tuple[str, ...], int] = {}  # the number of the run, for each case
     failures: dict[tuple[str, ...], OpenFailure] = {}
     with store.reading() as reader:
         rows = reader.sql.execute(query, (f"{NOT_BEGUN}%",))
-        for run_id, position, reference, target, combination, project, outcome, left_out in rows:
+        for run_id, position, reference, target, combination, project, outcome in rows:
             case = reference, target, combination, project
-            last_planned.setdefault(case, run_id)
-            if left_out:
-                continue
             # A test that could not be read had no combination, so any of its cases settles that.
             for settled in product([reference], [target], (combination, "{}"), (project, "")):
                 last_ran.setdefault(settled, run_id)
@@ -155,9 +151,9 @@ def open_failures(store: Store) -> list[OpenFailure]:
                 setups = [reader.bare_result(run_id, at) for at in result.setups]
                 benches = [one.bench for one in (result, *setups)]
                 moved = replace(result.capability, reference=reference)
-                run = reader.run(last_planned[case])
+                run = reader.run(run_id)
                 failures[case] = OpenFailure(replace(result, capability=moved), benches, run)
-    return sorted(failures.values(), key=lambda failure: -failure.planned_in.id)
+    return list(failures.values())
 
 
 def move_history(root: Path, old: str, new: str, db: Path | None = None) -> None:

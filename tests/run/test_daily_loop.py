@@ -41,7 +41,7 @@ def test_failed_runs_only_those_cases_as_that_run_had_them(tree, run):
     assert (again["outcome"], again["combination"]) == ("passed", {"N": "2"})
     assert (again["target"], again["project"]) == ("CCC/apple", "p")
     nothing = run("--failed")
-    assert (nothing.status, "no case failed or erred in run 3" in nothing.output) == (2, True)
+    assert (nothing.status, "no failure is left after run 3" in nothing.output) == (2, True)
 
 
 def test_failed_takes_a_mended_test_whole_and_names_one_that_is_gone(tree, run):
@@ -103,6 +103,17 @@ def test_failed_remembers_each_failure_until_that_case_has_run_again(tree, run):
     tree({"b_mended": ""})
     assert run("b").outcomes == ["passed"]
     assert "nothing to run again" in run("--failed").output
+
+
+def test_failed_takes_the_values_of_the_run_in_which_a_case_failed(tree, run):
+    step = shell("test $MODE = 0")
+    tree({"b.yaml": case(step, parameters={"MODE": "0"}), **cases(a="test -e mended")})
+    assert run("b", "--param=MODE=1").outcomes == ["failed"]
+    assert run("-x").outcomes == ["failed", "skipped"]
+    tree({"mended": ""})
+    assert run("--failed").outcomes == ["passed"]
+    again = run("--failed").result
+    assert (again["outcome"], again["parameters"]["MODE"]) == ("failed", "1")
 
 
 def test_failed_takes_one_project_at_a_time_and_tells_of_the_others(tree, run):

@@ -17,7 +17,7 @@ from scenario.suite.root import Suite
 class Failures(NamedTuple):
     """The failures that one call can run again: those of one project and `--param` values."""
 
-    run: Run  # the latest that planned one of them
+    run: Run  # the latest in which one of them went wrong
     results: list[Result]
     benches: list[str]  # on which they, or their setups, went wrong
     others: int  # how many more there are, with another project or other values
@@ -48,13 +48,12 @@ def find_failures(store: Store) -> Failures:
         raise NothingToRun("nothing to run again: `scenario run` has stored no run yet")
     failures = open_failures(store)
     if not failures:
-        raise NothingToRun(f"nothing to run again: no case failed or erred in run {last_run}")
-    latest = failures[0].planned_in
+        raise NothingToRun(f"nothing to run again: no failure is left after run {last_run}")
+    latest = failures[0].run
     alike = [
         failure
         for failure in failures
-        if (failure.planned_in.project, failure.planned_in.pinned)
-        == (latest.project, latest.pinned)
+        if (failure.run.project, failure.run.pinned) == (latest.project, latest.pinned)
     ]
     benches = [bench for failure in alike for bench in failure.benches]
     results = [failure.result for failure in alike]
