@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from scenario.authoring import hunks, sync
-from scenario.authoring.changes import Change, undo_killed_writes, write_all
+from scenario.authoring.changes import Change, HistoryMove, undo_killed_writes, write_all
 from scenario.authoring.hunks import patch
 from scenario.core.findings import Refusal
 from tests.support.samples import markdown
@@ -87,10 +87,15 @@ def test_a_fault_at_the_last_change_undoes_the_others(one_of_each, monkeypatch, 
     assert contents(top) == before
 
 
-def test_a_write_that_still_goes_on_is_not_taken_for_a_killed_one(one_of_each, cache):
+def test_a_write_that_still_goes_on_is_not_taken_for_a_killed_one(one_of_each, cache, monkeypatch):
     top, changes = one_of_each
     seen = []
-    write_all(changes, then=lambda: seen.extend([*cache.glob("undo/*"), *undo_killed_writes(top)]))
+
+    def look_around(_):
+        seen.extend([*cache.glob("undo/*"), *undo_killed_writes(top)])
+
+    monkeypatch.setattr(HistoryMove, "carry_out", look_around)
+    write_all(changes, HistoryMove(top, "old", "new"))
     assert [log.parent.name for log in seen] == ["undo"]
     assert contents(top) == DONE
 

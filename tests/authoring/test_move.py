@@ -149,20 +149,20 @@ SIGNALLED_MOVE = """
 import itertools, os, sys
 from scenario.cli import main
 
-number, at = map(int, sys.argv[1:])
+number, at = map(int, sys.argv[1:3])
 events = itertools.count()
 
 def signal_before_a_write(event, arguments):
-    if event in ("os.rename", "os.mkdir", "os.chmod") and next(events) == at:
+    if event in sys.argv[3].split() and next(events) == at:
         os.kill(os.getpid(), number)
 
 sys.addaudithook(signal_before_a_write)
-main(["move", "link/up", "rx/up"])
+main(["move", *sys.argv[4:]])
 """
 
 
-def signalled_move(number, at):
-    command = [sys.executable, "-B", "-c", SIGNALLED_MOVE, str(int(number)), str(at)]
+def signalled_move(number, at, events="os.rename os.mkdir os.chmod", move=("link/up", "rx/up")):
+    command = [sys.executable, "-B", "-c", SIGNALLED_MOVE, str(int(number)), str(at), events, *move]
     return subprocess.run(command, capture_output=True).returncode
 
 
@@ -178,6 +178,24 @@ def test_a_move_that_is_ended_at_any_write_is_undone(number, tree, cli, cache):
         assert on_disk() == before
     assert at > 12
     assert not (cache / "undo").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_files_and_history_stay_together_wherever_a_move_is_ended(number, tree, cli):
+    tree({"ts/a/package.md": described("a", "t0"), "ts/a/t0.yaml": CASE})
+    assert cli("run").exit_code == 0
+    name, ends = "t0", set()
+    for at in itertools.count():
+        new = f"t{at + 1}"
+        events = "os.rename os.remove os.rmdir sqlite3.connect"
+        if signalled_move(number, at, events, (f"a/{name}", f"a/{new}")) == 0:
+            break
+        assert cli("check").exit_code == 0
+        (case_file,) = Path("ts/a").glob("*.yaml")
+        name = case_file.stem
+        ends.add("whole" if name == new else "undone")
+        assert "passed" in cli("history", f"a/{name}").stdout
+    assert ends == {"whole", "undone"}
 
 
 def test_a_killed_move_is_not_undone_over_later_work(tree, cli, cache):

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.authoring.changes import Change, Draft, write_all
+from scenario.authoring.changes import Change, Draft, HistoryMove, write_all
 from scenario.authoring.move.manifests import move_build_entry, move_runs
 from scenario.authoring.move.sources import (
     files_near,
@@ -90,9 +90,7 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
 
 def carry_out(suite: Suite, move: Move, db: Path | None = None) -> None:
     """Write a move, and file the test's results under its new name. Does both or neither."""
-    from scenario.results.history import move_history
-
-    write_all(move.changes, then=lambda: move_history(suite.root, move.old, move.new, db))
+    write_all(move.changes, HistoryMove(suite.root, move.old, move.new, db))
 
 
 # Which test a move is about, and where it is to go
