@@ -378,6 +378,12 @@ def test_a_renamed_root_is_followed(old, new, staged, tree, git, cli):
     assert [(flag["step"], flag["path"]) for flag in test["flags"]] == [("3", f"{new}/pkg/foo.c")]
 
 
+def test_a_package_that_moves_up_into_the_root_is_no_renamed_root(committed, git, cli):
+    committed({"group/pkg/package.md": PACKAGE})
+    git("mv", "ts/group/pkg", "ts/pkg")
+    assert summary(cli) == [("moved", "pkg/foo")]
+
+
 def test_a_new_suite_beside_another_has_only_new_tests(committed, tree, cli):
     committed({"pkg/package.md": PACKAGE})
     tree({"copy/pkg/package.md": PACKAGE})

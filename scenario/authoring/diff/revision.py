@@ -140,7 +140,13 @@ def _with_former_root(checkout: _Checkout, commit: str, tree: _Tree, today: set[
     """Add to a root's tree what the commit has under the root's former name, if it had another."""
     top = Path(checkout.line("rev-parse", "--show-toplevel"))
     whole = _tree_of(checkout, commit, "--full-tree")
-    gone = {name: blob for name, blob in whole.files.items() if not os.path.lexists(top / name)}
+    # What was below today's root is in `tree` already, under the path that it had there.
+    root = checkout.line("rev-parse", "--show-prefix")
+    gone = {
+        name: blob
+        for name, blob in whole.files.items()
+        if not (name.startswith(root) or os.path.lexists(top / name))
+    }
     former = _former_root([name for name in gone if _describes_tests(name)], today)
     if former is None:
         return tree
