@@ -1,10 +1,12 @@
 """Writing YAML: the value of a `step` key, quoted only where it must be, and a stub."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import yaml
 
+from scenario.core.characters import ODD_SPACE
 from scenario.languages.comments import comments, legal_comments, parameter_comments
 from scenario.languages.interface import Stub
 from scenario.spec.model import Note, Row, StepPath, flatten
@@ -12,7 +14,9 @@ from scenario.spec.model import Note, Row, StepPath, flatten
 
 def scalar(text: str, in_flow: bool, style: str = "") -> str:
     """Write a text. `in_flow` is for inside brackets or braces. A quote as `style` is kept."""
-    node = yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style if style in "'\"" else "")
+    if style not in ("'", '"'):  # outside quotes, an odd space is read as a slip of the keyboard
+        style = "'" if re.search(ODD_SPACE, text) else ""
+    node = yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)
     holder = yaml.SequenceNode("tag:yaml.org,2002:seq", [node], flow_style=in_flow)
     written: str = yaml.serialize(holder, allow_unicode=True, width=2**30)
     before, after = ("[", "]\n") if in_flow else ("- ", "\n")

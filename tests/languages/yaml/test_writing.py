@@ -10,7 +10,7 @@ from scenario.languages.marks import ADDED, REWORDED
 from scenario.languages.yaml import LANGUAGE as case
 from scenario.languages.yaml.reading import load
 from scenario.languages.yaml.writing import paths_of
-from scenario.spec.model import flatten
+from scenario.spec.model import Step, flatten
 from tests.support import step_trees as trees
 from tests.support.step_trees import shape, source
 
@@ -42,6 +42,13 @@ def test_any_tree_survives_a_stub(described):
         "steps"
     ]:  # as an editor's schema check reads it
         assert isinstance(step["step"], str) or all(type(part) is str for part in step["step"])
+
+
+@pytest.mark.parametrize("text", ["\u200bOpen", "Open\u2060", "-\ufeffOpen"])
+def test_a_step_with_a_character_of_no_width_survives_a_stub(text):
+    described = DESCRIBED._replace(steps=(Step(text),))
+    (outline,) = outlines(case.stub(trees.stub_request(described)))
+    assert [row.text for row in outline.rows] == [text]
 
 
 @pytest.mark.parametrize(("before", "plan", "after"), trees.examples("yaml/sync.txt"))
