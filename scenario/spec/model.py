@@ -1,6 +1,6 @@
 """What a test verifies, as frozen plain data with source positions.
 
-A check makes tens of thousands of steps and rows, so those are structs, the quickest to make.
+Users' templates are handed named tuples. `Row` is a struct, as a check makes tens of thousands.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ class Note(NamedTuple):
     line: int = 0
 
 
-class Step(Struct, frozen=True, array_like=True):
+class Step(NamedTuple):
     """One item of a test's list of steps, with its notes and its sub-steps."""
 
     text: str

@@ -105,6 +105,6 @@ def test_arguments_are_not_expanded_on_windows(tree):
 )
 def test_paths_on_windows(monkeypatch, path, shown):
     windows = SimpleNamespace(relpath=lambda path: ntpath.relpath(path, r"C:\work"))
-    monkeypatch.setattr(files, "os", SimpleNamespace(path=windows))
+    monkeypatch.setattr(files, "os", SimpleNamespace(path=windows, sep=ntpath.sep))
     monkeypatch.setattr(files, "Path", PureWindowsPath)
     assert files.shown(PureWindowsPath(path)) == shown

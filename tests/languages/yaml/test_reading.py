@@ -73,7 +73,7 @@ variants:
 def test_a_row_from_a_shared_step_has_the_line_that_uses_it(tree):
     root = tree({"steps.yaml": "\n\n\nshut: {step: A, command: close_serial}"})
     found = case.read(Source(root / "a.yaml", b"variants:\n- steps: [use: shut]", root), DESCRIBED)
-    assert [row[:3] for row in found.outlines[0].rows] == [("A", 1, 2)]
+    assert [(r.text, r.depth, r.line) for r in found.outlines[0].rows] == [("A", 1, 2)]
 
 
 @pytest.mark.parametrize(
