@@ -52,7 +52,7 @@ def sync(
     if not found.tests and not has_errors(faults):
         raise nothing_described(suite, "sync", faults)
     findings = [*faults, *found.findings]
-    drifted, left = _drifted_and_left(findings, to_markdown, suite.settings.ignore)
+    drifted, left = _syncable_and_remaining(findings, to_markdown, suite.settings.ignore)
     packages = {reference.rpartition("/")[0] for reference in drifted}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
 
@@ -79,7 +79,7 @@ def is_mended(finding: Finding, to_markdown: bool) -> bool:
     return finding.rule in (*DRIFT_RULES, "parameter-doc") or (to_markdown and lacked_by_markdown)
 
 
-def _drifted_and_left(
+def _syncable_and_remaining(
     findings: list[Finding], to_markdown: bool, ignored: Collection[str]
 ) -> tuple[set[str], list[Finding]]:
     """Give the tests that can be synced, and the findings that a sync will not end."""

@@ -65,7 +65,7 @@ class CaseEvidence:
             if case.job:
                 yield from self._of_case(test, planned)
             else:
-                yield Evidence(_why_no_job(planned), planned.reason)
+                yield Evidence(_state_of_unrunnable(planned), planned.reason)
 
     def _of_case(self, test: Test, planned: Result) -> list[Evidence]:
         """Give the last run's evidence under each project."""
@@ -101,7 +101,7 @@ class CaseEvidence:
             yield from (one for one in found if not one.run.log)
 
 
-def _why_no_job(planned: Result) -> State:
+def _state_of_unrunnable(planned: Result) -> State:
     if planned.outcome != "skipped":
         return "error"
     return "not_implemented" if planned.cause == "not_implemented" else "no_variant"

@@ -177,18 +177,22 @@ def _look_up(name: str, context: Context) -> PortInUse | None:
 
 
 def _exchange_options(
-    port: PortInUse, given: Given, keys: Collection[str], context: Context, encoding: str = ""
+    port: PortInUse,
+    given: Given,
+    keys: Collection[str],
+    context: Context,
+    default_encoding: str = "",
 ) -> dict[str, Any]:
     """Lay an action's keys over the port's, and give them as the fields of a request."""
-    # An action that says how its reply ends says it all.
+    # If the action has a key for how its reply ends, none of the port's such keys apply.
     overruled = () if _ENDINGS.isdisjoint(given) else _ENDINGS
     options = {}
     for key, value in {**port.defaults, **given}.items():
         if key in keys and (key in given or key not in overruled):
             options[key] = value
     usual_encoding = "text" if port.request.prompt_pattern else "hex"
-    encoding = options.pop("encoding", encoding or usual_encoding)
-    if "until" in options:
+    encoding = options.pop("encoding", default_encoding or usual_encoding)
+    if "until" in options:  # the port's is in the port's encoding, whatever the action's is
         written_with = given if "until" in given else port.defaults
         until_encoding = written_with.get("encoding", encoding)
         options["until"] = encoded("until", options["until"], until_encoding)

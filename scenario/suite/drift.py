@@ -185,10 +185,12 @@ def drift_of(spec: Spec, path: Path, implementation: Implementation) -> list[Fin
 def _is_word_for_word(spec: Spec, outline: Outline) -> bool:
     """Whether the markdown has the very steps of an outline. Most have, and need no spelling."""
     rows = iter(outline.rows)
-    return _come_next(spec.steps, 1, rows, outline.unspell) and next(rows, None) is None
+    return _match_next_rows(spec.steps, 1, rows, outline.unspell) and next(rows, None) is None
 
 
-def _come_next(steps: Sequence[Step], depth: int, rows: Iterator[Row], unspell: Spell) -> bool:
+def _match_next_rows(
+    steps: Sequence[Step], depth: int, rows: Iterator[Row], unspell: Spell
+) -> bool:
     """Take a row for each step and sub-step, and tell whether all were alike."""
     for step in steps:
         row = next(rows, None)
@@ -196,7 +198,7 @@ def _come_next(steps: Sequence[Step], depth: int, rows: Iterator[Row], unspell: 
             return False
         if step.text != row.text and step.text != unspell(row.text):
             return False
-        if step.steps and not _come_next(step.steps, depth + 1, rows, unspell):
+        if step.steps and not _match_next_rows(step.steps, depth + 1, rows, unspell):
             return False
     return True
 
@@ -237,14 +239,14 @@ def _edits(pairs: list[Pair], markdown: Position, code: Position) -> Iterator[_E
         if not rule_of(pair):
             continue
         first_substep = index
-        while index < len(pairs) and _goes_along(pairs[index], pair):
+        while index < len(pairs) and _is_substep_with_same_edit(pairs[index], pair):
             index += 1
         yield _Edit(pair, index - first_substep, markdown, code)
         if index < len(pairs) and _lost_its_parent(pairs[index], pair):
             index += 1
 
 
-def _goes_along(later: Pair, edit: Pair) -> bool:
+def _is_substep_with_same_edit(later: Pair, edit: Pair) -> bool:
     """Whether a later pair is a sub-step to which just the same was done."""
     if rule_of(later) != rule_of(edit) or rule_of(edit) == "step-changed":
         return False

@@ -210,7 +210,6 @@ class Test:
         return described_capability(self.spec, self.reference)
 
     def _described_at(self) -> Position[str]:
-
         root = self.suite.root
         if self.spec:
             return position_in(root, self.spec.path, self.spec.line)

@@ -86,10 +86,10 @@ def indentation_of(xml: PackageXml) -> Indentation:
 def _with_entries(xml: PackageXml, trail: list[int], entries: list[PackageXml]) -> PackageXml:
     """Add entries to a session. The `trail` has the index of each run that leads down to it."""
     runs = enumerate(_session_at(xml, trail).findall("run"))
-    sessions = {_own_words(xml, run): n for n, run in runs if run.find("session") is not None}
+    sessions = {_session_words(xml, run): n for n, run in runs if run.find("session") is not None}
     for entry in entries:
         run = entry.top.find("run[session]")
-        same = None if run is None else sessions.get(_own_words(entry, run))
+        same = None if run is None else sessions.get(_session_words(entry, run))
         if run is None or same is None:
             xml = PackageXml(_appended(xml, _session_at(xml, trail), entry.data), xml.path)
         else:
@@ -119,7 +119,7 @@ def _appended(xml: PackageXml, session: Element, entry: bytes) -> bytes:
     return xml.buffer.spliced([Splice(offset, offset, added)])
 
 
-def _own_words(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
+def _session_words(xml: PackageXml, run: Element) -> tuple[bytes, ...]:
     """Give the words of a run that is a session, less those of the runs in it."""
     return tuple(_text(xml, run, without=run.findall("session/run")).split())
 

@@ -1,4 +1,4 @@
-"""Where control goes in a C test: what main() reaches, what it never comes to, and what it must."""
+"""Control flow in a C test: which code main() can reach, which is dead, and which always runs."""
 
 from bisect import bisect_left, bisect_right
 from collections import deque

@@ -494,7 +494,7 @@ class CaseRun:
 
         One that is not final may yet be replaced by a better one, so it decides nothing.
         """
-        self.stop.holds += 1
+        self.stop.deferrals += 1
         try:
             step = masked_step(step, self.masker)
             if step.mismatch:
@@ -506,7 +506,7 @@ class CaseRun:
                 self.step_count += 1
             self._store(number, step)
         finally:
-            self.stop.holds -= 1
+            self.stop.deferrals -= 1
         return step
 
     def _store(self, number: int, step: StepRecord) -> None:
@@ -528,14 +528,14 @@ class CaseRun:
         """Append to the journal. If that fails the run stops, but this case still cleans up."""
         if self._has_ended:  # a thread that the case has left behind
             return
-        self.stop.holds += 1
+        self.stop.deferrals += 1
         try:
             self._append(row)
         except Exception as error:
             self.stop.request(cause=error)
             self._end_as(Ending("error", str(error)))
         finally:
-            self.stop.holds -= 1
+            self.stop.deferrals -= 1
 
     # What went wrong
 

@@ -70,6 +70,7 @@ class LiveSource(ReplySource):
         return _LiveReplies(self._driver, case.masker, self._learn_secrets, is_setup)
 
     def check_kept_ports(self) -> BetweenCases:
+        # To a driver a case begins here, where it hands over what the ports said meanwhile.
         return self._between_cases(self._driver.begin_case())
 
     def release(self) -> BetweenCases:

@@ -39,7 +39,7 @@ class Stop:
         self.cause: BaseException | None = None  # what the run ends with
         # While this is above 0, nothing is interrupted. It is no context manager, since a signal
         # could come between the call of one and its first line.
-        self.holds = 0
+        self.deferrals = 0
         self._interrupts_from = _ANYTHING  # the lowest level that may interrupt what is being done
         self._raised = 0  # the highest level that has interrupted something
         self._signals, self._counted_at = 0, float("-inf")
@@ -68,7 +68,7 @@ class Stop:
     def check(self) -> None:
         """Raise Stopped if a stop is due."""
         is_due = self.level > self._raised and self.level >= self._interrupts_from
-        if is_due and not self.holds and threading.get_ident() == self._thread:
+        if is_due and not self.deferrals and threading.get_ident() == self._thread:
             self._raised = self.level
             raise Stopped(self.reason)
 

@@ -113,11 +113,11 @@ def _compile_ahead(
     return {
         at: compiled
         for at, compiled in enumerate(validation.actions)
-        if _is_final(actions[at], compiled, binding)
+        if _is_reusable(actions[at], compiled, binding)
     }
 
 
-def _is_final(action: Action, compiled: CompiledAction, binding: Binding) -> bool:
+def _is_reusable(action: Action, compiled: CompiledAction, binding: Binding) -> bool:
     """Whether a compiled action depends on nothing but the ports that are open."""
     is_prepared = compiled.call is not None or not compiled.keys.name
     waits_for_a_capture = not action.literal and not binding.awaited.isdisjoint(names_of(action))

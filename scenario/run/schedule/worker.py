@@ -107,14 +107,14 @@ class Worker:
         """Connect to the bench, unless it is no longer wanted by the time that it is free."""
 
         def keeps_waiting(holder: str) -> bool:
-            self._stop.holds += 1
+            self._stop.deferrals += 1
             try:
                 if holder != self._holder:
                     self._holder = holder
                     self._queue.tell(self._name, f"waiting for {holder}")
                 return is_wanted() and not self._stop.level
             finally:
-                self._stop.holds -= 1
+                self._stop.deferrals -= 1
 
         if not self._is_connected and is_wanted():
             with self._stop.interruptible():
@@ -128,7 +128,10 @@ class Worker:
         return prepare_case(case, self._source.bind(case, state), state, self._name)
 
     def _carry_out(self, case: PreparedCase, key: str = "") -> tuple[Result, SetupState]:
-        """Give a case's result, and what it leaves if it is a setup. `key` is of its package."""
+        """Give a case's result, and what it leaves if it is a setup.
+
+        A setup and its teardown are given the same `key`, by which they share one Python module.
+        """
         if case.is_refused:
             return self._refuse(case), self._state
         replies = self._source.begin_case(case)
