@@ -35,8 +35,12 @@ class CImplementation:
         return position_in(self.test.suite.root, self.path) if self.test.c_file else NOWHERE
 
     @cached_property
+    def _data(self) -> bytes:
+        return _data_of(self.path) if self.test.c_file else b""
+
+    @cached_property
     def code(self) -> str:
-        return _text_of(self.path) if self.test.c_file else ""
+        return _as_text(self._data)
 
     @cached_property
     def code_hash(self) -> str:
@@ -45,7 +49,7 @@ class CImplementation:
     @cached_property
     def manifest_hash(self) -> str:
         """The hash of the `package.xml` beside it, which says what iterations it has."""
-        return _hash(_text_of(self.path.with_name("package.xml")))
+        return _hash(_as_text(_data_of(self.path.with_name("package.xml"))))
 
     @cached_property
     def outline(self) -> DescribedSteps:
@@ -71,7 +75,7 @@ class CImplementation:
     @cached_property
     def is_stub(self) -> bool:
         with suppress(Refusal):
-            return STUB_VERDICT in self.code and self._implementation.unfinished
+            return STUB_VERDICT.encode() in self._data and self._implementation.unfinished
         return False
 
     @cached_property
@@ -101,11 +105,16 @@ class CImplementation:
         return as_reason(suite.root, counted[:1])
 
 
-def _text_of(path: Path) -> str:
-    """Read a file, if it is there, with line ends as any checkout would agree on."""
+def _data_of(path: Path) -> bytes:
+    """Read a file, if it is there."""
     with suppress(Refusal):
-        return read_bytes(path).replace(b"\r\n", b"\n").decode(errors="backslashreplace")
-    return ""
+        return read_bytes(path)
+    return b""
+
+
+def _as_text(data: bytes) -> str:
+    """Decode a file, with line ends as any checkout would agree on."""
+    return data.replace(b"\r\n", b"\n").decode(errors="backslashreplace")
 
 
 def _hash(text: str) -> str:

@@ -5,10 +5,12 @@ Plain headings, paragraphs and lists are read here, and all other blocks by mark
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
@@ -23,8 +25,7 @@ if TYPE_CHECKING:
 MAX_LINES = 500_000
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     """A paragraph, a list, an item or the like, with its first and its last line."""
 
     kind: str

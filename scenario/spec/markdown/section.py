@@ -1,8 +1,9 @@
 """Reading the blocks under one test's heading."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import groupby, takewhile
+
+from msgspec.structs import replace
 
 from scenario.core.findings import WARNING_RULES, Finding, Severity
 from scenario.spec.markdown.blocks import Block, Document

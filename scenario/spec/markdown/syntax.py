@@ -1,11 +1,12 @@
 """The few line shapes that mean something in the dialect: labels, markers, links and fences."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from scenario.core.patterns import regex
 from scenario.spec.markdown.blocks import Block, Document
