@@ -4,13 +4,11 @@ A case file's actions are gone through here. A Python procedure calls the same m
 `Procedure`. So cleanup, stopping and "not run" exist once.
 """
 
-import sys
 import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, islice
-from types import FrameType
 from typing import NamedTuple, NoReturn, TypeVar
 
 from msgspec import Struct
@@ -583,22 +581,6 @@ class CaseRun:
         was_skipped = self.trouble is not None and self.trouble.outcome == "skipped"
         if self.trouble is None or (was_skipped and ending.outcome != "skipped"):
             self.trouble = ending
-
-    # Where a procedure is in its source
-
-    def own_frames(self) -> Iterator[FrameType]:
-        """Yield the frames of the procedure's own files, from the innermost."""
-        frame: FrameType | None = sys._getframe(1)
-        while frame:
-            if frame.f_code.co_filename in self.case.files:
-                yield frame
-            frame = frame.f_back
-
-    def running_line(self) -> Position[str]:
-        """Give the line of the procedure that is running."""
-        for frame in self.own_frames():
-            return Position(self.case.files[frame.f_code.co_filename], frame.f_lineno)
-        return NOWHERE
 
     def _raised_at(self, error: BaseException) -> tuple[Position[str], str]:
         """Give the innermost line of the procedure that an exception went through, and its text."""

@@ -4,10 +4,12 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from os import PathLike, fspath
+from types import FrameType
 from typing import Any, NoReturn, TypeVar, Unpack, overload
 
 from msgspec.structs import replace
 
+from scenario.core.position import NOWHERE, Position
 from scenario.run.execute.case_run import CaseRun, Ended, Waived
 from scenario.run.execute.judging import capture_read_by, measured
 from scenario.run.execute.replies import Answer, needs_bench
@@ -105,7 +107,7 @@ class Procedure:
             yield
             activity.settle()
             if run.step_count == step_count:  # nothing was recorded in it, so the step itself is
-                step = run.new_step(run.running_line())
+                step = run.new_step(self._running_line())
                 has_acted = activity.statements > statements
                 run.record(replace(step, outcome="passed") if has_acted else step)
         except Waived:
@@ -131,7 +133,7 @@ class Procedure:
     def not_applicable(self, reason: str) -> None:
         """Leave the step that this is in, which does not apply. The result shows the reason."""
         self._activity.settle()
-        self._run.waive(reason, self._run.running_line())
+        self._run.waive(reason, self._running_line())
         raise Waived
 
     def shell(
@@ -188,7 +190,7 @@ class Procedure:
     ) -> None:
         """Judge the latest reply, and raise AssertionError if it is not as expected."""
         wanted = self._expected(matcher, expected)
-        assertion = Assertion(0, extractor, matcher, wanted, pattern, self._run.running_line())
+        assertion = Assertion(0, extractor, matcher, wanted, pattern, self._running_line())
         self._activity.judgements += 1
         self._run.expect(assertion)
 
@@ -204,7 +206,7 @@ class Procedure:
         """Judge a value that the procedure has worked out, and record it under a name."""
         self._activity.settle()
         self._activity.judgements += 1
-        source = self._run.running_line()
+        source = self._running_line()
         assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
         self._run.is_verified = True
         self._run.conclude(measured(self._run.new_step(source), assertion, value, unit))
@@ -260,7 +262,7 @@ class Procedure:
                 run.kind = outer
 
     def _call_site(self) -> tuple[int, ...]:
-        return tuple(frame.f_lasti for frame in self._run.own_frames())
+        return tuple(frame.f_lasti for frame in self._own_frames())
 
     def _shell(self, script: str, values: Mapping[str, object], timeout_ms: int | None) -> "Reply":
         """Run a script, with `values` among the parameters for as long as that takes."""
@@ -285,8 +287,22 @@ class Procedure:
     def _perform(self, fields: Mapping[str, object], literal: bool) -> Answer | None:
         run = self._run
         self._activity.settle()
-        action = Action(run.step_count + 1, fields, source=run.running_line(), literal=literal)
+        action = Action(run.step_count + 1, fields, source=self._running_line(), literal=literal)
         return run.perform_with_retry(action) if "retry" in fields else run.perform(action)
+
+    def _own_frames(self) -> Iterator[FrameType]:
+        """Yield the frames of the procedure's own files, from the innermost."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame:
+            if frame.f_code.co_filename in self._run.case.files:
+                yield frame
+            frame = frame.f_back
+
+    def _running_line(self) -> Position[str]:
+        """Give the line of the procedure that is running."""
+        for frame in self._own_frames():
+            return Position(self._run.case.files[frame.f_code.co_filename], frame.f_lineno)
+        return NOWHERE
 
     def _expected(self, matcher: str, expected: object) -> object:
         """Make a tuple of the values for a matcher that takes several. Any other list is JSON."""
