@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cache
 from hashlib import sha256
 
 from scenario.run.model import Job, Setup
-from scenario.steps.actions import filled, with_known_values, word_of
+from scenario.steps.actions import filled, keys_of, with_known_values, word_of
 from scenario.steps.binding import Binding
-from scenario.steps.commands import COMMANDS
 from scenario.steps.model import Action
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.suite.loading import Program
@@ -59,19 +57,12 @@ def own_port(job: Job, binding: Binding) -> dict[str, str]:
     return {name: binding.values[name] for name in names}
 
 
-@cache
-def _takes_a_script(name: str) -> bool:
-    """Whether the key `script` of a command may be for a shell."""
-    command = COMMANDS.get(name)  # a plugin may be missing, or fail to load
-    script = command.keys.get("script") if command else None
-    return bool(script and script.is_script)
-
-
 def _of_action(action: Action) -> list[str]:
     kind, command = word_of(action, "kind") or "action", word_of(action, "command")
+    script = keys_of(action).get("script")
     lines = [f"{action.ordinal}. {kind} {command}"]
     for key, value in sorted(action.fields.items()):
-        if key == "script" and _takes_a_script(command):
+        if key == "script" and script and script.is_script:
             lines += (f"   | {line}" for line in value.removesuffix("\n").split("\n"))
         elif key not in ("kind", "command"):
             lines.append(f"   {key}: {_as_json(value)}")
