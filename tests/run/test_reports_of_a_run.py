@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.rig import SCENARIO
+from tests.support.rig import SCENARIO, scenario_after
 from tests.support.writing import case, expect, procedure, shell
 
 BODY = """
@@ -23,6 +23,20 @@ def test_they_equal_the_stored_record(verb, cli, tree):
     cli("run")
     printed = cli(verb, "--format=json", "--junit=junit", "--html=html").stdout
     assert printed == cli("report", "--format=json").stdout
+    for form in ("junit", "html"):
+        assert Path(form).read_text("utf-8") == cli("report", f"--format={form}").stdout
+
+
+FALLING_BEHIND = """
+from scenario.run import controller, recorder
+controller._FOLLOW_SECONDS, recorder._MOST_UNDRAWN = 60, 2
+"""
+
+
+def test_results_that_there_was_no_time_to_draw_are_in_the_reports(cli, tree):
+    tree({"a.yaml": case(shell("echo $N"), matrix={"N": list("abcde")})})
+    subprocess.run([*scenario_after(FALLING_BEHIND), "run", "--junit=junit", "--html=html"])
+    assert Path("junit").read_text("utf-8").count("<testcase") == 5
     for form in ("junit", "html"):
         assert Path(form).read_text("utf-8") == cli("report", f"--format={form}").stdout
 
