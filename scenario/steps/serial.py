@@ -184,12 +184,10 @@ def _exchange_options(
     default_encoding: str = "",
 ) -> dict[str, Any]:
     """Lay an action's keys over the port's, and give them as the fields of a request."""
-    # If the action has a key for how its reply ends, none of the port's such keys apply.
-    overruled = () if _ENDINGS.isdisjoint(given) else _ENDINGS
-    options = {}
-    for key, value in {**port.defaults, **given}.items():
-        if key in keys and (key in given or key not in overruled):
-            options[key] = value
+    inherited = port.defaults
+    if not _ENDINGS.isdisjoint(given):  # the action says how its reply ends, so the port does not
+        inherited = {key: value for key, value in inherited.items() if key not in _ENDINGS}
+    options = {key: value for key, value in {**inherited, **given}.items() if key in keys}
     usual_encoding = "text" if port.request.prompt_pattern else "hex"
     encoding = options.pop("encoding", default_encoding or usual_encoding)
     if "until" in options:  # the port's is in the port's encoding, whatever the action's is

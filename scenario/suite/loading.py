@@ -181,7 +181,7 @@ def _load_case_file(suite: Suite, path: Path, reference: str, spec: Spec | None)
     markdown, marks = _Markdown(suite, spec, path), marks_in(source.data, path)
     variants, outlines = [], []
     for written in case.variants:
-        actions = _without_origins(written.steps)
+        actions = _for_a_run(written.steps)
         needs = needs_of(actions)
         outlines.append(rows_of(written))
         step_drift, outline = markdown.compare(outlines[-1])
@@ -205,9 +205,9 @@ def _load_case_file(suite: Suite, path: Path, reference: str, spec: Spec | None)
     return file._replace(variants=tuple(variants), steps=() if spec else _merged(outlines))
 
 
-def _without_origins(actions: Iterable[Action]) -> tuple[Action, ...]:
-    """Cut actions loose from the YAML nodes that they were read from."""
-    return tuple(replace(action, origins=()) for action in actions)
+def _for_a_run(actions: Iterable[Action]) -> tuple[Action, ...]:
+    """Mark the actions of a sound file as validated, and cut them loose from its YAML nodes."""
+    return tuple(replace(action, origins=(), is_validated=True) for action in actions)
 
 
 def _merged(outlines: Iterable[Sequence[Row]]) -> tuple[Step, ...]:
@@ -350,10 +350,10 @@ class SetupLoader:
         file = load_setup(path, self._root)
         if file.findings:
             raise Refusal(*file.findings)
-        opening = _without_origins(file.setup)
+        opening = _for_a_run(file.setup)
         closing = tuple(
             replace(action, fields={**action.fields, "kind": "cleanup"})
-            for action in _without_origins(file.teardown)
+            for action in _for_a_run(file.teardown)
         )
         needs = needs_of((*opening, *closing))  # the teardown's too, before the setup begins
         setup = blank._replace(body=opening, needs=needs, names=frozenset(needs))

@@ -33,10 +33,11 @@ class BoundAssertion(Struct, frozen=True):
     faults: list[Unusable]
 
 
-def bind_assertion(assertion: Assertion) -> BoundAssertion:
+def bind_assertion(assertion: Assertion, is_checked: bool = False) -> BoundAssertion:
     """Read an assertion, as far as its values are known.
 
     The faults are those of the extractor and of the matcher, or else that of the two together.
+    That last is not looked for again in one that `is_checked`.
     """
     faults: list[Unusable] = []
     path, is_whole = None, assertion.is_known
@@ -47,7 +48,7 @@ def bind_assertion(assertion: Assertion) -> BoundAssertion:
     except Unusable as error:
         faults.append(error)
     try:
-        if path and is_whole:
+        if path and is_whole and not is_checked:
             check_assertion(assertion)
         elif is_known(assertion.matcher):
             matcher_named(assertion.matcher)

@@ -46,6 +46,27 @@ def test_a_case_prepares_an_action_once_unless_it_waits_for_a_captured_value(tre
     assert (root / "prepared").read_text().split() == checking_the_file + the_case + when_reached
 
 
+CHECKING = """
+from scenario.steps.expect import expectations
+def counted(assertion, usual=expectations.check_assertion):
+    print(assertion.expected, file=open("checked", "a"))
+    usual(assertion)
+expectations.check_assertion = counted
+"""
+
+
+def test_an_assertion_is_checked_once_as_soon_as_its_values_are_known(tree):
+    steps = [
+        shell("touch ran", expect("text", "matches", "^")),
+        shell("true", expect("text", "matches", "$PATTERN")),
+    ]
+    root = tree({"a.yaml": case(*steps)})
+    (result,) = run_after(CHECKING, "run", "--param=PATTERN=(")["results"]
+    assert (root / "checked").read_text().split() == ["^", "("]
+    assert "is no regular expression" in result["reason"]
+    assert (result["outcome"], (root / "ran").exists()) == ("error", False)
+
+
 def random_step(rng):
     port = rng.choice(["loop://", "loop://?", "$PORT"])
     judged = [expect("hex", "equals", rng.choice(["01", "01", "01", "02", "$GOT"]))]
