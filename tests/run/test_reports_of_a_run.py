@@ -96,3 +96,11 @@ def test_a_rejudge_s_junit_says_that_no_bench_was_touched(tree, cli):
     cli("rejudge", "--junit=j.xml")
     text = (root / "j.xml").read_text()
     assert (text.count("judged again from run 1"), "bench: local" in text) == (2, False)
+
+
+@pytest.mark.parametrize(("spoilt", "other"), [("junit", "html"), ("html", "junit")])
+def test_a_report_that_cannot_be_written_does_not_cost_the_other(spoilt, other, cli, tree):
+    tree({"a.yaml": case(shell(f"rm {spoilt} && mkdir {spoilt}"))})
+    done = cli("run", "--junit=junit", "--html=html")
+    assert (done.exit_code, "cannot write" in done.output, "1 passed" in done.output) == (2, 1, 1)
+    assert Path(other).read_text("utf-8") == cli("report", f"--format={other}").stdout

@@ -20,6 +20,7 @@ from scenario.cli.common import (
     target_option,
 )
 from scenario.cli.stored import FILE, db_option, deliver, destination, emit, run_argument
+from scenario.core.findings import WrongCall
 from scenario.reports.formats import DRY_RUN, RUN, Destination, DrawnResults
 
 if TYPE_CHECKING:
@@ -262,11 +263,15 @@ def _conclude(
     from scenario.reports.run_text import summary
     from scenario.results.verdict import exit_status
 
+    unwritten: list[str] = []
     with store.reading() as reader:
         whole = reader.with_steps_on_demand(run)
-        try:
-            for report, file in reports.items():
+        for report, file in reports.items():
+            try:
                 deliver(RUN.stream(report, whole, drawn), report, file)
-        finally:
-            deliver([summary(whole)] if form == "text" else RUN.stream(form, whole), form)
+            except WrongCall as error:  # the others are still wanted
+                unwritten.append(str(error))
+        deliver([summary(whole)] if form == "text" else RUN.stream(form, whole), form)
+    if unwritten:
+        raise WrongCall("; ".join(unwritten))
     raise click.exceptions.Exit(exit_status(run))
