@@ -106,7 +106,7 @@ class DrawnResults:
                     self._parts[form, position] = _Part(offset, len(data), _ending_of(result))
 
     def part(self, form: str, run: "Run", position: int | None, result: "Result") -> str:
-        """A result's part of a report. It is drawn now, unless it was drawn as the result is."""
+        """Give a result's part of a report: as drawn earlier, unless the result has changed."""
         part = self._parts.get((form, position))
         if part is None or part.ending != _ending_of(result):
             return RESULT_PART.render(form, run, result)

@@ -13,8 +13,8 @@ from scenario.core.position import Position
 from scenario.reports.steps import as_hex, as_text, display_of
 from scenario.results.record import (
     Attachment,
-    Capture,
     Record,
+    RecordedBytes,
     ReplyRecord,
     Result,
     Run,
@@ -85,7 +85,7 @@ def _plain(record: Record | Position[str]) -> object:
     match record:
         case Position():
             return {"path": record.path, "line": record.line} if record.path else None
-        case Capture():
+        case RecordedBytes():
             return as_hex(record)
         case Traffic(data=data):
             facts = asdict(record) | {"text": as_text(data.data)}
@@ -117,7 +117,7 @@ def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
             facts[key] = as_text(text.encode(errors="surrogateescape"))
         elif key == "length":
             facts[key] = EXTRACTORS[key].read(raw)
-        elif key == "hex":  # the capture knows which digits to star
+        elif key == "hex":  # the record knows which digits to star
             facts[key] = reply.output
         else:
             facts[key] = getattr(reply, key, getattr(raw, key, None))

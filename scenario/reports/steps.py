@@ -12,8 +12,8 @@ from scenario.core.position import NOWHERE, Position, Span
 from scenario.reports.wording import counted, printable, shortened, spaced
 from scenario.results.record import (
     Attachment,
-    Capture,
     Expectation,
+    RecordedBytes,
     Result,
     StepRecord,
     Traffic,
@@ -58,34 +58,34 @@ class ShownStep:
     def checks(self) -> list["Check"]:
         return [check_of(judged, self.timed_out) for judged in self.record.expectations]
 
-    def highlights(self, capture: Capture, limit: int) -> list["Highlight"]:
-        """The bytes of a capture that the step's expectations read, the unmet ones first.
+    def highlights(self, recorded: RecordedBytes, limit: int) -> list["Highlight"]:
+        """The recorded bytes that the step's expectations read, the unmet ones first.
 
-        In a capture that is longer than `limit`, an unmet expectation's own text is looked for.
+        If there are more than `limit` bytes, an unmet expectation's own text is looked for.
         """
-        is_output = self.record.reply is not None and capture is self.record.reply.output
+        is_output = self.record.reply is not None and recorded is self.record.reply.output
         met, unmet = [], []
         for judged in self.record.expectations:
             span = judged.span if is_output else None
-            if not judged.passed and len(capture.data) > limit:
-                span = _narrowed(span, capture.data, judged.expected, limit)
+            if not judged.passed and len(recorded.data) > limit:
+                span = _narrowed(span, recorded.data, judged.expected, limit)
             if span and judged.passed:
                 met.append(Highlight(span, "met"))
             elif span:
                 unmet.append(Highlight(span, "unmet"))
         return unmet + met
 
-    def short_form(self, capture: Capture, is_binary: bool) -> str:
-        """A few lines of one of the step's captures, which keep what was wrong in it."""
-        unmet = [one for one in self.highlights(capture, _SHORT_BYTES) if one.style == "unmet"]
-        pieces = pieces_of(capture, is_binary, _SHORT_BYTES, unmet)
+    def short_form(self, recorded: RecordedBytes, is_binary: bool) -> str:
+        """A few lines of the step's request or reply, which keep what was wrong in it."""
+        unmet = [one for one in self.highlights(recorded, _SHORT_BYTES) if one.style == "unmet"]
+        pieces = pieces_of(recorded, is_binary, _SHORT_BYTES, unmet)
         if is_binary:
             return " ".join(piece.text for piece in pieces)
-        if b"\n" not in capture.data:
+        if b"\n" not in recorded.data:
             return "".join(piece.text for piece in pieces)
         text = "".join(f"\n{one.text}\n" if one.style == "gap" else one.text for one in pieces)
         lines = split_lines(text)
-        if len(capture.data) > _SHORT_BYTES:
+        if len(recorded.data) > _SHORT_BYTES:
             lines = [line for line in lines if line]
         return "\n".join(lines)
 
@@ -126,9 +126,9 @@ def split_lines(text: str) -> list[str]:
     return re.split(r"\r*\n\r?", text)
 
 
-# Captured bytes
+# Recorded bytes
 
-_SHORT_BYTES = 256  # of a capture's short form
+_SHORT_BYTES = 256  # in the short form of a request or a reply
 _HEX_AROUND, _TEXT_AROUND = 32, 160  # bytes that are kept on each side of a highlight, at most
 
 
@@ -146,27 +146,27 @@ def as_text(data: bytes | bytearray) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def as_hex(capture: Capture) -> str:
+def as_hex(recorded: RecordedBytes) -> str:
     """All the digits, with `**` for a masked byte, which would otherwise read as 2a."""
-    digits = bytearray(capture.data.hex(), "ascii")
-    for start, end in capture.masked:
-        digits[2 * start : 2 * end] = b"**" * len(capture.data[start:end])
+    digits = bytearray(recorded.data.hex(), "ascii")
+    for start, end in recorded.masked:
+        digits[2 * start : 2 * end] = b"**" * len(recorded.data[start:end])
     return digits.decode()
 
 
 def pieces_of(
-    capture: Capture, is_binary: bool, limit: int, highlights: Sequence[Highlight] = ()
+    recorded: RecordedBytes, is_binary: bool, limit: int, highlights: Sequence[Highlight] = ()
 ) -> list[Piece]:
-    """Cut a capture where its style changes.
+    """Cut recorded bytes where their style changes.
 
     A long one keeps `limit` bytes, half at each end, and the start of each highlight. Where
     highlights overlap, the first one styles the bytes.
     """
-    data, size = capture.data, len(capture.data)
-    if 0 < size <= limit and not (highlights or capture.masked or capture.truncated):
+    data, size = recorded.data, len(recorded.data)
+    if 0 < size <= limit and not (highlights or recorded.masked or recorded.truncated):
         return [Piece(_spelt(data, "", is_binary))]
     gaps = _gaps(data, is_binary, limit, highlights) if size > limit else []
-    masks = [Highlight(span, "masked") for span in capture.masked if not _style_of(span, gaps)]
+    masks = [Highlight(span, "masked") for span in recorded.masked if not _style_of(span, gaps)]
     highlights = [*gaps, *masks, *highlights]
     edges = {0, size}
     for highlight in highlights:
@@ -176,7 +176,7 @@ def pieces_of(
         if end <= size:
             style = _style_of((start, end), highlights)
             pieces.append(Piece(_spelt(data[start:end], style, is_binary), style))
-    if capture.truncated:
+    if recorded.truncated:
         pieces.append(Piece("[truncated]", "gap"))
     return pieces
 
@@ -195,7 +195,7 @@ def _narrowed(span: Span | None, data: bytes, expected: str, limit: int) -> Span
 def _gaps(
     data: bytes, is_binary: bool, limit: int, highlights: Sequence[Highlight]
 ) -> list[Highlight]:
-    """The stretches of a long capture that are not shown."""
+    """The stretches of a long request or reply that are not shown."""
     kept = [(len(data) - limit // 2, len(data))]
     for highlight in highlights:
         start, _ = highlight.span

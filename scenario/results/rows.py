@@ -70,7 +70,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
     position: int
     outcome: str
     procedure_hash: str
-    is_attempt: bool  # it is a case's, and began on a bench
+    has_reached_bench: bool  # and is a case's. The store calls that `attempted`
     record: str
     procedure: str
     contents: Contents
@@ -112,7 +112,7 @@ class ResultRow(Struct, array_like=True, tag="result"):
 
     def write(self, sql: sqlite3.Connection, run_id: int) -> None:
         key = run_id, self.position
-        state = (*key, self.outcome, self.procedure_hash, self.is_attempt, self.record)
+        state = (*key, self.outcome, self.procedure_hash, self.has_reached_bench, self.record)
         if self.identity:
             sql.execute(_ADD_RESULT, (*state, self.steps_of, *self.identity))
         else:

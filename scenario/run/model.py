@@ -88,7 +88,7 @@ class Case(NamedTuple):
     """One variant on one target with one combination of values."""
 
     planned: Result
-    job: Job | None = None  # None when the planned result is final
+    job: Job | None = None  # None if there is nothing to carry out, but perhaps its setups
     position: int = 0  # among the results of the run
     setups: tuple[Setup, ...] = ()  # those to hold for it, the outermost first
 

@@ -175,7 +175,8 @@ def filled(action: Action, values: Mapping[str, str]) -> Action:
         for key, value in action.fields.items()
     }
     assertions = tuple(map(fill_assertion, action.assertions))
-    return Action(action.ordinal, fields, assertions, action.source, action.step, literal=True)
+    # Loading has not seen these values, so what it validated does not hold for them.
+    return replace(action, fields=fields, assertions=assertions, literal=True, is_validated=False)
 
 
 def _is_script(key: Key | None, written: str) -> bool:

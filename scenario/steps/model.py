@@ -58,7 +58,7 @@ class Action(Struct, frozen=True):
     step: StepPath = ()  # the markdown step that begins here, after its parents
     literal: bool = False  # it has no placeholders, whatever its texts look like
     origins: tuple[Any, ...] = ()  # whatever its language needs to point at it and to edit it
-    is_validated: bool = False  # loading found no fault in it. Filling it in clears this
+    is_validated: bool = False  # loading has found no fault in its texts as they are now
 
 
 class Project(NamedTuple):

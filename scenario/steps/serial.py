@@ -41,7 +41,8 @@ def _prepare_write(given: Given, context: Context) -> Call:
     replies, is_text = options.pop("reply", True), options["text"]
     sent = encoded("script", given["script"], "text" if is_text else "hex")
     write = SerialWrite(sent, port.request.port, replies, **options)
-    return Call((*opening, write), bool(replies), sent, write.port, _AS_TEXT if is_text else {})
+    implied = _AS_TEXT if is_text else {}
+    return Call((*opening, write), bool(replies), sent=sent, stream=write.port, implied=implied)
 
 
 def _prepare_read(given: Given, context: Context) -> Call:

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from scenario.core.position import Position
 from scenario.reports.formats import RUN
-from scenario.results.record import Capture, Expectation, ReplyRecord
+from scenario.results.record import Expectation, RecordedBytes, ReplyRecord
 from tests.support import records as samples
 
 
@@ -200,7 +200,7 @@ def test_a_failed_cleanup_has_the_cross_to_itself(show):
 def test_the_offending_line_of_a_long_log_is_in_sight(show, stream):
     log = "all is well\n" * 3000 + "usb 1-1: ERROR in the hub\n" + "all is well\n" * 3000
     judged = Expectation(0, "reply.text", "not_contains", "ERROR", log[:10_000], False)
-    reply = ReplyRecord(**{stream: Capture(log.encode())})
+    reply = ReplyRecord(**{stream: RecordedBytes(log.encode())})
     page = show(
         failing(samples.step(1, "failed", command="shell", reply=reply, expectations=(judged,))),
         "#r0",

@@ -12,7 +12,7 @@ from scenario.reports import wording
 from scenario.reports.formats import RUN, DrawnResults
 from scenario.reports.run_text import result_lines
 from scenario.reports.steps import Highlight, mismatch, pieces_of
-from scenario.results.record import Capture, Expectation, ReplyRecord
+from scenario.results.record import Expectation, RecordedBytes, ReplyRecord
 from scenario.results.store import open_store
 from tests.support import records as samples
 
@@ -153,7 +153,9 @@ def test_markup_stays_text_in_junit():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_masked_bytes_do_not_pass_for_data(form):
-    step = samples.step(outcome="failed", reply=ReplyRecord(Capture(b"\x90**\x00", ((1, 3),))))
+    step = samples.step(
+        outcome="failed", reply=ReplyRecord(RecordedBytes(b"\x90**\x00", ((1, 3),)))
+    )
     text = RUN.render(form, samples.run(samples.result(outcome="failed", steps=(step,))))
     assert re.search(r"\*\* ?\*\*", text)
     assert not re.search("2a ?2a", text)
@@ -174,7 +176,7 @@ def test_pieces_account_for_every_byte_and_show_the_mark(seed):
     start = chance.randrange(len(data))
     span = (start, min(len(data), start + chance.randint(1, 8)))
     at, marked = 0, b""
-    for text, style in pieces_of(Capture(data), True, 64, [Highlight(span, "met")]):
+    for text, style in pieces_of(RecordedBytes(data), True, 64, [Highlight(span, "met")]):
         if style == "gap":
             at += int(re.search(r"\d+", text)[0])
             continue

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from scenario.core.findings import WrongCall
 from scenario.results import database
 from scenario.results.database import StoreError
-from scenario.results.record import Capture, ReplyRecord, Result
+from scenario.results.record import RecordedBytes, ReplyRecord, Result
 from scenario.results.rows import ResultRow
 from scenario.results.store import open_store, store_path
 from scenario.results.verdict import exit_status
@@ -44,12 +44,16 @@ def test_a_run_comes_back_as_it_was_recorded(store, run):
 def test_any_reply_comes_back_byte_for_byte(store, seed):
     chance = random.Random(seed)
 
-    def capture():
+    def recorded():
         masked = ((1, chance.randrange(2, 9)),) * chance.randrange(2)
-        return Capture(chance.randbytes(chance.choice([0, 9, 9999])), masked, chance.random() < 0.5)
+        return RecordedBytes(
+            chance.randbytes(chance.choice([0, 9, 9999])), masked, chance.random() < 0.5
+        )
 
     replies = (
-        ReplyRecord(capture(), chance.random(), capture(), chance.choice([None, 0, -9]), capture())
+        ReplyRecord(
+            recorded(), chance.random(), recorded(), chance.choice([None, 0, -9]), recorded()
+        )
         for _ in range(20)
     )
     steps = tuple(samples.step(reply=reply) for reply in replies)

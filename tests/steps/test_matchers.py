@@ -9,7 +9,7 @@ from scenario.steps.expect.expectations import check_assertion, check_fit, depen
 from scenario.steps.expect.extractors import Extractor
 from scenario.steps.expect.matchers import match
 from scenario.steps.expect.paths import ValuePath, parse_extractor
-from scenario.steps.expect.values import Hex, Shown
+from scenario.steps.expect.values import Hex, ScreenText
 from scenario.steps.model import Assertion
 from scenario.steps.placeholders import Unusable
 
@@ -58,12 +58,12 @@ def test_between_includes_both_bounds():
         (["a", "b"], "contains", "b", True),
         ([1, "a"], "contains", "a", True),
         ([1, "a"], "contains", "b", False),
-        ([Shown("a"), Shown("b")], "equals", ("a", "b"), True),
-        (Shown("\na\nb\n"), "equals", "a\r\nb\r\n", True),
-        (Shown("a\nb"), "contains", "a\r\nb", True),
-        (Shown("\n\nab"), "starts_with", "\r\na", True),
-        (Shown("\n ab"), "starts_with", "a", False),
-        (Shown("ab"), "starts_with", " a", False),
+        ([ScreenText("a"), ScreenText("b")], "equals", ("a", "b"), True),
+        (ScreenText("\na\nb\n"), "equals", "a\r\nb\r\n", True),
+        (ScreenText("a\nb"), "contains", "a\r\nb", True),
+        (ScreenText("\n\nab"), "starts_with", "\r\na", True),
+        (ScreenText("\n ab"), "starts_with", "a", False),
+        (ScreenText("ab"), "starts_with", " a", False),
         ("\nab", "starts_with", "a", False),
     ],
 )
@@ -84,7 +84,7 @@ def test_a_matcher_says_no_as_well_as_yes(value, matcher, expected, passed):
         (1, "equals", "one", "must be a number"),
         (1, "between", ("2", "1"), "lower bound"),
         (["a"], "contains", b"", "nothing expected"),
-        (Shown("ab"), "starts_with", "\n", "nothing expected"),
+        (ScreenText("ab"), "starts_with", "\n", "nothing expected"),
         ("a", "matches", "(", "expected is no regular expression"),
     ],
 )

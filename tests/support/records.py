@@ -6,8 +6,8 @@ from scenario.core.position import Position
 from scenario.results.record import (
     Attachment,
     Capability,
-    Capture,
     Expectation,
+    RecordedBytes,
     ReplyRecord,
     Result,
     Run,
@@ -32,8 +32,8 @@ def step(ordinal=1, outcome="passed", data=b"\x01\x02\x03\x04\x00\x90\x00", **fi
             command="serial_write",
             script="80 3C",
             options={"timeout_ms": "2000"},
-            request=Capture(b"\x80\x3c"),
-            reply=ReplyRecord(Capture(data), 1.5),
+            request=RecordedBytes(b"\x80\x3c"),
+            reply=ReplyRecord(RecordedBytes(data), 1.5),
             expectations=(judged,),
             source=Position("keys/open.yaml", 10 + ordinal),
             described=Position("keys/package.md", 12),
@@ -93,7 +93,7 @@ def eventful_run():
         StepRecord(2, "passed", ("Measure.",), expectations=(current,)),
         StepRecord(3, "waived", ("Check the fan.",), reason="this board has no fan"),
     )
-    heard = (Traffic("loop://", False, 1500, Capture(b"\x1b[31mdata abort\r\n")),)
+    heard = (Traffic("loop://", False, 1500, RecordedBytes(b"\x1b[31mdata abort\r\n")),)
     traced = result(steps=steps, artifacts=("rate is 940 Mbps",))
     setup = result("rig", role="setup", captured={"FIRMWARE": "2024.07"})
     return run(
@@ -115,7 +115,7 @@ def eventful_run():
 
 def hostile_run():
     """A failed run with HOSTILE wherever a user or a device can put text."""
-    text, raw = HOSTILE, Capture(HOSTILE.encode(errors="surrogatepass"))
+    text, raw = HOSTILE, RecordedBytes(HOSTILE.encode(errors="surrogatepass"))
     place = Position(text, 1)
     judged = Expectation(0, text, text, text, text, False, text, text, (1, 9), place)
     reply = ReplyRecord(raw, 1, raw, 1, raw, raw)

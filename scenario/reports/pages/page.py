@@ -27,7 +27,7 @@ from scenario.reports.steps import (
 from scenario.results.record import (
     Attachment,
     Capability,
-    Capture,
+    RecordedBytes,
     ReplyRecord,
     Result,
     Run,
@@ -170,7 +170,7 @@ def _link(card: Card, page: str) -> GridLink:
 # The details of one result
 
 _TRANSCRIPT_LINES, _TRANSCRIPT_LINES_OF_A_PASS = 5000, 200
-_HEX_BYTES, _TEXT_BYTES = 1024, 8192  # shown of one capture
+_HEX_BYTES, _TEXT_BYTES = 1024, 8192  # shown of one request or reply
 _LEAST_DIMMED = 8  # a wrong value's right start is dimmed from this many characters on
 
 
@@ -308,11 +308,13 @@ def _reply_rows(step: ShownStep, reply: ReplyRecord) -> list[str]:
     return rows
 
 
-def _bytes_row(label: str, step: ShownStep, capture: Capture, is_judged: bool = False) -> str:
+def _bytes_row(
+    label: str, step: ShownStep, recorded: RecordedBytes, is_judged: bool = False
+) -> str:
     limit = _HEX_BYTES if step.is_binary else _TEXT_BYTES
-    highlights = step.highlights(capture, limit) if is_judged else []
+    highlights = step.highlights(recorded, limit) if is_judged else []
     parts = []
-    for text, style in pieces_of(capture, step.is_binary, limit, highlights):
+    for text, style in pieces_of(recorded, step.is_binary, limit, highlights):
         tag = "mark" if style in ("met", "unmet") else "span"
         html = _escaped(text)
         parts.append(f'<{tag} class="{style}">{html}</{tag}>' if style else html)

@@ -18,7 +18,7 @@ from scenario.bench.driver import DEFAULT_TIMEOUT_MS, BenchError
 from scenario.bench.waiting import milliseconds
 from scenario.core.position import NOWHERE, Position
 from scenario.results.journal import JournalRow
-from scenario.results.record import Capture, Result, StepRecord, Traffic
+from scenario.results.record import RecordedBytes, Result, StepRecord, Traffic
 from scenario.results.rows import ResultRow, StepRow
 from scenario.results.verdict import went_wrong
 from scenario.run.execute import judging, outcome
@@ -136,7 +136,7 @@ class CaseRun:
         self.trouble: Ending | None = None  # the first thing that went wrong
         self.is_verified = case.result.role != "case"  # a command ran, or an `assert` in a step
         self._has_tried_a_command = False
-        self._has_erred = False  # a step did, be it after the first trouble
+        self._has_erred = False  # a step or an expectation did, be it after the first trouble
         self._has_given_up = False  # on the cleanup too
         self._has_ended = False
         self._noted: list[BaseException] = []  # the exceptions that have their step
@@ -323,6 +323,7 @@ class CaseRun:
             except Unusable as error:
                 record, its_verdict = judging.expectation_of(as_shown, reason=str(error)), "error"
             records.append(record)
+            self._has_erred |= its_verdict == "error"  # though a failure may decide the step
             if its_verdict != "passed" and verdict != "failed":
                 verdict, mismatch = its_verdict, True
             if latest.is_exit_unread and judging.judges_exit_code(record, bound.path, latest.step):
@@ -421,7 +422,10 @@ class CaseRun:
     # The markdown's steps
 
     def enter(self, path: StepPath, site: Callable[[], Hashable] = object) -> None:
-        """Begin a markdown step. `site` tells a second turn of a loop from a second such step."""
+        """Begin a markdown step. Of several with the same words, each call begins the next.
+
+        But a call whose `site` equals an earlier one's, as in a loop, begins that step again.
+        """
         places = self._places.get(path, (NOWHERE,))
         entry = 0
         if len(places) > 1:
@@ -471,7 +475,7 @@ class CaseRun:
             command=word_of(shown, "command"),
             script=script,
             options={**options, **call.implied} if call else options,
-            request=Capture(call.sent if call else b""),
+            request=RecordedBytes(call.sent if call else b""),
             source=shown.source,
             described=self.described,
         )
@@ -619,7 +623,7 @@ class CaseRun:
         result = replace(masked_result(result, self.masker), transcript=last_traffic)
         row = ResultRow.of(self.case.position, result)
         if result.outcome == "error" and not self._has_tried_a_command:
-            row.is_attempt = False  # so in `coverage` an earlier result stands
+            row.has_reached_bench = False  # so in `coverage` an earlier result stands
         self._write(row)
         self._has_ended = True
         return result

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from scenario.bench.driver import BenchError, Driver, RawReply
 from scenario.bench.requests import Exchange, OpenSerial, ReadFile
 from scenario.bench.waiting import TICK
-from scenario.results.record import Attachment, Capture, ReplyRecord, StepRecord, Traffic
+from scenario.results.record import Attachment, RecordedBytes, ReplyRecord, StepRecord, Traffic
 from scenario.run.benches import Bench
 from scenario.run.execute.masking import ANY_END, SHORTEST_END, Masker, within
 from scenario.run.execute.replies import Answer, BetweenCases, CaseReplies, PortLost, ReplySource
@@ -24,7 +24,7 @@ from scenario.steps.command import Call
 if TYPE_CHECKING:
     from scenario.run.execute.live_view import LiveView
 
-_NOTHING = Capture()
+_NOTHING = RecordedBytes()
 
 
 class LiveSource(ReplySource):
@@ -185,14 +185,14 @@ class _LiveReplies(CaseReplies):
         """Make the record of a reply that is not a port's, such as a script's."""
         timed_out = bool(raw.failure) and raw.exit_code is None
 
-        def capture(data: bytes, truncated: bool) -> Capture:
+        def recorded(data: bytes, truncated: bool) -> RecordedBytes:
             head = SHORTEST_END if truncated or timed_out else 0
-            return Capture(data, self._masker.spans(data, head), truncated)
+            return RecordedBytes(data, self._masker.spans(data, head), truncated)
 
         return ReplyRecord(
-            capture(raw.data, raw.truncated),
+            recorded(raw.data, raw.truncated),
             raw.elapsed_ms,
-            capture(raw.stderr, raw.stderr_truncated),
+            recorded(raw.stderr, raw.stderr_truncated),
             raw.exit_code,
             timed_out=timed_out,
             details=raw.details,
@@ -201,9 +201,9 @@ class _LiveReplies(CaseReplies):
 
     def _serial_record(self, raw: RawReply, port: str, lost: bool = False) -> ReplyRecord:
         """Make the record of a port's reply. A secret may lie across either of its ends."""
-        before = Capture(raw.before) if raw.before else _NOTHING
-        output = Capture(raw.data, truncated=raw.truncated)
-        after = Capture(raw.after) if raw.after else _NOTHING
+        before = RecordedBytes(raw.before) if raw.before else _NOTHING
+        output = RecordedBytes(raw.data, truncated=raw.truncated)
+        after = RecordedBytes(raw.after) if raw.after else _NOTHING
         if self._masker:
             stream, read = self._streams[port], raw.before + raw.data
             # The rest of a secret that is broken off here may come to the next case.

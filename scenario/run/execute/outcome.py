@@ -49,7 +49,7 @@ def ending_with_no_fault(
 
 
 def with_known_failure(ending: Ending, variant: Variant, has_erred: bool) -> Ending:
-    """Change the ending of a variant whose failure is known. `has_erred` is about any step."""
+    """Change the ending of a variant whose failure is known. `has_erred` is about any part."""
     known = variant.known_failure
     if not known or ending.outcome not in ("passed", "failed"):
         return ending
@@ -58,7 +58,7 @@ def with_known_failure(ending: Ending, variant: Variant, has_erred: bool) -> End
     if variant.drift:
         why = f"it has drifted from its markdown: {variant.drift}"
     elif has_erred:
-        why = "a later step erred"
+        why = "a step or an expectation also erred"
     else:
         return ending._replace(outcome="known")
     return Ending("error", f"it failed, as is known ({known}), but {why}")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from scenario.core.position import NOWHERE, Position
 from scenario.run.execute.case_run import CaseRun, Ended, Waived
-from scenario.run.execute.judging import capture_read_by, measured
+from scenario.run.execute.judging import bytes_read_by, measured
 from scenario.run.execute.replies import Answer, needs_bench
 from scenario.run.model import NOT_IMPLEMENTED, Ending
 from scenario.spec.model import collapse
@@ -411,7 +411,7 @@ class Reply:
 
     def _value(self, extractor: str, pattern: str = "") -> Any:
         path, answer = parse_extractor(extractor, pattern), self._answer
-        kept, source = capture_read_by(path, answer), path.extractor.source
+        kept, source = bytes_read_by(path, answer), path.extractor.source
         if path.field == "exit_code":
             self._run.excuse_exit_code(answer)
         elif source and kept.truncated:

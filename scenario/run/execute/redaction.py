@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from scenario.core.position import joined
 from scenario.reports.steps import where_to_look
-from scenario.results.record import Capture, Expectation, Record, Result, StepRecord
+from scenario.results.record import Expectation, Record, RecordedBytes, Result, StepRecord
 from scenario.run.execute.masking import Masker, starred
 
 MAX_ACTUAL = 10_000  # characters; the whole reply is in the record anyway
@@ -32,7 +32,8 @@ def masked_step(step: StepRecord, masker: Masker) -> StepRecord:
     """Mask a step, and only then shorten its values, lest half a secret be left."""
     if masker:
         safe: StepRecord = _masked(step, masker)
-        step = replace(safe, step=step.step) if step.described.path else safe  # markdown's words
+        # The markdown's own words are no secret, and stars in them would spell one out.
+        step = replace(safe, step=step.step) if step.described.path else safe
     for judged in step.expectations:
         if judged.actual and (len(judged.actual) > MAX_ACTUAL or not judged.actual.isascii()):
             step = replace(step, expectations=tuple(map(_shortened, step.expectations)))
@@ -45,7 +46,7 @@ def _masked(value: Any, masker: Masker) -> Any:
         return masker.text(value)
     if isinstance(value, bytes):
         return starred(value, masker.spans(value))
-    if isinstance(value, Capture):  # whose spans may come from the stream that it was cut from
+    if isinstance(value, RecordedBytes):  # the stream that they were cut from may have given spans
         spans = joined([*value.masked, *masker.spans(value.data)])
         return replace(value, data=starred(value.data, spans), masked=spans) if spans else value
     if isinstance(value, Record):

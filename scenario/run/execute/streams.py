@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from scenario.bench.driver import Passage
 from scenario.bench.screen import ESCAPE
 from scenario.core.position import Span, joined
-from scenario.results.record import Capture, Traffic
+from scenario.results.record import RecordedBytes, Traffic
 from scenario.run.execute.masking import SHORTEST_END, Masker, starred, within
 
 # What a terminal may put into the middle of a word: colours, and the breaks of a line that wraps.
@@ -100,7 +100,7 @@ class Transcriber:
             at_ms = round((each.at_ms - self._origin) * 1000) / 1000
             binary = self.is_binary.get(each.port, False)
             self._waiting.append(
-                Traffic(each.port, each.sent, at_ms, Capture(each.data), binary, each.skipped)
+                Traffic(each.port, each.sent, at_ms, RecordedBytes(each.data), binary, each.skipped)
             )
 
     def take(self) -> tuple[Traffic, ...]:
@@ -145,9 +145,11 @@ class Transcriber:
             if start < end:
                 nearby = spans[bisect_right(stops, start) : bisect_right(stops, end) + 1]
                 done.append(
-                    replace(each, data=Capture(stars[start:end], within(nearby, start, end)))
+                    replace(each, data=RecordedBytes(stars[start:end], within(nearby, start, end)))
                 )
             if stop > decided:
-                self._waiting.append(replace(each, data=Capture(data[max(start, decided) : stop])))
+                self._waiting.append(
+                    replace(each, data=RecordedBytes(data[max(start, decided) : stop]))
+                )
             start = stop
         return done

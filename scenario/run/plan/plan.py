@@ -53,7 +53,10 @@ class Plan(NamedTuple):
 
     @property
     def to_carry_out(self) -> list[Case]:
-        """The cases for the workers. The results of the others are final as they are planned."""
+        """The cases for the workers. The results of the others are final as they are planned.
+
+        `rejudge` has a stored setup judged again by way of a case that has setups and no job.
+        """
         return [case for case in self.cases if case.job or case.setups]
 
     @property

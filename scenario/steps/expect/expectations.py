@@ -33,11 +33,11 @@ class BoundAssertion(Struct, frozen=True):
     faults: list[Unusable]
 
 
-def bind_assertion(assertion: Assertion, is_checked: bool = False) -> BoundAssertion:
+def bind_assertion(assertion: Assertion, is_validated: bool = False) -> BoundAssertion:
     """Read an assertion, as far as its values are known.
 
     The faults are those of the extractor and of the matcher, or else that of the two together.
-    That last is not looked for again in one that `is_checked`.
+    If loading has validated it, the two are not tried together again.
     """
     faults: list[Unusable] = []
     path, is_whole = None, assertion.is_known
@@ -48,7 +48,7 @@ def bind_assertion(assertion: Assertion, is_checked: bool = False) -> BoundAsser
     except Unusable as error:
         faults.append(error)
     try:
-        if path and is_whole and not is_checked:
+        if path and is_whole and not is_validated:
             check_assertion(assertion)
         elif is_known(assertion.matcher):
             matcher_named(assertion.matcher)

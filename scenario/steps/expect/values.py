@@ -24,7 +24,7 @@ class Hex(str):
     __slots__ = ()
 
 
-class Shown(str):
+class ScreenText(str):
     """Text from a port, as a person would read it. Line ends around it are not compared."""
 
     __slots__ = ()
@@ -72,7 +72,7 @@ def lines_of(text: str) -> list[str]:
 
 def without_line_end(text: str) -> str:
     """Give the part of a text that is compared."""
-    if isinstance(text, Shown):
+    if isinstance(text, ScreenText):
         return text.strip("\n")
     return text.removesuffix("\n").removesuffix("\r")
 
@@ -89,11 +89,11 @@ def as_text(value: object) -> str:
 def as_text_like(value: object, expected: object) -> str:
     """Give what is expected as text, read in the way that the value was read."""
     text = as_text(expected)
-    if not isinstance(value, Shown):
+    if not isinstance(value, ScreenText):
         return text
     if text.isprintable():
-        return Shown(text)
-    return Shown(characters(readable(text.encode(errors="surrogateescape"))))
+        return ScreenText(text)
+    return ScreenText(characters(readable(text.encode(errors="surrogateescape"))))
 
 
 def regex(text: str, key: str, on_hex: bool) -> re.Pattern[str]:

@@ -225,6 +225,9 @@ def known(*steps):
     return {"a.yaml": case(variants=[{"known_failure": "BUG-7", "steps": steps}])}
 
 
+UNMET, UNJUDGEABLE = expect("text", "equals", "no"), expect("json", "equals", "yes")
+
+
 def known_in_python(body):
     files = procedure(body)
     return files | {"pkg/one.py": files["pkg/one.py"].replace("()", '(known_failure="BUG-7")', 1)}
@@ -237,6 +240,9 @@ def known_in_python(body):
         (known(shell("true")), "failed", 1),
         (known(shell("no-such-tool")), "error", 2),
         (known(shell("false"), shell("false", kind="cleanup")), "error", 2),
+        (known(shell("echo true", UNMET)), "known", 0),
+        (known(shell("echo true", UNMET, UNJUDGEABLE)), "error", 2),
+        (known(shell("echo true", UNJUDGEABLE, UNMET)), "error", 2),
         (known_in_python("t.shell('false')"), "known", 0),
         (known_in_python("t.shell('true')"), "failed", 1),
     ],

@@ -7,7 +7,7 @@ import pytest
 
 from scenario.bench.driver import RawReply
 from scenario.core.position import Position
-from scenario.results.record import Capture, Expectation, ReplyRecord, StepRecord
+from scenario.results.record import Expectation, RecordedBytes, ReplyRecord, StepRecord
 from scenario.run.execute.judging import expectation_of, judged, measured
 from scenario.run.execute.masking import Masker, starred
 from scenario.run.execute.replies import Answer
@@ -22,7 +22,7 @@ def verdict(data, extractor, matcher, expected, pattern="", cut=False, replayed=
     spans = MASKER.spans(data)
     data = starred(data, spans) if replayed else data
     raw = RawReply(data=data, stderr=data, truncated=cut, stderr_truncated=cut)
-    kept = Capture(data, spans, cut)
+    kept = RecordedBytes(data, spans, cut)
     stream = "stderr" if extractor == "stderr" else "output"
     answer = Answer(raw, ReplyRecord(**{stream: kept}), replayed)
     assertion = Assertion(0, f"reply.{extractor}", matcher, expected, pattern)
