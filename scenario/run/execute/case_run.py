@@ -136,7 +136,7 @@ class CaseRun:
         self.trouble: Ending | None = None  # the first thing that went wrong
         self.is_verified = case.result.role != "case"  # a command ran, or an `assert` in a step
         self._has_tried_a_command = False
-        self._has_erred = False  # a step or an expectation did, be it after the first trouble
+        self._has_erred = False  # any part of a step did, be it after the first trouble
         self._has_given_up = False  # on the cleanup too
         self._has_ended = False
         self._noted: list[BaseException] = []  # the exceptions that have their step
@@ -274,9 +274,10 @@ class CaseRun:
         try:
             attached = self._replies.fetch(general["attach"])
         except BenchError as error:
-            if step.outcome != "passed":  # its own fault comes first
-                return step
-            return replace(step, outcome="error", reason=f"nothing was attached: {error}")
+            self._has_erred = True
+            reason = "; ".join(filter(None, (step.reason, f"nothing was attached: {error}")))
+            verdict = "error" if step.outcome == "passed" else step.outcome  # its own comes first
+            return replace(step, outcome=verdict, reason=reason)
         if self.masker:
             from scenario.run.execute.archives import masked_inside
 

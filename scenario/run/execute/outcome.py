@@ -58,7 +58,7 @@ def with_known_failure(ending: Ending, variant: Variant, has_erred: bool) -> End
     if variant.drift:
         why = f"it has drifted from its markdown: {variant.drift}"
     elif has_erred:
-        why = "a step or an expectation also erred"
+        why = "something else in it erred"
     else:
         return ending._replace(outcome="known")
     return Ending("error", f"it failed, as is known ({known}), but {why}")

@@ -221,6 +221,13 @@ def test_a_missing_file_is_an_error_and_a_huge_one_is_cut(tree, run):
     assert [(len(one.data), one.truncated) for one in attached(root)] == [(MAX_FILE_BYTES, True)]
 
 
+def test_a_step_that_failed_also_names_its_missing_file(tree, run):
+    tree({"a.yaml": case(shell("echo yes", expect("text", "equals", "no"), attach="log"))})
+    result = run().result
+    assert result["outcome"] == "failed"
+    assert all(words in result["reason"] for words in ("there is no file log", "yes"))
+
+
 def known(*steps):
     return {"a.yaml": case(variants=[{"known_failure": "BUG-7", "steps": steps}])}
 
@@ -243,6 +250,9 @@ def known_in_python(body):
         (known(shell("echo true", UNMET)), "known", 0),
         (known(shell("echo true", UNMET, UNJUDGEABLE)), "error", 2),
         (known(shell("echo true", UNJUDGEABLE, UNMET)), "error", 2),
+        (known(shell("touch log", UNMET, attach="log")), "known", 0),
+        (known(shell("true", UNMET, attach="log")), "error", 2),
+        (known(shell("false", attach="log")), "error", 2),
         (known_in_python("t.shell('false')"), "known", 0),
         (known_in_python("t.shell('true')"), "failed", 1),
     ],
