@@ -1,10 +1,12 @@
 """A worker in a process of its own: what it does there, and a new one after a crash."""
 
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple, cast
 
+from scenario.bench.waiting import TICK
 from scenario.results.journal import Journal, JournalRow
 from scenario.results.record import Result
 from scenario.results.rows import ResultRow
@@ -59,8 +61,12 @@ class Supervisor:
             except ProcessDied as death:
                 held = ask_queue("recover", name, str(death), death.is_killed)
                 left_over = cast(Sequence[HeldSetup], held)
-            if self._level >= KILL or not (left_over or ask_queue("has_work", name)):
+            if self._level >= KILL:
                 return
+            while not (left_over or ask_queue("has_work", name)):
+                if not ask_queue("may_get_work", name):
+                    return
+                time.sleep(TICK)  # it stands back, and is free for other runs meanwhile
             work = partial(serve_bench, self._source, left_over, None)
             self._process = WorkerProcess(work, self._source.masker, forks=False, turn=self._turn)
 

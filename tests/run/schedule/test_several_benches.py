@@ -321,3 +321,17 @@ def test_after_three_silent_cases_in_a_row_a_bench_leaves_the_rest_to_another(la
     results = finish(run)[1]
     assert outcomes(results) == [*["failed"] * 2, "passed", *["failed"] * 3, "passed", "passed"]
     assert [result["bench"] for result in results] == [silent] * 6 + [sound] * 2
+
+
+def test_a_silent_bench_takes_the_rest_once_the_other_is_lost(lab):
+    for name in "abcde":
+        step = ask(name, timeout_ms=60_000 if name == "e" else 50)
+        (lab.root / f"{name}.yaml").write_text(case(step, id=name))
+    silent = lab.bench("silent", port="pty:read line; test $line != e || echo yes; sleep 99")
+    lab.bench("lost", command=["sh", "-c", "until test -e give_up; do sleep 0.01; done; exit 1"])
+    run = lab.start(prelude="link.PATIENCE = 3600")
+    assert any(f"{silent}: 3 cases in a row timed out" in line for line in run.stderr)
+    with LocalDriver() as other:  # it is free while it stands back
+        eventually(lambda: not other.lock(silent, "the nightly run"))
+    (lab.root / "give_up").touch()
+    assert outcomes(finish(run)[1]) == [*["failed"] * 4, "passed"]
