@@ -175,7 +175,7 @@ def pytest_runtest_teardown(
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_sessionfinish(session: pytest.Session) -> None:
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     for recording in session.config.stash[_RECORDINGS]:
         with stopping_at_a_fault():
-            recording.close()
+            recording.close(is_interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)

@@ -45,8 +45,8 @@ class _OpenRun:
             self.queue.note(position, result)
         self.recorder.draw_and_fold()
 
-    def end(self) -> None:
-        self.recorder.end(interrupted=any(case.job for case in self.waiting.values()))
+    def end(self, is_stopped: bool) -> None:
+        self.recorder.end(interrupted=is_stopped or any(one.job for one in self.waiting.values()))
 
 
 class Recording:
@@ -115,21 +115,25 @@ class Recording:
                 while self._workers:
                     self._workers.pop().close()
 
-    def close(self) -> None:
-        """End the stored runs."""
+    def close(self, is_interrupted: bool) -> None:
+        """End the stored runs. `is_interrupted` is about pytest's session."""
+        if is_interrupted:
+            self._stop.request()
         with self._stores:
             try:
                 self._turn_to(self._session_run)
             finally:
                 self._turn_to(None)
                 if self._session_run:
-                    self._session_run.end()
+                    self._session_run.end(self._stop.level > 0)
 
     def _serve(self, run: _OpenRun) -> None:
         """Have the workers carry out the one case in the queue. It is not left for a later item."""
         try:
-            for worker in self._workers:
-                worker.serve()
+            # A bench that stood back gets its turn again if a later one has dropped out.
+            while not self._stop.level and any(run.queue.has_work(b.name) for b in self._benches):
+                for worker in self._workers:
+                    worker.serve()
         except (Exception, pytest.fail.Exception) as failure:  # such as pytest's time limit
             run.follow()
             run.queue.withdraw(self._masker.text(str(failure)))
@@ -162,7 +166,7 @@ class Recording:
         finally:
             left, self._run = self._run, run
             if left and left is not self._session_run:
-                left.end()
+                left.end(self._stop.level > 0)
 
     def _begin(self, cases: Iterable[Case]) -> _OpenRun:
         distinct = {case.position: case for case in cases}

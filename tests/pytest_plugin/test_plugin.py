@@ -476,3 +476,36 @@ def test_a_secret_is_masked_in_a_warning(session, tree, monkeypatch):
     tree({f"suites/{path}": text for path, text in files.items()})
     done = session("--scenario", "--scenario-project=p", "suites/keys")
     assert (done.status, "old key ***" in done.output, "hunter" in done.output) == (0, True, False)
+
+
+INTERRUPTS = """
+import pytest
+@pytest.fixture(autouse=True)
+def interrupts():
+    yield
+    raise KeyboardInterrupt
+"""
+STOPS_OF_A_PASS = {
+    "in its cleanup": {
+        "suites/greet.yaml": case(shell("true"), shell("kill $$PPID", kind="cleanup"))
+    },
+    "in a fixture": {"suites/greet.yaml": case(shell("true")), "conftest.py": INTERRUPTS},
+}
+
+
+@pytest.mark.parametrize("files", STOPS_OF_A_PASS.values(), ids=STOPS_OF_A_PASS)
+def test_a_stop_at_the_last_case_leaves_an_interrupted_run(session, tree, cli, files):
+    tree(files)
+    assert session("--scenario", "suites").status == pytest.ExitCode.INTERRUPTED
+    run = last_run(cli)
+    assert (run["results"][0]["outcome"], run["interrupted"]) == ("passed", True)
+
+
+def test_a_bench_that_stood_back_gets_the_case_that_the_next_one_drops(session, tree, bench_name):
+    first, second = bench_name("unplugged"), bench_name("lost")
+    settings = f"[bench.{first}]\nparameters.SERIAL_PORT = 'no_port'\n"
+    settings += f"[bench.{second}]\ncommand = ['false']"
+    opens, greets = case({"command": "open_serial"}, id="a"), case(shell("true"))
+    tree({"suites/scenario.toml": settings, "suites/a.yaml": opens, "suites/greet.yaml": greets})
+    items = session("--scenario", "suites", "-m", "scenario_run", "--scenario-bench=all").items
+    assert list(items.values()) == ["failed", "passed"]
