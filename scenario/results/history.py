@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scenario.results.reading import Reader, StoredResult
-from scenario.results.record import NOT_BEGUN, Outcome, Result, Run
+from scenario.results.record import CANNOT_RUN_AGAIN, Outcome, Result, Run
 from scenario.results.rows import case_key, column
 from scenario.results.store import Store, open_store, store_path
 from scenario.results.verdict import OUTCOMES, went_wrong
@@ -129,18 +129,20 @@ def open_failures(store: Store) -> list[OpenFailure]:
     """List the cases that failed or erred on a bench and have not run since, the latest first.
 
     A failure under a project is settled only under that project, and one under none by any run.
+    A skip settles it only if the case began, or if `run --failed` has said that it cannot.
     """
     query = """
         SELECT run_id, position, reference, lower(target), combination, project, outcome
         FROM results JOIN runs ON runs.id = run_id
         WHERE role = 'case' AND rejudges IS NULL AND log_hash IS NULL
-            AND NOT (outcome = 'skipped' AND json_extract(results.record, '$.reason') LIKE ?)
+            AND (outcome != 'skipped' OR attempted
+                OR json_extract(results.record, '$.reason') LIKE ?)
         ORDER BY run_id DESC, position
     """
     last_ran: dict[tuple[str, ...], int] = {}  # the number of the run, for each case
     failures: dict[tuple[str, ...], OpenFailure] = {}
     with store.reading() as reader:
-        rows = reader.sql.execute(query, (f"{NOT_BEGUN}%",))
+        rows = reader.sql.execute(query, (f"{CANNOT_RUN_AGAIN}%",))
         for run_id, position, reference, target, combination, project, outcome in rows:
             case = reference, target, combination, project
             # A test that could not be read had no combination, so any of its cases settles that.

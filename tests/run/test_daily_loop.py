@@ -148,3 +148,40 @@ def test_failed_lets_go_of_a_combination_that_is_gone(tree, run):
     tree({"a.yaml": case(shell("test $N = 1"), matrix={"N": [1]})})
     assert "no longer in the suite" in run("--failed").result["reason"]
     assert "nothing to run again" in run("--failed").output
+
+
+SET_ASIDE = {
+    "a draft": case(shell("true"), id="a", status="draft"),
+    "still to do": case({"todo": True}, id="a"),
+}
+
+
+@pytest.mark.parametrize("matrix", [{}, {"matrix": {"N": [2]}}])
+@pytest.mark.parametrize("aside", SET_ASIDE.values(), ids=SET_ASIDE)
+def test_a_case_that_the_runner_skipped_has_not_run_again(tree, run, aside, matrix):
+    failing = case(shell("false"), id="a", **matrix)
+    tree({"a.yaml": failing})
+    run()
+    tree({"a.yaml": aside})
+    assert run("a").outcomes == ["skipped"]
+    tree({"a.yaml": failing})
+    assert run("--failed").outcomes == ["failed"]
+
+
+@pytest.mark.parametrize("named", [[], ["a"]])
+@pytest.mark.parametrize("aside", SET_ASIDE.values(), ids=SET_ASIDE)
+def test_failed_says_once_that_a_case_cannot_run_again(tree, run, aside, named):
+    tree({"a.yaml": case(shell("test $N = 1"), id="a", matrix={"N": [1, 2]}), **cases(b="true")})
+    run()
+    tree({"a.yaml": aside})
+    result = run("--failed", *named).result
+    assert (result["combination"], result["reason"][:17]) == ({"N": "2"}, "cannot run again:")
+    assert "no failure is left" in run("--failed").output
+
+
+def test_a_case_that_skips_itself_has_run_again(tree, run):
+    tree({"a.yaml": case(shell("false"))})
+    run()
+    tree({"a.yaml": case(shell("false", kind="precondition"), shell("true"))})
+    assert run().outcomes == ["skipped"]
+    assert "no failure is left" in run("--failed").output

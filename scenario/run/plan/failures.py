@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from scenario.core.findings import WrongCall
 from scenario.results.history import open_failures
-from scenario.results.record import Result, Run
+from scenario.results.record import CANNOT_RUN_AGAIN, Result, Run
 from scenario.results.store import Store
 from scenario.run.execute.masking import MASK
 from scenario.run.model import Case
 from scenario.run.plan.plan import NothingToRun, Plan, RunRequest, make_plan
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
+
+_GONE = "it is no longer in the suite, or no longer active"
 
 
 class Failures(NamedTuple):
@@ -76,8 +78,12 @@ def plan_again(suite: Suite, request: RunRequest, failures: Failures, cache: Cac
     wanted = {_CaseKey.of(result, again.pinned): result for result in failures.results}
     wanted_tests = {key.test for key in wanted}
     cases, found = [], set[_CaseKey]()
+    skipped: dict[_CaseKey, str] = {}  # the reason, for each test
     for case in plan.cases:
         key = _CaseKey.of(case.planned, again.pinned)
+        if case.planned.outcome == "skipped":
+            skipped[key.test] = case.planned.reason
+            continue
         if key in wanted or key.test in wanted:
             found.update((key, key.test))
         elif case.job is None and key.test in wanted_tests:  # it cannot tell its combinations now
@@ -85,13 +91,15 @@ def plan_again(suite: Suite, request: RunRequest, failures: Failures, cache: Cac
         else:
             continue
         cases.append(case)
-    if not any((request.references, request.suites, request.requirements, request.targets)):
-        cases += (_gone(old) for key, old in wanted.items() if key not in found)
+    is_narrowed = any((request.references, request.suites, request.requirements, request.targets))
+    for key, old in wanted.items():
+        if key not in found and (key.test in skipped or not is_narrowed):
+            cases.append(_cannot_run_again(old, skipped.get(key.test, _GONE)))
     if not cases:
         raise NothingToRun(f"nothing to run again: none of these went wrong in run {run.id}")
     return plan.with_cases(cases)
 
 
-def _gone(old: Result) -> Case:
+def _cannot_run_again(old: Result, reason: str) -> Case:
     planned = Result(old.capability, old.target, combination=old.combination, project=old.project)
-    return Case(planned.ended("skipped", "it is no longer in the suite, or no longer active"))
+    return Case(planned.ended("skipped", CANNOT_RUN_AGAIN + reason))
