@@ -47,6 +47,9 @@ if sys.platform == "win32":
     def start_time(pid: int) -> str:
         return ""
 
+    def mark_descendants() -> None:
+        pass
+
     def kill_descendants() -> None:
         pass
 
@@ -62,6 +65,7 @@ else:
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}  # Ctrl-C does not reach it
     SHARED_FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and sessions
     _PARENT, _SESSION, _START_TIME = 1, 3, 19  # among the fields that `_status` gives
+    _ANCESTOR = "SCENARIO_WORKER"
 
     def open_shared(path: Path) -> int:
         """Open a file that every user of this host may write, making it if need be."""
@@ -114,13 +118,28 @@ else:
         """Tell a process from a later one with the same pid. Without /proc, that is empty."""
         return "".join(_status(pid)[_START_TIME : _START_TIME + 1])
 
+    def mark_descendants() -> None:
+        """Let `kill_descendants` also find those whose parent has ended, by their environment."""
+        os.environ[_ANCESTOR] = _own_mark()
+
     def kill_descendants() -> None:
         """Kill what this process has started, but for daemons, which have left its session."""
-        session = str(os.getsid(0))
-        for pid in _with_descendants([os.getpid()], _all_pids()) - {os.getpid()}:
-            if _status(pid)[_SESSION : _SESSION + 1] == [session]:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, signal.SIGKILL)
+        pids, session = _all_pids(), str(os.getsid(0))
+        in_session = {pid for pid in pids if _status(pid)[_SESSION : _SESSION + 1] == [session]}
+        mark = f"{_ANCESTOR}={_own_mark()}".encode()
+        marked = [pid for pid in in_session if mark in _environment(pid)]
+        descendants = _with_descendants([os.getpid(), *marked], pids) - {os.getpid()}
+        for pid in descendants & in_session:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+    def _own_mark() -> str:
+        return f"{os.getpid()}.{start_time(os.getpid())}"
+
+    def _environment(pid: int) -> list[bytes]:
+        with suppress(OSError):
+            return Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+        return []
 
     def kill_tree(leader: int) -> None:
         """Kill a process, the members of its session if it leads one, and their descendants."""

@@ -167,6 +167,16 @@ def test_what_a_library_has_started_for_a_procedure_ends_with_the_run(tree, run)
     eventually(lambda: is_gone(pid_in("child")))
 
 
+@pytest.mark.parametrize("call", ["os.system(%r)", "subprocess.run(%r, shell=True)"])
+def test_what_a_procedure_s_shell_has_left_behind_ends_with_the_run(tree, run, call):
+    body = call % "sleep 600 & echo $! > child"
+    tree(procedure(f"t.shell('true')\n{body}", "import os, subprocess"))
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+        assert run().outcomes == ["passed"]
+        eventually(lambda: is_gone(pid_in("child")))
+        assert stranger.poll() is None
+
+
 def test_the_results_outlast_a_step_that_deletes_the_store(tree, cli):
     tree({"a.yaml": case(shell("true"))})
     cli("run")
