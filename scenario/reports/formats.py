@@ -143,6 +143,11 @@ class Destination:
             if not self._is_stream():
                 self._path.write_bytes(b"")
 
+    def refuse_to_share(self, other: "Destination") -> None:
+        """Raise if another report would replace this one."""
+        if realpath(self._path) == realpath(other._path) and not self._is_stream():
+            raise WrongCall(f"{self._path} is given for two reports, and can hold only one")
+
     def save(self, report: Iterable[str]) -> None:
         """Write the pieces as they come. A file is replaced only by a whole report."""
         data = map(str.encode, report)

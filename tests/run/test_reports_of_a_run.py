@@ -104,3 +104,17 @@ def test_a_report_that_cannot_be_written_does_not_cost_the_other(spoilt, other, 
     done = cli("run", "--junit=junit", "--html=html")
     assert (done.exit_code, "cannot write" in done.output, "1 passed" in done.output) == (2, 1, 1)
     assert Path(other).read_text("utf-8") == cli("report", f"--format={other}").stdout
+
+
+@pytest.mark.parametrize(("spoilt", "other"), [("junit", "html"), ("html", "junit")])
+def test_a_wrong_path_leaves_no_old_report_at_the_other(spoilt, other, cli, tree):
+    tree({"a.yaml": case(shell("true")), "old": "all passed"})
+    done = cli("run", f"--{spoilt}=a.yaml/report", f"--{other}=old")
+    assert (done.exit_code, "cannot write" in done.output, Path("old").read_text()) == (2, True, "")
+
+
+def test_two_reports_cannot_share_a_file(cli, tree):
+    root = tree({"a.yaml": case(shell("touch ran"))})
+    done = cli("run", "--junit=report", f"--html={root}/report")
+    assert (done.exit_code, "two reports" in done.output, Path("ran").exists()) == (2, True, False)
+    assert cli("run", "--junit=/dev/null", "--html=/dev/null").exit_code == 0

@@ -2,10 +2,11 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import click
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from scenario.suite.cache import Cache
     from scenario.suite.root import Suite
 
+T = TypeVar("T")
 Reports = dict[str, Destination | None]  # by format; None is standard output
 
 junit_option = click.option("--junit", type=FILE, help="Also write JUnit XML to this file.")
@@ -236,9 +238,23 @@ def _plan_failures(
 def _open_reports(root: Path, db: Path | None, **paths: Path | None) -> Reports:
     """Empty the files that were asked for, and give them."""
     reports = {form: destination(path, root, db) for form, path in paths.items() if path}
-    for file in filter(None, reports.values()):
-        file.empty()
+    files = [file for file in reports.values() if file]
+    _for_each(files, Destination.empty)
+    for one, other in combinations(files, 2):
+        one.refuse_to_share(other)
     return reports
+
+
+def _for_each(reports: Iterable[T], write: Callable[[T], None]) -> None:
+    """Write each report, though another cannot be written. Then raise for those that could not."""
+    faults: list[str] = []
+    for report in reports:
+        try:
+            write(report)
+        except WrongCall as fault:
+            faults.append(str(fault))
+    if faults:
+        raise WrongCall("; ".join(faults))
 
 
 @contextmanager
@@ -263,15 +279,12 @@ def _conclude(
     from scenario.reports.run_text import summary
     from scenario.results.verdict import exit_status
 
-    unwritten: list[str] = []
     with store.reading() as reader:
         whole = reader.with_steps_on_demand(run)
-        for report, file in reports.items():
-            try:
-                deliver(RUN.stream(report, whole, drawn), report, file)
-            except WrongCall as error:  # the others are still wanted
-                unwritten.append(str(error))
-        deliver([summary(whole)] if form == "text" else RUN.stream(form, whole), form)
-    if unwritten:
-        raise WrongCall("; ".join(unwritten))
+        try:
+            _for_each(
+                reports, lambda one: deliver(RUN.stream(one, whole, drawn), one, reports[one])
+            )
+        finally:
+            deliver([summary(whole)] if form == "text" else RUN.stream(form, whole), form)
     raise click.exceptions.Exit(exit_status(run))
