@@ -64,7 +64,7 @@ else:
 
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}  # Ctrl-C does not reach it
     SHARED_FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and sessions
-    _PARENT, _SESSION, _START_TIME = 1, 3, 19  # among the fields that `_status` gives
+    _PARENT, _START_TIME = 1, 19  # among the fields that `_status` gives
     _ANCESTOR = "SCENARIO_WORKER"
 
     def open_shared(path: Path) -> int:
@@ -124,8 +124,8 @@ else:
 
     def kill_descendants() -> None:
         """Kill what this process has started, but for daemons, which have left its session."""
-        pids, session = _all_pids(), str(os.getsid(0))
-        in_session = {pid for pid in pids if _status(pid)[_SESSION : _SESSION + 1] == [session]}
+        pids, session = _all_pids(), os.getsid(0)
+        in_session = {pid for pid in pids if _session_of(pid) == session}
         mark = f"{_ANCESTOR}={_own_mark()}".encode()
         marked = [pid for pid in in_session if mark in _environment(pid)]
         descendants = _with_descendants([os.getpid(), *marked], pids) - {os.getpid()}
@@ -156,12 +156,14 @@ else:
 
     def _family(leader: int) -> set[int]:
         """Find the processes that `kill_tree` kills. Without /proc it finds none."""
-        pids, family = _all_pids(), []
-        for pid in pids:
-            with suppress(OSError):
-                if leader in (pid, os.getsid(pid)):
-                    family.append(pid)
+        pids = _all_pids()
+        family = [pid for pid in pids if leader in (pid, _session_of(pid))]
         return _with_descendants(family, pids) if family else set()
+
+    def _session_of(pid: int) -> int | None:
+        with suppress(OSError):
+            return os.getsid(pid)
+        return None
 
     def _with_descendants(family: list[int], pids: list[int]) -> set[int]:
         children = defaultdict(list)
