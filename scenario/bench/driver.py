@@ -1,4 +1,4 @@
-"""A bench as its controller sees it: requests go in, and replies come out.
+"""A bench as a worker sees it: requests go in, and replies come out.
 
 Trouble comes in two kinds. When the product is at fault (no reply in time) the reply says so in
 `failure` and keeps what did arrive. When the bench is at fault, the driver raises `BenchError`.
@@ -45,7 +45,7 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     from_port: bool = False  # so its text is read as a terminal would show it
     silent: bool = False  # it timed out with no byte at all
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
-    silence_ms: float = 0  # spent on seeing that a device had finished, since the previous reply
+    silence_ms: float = 0  # waited for the silence that ends a reply, since the previous reply
     alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
     unwatched: str = ""  # why a port is no longer watched for `fail_on`, since the previous reply
     disturbed: bool = False  # between cases: a kept port was closed, or has vanished

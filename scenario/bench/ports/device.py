@@ -16,7 +16,7 @@ def open_device(device: str, request: OpenSerial) -> Wire:
     selectable = type(port) is serial.Serial and type(port).fileno is not io.RawIOBase.fileno
     port.timeout, port.write_timeout = (0, 0) if selectable else (POLL_SECONDS, 5)
     port.open()
-    if selectable:  # its own reads and writes would only ask the system again
+    if selectable:  # pyserial's read and write would repeat the wire's wait for the descriptor
         return DescriptorWire(io.FileIO(port.fileno(), "r+", closefd=False), port.close)
     return PolledWire(port)
 

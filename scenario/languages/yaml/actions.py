@@ -26,7 +26,8 @@ MAX_USE_DEPTH = 20
 
 _STRUCTURE_KEYS = frozenset(("ordinal", "step", "use", "skip", "todo", "assertions"))
 _ASSERTION_KEYS = ("extractor", "matcher", "expected")
-_ESCAPE = regex(r"\\[rn]$|\\r\\n|^\\x[0-9a-fA-F]{2}")  # as hardly any Windows path has one
+# Only what is surely meant as an escape, so that a path such as C:\new is not reported.
+_ESCAPE = regex(r"\\[rn]$|\\r\\n|^\\x[0-9a-fA-F]{2}")
 
 
 class Layers:

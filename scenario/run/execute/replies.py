@@ -52,7 +52,7 @@ class CaseReplies:
     is_stored = False  # so another attempt would bring no other reply
     alarm = ""  # why the case fails whatever else happens: a device said what `fail_on` names
     error = ""  # why the case is an error whatever else happens, as when `fail_on` was not watched
-    silence_ms = 0.0  # spent on seeing that a device had finished its replies
+    silence_ms = 0.0  # spent waiting for the silence that ends a reply
     is_silent = False  # a wait has timed out, and no byte was received in the whole case
     unopened_port = ""  # a port that could not be opened
 
