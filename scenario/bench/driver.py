@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec import Struct
 
+from scenario.core.position import Span
+
 if TYPE_CHECKING:
     from scenario.bench.requests import Request
 
 MAX_REPLY_BYTES = 4 * 2**20
 DEFAULT_TIMEOUT_MS = 30_000
+DEFAULT_IDLE_MS = 100
+IN_DOUBT = (
+    "it cannot be told whether that is the device's word or the echo of ours; "
+    "if the device has no echo, set echo: keep"
+)
 
 
 class Passage(Struct, array_like=True):
@@ -43,11 +50,13 @@ class RawReply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     before: bytes = b""  # the end of what was waiting before the write, and the echo
     after: bytes = b""  # came after the reply's end
     from_port: bool = False  # so its text is read as a terminal would show it
+    doubtful: tuple[Span, ...] = ()  # the parts of `data` that may be the echo of what was sent
+    ignores_edits: bool = False  # it was stored when backspace and erasing did not apply to text
     silent: bool = False  # it timed out with no byte at all
     traffic: tuple[Passage, ...] = ()  # through all ports, since the previous reply
     silence_ms: float = 0  # waited for the silence that ends a reply, since the previous reply
-    alarm: str = ""  # a device has said what `fail_on` names, since the previous reply
-    unwatched: str = ""  # why a port is no longer watched for `fail_on`, since the previous reply
+    alarm: str = ""  # a device has said what is forbidden, since the previous reply
+    unwatched: str = ""  # why it cannot be told whether one has, since the previous reply
     disturbed: bool = False  # between cases: a kept port was closed, or has vanished
     details: dict[str, str] = {}  # whatever else a plugin's extractors read, by name
 

@@ -2,19 +2,18 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from scenario.bench import system
-from scenario.bench.conversation.alarm import Alarm
-from scenario.bench.conversation.open_port import BackgroundReader, OpenPort
-from scenario.bench.conversation.talk import Conversation, Owed
+from scenario.bench.console.conversation import Conversation
+from scenario.bench.console.forbidden import News
+from scenario.bench.console.open_port import BackgroundReader
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import kind_of, open_wire
 from scenario.bench.ports.wire import POLL_SECONDS
@@ -22,6 +21,9 @@ from scenario.bench.processes import Processes
 from scenario.bench.requests import Console, Exchange, OpenSerial, Request
 from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
+
+if TYPE_CHECKING:
+    from scenario.bench.console.command_line import CommandLine
 
 _LINGER_QUIET = 0.15  # seconds of silence that end the listening after a failure
 _LINGER_LONGEST = 1.0  # seconds after which it ends anyway
@@ -53,10 +55,15 @@ class LocalDriver(Driver):
         self._own = _Holdings(directory)
         self._kept: list[_Holdings] = []
         self._ports: dict[str, Conversation] = {}  # all that are open, whoever holds them
-        self._owed: defaultdict[str, Owed] = defaultdict(Owed)  # it outlasts a port's closing
+        self._command_lines: dict[str, CommandLine] = {}  # of the open ports that have run one
+        self._unanswered: dict[
+            str, Conversation
+        ] = {}  # closed ports that have left something unanswered
         self._vanished: set[str] = set()  # in this case
         self._transcript, self._reader = Transcript(), BackgroundReader()
-        self._alarm = self._unwatched = ""  # of a port that has closed since the last reply
+        self._news = News()  # of all ports, since the last reply
+        self._is_setup = False  # the case that is ending
+        self._follows_setup = False  # so the next case may read what has come so far
         self._promptless: set[str] = set()  # the last case ended waiting for their first prompt
 
     def __enter__(self) -> Self:
@@ -79,7 +86,7 @@ class LocalDriver(Driver):
         if not request.only_reads:
             # A write reads what is waiting on its own port by itself.
             if not (len(self._ports) == 1 and isinstance(request, Exchange)):
-                self._read_waiting_input()
+                self._begin_step(request)
             self.step_began = time.perf_counter()
             if self._promptless and not isinstance(request, Console):
                 self._promptless.clear()  # this may be what wakes the device
@@ -116,21 +123,29 @@ class LocalDriver(Driver):
             raise BenchError(f"cannot take the lock: {error}") from error
 
     def begin_case(self) -> RawReply:
-        news = self._take_stock()
+        news = self._take_stock(is_between_cases=True)
         for talk in self._ports.values():
             with talk.port:
-                talk.port.alarm.arm()
+                talk.fail_on.arm()
         return news
 
     def end_case(self, linger: bool = False) -> RawReply:
         if linger:
             self._hear_out()
-        self._end(self._own)
+        try:
+            if not linger:
+                self._hear_last_words(list(self._own.ports.values()))
+        finally:
+            self._end(self._own)
         self._vanished.clear()
-        self._promptless = {name for name, talk in self._ports.items() if talk.missed_prompt}
-        return self._take_stock()
+        self._promptless = {
+            name for name, one in self._command_lines.items() if one.has_missed_prompt
+        }
+        self._follows_setup, self._is_setup = self._is_setup, False
+        return self._take_stock(is_between_cases=False)
 
     def keep(self) -> None:
+        self._is_setup = True
         self._kept.append(self._own)
         self._own = _Holdings(self.directory)
 
@@ -138,7 +153,7 @@ class LocalDriver(Driver):
         if self._kept:
             self._end(self._kept[-1])
             self._kept.pop().processes.close()
-        return self._with_news(RawReply())
+        return self._with_news(RawReply(), is_between_cases=True)
 
     def follow(self, listener: Callable[[Passage], None]) -> None:
         self._transcript.listener = listener
@@ -151,12 +166,11 @@ class LocalDriver(Driver):
         name = request.port
         if request.implicit and name in self._vanished:
             raise BenchError(f"port {name} was lost, and only open_serial opens it again")
-        self._close(name)
-        alarm = Alarm(request.fail_on)
-        port = OpenPort(name, open_wire(request, self), self._transcript, alarm)
-        self._reader.add(port)
-        owed = self._owed[name] if kind_of(name).outlives_closing else Owed()
-        talk = Conversation(port, request, owed, self.checkpoint)
+        if name in self._ports:
+            self.close_ports(name)
+        wire, earlier = open_wire(request, self), self._unanswered.pop(name, None)
+        talk = Conversation(request, wire, self._transcript, self._news, self.checkpoint, earlier)
+        self._reader.add(talk.port)
         self._ports[name] = self._own.ports[name] = talk
         self._vanished.discard(name)
 
@@ -172,13 +186,17 @@ class LocalDriver(Driver):
 
     def type_at_prompt(self, request: Console) -> RawReply:
         """Run a command at a console. A prompt that is likely to be wrong is not awaited twice."""
-        from scenario.bench.conversation.console import run_command
-
         talk, prompt_ms = self.port(request.port), request.timeout_ms
-        if talk.missed_prompt and talk.port.name in self._promptless:
+        name = talk.port.name
+        if name not in self._command_lines:
+            from scenario.bench.console.command_line import CommandLine
+
+            self._command_lines[name] = CommandLine(talk)
+        command_line = self._command_lines[name]
+        if command_line.has_missed_prompt and name in self._promptless:
             prompt_ms = min(prompt_ms, _SECOND_WAIT_MS)
         with talk.port:
-            return run_command(talk, request, prompt_ms)
+            return command_line.run(request, prompt_ms)
 
     def describe_ports(self) -> list[dict[str, Any]]:
         """List the serial ports that this host has."""
@@ -188,56 +206,65 @@ class LocalDriver(Driver):
 
     def close_ports(self, name: str = "") -> None:
         """Close the port of this name, or all of the case's own."""
-        for each in [self.port(name).port.name] if name else list(self._own.ports):
-            self._close(each)
+        talks = [self.port(name)] if name else list(self._own.ports.values())
+        self._hear_last_words(talks)
+        for talk in talks:
+            self._close(talk.port.name)
 
-    def _read_waiting_input(self) -> None:
-        """Read what the devices have said so far, so that it is dated before the next step."""
+    def _begin_step(self, request: Request) -> None:
+        """Read what the devices have said so far, so that it lies before the next step."""
+        own_port = getattr(request, "port", "") if isinstance(request, Exchange) else ""
+        for name, talk in self._ports.items():
+            with talk.port:
+                talk.begin_step(is_elsewhere=name != own_port)
+
+    def _hear_last_words(self, talks: list[Conversation]) -> None:
+        """Before ports close, give their devices a moment to say what is forbidden."""
+        began = time.perf_counter()
+        for talk in talks:
+            if talk.fail_on.is_armed or talk.absences.held:
+                with talk.port:
+                    talk.listen(talk.settings.idle_ms - milliseconds(began, time.perf_counter()))
+
+    def _take_stock(self, is_between_cases: bool) -> RawReply:
+        """Put an end to what has been heard, as a case ends or before one begins, and report it."""
         for talk in self._ports.values():
             with talk.port:
                 talk.port.catch_up()
-
-    def _take_stock(self) -> RawReply:
-        """Put an end to what has been heard, between two cases, and report it."""
-        self._read_waiting_input()
+                talk.end_case(keeps_unread=self._follows_setup)
         self.step_began = time.perf_counter()
-        for talk in self._ports.values():
-            with talk.port:
-                talk.forget()
         disturbed = any(kept.disturbed for kept in self._kept)
         disturbed |= any(talk.port.lost for talk in self._ports.values())
-        news = self._with_news(RawReply(disturbed=disturbed))
+        news = self._with_news(RawReply(disturbed=disturbed), is_between_cases)
         self._transcript.begin_case()
         return news
 
-    def _with_news(self, reply: RawReply) -> RawReply:
-        """Add what has gone through the ports since the last reply, and any match of fail_on."""
-        alarm, unwatched = reply.alarm or self._alarm, self._unwatched
-        self._alarm = self._unwatched = ""
+    def _with_news(self, reply: RawReply, is_between_cases: bool = False) -> RawReply:
+        """Add what has gone through the ports since the last reply, and any forbidden word."""
         for talk in self._ports.values():
             if talk.silence_ms:
                 reply = replace(reply, silence_ms=reply.silence_ms + talk.silence_ms)
                 talk.silence_ms = 0
-            if talk.settings.fail_on:
+            if talk.fail_on.is_armed:
                 with talk.port:
-                    alarm = talk.port.alarm.report() or alarm
-                    unwatched = talk.port.alarm.report_trouble() or unwatched
-        traffic = self._transcript.collect()
+                    talk.fail_on.rings()
+        alarm, unwatched = self._news.take(is_between_cases)
+        traffic, alarm = self._transcript.collect(), reply.alarm or alarm
         if not (traffic or alarm or unwatched):
             return reply
         return replace(reply, traffic=reply.traffic + traffic, alarm=alarm, unwatched=unwatched)
 
     def _hear_out(self) -> None:
         start = time.perf_counter()
-        while ports := [talk.port for talk in self._ports.values() if not talk.port.lost]:
-            latest, now = max(start, *(port.heard_at for port in ports)), time.perf_counter()
+        while streams := [talk.stream for talk in self._ports.values() if not talk.port.lost]:
+            latest, now = max(start, *(each.heard_at for each in streams)), time.perf_counter()
             if now - latest > _LINGER_QUIET or now - start > _LINGER_LONGEST:
                 break
             time.sleep(2 * POLL_SECONDS)
 
     def _outwait_late_replies(self) -> None:
         """Let the replies that are owed go by, as the next run knows nothing of them."""
-        for _, late in (each for owed in self._owed.values() for each in owed):
+        for _, late in (each for talk in self._unanswered.values() for each in talk.owed):
             overdue = time.perf_counter() - late.began - late.request.timeout_ms / 1000
             if overdue >= 0:  # or else its step was interrupted
                 time.sleep(max(0, min(_LAST_SETTLE, late.request.settle_ms / 1000) - overdue))
@@ -256,8 +283,9 @@ class LocalDriver(Driver):
         with talk.port:
             talk.port.catch_up()
             talk.port.close()
-            talk.forget()
-            self._alarm = self._alarm or talk.port.alarm.report()
-            self._unwatched = self._unwatched or talk.port.alarm.report_trouble()
+            talk.end_case()
+        self._command_lines.pop(name, None)
+        if (talk.owed or talk.is_at_question) and kind_of(name).outlives_closing:
+            self._unanswered[name] = talk
         if talk.port.lost:
             self._vanished.add(name)

@@ -9,7 +9,7 @@ import msgspec
 
 from scenario.bench.link import Message
 
-VERSION = 2
+VERSION = 3
 MAX_LINE_BYTES = 32 * 2**20
 _GREETING = b'{"agent":"scenario",'
 

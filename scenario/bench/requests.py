@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scenario.bench.driver import DEFAULT_TIMEOUT_MS, BenchError, RawReply
+from scenario.bench.driver import DEFAULT_IDLE_MS, DEFAULT_TIMEOUT_MS, BenchError, RawReply
 from scenario.core.tables import PluginTable
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class OpenSerial(Request, frozen=True):
     prompt_pattern: str = ""  # makes the port a console
     exit_code_from: bytes = b""  # what to type there to learn a command's status
     fail_on: tuple[str, ...] = ()  # patterns
+    idle_ms: int = DEFAULT_IDLE_MS  # how long it is heard for what is forbidden before it closes
     wait_ms: int = 0  # for a port that is missing
     implicit: bool = False  # no step asked for it, so it does not reopen a port that vanished
     script: str = ""  # what a `pty:` port runs, if its values are to travel in `variables`
@@ -84,7 +85,7 @@ class Exchange(Request, frozen=True, kw_only=True):
     length: int | LengthField = 0
     until_gone: bool = False  # the reply ends as the port goes away, which is then no error
     listen_ms: int = 0  # the reply is all that arrives in this time
-    idle_ms: int = 100  # how long a silence lasts
+    idle_ms: int = DEFAULT_IDLE_MS  # how long a silence lasts
     idle_ends: bool = False  # silence ends the reply although it has another ending
     text: bool = False  # endings and the echo are looked for in what a person would read
     drops_echo: bool = False
@@ -154,6 +155,31 @@ class Console(Exchange, frozen=True):
     @property
     def longest_ms(self) -> float:
         return 2 * (super().longest_ms + self.pace_ms * len(self.line))  # the status is asked too
+
+
+class HoldAbsent(Request, frozen=True):
+    """Forbid a port to say something that was absent from its latest reply, until it is next used.
+
+    The reply has a `failure` if the absence reaches back to where it does not hold.
+    """
+
+    name = "hold_absent"
+
+    port: str
+    claim: str  # what the step expected, in words
+    text: bytes = b""  # what is forbidden in the text,
+    data: bytes = b""  # or else in the bytes. With neither, the port's absences end
+    is_line: bool = False  # the text is forbidden only as a whole line
+    reaches_back: bool = False  # over all that the case has left unread
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        talk = bench.port(self.port)
+        with talk.port:
+            return RawReply(failure=talk.absences.hold(self))
+
+    @property
+    def only_reads(self) -> bool:
+        return True
 
 
 class CloseSerial(Request, frozen=True):
@@ -310,7 +336,7 @@ class Release(DriverCall, frozen=True):
         return bench.release()
 
 
-_OF_PORTS = (OpenSerial, SerialWrite, SerialRead, Console, CloseSerial)
+_OF_PORTS = (OpenSerial, SerialWrite, SerialRead, Console, HoldAbsent, CloseSerial)
 _OF_THE_HOST = (Shell, ReadFile, GetSystemInfo, GetSerialPorts)
 _OF_THE_DRIVER = (Lock, BeginCase, EndCase, Keep, Release)
 

@@ -104,3 +104,9 @@ def joined(spans: Iterable[Span], touching: bool = True) -> tuple[Span, ...]:
                 continue
         merged.append((start, end))
     return tuple(merged)
+
+
+def within(spans: Iterable[Span], start: int, stop: int) -> tuple[Span, ...]:
+    """Give the parts of spans that lie in a range, counted from its start."""
+    clipped = ((max(a, start) - start, min(b, stop) - start) for a, b in spans)
+    return tuple((a, b) for a, b in clipped if a < b)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from scenario.bench.screen import readable
+from scenario.bench.console.text import without_codes
 from scenario.reports import wording
 from scenario.reports.steps import (
     ShownStep,
@@ -227,7 +227,7 @@ def _step_facts(step: ShownStep) -> Iterator[tuple[str, str]]:
     if record.reply:
         output = step.short_form(record.reply.output, step.is_binary)
         if "raw" in step.display.json_keys:  # a port's reply: show it as a person would read it
-            output = readable(output.encode()).decode()
+            output = without_codes(output.encode()).decode()
         yield step.display.output_label, output
         yield from step.details
         yield "stderr", step.short_form(record.reply.stderr, is_binary=False)

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from scenario.bench.screen import Screen, readable
+from scenario.bench.console.text import Text, without_codes
 from scenario.core.position import NOWHERE, Position, Span
 from scenario.reports.wording import counted, printable, shortened, spaced
 from scenario.results.record import (
@@ -392,12 +392,12 @@ def _hex_lines(traffic: Iterable[Traffic]) -> list[tuple[float, str]]:
 def _text_lines(traffic: Sequence[Traffic]) -> list[tuple[float, str]]:
     if len(traffic) == 1:  # as most are; then no line need be traced back to find its time
         (only,) = traffic
-        texts = _TEXT_LINE.findall(readable(only.data.data))
+        texts = _TEXT_LINE.findall(without_codes(only.data.data))
         return [(only.at_ms, as_text(text)) for text in texts]
-    screen = Screen.of(b"".join(each.data.data for each in traffic))
+    text = Text([(0, b"".join(each.data.data for each in traffic))])
     ends = list(accumulate(len(each.data.data) for each in traffic))
     lines = []
-    for line in _TEXT_LINE.finditer(screen.text):
-        first = traffic[bisect_right(ends, screen.place(line.start()))]
+    for line in _TEXT_LINE.finditer(text.data):
+        first = traffic[bisect_right(ends, text.place(line.start()))]
         lines.append((first.at_ms, as_text(line[1])))
     return lines

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from scenario.bench.driver import DEFAULT_IDLE_MS
 from scenario.bench.requests import CloseSerial, Console, OpenSerial, SerialRead, SerialWrite
 from scenario.steps.command import Call, Command, Context, Display, Given, PortInUse
 from scenario.steps.keys import TIMEOUT, Key, whole_number
@@ -138,6 +139,7 @@ def _open(given: Given, context: Context, implicit: bool = False) -> PortInUse:
         prompt_pattern=given.get("prompt") or given.get("prompt_pattern", ""),
         exit_code_from=encoded("exit_code_from", given.get("exit_code_from", ""), "text"),
         fail_on=given.get("fail_on", ()),
+        idle_ms=given.get("idle_ms", DEFAULT_IDLE_MS),
         wait_ms=given.get("timeout_ms", 0),
         implicit=implicit,
     )

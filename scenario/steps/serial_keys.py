@@ -7,9 +7,10 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Literal, Required, TypedDict
 
+from scenario.bench.console.decoder import shown
+from scenario.bench.console.text import characters
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.requests import LengthField
-from scenario.bench.screen import characters, readable
 from scenario.core.findings import suggestion
 from scenario.steps.expect.values import hex_digits
 from scenario.steps.keys import (
@@ -88,10 +89,10 @@ def _patterns(value: object) -> tuple[str, ...]:
 
 def _prompt(value: object) -> str:
     """Read a prompt, as the pattern that finds it."""
-    shown = characters(readable(encoded("prompt", text(value), "text"))).lstrip("\n")
-    if not shown.strip():
+    prompt = characters(shown(encoded("prompt", text(value), "text"))).lstrip("\n")
+    if not prompt.strip():
         raise ValueError("must have something in it that can be seen")
-    return re.escape(shown)
+    return re.escape(prompt)
 
 
 def _newline(value: object) -> bytes:

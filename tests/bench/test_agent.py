@@ -18,7 +18,7 @@ from scenario.bench.remote import AgentDriver, ssh_command
 from scenario.bench.requests import GetSystemInfo, OpenSerial, SerialWrite, Shell
 from tests.support.rig import AGENT, HURRY, eventually, is_gone, scenario_after
 
-GREET = """echo '{"agent":"scenario","protocol":2}'; read request; """
+GREET = """echo '{"agent":"scenario","protocol":3}'; read request; """
 
 
 def is_free(port):

@@ -3,10 +3,13 @@
 import random
 import time
 import tracemalloc
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
 
+from scenario.bench.console.decoder import shown
+from scenario.bench.console.text import bytes_outside
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.ports.wire import HungUp
 from scenario.bench.requests import (
@@ -18,7 +21,6 @@ from scenario.bench.requests import (
     SerialRead,
     SerialWrite,
 )
-from scenario.bench.screen import readable
 from tests.support.rig import eventually
 from tests.support.scripted import ScriptedWire, in_pieces, plugged
 
@@ -34,7 +36,8 @@ def say(payload, **keys):
 
 
 def heard(driver, words):
-    eventually(lambda: words in driver.port().port.recent)
+    stream = driver.port().stream
+    eventually(lambda: stream.find(words, stream.end - 999) >= 0)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +51,6 @@ def heard(driver, words):
         (say(b"ON\n", until=b"\n"), b"ONLINE\r\n", b"ONLINE\r\n"),
         (say(b"ON?\n", until=b"\n"), b"ON\r\n", b"ON\r\n"),
         (say(b"go\n", until=b"."), b"OK\r\ngo\r\n.", b"OK\r\ngo\r\n."),
-        (say(b"a\nb\n", until=b"."), b"a\r\nb\r\nc.", b"c."),
         (say(b"AT\r", until=b"OK\r\n"), b"AT\r\r\nO\x1b[0mK\r\n", b"O\x1b[0mK\r\n"),
         (say(LONG + b"\r", until=b"."), LONG[:20] + b" \r" + LONG[20:] + b"\r\nOK.", b"OK."),
         (say(LONG + b"\r", until=b"."), SCROLLED + b"\r\nOK.", b"OK."),
@@ -82,30 +84,34 @@ def test_the_answer_is_the_same_in_any_pieces(request_, stream, answer):
 @pytest.mark.parametrize(
     ("request_", "stream", "answer"),
     [
+        (say(b"a\nb\n", until=b"."), b"a\r\nb\r\nc.", b"c."),
         (
             say(b"a && say OK\r", until=b"OK"),
             b"boot\r\na && say OK\r\nno\r\nOK",
             b"boot\r\nno\r\nOK",
         ),
-        (say(b"say OK && a\r", until=b"OK"), b"boot\rsay OK && a\r\rOK", b"boot\rOK"),
+        (say(b"say OK && a\r", until=b"OK"), b"boot\rsay OK && a\rOK", b"boot\rOK"),
         (say(b"say OK\r", until=b"OK"), b"root# say OK\r\r\nno\r\nOK", b"no\r\nOK"),
-        (say(b"say OK\r", until=b"OK"), b"\xffsay OK\r\nno\r\nOK", b"no\r\nOK"),
+        (say(b"say OK\r", until=b"OK"), b"\xffsay OK\r\nno\r\nOK", b"\xffno\r\nOK"),
         (say(b"say OK\r", until=b"OK"), b"say OK\r\n$ say OK\r\nno\r\nOK", b"no\r\nOK"),
         (say(b"say OK\r", until=b"."), b"say OK\r\nx\r\nsay OK\r\n.", b"x\r\nsay OK\r\n."),
         (say(b"say OK\r", until=b"."), b"x\nsay OK\nsay OK\n.", b"x\nsay OK\n."),
-        (say(b"say OK\r", until=b"OK"), b"heard: say OK\r\n", b"heard: say OK"),
-        (say(b"say OK now\r", until=b"OK"), b"x\nsay OK then\n", b"x\nsay OK"),
         (say(b"a\rsay OK\r", until=b"OK"), b"a\r\n1\r\n$ say OK\r\nOK", b"1\r\nOK"),
         (say(b"a\rsay OK\r", until=b"$ "), b"a\r\n1\r\n$ say OK\r\nOK\r\n$ ", b"1\r\n$ "),
     ],
     ids=lambda value: value if isinstance(value, bytes) else "",
 )
-def test_an_echo_behind_other_text_is_left_out_in_any_pieces(request_, stream, answer):
+def test_an_echo_behind_other_text_is_left_out_or_doubtful_in_any_pieces(request_, stream, answer):
     rng = random.Random(stream)
     for _ in range(12):
         with plugged(ScriptedWire(in_pieces(rng, stream, pause=0.002))) as driver:
             reply = driver.execute(replace(request_, idle_ms=20_000))
-        assert (reply.data, reply.failure) == (answer, "")
+        assert (bytes_outside(reply.data, 0, reply.doubtful), reply.failure) == (answer, "")
+
+
+def test_words_that_begin_like_an_echo_count_once_silence_shows_that_they_are_none():
+    with plugged(ScriptedWire(b"x\nsay OK then\n")) as driver:
+        assert driver.execute(say(b"say OK now\r", until=b"OK")).data == b"x\nsay OK"
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -155,11 +161,13 @@ def test_an_echo_that_comes_steps_later_is_no_answer(writes, answers):
     with plugged(ScriptedWire(*answers)) as driver:
         for write in writes:
             driver.execute(write)
-        assert driver.execute(SerialRead(until=b"OK", timeout_ms=50, **TEXT)).failure
+        with suppress(BenchError):  # which says that it cannot tell
+            assert driver.execute(SerialRead(until=b"OK", timeout_ms=50, **TEXT)).failure
 
 
-def test_a_query_may_be_answered_with_the_command_before_it():
-    with plugged(ScriptedWire(b"", b"VOLT 5\n")) as driver:
+def test_a_device_with_no_echo_may_answer_a_query_with_the_command_before_it():
+    with plugged(ScriptedWire(b"PSU\n", b"", b"VOLT 5\n")) as driver:
+        driver.execute(say(b"*IDN?\n", until=b"\n"))
         driver.execute(say(b"VOLT 5\n", wants_reply=False))
         assert driver.execute(say(b"VOLT?\n", until=b"\n")).data == b"VOLT 5\n"
 
@@ -174,7 +182,7 @@ def test_a_read_leaves_out_the_echo_of_a_write_that_wanted_no_reply():
 def test_the_late_half_of_a_line_end_ends_no_second_reply(end):
     with plugged(ScriptedWire(b"one" + end[:1], end[1:] + b"two" + end)) as driver:
         replies = [driver.execute(say(b"?", until=b"\n", idle_ms=5)) for _ in range(2)]
-    assert [readable(reply.data) for reply in replies] == [b"one\n", b"two\n"]
+    assert [shown(reply.data) for reply in replies] == [b"one\n", b"two\n"]
 
 
 def test_silence_ends_a_shorter_frame_only_if_asked_to():
@@ -443,6 +451,7 @@ class TestFailOn:
     def test_a_match_between_cases_is_told_apart_and_answers_nothing(self):
         with plugged(wire := ScriptedWire(), fail_on=("panic",)) as driver:
             driver.keep()
+            driver.end_case()  # of the setup
             assert not driver.end_case().alarm
             wire.say(b"panic\n")
             heard(driver, b"panic")

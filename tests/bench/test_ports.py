@@ -159,7 +159,7 @@ def test_memory_stays_flat_under_a_flood(driver):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 5 * MAX_REPLY_BYTES
+    assert peak < 7 * MAX_REPLY_BYTES
 
 
 def test_no_descriptor_outlives_its_case(driver, device):

@@ -18,7 +18,14 @@ from scenario.bench.driver import DEFAULT_TIMEOUT_MS, BenchError
 from scenario.bench.waiting import milliseconds
 from scenario.core.position import NOWHERE, Position
 from scenario.results.journal import JournalRow
-from scenario.results.record import RecordedBytes, Result, StepRecord, Traffic
+from scenario.results.record import (
+    Expectation,
+    RecordedBytes,
+    Result,
+    StepOutcome,
+    StepRecord,
+    Traffic,
+)
 from scenario.results.rows import ResultRow, StepRow
 from scenario.results.verdict import went_wrong
 from scenario.run.execute import judging, outcome
@@ -91,6 +98,7 @@ class _Progress(NamedTuple):
     binding: Binding
     trouble: Ending | None
     has_erred: bool
+    absence_count: int
 
 
 class CaseRun:
@@ -321,7 +329,9 @@ class CaseRun:
                     raise bound.faults[0]
                 assert latest.answer is not None
                 record, its_verdict = judging.judged(bound, as_shown, latest.answer, self.masker)
-            except Unusable as error:
+                if its_verdict == "passed" and bound.assertion.matcher == "not_contains":
+                    record, its_verdict = self._held_absent(bound, as_shown, record, step)
+            except (Unusable, BenchError) as error:
                 record, its_verdict = judging.expectation_of(as_shown, reason=str(error)), "error"
             records.append(record)
             self._has_erred |= its_verdict == "error"  # though a failure may decide the step
@@ -330,6 +340,18 @@ class CaseRun:
             if latest.is_exit_unread and judging.judges_exit_code(record, bound.path, latest.step):
                 latest.is_exit_unread = False
         return replace(step, outcome=verdict, expectations=tuple(records), mismatch=mismatch)
+
+    def _held_absent(
+        self, bound: BoundAssertion, shown: Assertion, met: Expectation, step: StepRecord
+    ) -> tuple[Expectation, StepOutcome]:
+        """Let an absence that a port's reply has met go on holding after that reply."""
+        answer = self._latest.answer
+        assert answer is not None
+        is_wanted = self.kind != "precondition" and not answer.raw.failure
+        absence = judging.absence_of(bound, shown, answer, step) if is_wanted else None
+        if absence and (reason := self._replies.hold_absent(absence, met)):
+            return replace(met, passed=False, reason=reason, span=None), "failed"
+        return met, "passed"
 
     def _judge_apart(
         self,
@@ -409,11 +431,15 @@ class CaseRun:
         return result
 
     def _progress(self) -> _Progress:
-        return _Progress(self.step_count, self.binding, self.trouble, self._has_erred)
+        absence_count = len(self._replies.absences)
+        return _Progress(
+            self.step_count, self.binding, self.trouble, self._has_erred, absence_count
+        )
 
     def _go_back_to(self, progress: _Progress) -> None:
         self.step_count, self.binding = progress.step_count, progress.binding
         self.trouble, self._has_erred = progress.trouble, progress.has_erred
+        self._replies.drop_absences(keeping=progress.absence_count)
 
     def _is_last_attempt(self, steps: Mapping[int, StepRecord], end: float) -> bool:
         has_erred = any(step.outcome == "error" for step in steps.values())

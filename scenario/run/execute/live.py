@@ -3,19 +3,28 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from scenario.bench.console.decoder import has_edits
 from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.bench.requests import Exchange, OpenSerial, ReadFile
+from scenario.bench.requests import Exchange, HoldAbsent, OpenSerial, ReadFile, Request
 from scenario.bench.waiting import TICK
-from scenario.results.record import Attachment, RecordedBytes, ReplyRecord, StepRecord, Traffic
+from scenario.core.position import within
+from scenario.results.record import (
+    Attachment,
+    Expectation,
+    RecordedBytes,
+    ReplyRecord,
+    StepRecord,
+    Traffic,
+)
 from scenario.run.benches import Bench
-from scenario.run.execute.masking import ANY_END, SHORTEST_END, Masker, within
+from scenario.run.execute.masking import ANY_END, SHORTEST_END, Masker
 from scenario.run.execute.replies import Answer, BetweenCases, CaseReplies, PortLost, ReplySource
 from scenario.run.execute.streams import SecretStream, Transcriber
 from scenario.run.plan.preparing import PreparedCase
@@ -130,17 +139,20 @@ class _LiveReplies(CaseReplies):
         if self.alarm and not is_cleanup:
             raw = replace(raw, failure=self.alarm)
             record = replace(record, timed_out=False, failure=self.alarm)
-        return Answer(raw, record)
+        return Answer(raw, record, request=call.requests[-1])
+
+    def hold_absent(self, absence: HoldAbsent, met: Expectation) -> str:
+        self.absences += (absence,)
+        return self._ask(absence).failure
+
+    def drop_absences(self, keeping: int) -> None:
+        self.absences, dropped = self.absences[:keeping], self.absences[keeping:]
+        for port in {absence.port for absence in dropped}:
+            with suppress(BenchError):  # its port is closed, and so they have ended
+                self._ask(HoldAbsent(port, ""))
 
     def fetch(self, path: str) -> Attachment:
-        if self._has_ended:
-            raise BenchError("the case has ended")
-        try:
-            raw = self._driver.execute(ReadFile(path))
-        except BenchError as error:
-            self._note(error.arrived or RawReply())
-            raise
-        self._note(raw)
+        raw = self._ask(ReadFile(path))
         size = len(raw.data)
         if raw.truncated:
             size -= self._masker.reach  # no secret must be left cut in half
@@ -161,6 +173,18 @@ class _LiveReplies(CaseReplies):
         self._note(self._driver.end_case(linger=went_wrong))
         # The rest of a secret that a timeout broke off may come to the next case.
         return self._transcriber.flush(ANY_END if went_wrong else SHORTEST_END)
+
+    def _ask(self, request: Request) -> RawReply:
+        """Carry out a request that is no step's command."""
+        if self._has_ended:
+            raise BenchError("the case has ended")
+        try:
+            raw = self._driver.execute(request)
+        except BenchError as error:
+            self._note(error.arrived or RawReply())
+            raise
+        self._note(raw)
+        return raw
 
     def _note(self, raw: RawReply) -> None:
         """Keep what a reply tells of all the ports, besides its own answer."""
@@ -221,4 +245,6 @@ class _LiveReplies(CaseReplies):
             after=after,
             timed_out=bool(raw.failure),
             lost=lost,
+            doubtful=raw.doubtful,
+            has_edits=has_edits(raw.data),
         )

@@ -152,12 +152,6 @@ def blotted(data: bytes, spans: Iterable[Span]) -> bytes:
     return MASK.encode().join(kept)
 
 
-def within(spans: Iterable[Span], start: int, stop: int) -> tuple[Span, ...]:
-    """Give the parts of spans that lie in a range, counted from its start."""
-    clipped = ((max(a, start) - start, min(b, stop) - start) for a, b in spans)
-    return tuple((a, b) for a, b in clipped if a < b)
-
-
 def _bytes(text: str) -> bytes:
     try:
         return text.encode(errors="surrogateescape")  # as the environment held it

@@ -16,9 +16,10 @@ from scenario.run.execute.replies import Answer, needs_bench
 from scenario.run.model import NOT_IMPLEMENTED, Ending
 from scenario.spec.model import collapse
 from scenario.steps.actions import Retry
+from scenario.steps.expect.expectations import OURS, is_value_in_doubt, with_erased
 from scenario.steps.expect.matchers import matcher_named
 from scenario.steps.expect.paths import extract, parse_extractor
-from scenario.steps.expect.values import Missing, as_text, lines_of
+from scenario.steps.expect.values import Missing, ScreenText, as_text, lines_of
 from scenario.steps.model import Action, Assertion
 from scenario.steps.placeholders import Unusable, names_in
 from scenario.steps.serial_keys import ConsoleOptions, PortSettings, ReadOptions, WriteOptions
@@ -350,7 +351,11 @@ class Reply:
 
         As in a case file, `==` on that leaves out the line ends around it.
         """
-        return self._text("reply.text")
+        text = self._text("reply.text")
+        if whole := with_erased(self._answer.raw):
+            text = _TextWithErasures(text)
+            text.whole, text.refuse = as_text(whole.data), self._run.refuse
+        return text
 
     stdout = text
 
@@ -420,7 +425,23 @@ class Reply:
         elif source not in ("", "size") and kept.masked and answer.replayed:
             reason = "the procedure reads a reply that holds a masked secret"
             raise self._run.refuse(needs_bench(reason))
+        elif is_value_in_doubt(path, answer.raw):
+            raise self._run.refuse(f"{extractor} cannot be read: {OURS}")
         return extract(path, answer.raw).value
+
+
+class _TextWithErasures(ScreenText):
+    """A port's text of which the device has erased some. `in` refuses to pass over that."""
+
+    whole: str
+    refuse: Callable[[str], Exception]
+
+    def __contains__(self, part: str) -> bool:  # type: ignore[override]
+        if not (is_shown := super().__contains__(part)) and part in self.whole:
+            raise self.refuse(
+                "the device said that and erased it again, so `in` cannot tell; use t.expect"
+            )
+        return is_shown
 
 
 class _NoValue(Unusable, KeyError):

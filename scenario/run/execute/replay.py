@@ -1,13 +1,14 @@
 """Replies from a stored run, for `rejudge`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from itertools import chain
 
-from scenario.bench.conversation.alarm import Alarm
+from scenario.bench.console.forbidden import listen_again, pattern_of
 from scenario.bench.driver import BenchError
-from scenario.bench.requests import OpenSerial
+from scenario.bench.requests import HoldAbsent, OpenSerial
 from scenario.reports.steps import transcript_of
-from scenario.results.record import Attachment, Result, StepRecord, Traffic
+from scenario.results.record import Attachment, Expectation, Result, StepRecord, Traffic
 from scenario.run.benches import LOCAL
 from scenario.run.execute.masking import Masker
 from scenario.run.execute.redaction import masked_step
@@ -74,6 +75,7 @@ class _StoredReplies(CaseReplies):
         self._left = ran[::-1]  # the next one last
         self._files = [file for step in stored.steps for file in step.attachments]
         self._transcript: tuple[Traffic, ...] = ()
+        self._latest: StepRecord | None = None  # the stored step whose reply is being judged
         self.new_fail_on: dict[str, tuple[str, ...]] = {}  # by port, where it has changed
 
     def exchange(self, step: StepRecord, call: Call, went_wrong: bool) -> Answer:
@@ -82,20 +84,38 @@ class _StoredReplies(CaseReplies):
         if not self._left or (_is_cleanup(self._left[-1]) and not _is_cleanup(step)):
             raise BenchError(needs_bench("this step never ran"))
         stored, step = self._left.pop(), masked_step(step, self._masker)
+        self._latest = stored
         self._transcript += stored.transcript
         if not _same_command(stored, step):
             raise BenchError(needs_bench("this step's command has changed"))
-        opening = call.requests[-1]
-        if isinstance(opening, OpenSerial) and stored.options != step.options:
+        request = call.requests[-1]
+        if isinstance(request, OpenSerial) and stored.options != step.options:
             if self._stored.alarm:
                 raise BenchError(needs_bench("that run ended at a fail_on that has changed"))
-            self.new_fail_on[self._masker.text(opening.port)] = opening.fail_on
+            self.new_fail_on[self._masker.text(request.port)] = request.fail_on
         if (reply := stored.reply) is None or reply.lost:
             raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
         if reply.failure == self._stored.alarm:
             self.alarm = self.alarm or reply.failure
         failure = (stored.reason or "timed out") if reply.timed_out else reply.failure
-        return Answer(reply.as_raw(call.stream is not None, failure), reply, replayed=True)
+        return Answer(reply.as_raw(call.stream is not None, failure), reply, True, request)
+
+    def hold_absent(self, absence: HoldAbsent, met: Expectation) -> str:
+        """Give an absence its stored verdict. A new one holds if its word was said nowhere near."""
+        self.absences += (absence,)
+        assert self._latest is not None
+        for old in self._latest.expectations:
+            if _asks(old) == _asks(met):
+                return "" if old.passed else old.reason
+        around = _traffic_around(self._stored, self._latest, absence.reaches_back)
+        traffic = [each for each in around if each.port == self._masker.text(absence.port)]
+        if absence.data:
+            may_be_said = absence.data in b"".join(t.data.data for t in traffic if not t.sent)
+        else:
+            may_be_said = any(_listen_again(traffic, [pattern_of(absence).pattern]))
+        if may_be_said or not _is_complete(traffic):
+            raise BenchError(needs_bench("the device may have said this beside the reply"))
+        return ""
 
     def mask_with(self, masker: Masker) -> None:
         self._masker = masker
@@ -120,6 +140,9 @@ class _StoredReplies(CaseReplies):
         if self._refusals:  # one counts even if the procedure has caught it
             self.error = self._refusals[0]
         stored = self._stored
+        claims = tuple(f"{absence.claim}," for absence in self.absences)
+        if stored.alarm.startswith("step ") and not stored.alarm.startswith(claims):
+            self.error = needs_bench("that run ended at a not_contains that has changed")
         whole = transcript_of(stored)
         alarms = (_heard_again(whole, *watched) for watched in self.new_fail_on.items())
         self.alarm = stored.alarm or next(filter(None, alarms), "")
@@ -128,25 +151,42 @@ class _StoredReplies(CaseReplies):
 
 def _heard_again(transcript: Iterable[Traffic], port: str, patterns: Sequence[str]) -> str:
     """Watch a stored transcript for other patterns than it was watched for."""
-    alarm, complete, any_traffic = Alarm(patterns), True, False
-    for each in (each for each in transcript if each.port == port):
-        any_traffic = True
-        complete &= each.sent or not (each.skipped or each.data.masked)
-        if not each.sent:
-            alarm.hear(each.data.data, 0)
-        elif not each.binary:
-            alarm.expect_echo(each.data.data)
-    alarm.finish()
-    if trouble := alarm.report_trouble():
+    traffic = [each for each in transcript if each.port == port]
+    message, trouble = _listen_again(traffic, patterns)
+    if trouble and not message:
         raise BenchError(trouble)
-    message = alarm.report()
-    if not message and patterns and not (complete and any_traffic):
+    if not message and patterns and not (traffic and _is_complete(traffic)):
         raise BenchError(needs_bench("fail_on has changed, and not all that was said is stored"))
     return message
 
 
+def _listen_again(traffic: Iterable[Traffic], patterns: Sequence[str]) -> tuple[str, str]:
+    return listen_again(((t.sent, not t.binary, t.data.data) for t in traffic), patterns)
+
+
+def _is_complete(traffic: Iterable[Traffic]) -> bool:
+    return all(each.sent or not (each.skipped or each.data.masked) for each in traffic)
+
+
+def _traffic_around(result: Result, step: StepRecord, reaches_back: bool) -> Iterator[Traffic]:
+    """Yield the traffic of a step and what follows, up to the next write on each port."""
+    at = next(at for at, one in enumerate(result.steps) if one is step)
+    for one in result.steps[0 if reaches_back else at : at + 1]:
+        yield from one.transcript
+    written: set[str] = set()
+    for each in chain(*(one.transcript for one in result.steps[at + 1 :]), result.transcript):
+        if each.sent:
+            written.add(each.port)
+        if each.port not in written:
+            yield each
+
+
+def _asks(expectation: Expectation) -> tuple[str, ...]:
+    return expectation.extractor, expectation.pattern, expectation.matcher, expectation.expected
+
+
 def _verdicts(step: StepRecord) -> object:
-    judged = [(one.extractor, one.pattern, one.matcher, one.expected) for one in step.expectations]
+    judged = list(map(_asks, step.expectations))
     return step.outcome, judged, step.reason
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from scenario.bench.driver import BenchError, RawReply
-from scenario.results.record import Attachment, ReplyRecord, StepRecord, Traffic
+from scenario.bench.requests import HoldAbsent, Request
+from scenario.results.record import Attachment, Expectation, ReplyRecord, StepRecord, Traffic
 from scenario.run.benches import Bench
 from scenario.run.execute.masking import Masker
 from scenario.run.model import Case
@@ -23,6 +24,7 @@ class Answer(Struct, frozen=True):
     raw: RawReply  # what is judged
     record: ReplyRecord  # what is kept, with the spans of its secrets marked
     replayed: bool = False  # so `raw` has stars where `record` has
+    request: Request | None = None  # that it answers
 
 
 class PortLost(BenchError):
@@ -50,15 +52,26 @@ class CaseReplies:
     """The replies of one case."""
 
     is_stored = False  # so another attempt would bring no other reply
-    alarm = ""  # why the case fails whatever else happens: a device said what `fail_on` names
+    alarm = ""  # why the case fails whatever else happens: a device said what is forbidden
     error = ""  # why the case is an error whatever else happens, as when `fail_on` was not watched
     silence_ms = 0.0  # spent waiting for the silence that ends a reply
     is_silent = False  # a wait has timed out, and no byte was received in the whole case
+    absences: tuple[HoldAbsent, ...] = ()  # all that the case has asked to hold
     unopened_port = ""  # a port that could not be opened
 
     def exchange(self, step: StepRecord, call: Call, went_wrong: bool) -> Answer:
         """Get the reply to a call, or raise BenchError. `went_wrong` is about the case so far."""
         raise BenchError("there is no bench")
+
+    def hold_absent(self, absence: HoldAbsent, met: Expectation) -> str:
+        """Keep a step's absence holding after its reply. Tells why it fails at once, if it does.
+
+        Raises BenchError if that cannot be told.
+        """
+        return ""
+
+    def drop_absences(self, keeping: int) -> None:
+        """End all but so many of the first `absences`, as the attempt that met them is dropped."""
 
     def fetch(self, path: str) -> Attachment:
         """Get a file from the bench, or raise BenchError."""

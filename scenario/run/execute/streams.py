@@ -9,14 +9,15 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
+from scenario.bench.console.decoder import decode, has_edits
+from scenario.bench.console.text import ESCAPE
 from scenario.bench.driver import Passage
-from scenario.bench.screen import ESCAPE
-from scenario.core.position import Span, joined
+from scenario.core.position import Span, joined, within
 from scenario.results.record import RecordedBytes, Traffic
-from scenario.run.execute.masking import SHORTEST_END, Masker, starred, within
+from scenario.run.execute.masking import SHORTEST_END, Masker, starred
 
 # What a terminal may put into the middle of a word: colours, and the breaks of a line that wraps.
-_INSERTED = re.compile(rb"(?:\x1b(?:\[[0-?]*)?\Z|%b| ?[\r\n]| \Z|[\0\x08])+" % ESCAPE)
+_INSERTED = re.compile(rb"(?:\x1b(?:\[[0-?]*)?\Z|%b| ?[\r\n]| \Z|[\0\a\x08\x0e\x0f])+" % ESCAPE)
 
 
 class SecretStream:
@@ -45,6 +46,9 @@ class SecretStream:
                 (unbroken.place(start), unbroken.place(stop - 1) + 1) for start, stop in found
             ]
             spans = joined([*spans, *places])
+        if self._from_a_port and has_edits(data):  # a secret may be spelt only by writing over
+            text = decode(data, with_erased=True)
+            spans = joined([*spans, *(text.span(*span) for span in masker.spans(text.data))])
         return within(spans, len(self._shown), len(data))
 
     def count_decided(self, masker: Masker, coming: bytes) -> int:

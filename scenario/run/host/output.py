@@ -18,7 +18,8 @@ from functools import partial
 from io import FileIO, TextIOWrapper
 
 from scenario.bench.waiting import TICK
-from scenario.run.execute.masking import Masker, blotted, within
+from scenario.core.position import within
+from scenario.run.execute.masking import Masker, blotted
 from scenario.run.execute.streams import SecretStream
 from scenario.run.host.pipes import is_readable, own_end
 

@@ -1,21 +1,35 @@
 """An extractor and a matcher put together: what they can judge, and their verdict on a reply."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scenario.bench.driver import MAX_REPLY_BYTES, RawReply
+from scenario.bench.console.decoder import decode, has_edits, shown
+from scenario.bench.console.text import bytes_outside, characters, without_blanks
+from scenario.bench.driver import IN_DOUBT, MAX_REPLY_BYTES, RawReply
 from scenario.core.position import Span
 from scenario.steps.actions import ActionKeys
 from scenario.steps.expect.matchers import MatchResult, fragment, match, matcher_named
 from scenario.steps.expect.paths import Extracted, ValuePath, extract, parse_extractor
-from scenario.steps.expect.values import MAX_NUMBER_LENGTH, Hex, Missing, as_text
+from scenario.steps.expect.values import (
+    MAX_NUMBER_LENGTH,
+    Hex,
+    Missing,
+    ScreenText,
+    as_text,
+    regex,
+    search,
+)
 from scenario.steps.model import Assertion
 from scenario.steps.placeholders import Unusable, is_known
 
 CUT = f"the output was cut at {MAX_REPLY_BYTES >> 20} MiB, and the rest might matter"
+OURS = f"it depends on words that we sent, and {IN_DOUBT}"
+_ERASED = "the device said it, and erased it again"
+_OF_A_TEXT = ("equals", "one_of", "contains", "not_contains", "starts_with")
 _NOT_READ = Extracted(Missing(""))
 
 
@@ -114,6 +128,10 @@ def judge(assertion: Assertion, reply: RawReply) -> Judgement:
     try:
         found = extract(path, reply)
         verdict = match(found.value, assertion.matcher, assertion.expected)
+        if reply.doubtful and _is_verdict_in_doubt(assertion, reply, verdict.passed):
+            raise Unusable(OURS)
+        if verdict.passed and is_absence(assertion, path) and _was_erased(assertion, path, reply):
+            verdict = MatchResult(False, _ERASED)
     except Exception as error:
         reason = error if isinstance(error, Unusable) else f"{assertion.matcher} raised {error!r}"
         return Judgement(found, MatchResult(False, str(reason)), erred=True)
@@ -153,3 +171,77 @@ def depends_on(hidden: Sequence[Span], assertion: Assertion, reply: RawReply) ->
     known = hidden[0][0]
     start = replace(reply, data=reply.data[:known], stderr=reply.stderr[:known])
     return not _is_final(extract(path, start), assertion)
+
+
+# A port's reply may have words that were erased, and words that may be our own
+
+
+def is_absence(assertion: Assertion, path: ValuePath) -> bool:
+    """Whether an assertion says that something is nowhere in a reply."""
+    if assertion.matcher != "not_contains" or path.parts or path.pattern:
+        return False
+    return path.field in ("text", "lines", "raw", "hex")
+
+
+def with_erased(reply: RawReply) -> RawReply | None:
+    """Give a reply whose text also has what the device erased, if it may have done that."""
+    if not reply.from_port or reply.ignores_edits or not has_edits(reply.data):
+        return None
+    return replace(reply, data=decode(reply.data, with_erased=True).data, doubtful=())
+
+
+def is_value_in_doubt(path: ValuePath, reply: RawReply) -> bool:
+    """Whether the value that a path reads is another if a reply's doubtful parts are ours."""
+    if not reply.doubtful:
+        return False
+    value = extract(path, reply).value
+    if value == extract(path, _without_doubtful(reply)).value:
+        return False
+    return not path.pattern or isinstance(value, Missing) or _finds_in_doubtful(path.pattern, reply)
+
+
+def _is_verdict_in_doubt(assertion: Assertion, reply: RawReply, is_met: bool) -> bool:
+    """Whether the verdict on a reply is another if its doubtful parts are ours."""
+    if _is_met(assertion, _without_doubtful(reply)) == is_met:
+        return False
+    has_found_it = is_met != assertion.matcher.startswith("not_")
+    return not has_found_it or _could_be_ours(assertion, reply)
+
+
+def _could_be_ours(assertion: Assertion, reply: RawReply) -> bool:
+    """Whether the doubtful parts of a reply could by themselves supply what an assertion names."""
+    path = parse_extractor(assertion.extractor, assertion.pattern)
+    if path.field not in ("text", "lines", "raw"):
+        return True
+    if path.pattern:
+        return _finds_in_doubtful(path.pattern, reply)
+    if assertion.matcher == "matches":
+        return _finds_in_doubtful(regex(as_text(assertion.expected), "expected", False), reply)
+    if assertion.matcher not in _OF_A_TEXT:
+        return True
+    ours = without_blanks(b"".join(_doubtful_texts(reply)))
+    expected = (fragment(ScreenText(), value) for value in assertion.expected_values)
+    return any(without_blanks(text.encode(errors="surrogateescape")) in ours for text in expected)
+
+
+def _finds_in_doubtful(pattern: re.Pattern[str], reply: RawReply) -> bool:
+    parts = _doubtful_texts(reply)
+    return any(search(pattern, characters(text)) for text in (*parts, b"".join(parts)))
+
+
+def _doubtful_texts(reply: RawReply) -> list[bytes]:
+    return [shown(reply.data[start:stop]) for start, stop in reply.doubtful]
+
+
+def _without_doubtful(reply: RawReply) -> RawReply:
+    return replace(reply, data=bytes_outside(reply.data, 0, reply.doubtful), doubtful=())
+
+
+def _was_erased(assertion: Assertion, path: ValuePath, reply: RawReply) -> bool:
+    whole = with_erased(reply) if path.field in ("text", "lines") else None
+    return whole is not None and not _is_met(assertion, whole)
+
+
+def _is_met(assertion: Assertion, reply: RawReply) -> bool:
+    path = parse_extractor(assertion.extractor, assertion.pattern)
+    return match(extract(path, reply).value, assertion.matcher, assertion.expected).passed

@@ -8,7 +8,6 @@ from msgspec import Struct
 from scenario.bench.driver import RawReply
 from scenario.core.tables import NotInTable
 from scenario.steps.expect.extractors import EXTRACTORS, Extractor
-from scenario.steps.expect.tlv import find_value, is_tag
 from scenario.steps.expect.values import Hex, Missing, as_text, regex, search, without_line_end
 from scenario.steps.placeholders import Unusable
 
@@ -119,6 +118,8 @@ def _part(match: re.Match[str]) -> Part:
 
 
 def _tags(text: str) -> Tags:
+    from scenario.steps.expect.tlv import is_tag
+
     try:
         tags = tuple(bytes.fromhex(tag.strip().removeprefix("0x")) for tag in text.split("/"))
     except ValueError:
@@ -171,6 +172,8 @@ def _narrow(text: str, parts: tuple[Part, ...], pattern: re.Pattern[str] | None)
     for part in parts:
         assert not isinstance(part, str)
         if isinstance(part, tuple):
+            from scenario.steps.expect.tlv import find_value
+
             if_longer = "same" if if_longer == "same" else "other"
             if (stop - start) % 2:
                 return Extracted(Missing("tlv is taken of half a byte"), None, if_longer)

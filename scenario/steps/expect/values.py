@@ -6,8 +6,9 @@ from contextvars import ContextVar
 from decimal import Decimal
 from typing import NamedTuple
 
+from scenario.bench.console.decoder import shown
+from scenario.bench.console.text import characters
 from scenario.bench.patterns import PatternTooSlow, bounded
-from scenario.bench.screen import characters, readable
 from scenario.steps.placeholders import Unusable
 
 _HEX_GROUP = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
@@ -93,7 +94,7 @@ def as_text_like(value: object, expected: object) -> str:
         return text
     if text.isprintable():
         return ScreenText(text)
-    return ScreenText(characters(readable(text.encode(errors="surrogateescape"))))
+    return ScreenText(characters(shown(text.encode(errors="surrogateescape"))))
 
 
 def regex(text: str, key: str, on_hex: bool) -> re.Pattern[str]:

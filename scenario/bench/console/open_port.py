@@ -2,39 +2,31 @@
 
 import threading
 import time
-from collections import deque
 from contextlib import suppress
 
-from scenario.bench.conversation.alarm import Alarm
-from scenario.bench.driver import MAX_REPLY_BYTES
+from scenario.bench.console.forbidden import FailOn
+from scenario.bench.console.stream import Stream
 from scenario.bench.ports.wire import POLL_SECONDS, Wire
 from scenario.bench.transcript import Transcript
 
 NOTHING = memoryview(b"")
-CONTEXT_BYTES = 2**16  # of what was read before a reply, this much is reported with it
 _NEXT_PORT_SECONDS = 0.05  # to start a thread for each of many short cases would slow them
-_RECENT_BYTES = 2048
-_CHUNK_COST = 128  # what the memory of an unread chunk costs, besides its bytes
 
 
 class OpenPort:
-    """Holds what the device has said until it is taken. Use it only inside `with port:`.
+    """Adds what the device says to a stream. Use it only inside `with port:`.
 
     Inside that block the caller does the reading, so an exchange waits for no other thread.
     Outside it, the `BackgroundReader` reads on.
     """
 
-    def __init__(self, name: str, wire: Wire, transcript: Transcript, alarm: Alarm) -> None:
-        self.name, self.alarm = name, alarm
+    def __init__(
+        self, name: str, wire: Wire, transcript: Transcript, stream: Stream, fail_on: FailOn
+    ) -> None:
+        self.name = name
         self.lost: Exception | None = None  # why the port is gone, once it is
-        self.heard_at = 0.0  # when the latest byte came
-        self.recent = b""  # the end of what came since the latest write
-        self.overflowed_at = 0.0  # when the latest byte came that there was no room for
         self._wire: Wire | None = wire
-        self._transcript = transcript
-        self._unread: deque[tuple[bytes, float]] = deque()
-        self._unread_cost = 0
-        self._taken = bytearray()
+        self._transcript, self._stream, self._fail_on = transcript, stream, fail_on
         self._lock = threading.Lock()
         self._attended = False
 
@@ -61,10 +53,13 @@ class OpenPort:
             self.close()  # at once, so that a device that returns gets its old name
             return 0, False
         if sent:
-            self.recent = b""
             self._transcript.add(self.name, True, bytes(outgoing[:sent]), time.perf_counter())
         if incoming:
-            self._keep(incoming)
+            now = time.perf_counter()
+            self._transcript.add(self.name, False, incoming, now)
+            self._stream.add(incoming, now)
+            if self._fail_on.is_armed:
+                self._fail_on.hear()
         return sent, bool(incoming)
 
     def catch_up(self) -> bool:
@@ -74,32 +69,10 @@ class OpenPort:
             reads += 1
         return reads < 64
 
-    def take(self, before: float = float("inf")) -> tuple[bytes, float] | None:
-        """The oldest unread chunk and when it came, if that was before this moment."""
-        if not self._unread or self._unread[0][1] >= before:
-            return None
-        chunk, moment = self._unread.popleft()
-        self._unread_cost -= len(chunk) + _CHUNK_COST
-        if len(self._taken) > 2 * CONTEXT_BYTES:
-            del self._taken[:-CONTEXT_BYTES]
-        self._taken += chunk
-        return chunk, moment
-
-    def give_back(self, rest: bytes, moment: float) -> None:
-        """Make the end of what was taken unread again."""
-        self._unread.appendleft((rest, moment))
-        self._unread_cost += len(rest) + _CHUNK_COST
-        del self._taken[-len(rest) :]
-
-    def taken(self) -> bytes:
-        """The end of what was taken since the last call."""
-        data = bytes(self._taken[-CONTEXT_BYTES:])
-        self._taken.clear()
-        return data
-
     def close(self) -> None:
         wire, self._wire = self._wire, None
         if wire:
+            self._stream.has_ended = True
             with suppress(Exception):  # one that has vanished is closed enough
                 wire.close()
 
@@ -115,17 +88,6 @@ class OpenPort:
             return self.transfer(NOTHING, wait)[1]
         finally:
             self._lock.release()
-
-    def _keep(self, chunk: bytes) -> None:
-        self.heard_at = now = time.perf_counter()
-        self.recent = (self.recent + chunk)[-_RECENT_BYTES:]
-        self._transcript.add(self.name, False, chunk, now)
-        self.alarm.hear(chunk, now)
-        self._unread.append((chunk, now))
-        self._unread_cost += len(chunk) + _CHUNK_COST
-        while self._unread_cost > 2 * MAX_REPLY_BYTES:
-            oldest, self.overflowed_at = self._unread.popleft()
-            self._unread_cost -= len(oldest) + _CHUNK_COST
 
 
 class BackgroundReader:

@@ -1,0 +1,1 @@
+"""Reading an open port as one stream, and cutting that into replies."""

@@ -1,1 +1,0 @@
-"""Talking to a device on an open port: reading it always, and cutting its stream into replies."""
