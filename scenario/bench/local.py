@@ -18,7 +18,7 @@ from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import kind_of, open_wire
 from scenario.bench.ports.wire import POLL_SECONDS
 from scenario.bench.processes import Processes
-from scenario.bench.requests import Console, Exchange, OpenSerial, Request
+from scenario.bench.requests import Console, Exchange, OpenSerial, Request, SerialWrite
 from scenario.bench.transcript import Transcript
 from scenario.bench.waiting import Checkpoint, Deadline, milliseconds, never_interrupt
 
@@ -56,9 +56,7 @@ class LocalDriver(Driver):
         self._kept: list[_Holdings] = []
         self._ports: dict[str, Conversation] = {}  # all that are open, whoever holds them
         self._command_lines: dict[str, CommandLine] = {}  # of the open ports that have run one
-        self._unanswered: dict[
-            str, Conversation
-        ] = {}  # closed ports that have left something unanswered
+        self._unanswered: dict[str, Conversation] = {}  # closed ports with a reply still to come
         self._vanished: set[str] = set()  # in this case
         self._transcript, self._reader = Transcript(), BackgroundReader()
         self._news = News()  # of all ports, since the last reply
@@ -85,7 +83,7 @@ class LocalDriver(Driver):
         self.checkpoint()
         if not request.only_reads:
             # A write reads what is waiting on its own port by itself.
-            if not (len(self._ports) == 1 and isinstance(request, Exchange)):
+            if len(self._ports) > 1 or not isinstance(request, Exchange):
                 self._begin_step(request)
             self.step_began = time.perf_counter()
             if self._promptless and not isinstance(request, Console):
@@ -213,7 +211,7 @@ class LocalDriver(Driver):
 
     def _begin_step(self, request: Request) -> None:
         """Read what the devices have said so far, so that it lies before the next step."""
-        own_port = getattr(request, "port", "") if isinstance(request, Exchange) else ""
+        own_port = request.port if isinstance(request, SerialWrite | Console) else None
         for name, talk in self._ports.items():
             with talk.port:
                 talk.begin_step(is_elsewhere=name != own_port)
@@ -247,7 +245,7 @@ class LocalDriver(Driver):
                 talk.silence_ms = 0
             if talk.fail_on.is_armed:
                 with talk.port:
-                    talk.fail_on.rings()
+                    talk.fail_on.search_open_line()
         alarm, unwatched = self._news.take(is_between_cases)
         traffic, alarm = self._transcript.collect(), reply.alarm or alarm
         if not (traffic or alarm or unwatched):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -94,6 +95,11 @@ class Exchange(Request, frozen=True, kw_only=True):
     timeout_ms: int = DEFAULT_TIMEOUT_MS
 
     @property
+    def stops_at_fail_on(self) -> bool:
+        """Whether a match ends its wait. A cleanup, which waits for no late reply, goes on."""
+        return self.settle_ms > 0
+
+    @property
     def longest_ms(self) -> float:
         return self.settle_ms + self.timeout_ms + self.listen_ms + self.idle_ms
 
@@ -168,7 +174,7 @@ class HoldAbsent(Request, frozen=True):
     port: str
     claim: str  # what the step expected, in words
     text: bytes = b""  # what is forbidden in the text,
-    data: bytes = b""  # or else in the bytes. With neither, the port's absences end
+    data: bytes = b""  # or else in the bytes
     is_line: bool = False  # the text is forbidden only as a whole line
     reaches_back: bool = False  # over all that the case has left unread
 
@@ -176,6 +182,27 @@ class HoldAbsent(Request, frozen=True):
         talk = bench.port(self.port)
         with talk.port:
             return RawReply(failure=talk.absences.hold(self))
+
+    @property
+    def only_reads(self) -> bool:
+        return True
+
+
+class DropAbsences(Request, frozen=True):
+    """Stop holding some absences, if they have not ended yet."""
+
+    name = "drop_absences"
+
+    absences: tuple[HoldAbsent, ...]
+
+    def perform(self, bench: "LocalDriver") -> RawReply:
+        for absence in self.absences:
+            with (
+                suppress(BenchError),
+                (talk := bench.port(absence.port)).port,
+            ):  # unless it is closed
+                talk.absences.drop(absence)
+        return RawReply()
 
     @property
     def only_reads(self) -> bool:
@@ -336,7 +363,7 @@ class Release(DriverCall, frozen=True):
         return bench.release()
 
 
-_OF_PORTS = (OpenSerial, SerialWrite, SerialRead, Console, HoldAbsent, CloseSerial)
+_OF_PORTS = (OpenSerial, SerialWrite, SerialRead, Console, HoldAbsent, DropAbsences, CloseSerial)
 _OF_THE_HOST = (Shell, ReadFile, GetSystemInfo, GetSerialPorts)
 _OF_THE_DRIVER = (Lock, BeginCase, EndCase, Keep, Release)
 

@@ -38,7 +38,7 @@ def answer_in(pieces, typed, ending, prompt, echoes_before):
     for piece in pieces:
         stream.add(piece, 0)
         pending.look()
-    if not (cut := pending.cut_at_silence()):
+    if not (cut := pending.search_at_silence()):
         assert pending.shortfall()
         return None
     data, _, doubtful = pending.data(cut.end)

@@ -3,7 +3,9 @@
 import re
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from math import inf
 
 from scenario.bench.console.echo import Echo
 from scenario.bench.console.echoes import Echoes
@@ -12,6 +14,7 @@ from scenario.bench.console.forbidden import Absences, FailOn, News
 from scenario.bench.console.open_port import NOTHING, OpenPort
 from scenario.bench.console.reply import PendingReply
 from scenario.bench.console.stream import Stream
+from scenario.bench.console.text import CR, LF
 from scenario.bench.driver import IN_DOUBT, BenchError, RawReply
 from scenario.bench.patterns import PatternTooSlow, bounded
 from scenario.bench.ports.wire import HungUp, Wire
@@ -61,6 +64,7 @@ class Conversation:
         self.is_at_question: bool = self.has_written  # a reply has timed out in an unfinished line
         self.latest_prompt: Cut | None = None  # that has come since the latest write
         self.latest_echo: Echo | bytes | None = None
+        self.has_typed_a_line = False  # with the latest write, and not just some keys
         self._is_answered = True  # a reply has been read since the latest write
 
     def write(self, request: Exchange, payload: bytes, wants_reply: bool) -> RawReply:
@@ -72,7 +76,7 @@ class Conversation:
         if not self.catch_up(deadline):
             failure = f"the device sent without a pause for {request.timeout_ms} ms"
             return self.unanswered(request.timeout_ms, failure)
-        self.pass_over_all()
+        self.skip_unread()
         pending, is_out_of_turn = self.expect_reply(request, payload), bool(self.owed)
         if not wants_reply:
             pending.end_here()
@@ -85,7 +89,7 @@ class Conversation:
     def read(self, request: Exchange, step_began: float, fresh_only: bool) -> RawReply:
         """Read on without writing. `step_began` is when the last step began that was no read."""
         unread_from = self.read_to
-        self._pass_over(max(self.read_to, self.step_start) if fresh_only else self.read_to)
+        self._skip_to(max(self.read_to, self.step_start) if fresh_only else self.read_to)
         follows_write = not self._is_answered and self.read_to <= self.write_start
         echo = self.latest_echo if follows_write and request.drops_echo else None
         pending = self.pending_reply(request, self.read_to, echo)
@@ -109,7 +113,7 @@ class Conversation:
             echo = self.echoes.expect(payload) if request.text else payload
         self.write_start = self.step_start = self.stream.end
         self.has_written, self.is_at_question, self._is_answered = True, False, True
-        self.latest_echo = echo
+        self.latest_echo, self.has_typed_a_line = echo, CR in payload or LF in payload
         self.latest_prompt = self.other_step_start = None
         return self.pending_reply(request, self.write_start, echo)
 
@@ -135,7 +139,7 @@ class Conversation:
         stop = end if stop is None else stop
         start = min(pending.start, stop)
         data, is_cut, doubtful = pending.data(stop)
-        if pending.has_ended and end > pending.mark:
+        if pending.has_ended and end > pending.origin:
             read_end, ended_at = stream.read_of(end)
         else:
             read_end, ended_at = end, time.perf_counter()
@@ -155,19 +159,20 @@ class Conversation:
         self._reported_to = end
         if self.port.lost and (failure or not pending.has_ended):
             raise BenchError(f"port {self.port.name} was lost: {self.port.lost}", reply)
-        if failure and not self.fail_on.rings() and pending.is_met_by_doubtful_text():
+        if failure and not self.fail_on.has_matched() and pending.is_met_by_doubtful_text():
             raise BenchError(f"what ends the reply has come, and {IN_DOUBT}", reply)
-        self.absences.start = start
-        if isinstance(echo, Echo) and not (echo.is_sure and echo.is_exact):
-            self.absences.start = pending.mark  # some of what is left out may be the answer
-            has_no_echo = echo.typed and not (echo.is_sure or 0 < echo.end < end)
-            if has_no_echo and data and not failure:
+        self.absences.start = pending.origin  # what precedes an echo may be the answer after all
+        if isinstance(echo, Echo) and not echo.is_first:
+            self.absences.note_unread(pending.origin, start)
+        if isinstance(echo, Echo) and echo.typed and data and not failure:
+            is_answer_after_echo = echo.is_sure or 0 < echo.end < end
+            if not is_answer_after_echo:
                 self.echoes.note_no_echo()
         return reply
 
     def unanswered(self, elapsed_ms: float, failure: str, is_silent: bool = False) -> RawReply:
         """Make the reply of a step that did not get as far as its write."""
-        self._pass_over(self.stream.end)
+        self._skip_to(self.stream.end)
         before = self._unreported(self.stream.end)
         reply = RawReply(
             elapsed_ms, failure=failure + self._cursor_query(), before=before, silent=is_silent
@@ -186,7 +191,6 @@ class Conversation:
             if port.lost:
                 return "the port was lost"
             return f"the port did not take the whole payload in {request.timeout_ms} ms"
-        is_quiet, is_overdue = False, False
         while True:
             pending.look()
             if port.lost and not pending.has_ended:
@@ -195,23 +199,34 @@ class Conversation:
                 return ""
             if port.lost:
                 return "the port was lost"
-            if self.fail_on.is_watching and request.settle_ms and self.fail_on.rings():
+            if (
+                self.fail_on.has_patterns
+                and request.stops_at_fail_on
+                and self.fail_on.has_matched()
+            ):
                 return "the wait ended at a match of fail_on"
-            # The silence that ends a reply may run past the deadline; the reply itself may not.
-            if not request.listen_ms and deadline.passed():
-                if is_overdue and not (is_quiet or pending.is_punctual):
-                    return pending.shortfall()
-                if not is_overdue and not pending.lacks_only_silence():
-                    return pending.shortfall()
-                is_overdue = True
-            left = pending.due - time.perf_counter()
-            wait = TICK if request.listen_ms or is_overdue else deadline.next_wait()
+            if deadline.passed() and not request.listen_ms:
+                return "" if self._ends_by_silence(pending) else pending.shortfall()
+            self._wait(pending, TICK if request.listen_ms else deadline.next_wait())
+
+    def _wait(self, pending: PendingReply, longest: float) -> bool:
+        """Read once, and end the reply if that is due. Tells whether anything came."""
+        left = pending.due - time.perf_counter()
+        has_come = self.port.transfer(NOTHING, longest if longest < left else max(left, 0))[1]
+        if left <= 0 and (pending.is_punctual or not has_come):
+            self.silence_ms += pending.end_if_due()
+        return has_come
+
+    def _ends_by_silence(self, pending: PendingReply) -> bool:
+        """At the timeout, wait for the silence that would end a reply, which may run past that."""
+        if not pending.note_timeout():
+            return False
+        while pending.due < inf and self.port.is_open:
             self.checkpoint()
-            is_quiet = not port.transfer(NOTHING, min(wait, max(left, 0)))[1]
-            if left <= 0 and (is_quiet or pending.is_punctual):
-                self.silence_ms += pending.end_if_due()
-                if is_overdue and not pending.has_ended:
-                    return pending.shortfall()
+            if self._wait(pending, TICK) and not pending.is_punctual:
+                break
+            pending.look()
+        return pending.has_ended
 
     def settle(self, request: Exchange) -> None:
         """Wait for the replies that are owed, lest one pass for the answer to the next write."""
@@ -228,11 +243,19 @@ class Conversation:
                 return False
         return True
 
-    def pass_over_all(self) -> None:
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Be in an exchange that is no step's. What comes during it stays unread."""
+        read_to, absences_start = self.read_to, self.absences.start
+        yield
+        self.read_to = self.step_start = read_to
+        self.absences.start = absences_start
+
+    def skip_unread(self) -> None:
         """Leave all that has come unread, as a write is to follow."""
-        self._pass_over(self.stream.end)
+        self._skip_to(self.stream.end)
         if self.fail_on.is_armed:
-            self.fail_on.pass_over()
+            self.fail_on.finish_before_write()
         echo_may_come = self.owed or not self._is_answered
         self.echoes.forget(keeps_awaited=bool(echo_may_come))
 
@@ -275,12 +298,13 @@ class Conversation:
         while self.port.is_open and not deadline.passed():
             self.port.transfer(NOTHING, deadline.next_wait())
 
-    def _pass_over(self, stop: int) -> None:
+    def _skip_to(self, stop: int) -> None:
         """Leave the bytes up to a place unread. A late reply among them counts as received."""
         if self.owed:
             self._take_late_replies()
         if stop > self.read_to or self.absences.held:
-            self.absences.pass_over(self.read_to, stop)
+            self.absences.end_at(stop)
+            self.absences.note_unread(self.read_to, stop)
             self.read_to = stop
 
     def _take_late_replies(self) -> None:
@@ -297,7 +321,7 @@ class Conversation:
     def _drop_first_owed(self) -> None:
         """Stop waiting for the oldest late reply. The next one cannot begin before its end."""
         _, late = self.owed.popleft()
-        if self.owed and late.cut and late.cut.end > self.owed[0][1].mark:
+        if self.owed and late.cut and late.cut.end > self.owed[0][1].origin:
             payload, old = self.owed[0]
             self.owed[0] = payload, self.pending_reply(old.request, late.cut.end, old.echo)
             self.owed[0][1].began = old.began
@@ -317,11 +341,11 @@ class Conversation:
     def _where_it_came(self, pending: PendingReply, unread_from: int) -> str:
         """Give the words for a read that has timed out although its text came before it began."""
         request, stream = pending.request, self.stream
-        if not (request.until or request.until_pattern) or unread_from >= pending.mark:
+        if not (request.until or request.until_pattern) or unread_from >= pending.origin:
             return ""
         earlier = self.pending_reply(request, max(unread_from, stream.start))
         earlier.look()
-        if not (cut := earlier.cut_at_silence()):
+        if not (cut := earlier.search_at_silence()):
             return ""
         ago_ms = max(milliseconds(stream.read_of(cut.end)[1], pending.began), 0)
         return (

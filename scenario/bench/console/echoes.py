@@ -10,9 +10,10 @@ from scenario.bench.console.text import without_blanks, without_codes
 from scenario.core.position import Span, joined
 
 _REACH = 2**16  # bytes in which an echo is looked for, unless the device is known to echo
+_REDRAW_REACH = 2**12  # bytes after a whole echo in which it may be drawn again
 _MOST_UNECHOED = 64  # typed lines in a row that may have had no echo
 _NOT_BLANK = re.compile(rb"[^\0- \x7f]")
-_ANY_PROMPT = re.compile("[$#>] ")
+_ANY_PROMPT = re.compile(r"^\S*[$#>] ")  # is taken for one, on a port that has none
 
 
 class Echoes:
@@ -25,6 +26,7 @@ class Echoes:
         self.typed = b""  # the lines whose echoes are looked for
         self.ours: list[Span] = []
         self.prompts: list[Span] = []  # that stand before those
+        self.asides: list[Span] = []  # answers to us that are no step's reply, and their prompts
         self._doubtful: list[Span] = []
         self._awaited: deque[Echo] = deque()
         self._newest: Echo | None = None  # the first of the latest write, while it is awaited
@@ -49,6 +51,8 @@ class Echoes:
         echoes = [Echo(words, self._has_prompt) for words in _lines_of(typed)]
         if not echoes and b"\n" in typed and not self._awaited:
             echoes = [Echo(b"", self._has_prompt)]
+        while len(self._awaited) > _MOST_UNECHOED and not self.device_echoes:
+            self._awaited.popleft()
         self._awaited += echoes
         self._newest = echoes[0] if echoes else None
         return self._newest
@@ -61,7 +65,29 @@ class Echoes:
             self.typed, self._newest, self._whole = b"", None, None
             self._awaited.clear()
             self.lines.skip_all()
-        self.ours, self.prompts, self._doubtful = [], [], []
+        self.ours, self.prompts, self.asides, self._doubtful = [], [], [], []
+
+    def set_aside(self, spans: list[Span]) -> None:
+        """Make some of the device's words no part of any reply, nor of a forbidden match."""
+        self.asides += spans
+        self.ours = sorted(self.ours + spans)
+
+    def ours_after(self, place: int) -> list[Span]:
+        """Give the spans of ours that end after a place."""
+        at = len(self.ours)
+        while at and self.ours[at - 1][1] > place - _REDRAW_REACH:
+            at -= 1
+        return [span for span in self.ours[at:] if span[1] > place]
+
+    @property
+    def last_end(self) -> int:
+        """The place after the latest echo that has come whole."""
+        return self._whole.end if self._whole else 0
+
+    @property
+    def is_one_due(self) -> bool:
+        """Whether the device echoes, and has yet to repeat a line."""
+        return bool(self.device_echoes and self._awaited)
 
     def note_no_echo(self) -> None:
         """Note an answer that had no echo. The first after one that had may be to a password."""
@@ -73,7 +99,7 @@ class Echoes:
         if stream.end == self._followed_to or not (self._awaited or self._whole):
             return
         self._followed_to = stream.end
-        if len(self._awaited) == 1 and not (self.device_echoes or self._whole):
+        if len(self._awaited) == 1 and not (self.are_likely or self._whole):  # only for speed
             text = stream.text(lines.start, stream.end).data
             if stream.ends_with_line_feed and self._awaited[0].cannot_begin_in(
                 without_blanks(text)
@@ -86,6 +112,8 @@ class Echoes:
                 self._sort(line)
                 if not self._is_within_reach():
                     break
+        if not self._is_within_reach():
+            lines.open_line = None
 
     def doubtful(self, is_final: bool = False) -> list[Span]:
         """Give what may be ours. Until it `is_final`, that is all that may yet become an echo."""
@@ -107,8 +135,8 @@ class Echoes:
         return self._begun_again()
 
     def _is_within_reach(self) -> bool:
-        is_certain = bool(self._awaited and self.device_echoes)
-        return is_certain or self.lines.start <= self._looked_for_from + _REACH
+        reach = _REACH if self._awaited else _REDRAW_REACH + len(self.typed)
+        return self.is_one_due or self.lines.start <= self._looked_for_from + reach
 
     def _sort(self, line: Line) -> None:
         whole, may_be_redrawn = self._whole, self._may_be_redrawn
@@ -123,7 +151,7 @@ class Echoes:
             start = len(line.words) - len(whole.typed)
             if start and start in line.beginnings():
                 self._claim(whole, line.span(start, len(line.words)))
-                self.prompts.append(line.lead(start))
+                self.prompts.append(line.span_before(start))
 
     def _align(self, line: Line) -> None:
         candidates = self._candidates()
@@ -132,7 +160,7 @@ class Echoes:
             exact = (one for one in islice(self._awaited, _MOST_UNECHOED) if one.typed in endings)
             candidates = [*islice(exact, 1)] or candidates
         for echo in candidates:
-            echo.take(line, bool(self.device_echoes))
+            echo.take(line, self.device_echoes)
             if echo.end or not echo.typed:
                 self._close(echo)
                 if 0 < echo.end < line.end:  # it has ended before this line
@@ -156,14 +184,18 @@ class Echoes:
             if not closed.end and closed.is_beyond_chance(closed.size):
                 self._doubtful += (stretch.span for stretch in closed.stretches)
         for stretch in echo.stretches:
-            self._claim(echo, stretch.span)
-            if stretch.follows_a_mark:
-                self.prompts.append(stretch.line.lead(stretch.start))
+            if echo.is_sure:
+                self.ours.append(stretch.span)
+            else:
+                self._doubtful += stretch.unchanged_spans
+            if stretch.follows_prompt and echo.is_sure:
+                self.prompts.append(stretch.line.span_before(stretch.start))
         if echo.stretches and not echo.is_sure:
             self._doubtful += self._scraps_of(echo, echo.end)
         if echo.stretches:
             self._whole, self._may_be_redrawn, self._looked_for_from = echo, True, echo.end
-            self.device_echoes = echo.is_sure or self.device_echoes
+            if echo.is_sure:
+                self.device_echoes = True
 
     def _claim(self, echo: Echo, span: Span) -> None:
         (self.ours if echo.is_sure else self._doubtful).append(span)
@@ -172,11 +204,11 @@ class Echoes:
         """Give what may be ours of an echo that is not whole."""
         stretches, size, is_growing = echo.stretches, echo.size, False
         if begun := self._open_stretch(echo):
-            stretches, size = (*stretches, begun), size + begun.size
+            stretches, size = [*stretches, begun], size + begun.size
             is_growing = begun.ends_its_line and (not is_final or begun.size == len(echo.typed))
         is_plausible = not is_final or self.are_likely or echo.is_mostly_in(size)
         is_doubtful = is_growing or (is_plausible and echo.is_beyond_chance(size))
-        spans = [stretch.span for stretch in stretches] if is_doubtful else []
+        spans = [span for each in stretches for span in each.unchanged_spans] if is_doubtful else []
         if is_final and echo is self._newest and (echo.is_long or self.device_echoes):
             scraps = self._scraps_of(echo, self.stream.end)
             if self.device_echoes or echo.is_mostly_in(sum(b - a for a, b in scraps)):
@@ -185,12 +217,14 @@ class Echoes:
 
     def _open_stretch(self, echo: Echo) -> Stretch | None:
         line = self.lines.open_line
-        return echo.stretch_in(line, bool(self.device_echoes)) if line and line.words else None
+        return echo.stretch_in(line, self.device_echoes) if line and line.words else None
 
     def _begun_again(self) -> Span | None:
-        """Give what follows a prompt in the unfinished line, if it may be the last echo again."""
+        """Give the part of the unfinished line that may be the latest echo, drawn again."""
         line, whole = self.lines.open_line, self._whole
         if line and whole:
+            if self._may_be_redrawn and whole.may_be_drawn_again_in(line):
+                return line.span(0, len(line.words))
             for start in line.beginnings()[1:]:
                 if line.words[start:] and whole.typed.startswith(line.words[start:]):
                     return line.span(start, len(line.words))

@@ -8,12 +8,21 @@ from msgspec import Struct
 
 from scenario.bench.console.decoder import has_edits, shown
 from scenario.bench.console.stream import Stream
-from scenario.bench.console.text import CUT_ESCAPE, ESC, ESCAPE, Text, characters, size_of, without_blanks
+from scenario.bench.console.text import (
+    CUT_ESCAPE,
+    ESC,
+    ESCAPE,
+    Text,
+    characters,
+    size_of,
+    without_blanks,
+)
 from scenario.bench.patterns import bounded
 from scenario.bench.requests import Exchange, LengthField
 from scenario.core.position import Span
 
 PATTERN_REACH = 2**15  # bytes; the longest match of a pattern that is sure to be found
+SAMPLES = "0a"  # of what may follow a match that reaches the end of the text
 _LINE_REACH = 1024
 _LONGEST_PROMPT = 64  # characters of it that a log line may cut off
 _LAST_LINES = 8  # among which a prompt is looked for that was cut in two
@@ -39,12 +48,12 @@ class Window(Struct):
     is_silent: bool  # nothing has followed it for `idle_ms`
 
     @property
-    def lead(self) -> int:
+    def context_size(self) -> int:
         """How many characters only tell whether a line begins after them."""
-        return int(self.start > self.reply_start)
+        return self.text.context_size(self.start) if self.start > self.reply_start else 0
 
 
-class Ending:
+class ReplyEnding:
     reach = _LINE_REACH  # how many bytes before its last one a match may begin
     needs_text = True
     is_blank = False  # it asks for no more than a line end
@@ -57,9 +66,9 @@ class Ending:
         return False
 
 
-def endings_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[Ending]:
+def endings_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[ReplyEnding]:
     """List what ends the reply to a request, silence aside. The earliest end counts."""
-    endings: list[Ending] = []
+    endings: list[ReplyEnding] = []
     if request.length:
         endings.append(Length(request.length))
     if request.until:
@@ -73,12 +82,12 @@ def endings_of(request: Exchange, prompt: re.Pattern[str] | None) -> list[Ending
 
 
 @lru_cache(maxsize=64)
-def _until(until: bytes, is_text: bool) -> Ending:
+def _until(until: bytes, is_text: bool) -> ReplyEnding:
     has_codes = ESC in until or has_edits(until.replace(b"\r", b""))  # which no text would show
     return UntilText(until) if is_text and not has_codes else UntilBytes(until)
 
 
-class Length(Ending):
+class Length(ReplyEnding):
     needs_text = False
 
     def __init__(self, length: int | LengthField) -> None:
@@ -98,7 +107,7 @@ class Length(Ending):
         return Cut(start + self.wanted) if stream.end - start >= self.wanted else None
 
 
-class UntilBytes(Ending):
+class UntilBytes(ReplyEnding):
     needs_text = False
 
     def __init__(self, until: bytes) -> None:
@@ -109,7 +118,7 @@ class UntilBytes(Ending):
         return Cut(at + len(self._until)) if at >= 0 else None
 
 
-class UntilText(Ending):
+class UntilText(ReplyEnding):
     """Ends a reply at a text. Its final line end counts as written, or else in any spelling."""
 
     def __init__(self, until: bytes) -> None:
@@ -155,10 +164,11 @@ class UntilText(Ending):
 
 
 def _follows_line_end(window: Window) -> bool:
-    return not window.lead and window.stream.raw(window.start - 1, window.start) in (b"\r", b"\n")
+    is_at_start = window.start == window.reply_start
+    return is_at_start and window.stream.raw(window.start - 1, window.start) in (b"\r", b"\n")
 
 
-class UntilPattern(Ending):
+class UntilPattern(ReplyEnding):
     """A match that one more character could change, as of `\\d+`, waits for that character."""
 
     reach = PATTERN_REACH
@@ -168,10 +178,12 @@ class UntilPattern(Ending):
 
     def find(self, window: Window) -> Cut | None:
         text = characters(window.text.data)
-        if not (match := self._pattern.search(text, window.lead)) or not match.end():
+        if not (match := self._pattern.search(text, window.context_size)) or not match.end():
             return None
         if match.end() == len(text) and not window.is_silent:
-            longer = (self._pattern.match(text + more, match.start()) for more in text[-1] + "0a")
+            longer = (
+                self._pattern.match(text + more, match.start()) for more in text[-1] + SAMPLES
+            )
             if not all(other and other.end() == match.end() for other in longer):
                 return None
         return Cut(_span(window.text, text, min(match.start(), match.end() - 1), match.end())[1])
@@ -180,7 +192,7 @@ class UntilPattern(Ending):
         return bool(self._pattern.search(characters(typed)))
 
 
-class UntilPrompt(Ending):
+class UntilPrompt(ReplyEnding):
     """A prompt at the start of a line ends the reply, and any other if silence follows."""
 
     def __init__(self, prompt: re.Pattern[str]) -> None:
@@ -190,7 +202,7 @@ class UntilPrompt(Ending):
         text = characters(window.text.data)
         words_end = len(text.rstrip(" "))
         wiped = None  # a prompt in mid-line that a dumb terminal has wiped, to draw it anew
-        for match in self._prompt.finditer(text, window.lead):
+        for match in self._prompt.finditer(text, window.context_size):
             is_last_word = window.is_silent and match.end() >= words_end
             if match[0] and (_begins_line(match) or is_last_word):
                 is_anew = wiped and _WIPE.fullmatch(text, wiped.end(), match.start())
@@ -221,12 +233,13 @@ class UntilPrompt(Ending):
 
 
 def spans_of_prompts(prompt: re.Pattern[str], text: Text) -> list[Span]:
-    """Give the stretches of the stream that hold the prompts in a text."""
+    """Give the stretches of the stream that hold the prompts at the ends of a text's lines."""
     decoded, spans, done, size = characters(text.data), [], 0, 0
     for match in prompt.finditer(decoded):
         start = size + size_of(decoded[done : match.start()])
         done, size = match.end(), start + size_of(match[0])
-        spans.append(text.span(start, size))
+        if _begins_line(match) or decoded[done : done + 1] in ("", "\n"):
+            spans.append(text.span(start, size))
     return spans
 
 

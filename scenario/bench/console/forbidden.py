@@ -6,13 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from scenario.bench.console.decoder import decode
 from scenario.bench.console.echoes import Echoes
-from scenario.bench.console.endings import PATTERN_REACH, spans_of_prompts
+from scenario.bench.console.endings import PATTERN_REACH, SAMPLES, spans_of_prompts
 from scenario.bench.console.stream import KEPT_BYTES, Stream
 from scenario.bench.console.text import Text, bytes_outside, characters, without_blanks
 from scenario.bench.driver import IN_DOUBT, BenchError
 from scenario.bench.patterns import PatternTooSlow, bounded
 from scenario.bench.requests import HoldAbsent
 
+ABSENCE_BROKEN = (  # follows its claim
+    ", but the device said it beside that step's reply; if it is to come, let a later step read it"
+)
 _QUICK_REACH = 2048  # bytes; a match that begins further back waits for the next full search
 _LINE_PATIENCE = 0.25  # seconds of silence after which an unfinished line is judged as it stands
 _TOO_MUCH = f"more than {KEPT_BYTES >> 20} MiB were left unread"
@@ -44,90 +47,99 @@ class _InDoubt(Exception):
 
 
 def _is_said(
-    pattern: re.Pattern[str], text: Text, echoes: Echoes, lead: int, is_final: bool
+    pattern: re.Pattern[str], text: Text, echoes: Echoes, start: int, is_final: bool
 ) -> bool:
-    """Whether the device has said what a pattern names. May raise _InDoubt if that `is_final`."""
-    text = text.without(echoes.ours)
-    if not (match := pattern.search(characters(text.data), lead)):
+    """Whether the device has said what a pattern names, from an index of a text on.
+
+    Raises _InDoubt if that cannot be told, and this is the final word.
+    """
+    if not (match := pattern.search(characters(text.without(echoes.asides).data), start)):
         return False
     words = without_blanks(match[0].encode(errors="surrogateescape"))
     if words not in without_blanks(echoes.typed) and not pattern.search(characters(echoes.typed)):
+        return True  # we did not type it, even if it lies in what looks like an echo
+    text, is_settled = text.without(echoes.ours), is_final and not echoes.under_way()
+    if not pattern.search(characters(text.data), start):
+        return False
+    if pattern.search(characters(text.without(echoes.doubtful(is_settled)).data), start):
         return True
-    under_way = echoes.under_way()
-    doubtful = echoes.doubtful(is_final and not under_way)
-    if pattern.search(characters(text.without(doubtful).data), lead):
-        return True
-    if is_final and not under_way:
+    if is_settled:
         raise _InDoubt
     return False
 
 
 class FailOn:
-    """Watches all that a device says. It goes off once, until it is armed again."""
+    """Watches all that a device says. It matches once, until it is armed again."""
 
     def __init__(self, patterns: Sequence[str], echoes: Echoes, news: News) -> None:
         self._patterns = [bounded(re.compile(pattern, re.MULTILINE)) for pattern in patterns]
         self._echoes, self._stream, self._news = echoes, echoes.stream, news
-        self.is_watching = bool(patterns)
-        self.is_armed = self._has_rung = False
-        self._floor = self._searched = self._fully_searched = 0
+        self.has_patterns, self.is_armed, self._has_matched = bool(patterns), False, False
+        self._start = 0  # no match begins before this place
+        self._searched_to = self._fully_searched_to = 0
         self.arm()
 
     def arm(self) -> None:
         if not self.is_armed:
-            self.is_armed, self._has_rung = bool(self._patterns), False
-            self._floor = self._searched = self._fully_searched = self._stream.end
+            self.is_armed, self._has_matched = self.has_patterns, False
+            self._start = self._searched_to = self._fully_searched_to = self._stream.end
 
-    def hear(self) -> None:
+    def search_finished_lines(self) -> None:
         """Search the lines that have been finished since the last time."""
         stream = self._stream
-        if stream.end - self._fully_searched > PATTERN_REACH:
+        if stream.end - self._fully_searched_to > PATTERN_REACH:
             stop = max(stream.line_start(stream.end), stream.end - _QUICK_REACH)
-            self._search(self._fully_searched - PATTERN_REACH, stop)
-            self._fully_searched = stop
-            return
-        new = stream.raw(self._searched, stream.end)
-        if size := max(new.rfind(b"\n"), new.rfind(b"\r")) + 1:
-            self._search(self._searched - _QUICK_REACH, self._searched + size)
+            self._search(self._fully_searched_to - PATTERN_REACH, stop)
+            self._fully_searched_to = stop
+        elif (stop := self._after_last_line_end(self._searched_to)) > self._searched_to:
+            self._search(self._searched_to - _QUICK_REACH, stop)
+
+    def search_open_line(self) -> None:
+        """Search the unfinished line too, if the device has paused in it."""
+        stream = self._stream
+        is_behind = self.is_armed and self._searched_to < stream.end
+        if is_behind and time.perf_counter() - stream.heard_at > _LINE_PATIENCE:
+            self._search(self._searched_to - _QUICK_REACH, stream.end, may_go_on=True)
+
+    def has_matched(self) -> bool:
+        """Whether the device has said what a pattern names, and that is not reported yet."""
+        self.search_open_line()
+        return self._has_matched and bool(self._news.alarms)
 
     def finish(self) -> None:
         """Judge all that was heard, without waiting for the end of its line."""
         stream = self._stream
-        if self.is_armed and stream.end > self._floor:
-            self._search(self._fully_searched - PATTERN_REACH, stream.end, is_final=True)
-            self._fully_searched = stream.end
+        if self.is_armed and stream.end > self._start:
+            self._search(self._fully_searched_to - PATTERN_REACH, stream.end, is_final=True)
+            self._fully_searched_to = stream.end
 
-    def pass_over(self) -> None:
-        """Finish, and let no later match begin in a line that has ended."""
+    def finish_before_write(self) -> None:
+        """Finish, and never search again what holds an echo, as echoes are now forgotten."""
         self.finish()
-        self._floor = max(self._floor, self._stream.line_start(self._stream.end))
+        start = self._after_last_line_end(max(self._start, self._stream.end - _QUICK_REACH))
+        self._start = max([start, *(stop for _, stop in self._echoes.ours_after(start))])
 
-    def rings(self) -> bool:
-        """Whether it has gone off, and that is not reported yet."""
-        stream = self._stream
-        is_behind = self.is_armed and self._searched < stream.end
-        if is_behind and time.perf_counter() - stream.heard_at > _LINE_PATIENCE:
-            self._search(self._searched - _QUICK_REACH, stream.end, may_go_on=True)
-        return self._has_rung and bool(self._news.alarms)
+    def _after_last_line_end(self, start: int) -> int:
+        new = self._stream.raw(start, self._stream.end)
+        return start + max(new.rfind(b"\n"), new.rfind(b"\r")) + 1
 
     def _search(
         self, start: int, stop: int, is_final: bool = False, may_go_on: bool = False
     ) -> None:
         """Look for the patterns. If the line `may_go_on`, ignore a match that more could undo."""
-        self._echoes.follow()
-        lead = int(start > self._floor)  # one character more, so that ^ knows whether a line begins
-        texts = [self._stream.text(max(start, self._floor), stop)]
+        texts = [self._stream.text(max(start, self._start), stop)]
+        context = texts[0].context_size(start) if start > self._start else 0
         if may_go_on:
-            texts.append(Text([*texts[0].pieces, (stop, b"a")]))
+            texts.append(Text([*texts[0].segments, (stop, SAMPLES[-1].encode())]))
         else:
-            self._searched = stop
+            self._searched_to = stop
         for pattern in self._patterns:
             try:
-                if all(_is_said(pattern, text, self._echoes, lead, is_final) for text in texts):
-                    self.is_armed, self._has_rung = False, True
-                    self._news.alarms.append(
-                        f"the device said what fail_on names: {pattern.pattern}"
-                    )
+                self._echoes.follow()
+                if all(_is_said(pattern, one, self._echoes, context, is_final) for one in texts):
+                    self.is_armed, self._has_matched = False, True
+                    said = f"the device said what fail_on names: {pattern.pattern}"
+                    self._news.alarms.append(said)
                     return
             except _InDoubt:
                 self._news.unwatched.append(f"what fail_on names has come, and {IN_DOUBT}")
@@ -137,27 +149,30 @@ class FailOn:
                 return
 
 
-def listen_again(
-    traffic: Iterable[tuple[bool, bool, bytes]], patterns: Sequence[str]
-) -> tuple[str, str]:
-    """Watch stored traffic for patterns, and give what `News.take` gives.
+def listen_again(traffic: Iterable[tuple[bool, bool, bytes]], patterns: Sequence[str]) -> News:
+    """Watch stored traffic for patterns.
 
-    Each item tells whether it was sent and whether it is text, and has the bytes.
+    Each item tells whether it was sent and whether its echo is to be left out, and has the bytes.
     """
     stream, news = Stream(), News()
     echoes = Echoes(stream, None)
-    fail_on = FailOn(patterns, echoes, news)
-    for is_sent, is_text, data in traffic:
+    fail_on, has_heard = FailOn(patterns, echoes, news), False
+    for is_sent, drops_echo, data in traffic:
+        if not (data and fail_on.is_armed):
+            continue
         if not is_sent:
-            if data:
-                stream.add(data, 0)
-            if fail_on.is_armed:
-                fail_on.hear()
-        elif is_text:
+            stream.add(data, 0)
+            fail_on.search_finished_lines()
+            has_heard = True
+        elif drops_echo:
+            if has_heard and stream.ends_with_line_feed and not echoes.is_one_due:
+                fail_on.finish_before_write()
+                echoes.forget(keeps_awaited=True)
+            echoes.follow()
             echoes.expect(data)
     stream.has_ended = True
     fail_on.finish()
-    return news.take()
+    return news
 
 
 class Absences:
@@ -169,78 +184,89 @@ class Absences:
         self._echoes, self._stream, self._prompt, self._news = echoes, echoes.stream, prompt, news
         self._are_late = False  # their case has ended
         self._case_start = 0
-        self._unread: bytearray | None = (
-            bytearray()
-        )  # what the case has passed over, if not too much
+        self._unread: list[bytes] = []  # what the case has skipped, without our words
+        self._unread_size = 0
+        self._last_unread = 0, 0  # the span of the last of that
 
     def hold(self, absence: HoldAbsent) -> str:
         """Hold an absence from now on. If it reaches back to where it does not hold, say so."""
-        if not (absence.text or absence.data):
-            self.held = []
-            return ""
-        if absence not in self.held:
-            self.held.append(absence)
-        if not absence.reaches_back:
-            return ""
-        if self._unread is None:
-            raise BenchError(f"{_TOO_MUCH}, so it cannot be told whether this was among them")
-        unread = bytes(self._unread)
-        if absence.data:
-            is_there = absence.data in unread
-        else:
-            text = self._without_prompts(decode(unread, with_erased=True))
-            is_there = bool(pattern_of(absence).search(characters(text.data)))
-        if not is_there:
-            return ""
-        self.held.remove(absence)
-        return "the device said it earlier in this case, and no step has read that"
+        if absence.reaches_back:
+            if self._is_unread(absence):
+                return "the device said it earlier in this case, and no step has read that"
+            start, stop = self._last_unread
+            if stop == self.start:  # the reply may have begun inside the word
+                self.start = max(start, stop - _QUICK_REACH)
+        self.held.append(absence)
+        return ""
 
-    def pass_over(self, start: int, stop: int) -> None:
-        """End the absences at `stop`, since no step reads the bytes from `start` to there."""
-        if self.held:
-            self.judge(stop)
-            self.held, self._are_late = [], False
+    def drop(self, absence: HoldAbsent) -> None:
+        if absence in self.held:
+            self.held.remove(absence)
+
+    def note_unread(self, start: int, stop: int) -> None:
+        """Note that no step reads the bytes between two places."""
         start = max(start, self._case_start)
-        if stop > start and self._unread is not None:
-            if start < self._stream.start or len(self._unread) + stop - start > KEPT_BYTES:
-                self._unread = None
-            else:
-                self._unread += self._device_bytes(start, stop) + b"\n"
+        if stop <= start:
+            return
+        self._unread_size += KEPT_BYTES if start < self._stream.start else 0
+        self._unread_size += stop - start
+        if self._unread_size > KEPT_BYTES:
+            self._unread.clear()
+        elif start == self._last_unread[1] and self._unread:
+            self._unread[-1] += self._device_bytes(start, stop)
+        else:
+            self._unread.append(self._device_bytes(start, stop))
+        self._last_unread = start, stop
+
+    def end_at(self, stop: int) -> None:
+        """Judge the absences up to a place, and hold them no longer."""
+        if self.held:
+            self._judge(stop)
+        self.held, self._are_late = [], False
 
     def end_case(self) -> None:
         """Judge what has come. The absences go on holding, but no longer for a case to fail."""
+        end = self._stream.end
         if self.held:
-            self.judge(self._stream.end)
-        self._are_late = bool(self.held)
-        self._case_start, self._unread = self._stream.end, bytearray()
+            self._judge(end)
+        self.start, self._are_late = max(self.start, end - _QUICK_REACH), bool(self.held)
+        self._case_start, self._unread, self._unread_size = end, [], 0
 
-    def judge(self, stop: int) -> None:
+    def _judge(self, stop: int) -> None:
         """Report the first absence that does not hold up to a place."""
         news = self._news
-        if self.start < self._stream.start:
-            news.unwatched.append(f"{self.held[0].claim}, but then {_TOO_MUCH}")
-            self.held = []
+        alarms = news.late_alarms if self._are_late else news.alarms
+        unwatched = news.late_alarms if self._are_late else news.unwatched
         for absence in self.held:
             try:
-                if not self._is_broken(absence, stop):
+                if self.start < self._stream.start:
+                    unwatched.append(f"{absence.claim}, but then {_TOO_MUCH}")
+                elif self._is_broken(absence, stop):
+                    alarms.append(absence.claim + ABSENCE_BROKEN)
+                else:
                     continue
-                said = f"{absence.claim}, but the device said it beside that step's reply"
-                said += "; if it is to come, let a later step read it"
-                (news.late_alarms if self._are_late else news.alarms).append(said)
             except _InDoubt:
-                news.unwatched.append(f"{absence.claim}; it has come, and {IN_DOUBT}")
+                unwatched.append(f"{absence.claim}; it has come, and {IN_DOUBT}")
             self.held = []
             return
 
     def _is_broken(self, absence: HoldAbsent, stop: int) -> bool:
+        self._echoes.follow()
         if absence.data:
             return absence.data in self._device_bytes(self.start, stop)
-        self._echoes.follow()
         text = self._without_prompts(self._stream.text(self.start, stop))
         return _is_said(pattern_of(absence), text, self._echoes, 0, is_final=True)
 
+    def _is_unread(self, absence: HoldAbsent) -> bool:
+        if self._unread_size > KEPT_BYTES:
+            raise BenchError(f"{_TOO_MUCH}, so it cannot be told whether this was among them")
+        if absence.data:
+            return any(absence.data in data for data in self._unread)
+        text = self._without_prompts(decode(b"\n".join(self._unread), with_erased=True))
+        return pattern_of(absence).search(characters(text.data)) is not None
+
     def _device_bytes(self, start: int, stop: int) -> bytes:
-        return bytes_outside(self._stream.raw(start, stop), start, self._echoes.ours)
+        return bytes_outside(self._stream.raw(start, stop), start, self._echoes.ours_after(start))
 
     def _without_prompts(self, text: Text) -> Text:
         return text.without(spans_of_prompts(self._prompt, text)) if self._prompt else text

@@ -59,7 +59,7 @@ class OpenPort:
             self._transcript.add(self.name, False, incoming, now)
             self._stream.add(incoming, now)
             if self._fail_on.is_armed:
-                self._fail_on.hear()
+                self._fail_on.search_finished_lines()
         return sent, bool(incoming)
 
     def catch_up(self) -> bool:

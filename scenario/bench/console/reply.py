@@ -7,7 +7,7 @@ from math import inf
 
 from scenario.bench.console.echo import Echo
 from scenario.bench.console.echoes import Echoes
-from scenario.bench.console.endings import Cut, Ending, Length, Window
+from scenario.bench.console.endings import Cut, Length, ReplyEnding, Window
 from scenario.bench.console.text import Text, bytes_outside, without_blanks
 from scenario.bench.driver import MAX_REPLY_BYTES
 from scenario.bench.patterns import PatternTooSlow
@@ -23,34 +23,30 @@ _RETURN_OF_LF_CR = re.compile(rb"(?<=[^\r]\n)\r")
 class PendingReply:
     """Call `look` when bytes have come, and `end_if_due` when none has until `due`."""
 
-    cut: Cut | None = None  # its end. That holds only if no echo follows, until it `has_ended`
-    has_ended = False
-    due = inf
-    is_punctual = False  # it is due even if more comes
-    needs_echo = False  # nothing counts until the echo has come
-    _is_overdue = False
-    _head = b""  # its first bytes, once there are too many to keep
-
     def __init__(
         self,
         request: Exchange,
-        endings: Sequence[Ending],
+        endings: Sequence[ReplyEnding],
         echoes: Echoes,
-        mark: int,
+        origin: int,
         echo: Echo | bytes | None = None,
     ) -> None:
-        """Wait for a reply from the place `mark` on. `echo` is bytes if it is binary."""
+        """Wait for a reply from the place `origin` on. `echo` is bytes if it is binary."""
         self.request, self.echo, self.began = request, echo, time.perf_counter()
         self._endings, self._echoes, self._stream = endings, echoes, echoes.stream
-        self.mark = self.start = mark  # `start` moves past an echo that is surely ours,
-        self._search_start = mark  # and this also past one that is doubtful
-        self._seen_to = self._searched_to = mark
-        if request.listen_ms:
-            self.due, self.is_punctual = self.began + request.listen_ms / 1000, True
+        self.origin = self.start = origin  # `start` moves past an echo that is surely ours,
+        self._search_start = origin  # and this also past one that is doubtful
+        self._seen_to = self._searched_to = origin
+        self.cut: Cut | None = None  # its end. Until it `has_ended`, only if no echo follows
+        self.has_ended = self._has_timed_out = False
+        self.needs_echo = False  # nothing counts until the echo has come
+        self.due = self.began + request.listen_ms / 1000 if request.listen_ms else inf
+        self.is_punctual = request.listen_ms > 0  # it is due even if more comes
+        self._head = b""  # its first bytes, once there are too many to keep
 
     @property
     def is_empty(self) -> bool:
-        return self._stream.end <= self.mark
+        return self._stream.end <= self.origin
 
     def look(self) -> None:
         """Search what has come since the last time."""
@@ -71,11 +67,7 @@ class PendingReply:
         patience = 0.0 if is_past_echo else self._patience()
         if cut is None:
             self.due = stream.heard_at + max(request.idle_ms / 1000, patience)
-        elif (
-            not is_past_echo
-            and (echo := self._echoes.under_way())
-            and (patience or echo[0] < cut.end)
-        ):
+        elif not is_past_echo and self._must_wait_for_echo(cut, patience):
             self.cut, self._searched_to = None, self._search_start
         elif patience:
             self.due, self.is_punctual = stream.read_of(cut.end)[1] + patience, True
@@ -87,7 +79,7 @@ class PendingReply:
         self.due, silence_ms = inf, 0.0
         if self.request.listen_ms:
             self.end_here()
-        elif not self.cut and (cut := self.cut_at_silence()):
+        elif not self.cut and (cut := self.search_at_silence()):
             self.cut, silence_ms = cut, self.request.idle_ms
         self.has_ended = self.cut is not None
         return silence_ms
@@ -100,23 +92,23 @@ class PendingReply:
         """End the reply, if it is complete now that the port is gone."""
         if self.request.until_gone:
             self.end_here()
-        elif is_orderly and not self.request.listen_ms and self.lacks_only_silence():
+        elif is_orderly and not self.request.listen_ms and self.note_timeout():
             self.end_if_due()
 
-    def lacks_only_silence(self) -> bool:
-        """Once its time is up: whether the reply is complete if nothing more comes."""
-        self._is_overdue = True
+    def note_timeout(self) -> bool:
+        """Stop waiting for any echo, and tell whether silence would now end the reply."""
+        self._has_timed_out = True
         if isinstance(self.echo, bytes) and not self._move_past_echo():
             self.echo = None  # what began like it is the answer
         self.due = min(self.due, self._stream.heard_at + self.request.idle_ms / 1000)
-        return self.cut_at_silence() is not None
+        return self.search_at_silence() is not None
 
-    def cut_at_silence(self) -> Cut | None:
-        """Tell where the reply ends if nothing more comes."""
+    def search_at_silence(self) -> Cut | None:
+        """Look for the place where the reply ends if nothing more comes."""
         if self.cut or self.is_empty or self.request.until_gone or self._lacks_echo():
             return self.cut
         # In the end, what began like an echo is the answer of a device that is not known to echo.
-        if self._echoes.under_way() and (self._echoes.device_echoes or not self._is_overdue):
+        if self._echoes.under_way() and (self._echoes.device_echoes or not self._has_timed_out):
             return None
         if self._search_start > self.start and not self._has_text_from(self._search_start):
             self._search_start = self.start  # nothing has followed, so that may be the answer
@@ -184,7 +176,7 @@ class PendingReply:
     def _move_past_echo(self) -> bool:
         """Move the start, and that of the search, past the echo. False while that may yet come."""
         echo, stream = self.echo, self._stream
-        start, search_start, is_past = self.mark, 0, True
+        start, search_start, is_past = self.origin, 0, True
         if isinstance(echo, bytes):
             heard = stream.raw(start, start + len(echo))
             is_past = heard == echo or not echo.startswith(heard)
@@ -203,6 +195,13 @@ class PendingReply:
             self.start, self.cut = start, None
             self._search_start = self._searched_to = search_start
         return is_past
+
+    def _must_wait_for_echo(self, cut: Cut, patience: float) -> bool:
+        """Whether an echo is under way that the reply would end in, or is likely to follow."""
+        if not (under_way := self._echoes.under_way()):
+            return False
+        echo_start, _ = under_way
+        return patience > 0 or echo_start < cut.end
 
     def _patience(self) -> float:
         """Give the seconds for which an echo that has not come holds back the reply's end."""
@@ -261,14 +260,14 @@ class PendingReply:
             if stop == stream.end:
                 return None
 
-    def _find(self, ending: Ending, stop: int, is_silent: bool) -> Cut | None:
+    def _find(self, ending: ReplyEnding, stop: int, is_silent: bool) -> Cut | None:
         stream, echoes, searched_to = self._stream, self._echoes, self._searched_to
         start = first = self._search_start if ending.needs_text else self.start
         if searched_to - ending.reach > first:
             start = max(first, min(searched_to - ending.reach, stream.line_start(searched_to) - 1))
         text = _NO_TEXT
         if ending.needs_text:
-            text = stream.text(start, stop).without(echoes.ours)
+            text = stream.text(start, stop).without(echoes.ours and echoes.ours_after(start))
             # A mere line end is no evidence of anything, so it serves once no other has come.
             is_excused = ending.is_blank and (is_silent or echoes.device_echoes is False)
             doubtful = () if is_excused else echoes.doubtful(is_final=is_silent)

@@ -5,15 +5,16 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from scenario.bench.console.decoder import LONE_ESC, decoded_pieces, has_codes, has_edits
+from scenario.bench.console.decoder import LONE_ESC, decoded_segments, has_codes, has_edits
 from scenario.bench.console.text import (
     CUT_ESCAPE,
     ESC,
     ESCAPE,
     LF,
+    LONGEST_ESCAPE,
     Text,
     characters,
-    pieces_outside,
+    segments_outside,
     size_of,
     without_blanks,
 )
@@ -22,7 +23,6 @@ from scenario.core.position import Span
 
 KEPT_BYTES = 2 * MAX_REPLY_BYTES
 _LONGEST_LINE = 4096  # bytes that are gone back for the start of a line
-_LONGEST_ESCAPE = 600
 _LONGEST_OPEN_LINE = 2**17  # bytes of an unfinished line that are given
 _MOST_PROMPTS = 8  # the last of a line, after which typing may show
 _MOST_READS = 2**16  # whose times are kept apart
@@ -89,26 +89,28 @@ class Stream:
         line_start = self.line_start(start)
         data = self.raw(line_start, stop)
         if (ESC in data or not data.isascii()) and (stop < self.end or not self.has_ended):
-            half = _INCOMPLETE.search(data, max(len(data) - _LONGEST_ESCAPE, 0))
+            half = _INCOMPLETE.search(data, max(len(data) - LONGEST_ESCAPE, 0))
             data = data[: half.start()] if half else data
         if not has_codes(data):
             return Text([(start, data[start - line_start :])])
         start = self.past_codes(start)
         if not has_edits(data):
             return Text([(start, data[start - line_start :])])
-        pieces = decoded_pieces(data, line_start, with_erased=True)
-        return Text(list(pieces_outside(pieces, [(line_start, start)])))
+        segments = decoded_segments(data, line_start, with_erased=True)
+        return Text(list(segments_outside(segments, [(line_start, start)])))
 
     def line_start(self, place: int) -> int:
-        """Give the place after the line feed before a place."""
-        first = max(place - _LONGEST_LINE - self.start, 0)
-        feed = self._raw.rfind(b"\n", first, max(place - self.start, 0))
-        return self.start + (first if feed < 0 else feed + 1)
+        """Give the place after the line feed before a place. In a very long line, a nearer one."""
+        at = max(place - self.start, 0)
+        feed = self._raw.rfind(b"\n", max(at - _LONGEST_LINE, 0), at)
+        if feed < 0 and at > _LONGEST_LINE:
+            return place - LONGEST_ESCAPE
+        return self.start + feed + 1
 
     def past_codes(self, place: int) -> int:
         """Move a place past the rest of the escape sequence or the line end that it lies in."""
         raw, at = self._raw, max(place - self.start, 0)
-        escape = raw.rfind(ESC, max(at - _LONGEST_ESCAPE, 0), at)
+        escape = raw.rfind(ESC, max(at - LONGEST_ESCAPE, 0), at)
         if escape >= 0 and (whole := _ESCAPE.match(raw, escape)):
             at = max(at, whole.end())
         rest = _REST_OF_LINE_END.match(raw, at)
@@ -123,13 +125,20 @@ class Stream:
 class Line:
     """The part of a text between two indices. Its `words` are that without blanks."""
 
-    def __init__(self, text: Text, start: int, stop: int, prompt: re.Pattern[str]) -> None:
-        self._text, self._start, self._prompt = text, start, prompt
+    def __init__(
+        self, stream: Stream, text: Text, start: int, stop: int, prompt: re.Pattern[str]
+    ) -> None:
+        self._stream, self._text, self._start, self._prompt = stream, text, start, prompt
         self._shown = text.data[start:stop].removesuffix(b"^M")  # as a terminal may show a CR
         self.words = without_blanks(self._shown)
         self.end = 0  # the place after its line end, if it has one
         self.is_fed = False  # that has an LF. After any other the line may be drawn again
         self.is_erased = False
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the cursor has gone back on it."""
+        return has_edits(self._stream.raw(self._text.place(self._start), self.end))
 
     def beginnings(self) -> list[int]:
         """Give the indices of `words` at which typing shows: the first, and those after prompts."""
@@ -141,7 +150,7 @@ class Line:
         """Whether nothing came on this line after an index of `words`, wherever it may stand."""
         if stop == len(self.words):
             return True
-        if len(self._text.pieces) == 1:  # so it stands in the order in which it came
+        if len(self._text.segments) == 1:  # so it stands in the order in which it came
             return False
         return self._place(len(self.words) - 1) < self._place(stop - 1)
 
@@ -152,7 +161,7 @@ class Line:
             return self._text.span(first, self._start + len(self._shown))[0], self.end
         return self._text.span(first, self._start + self._index(stop - 1) + 1)
 
-    def lead(self, at: int) -> Span:
+    def span_before(self, at: int) -> Span:
         """Give the stretch of the stream that holds the line before an index of `words`."""
         return self._text.span(self._start, self._start + self._index(at))
 
@@ -188,7 +197,7 @@ class LineReader:
         stream, self.open_line = self._stream, None
         text, start = stream.text(self.start, stream.end), 0
         while (stop := text.data.find(b"\n", start)) >= 0:
-            line, place = Line(text, start, stop, self._prompt), text.place(stop)
+            line, place = Line(stream, text, start, stop, self._prompt), text.place(stop)
             line_end = stream.match(_LINE_END, place)
             if line_end == b"\r" and not text.data[stop + 1 : stop + 256].strip(b" "):
                 break  # what follows decides what this CR is
@@ -200,5 +209,7 @@ class LineReader:
                 self._given_to = line.end
                 yield line
         if start < len(text.data):
-            self.open_line = Line(text, start, len(text.data), self._prompt)
+            self.open_line = Line(stream, text, start, len(text.data), self._prompt)
             self.start = max(self.start, stream.end - _LONGEST_OPEN_LINE)
+        # A spinner never ends its line.
+        self.start = max(self.start, self._given_to - LONGEST_ESCAPE)

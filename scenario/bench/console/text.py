@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from scenario.core.position import Span, joined
 
+STRING_END = rb"[^\x07\x1b\r\n]{0,512}(?:\x07|\x1b\\)"
 ESCAPE = (
     rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]"  # colours and cursor movements
-    rb"|[]PX^_][^\x07\x1b\r\n]{0,512}(?:\x07|\x1b\\)"  # a window's title and other strings
-    rb"|[ -/]{0,4}[0-~])"
+    rb"|[]PX^_]%b"  # a window's title and other strings
+    rb"|[ -/]{0,4}[0-~])" % STRING_END
 )
 CUT_ESCAPE = rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}|[ -/]{0,4})\Z"
+LONGEST_ESCAPE = 600
 ESC, LF, CR = 0x1B, 0x0A, 0x0D
 
 _ESCAPES = re.compile(rb"%b|%b" % (CUT_ESCAPE, ESCAPE))
@@ -20,7 +22,7 @@ _BETWEEN_WORDS = re.compile(rb"(?:[\r\n]|%b|%b)+" % (CUT_ESCAPE, ESCAPE))
 _BLANKS = bytes(range(0x21)) + b"\x7f"
 
 # Some bytes of a stream, after the place of the first. They read as `without_codes` gives them.
-Piece = tuple[int, bytes]
+Segment = tuple[int, bytes]
 
 
 def without_codes(data: bytes) -> bytes:
@@ -52,25 +54,25 @@ def size_of(text: str) -> int:
 
 
 class Text:
-    """What some pieces of a stream say, as `data`. An index counts the bytes of that."""
+    """What some segments of a stream say, as `data`. An index counts the bytes of that."""
 
-    __slots__ = ("_places", "_plain_size", "_starts", "data", "pieces")
+    __slots__ = ("_places", "_plain_size", "_starts", "data", "segments")
 
-    def __init__(self, pieces: Sequence[Piece]) -> None:
-        self.pieces = pieces
-        if len(pieces) == 1:
-            self.data = without_codes(raw := pieces[0][1])
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self.segments = segments
+        if len(segments) == 1:
+            self.data = without_codes(raw := segments[0][1])
             self._plain_size = len(raw) if self.data is raw else 0  # so far, it is the bytes
         else:
             self._plain_size = 0
-            self.data = b"".join([without_codes(data) for _, data in pieces])
+            self.data = b"".join([without_codes(data) for _, data in segments])
         self._starts: list[int] = []  # from each of these indices on, the places run on by one
         self._places: list[int] = []
 
     def place(self, index: int) -> int:
         """Give the place in the stream of the byte at an index."""
         if index < self._plain_size:
-            return self.pieces[0][0] + index
+            return self.segments[0][0] + index
         run = self._run_of(index)
         return self._places[run] + index - self._starts[run]
 
@@ -78,23 +80,30 @@ class Text:
         """Give the stretch of the stream that holds the text between two indices."""
         if stop <= start:
             return (self.place(start),) * 2
-        if len(self.pieces) == 1:
+        if len(self.segments) == 1:
             return self.place(start), self.place(stop - 1) + 1
         # What was written over lies in the stream in another order than on its line.
         runs = self._starts[self._run_of(start) + 1 : self._run_of(stop - 1) + 1]
         first = min(map(self.place, [start, *runs]))
         return first, max(self.place(end - 1) for end in [*runs, stop]) + 1
 
+    def context_size(self, start: int) -> int:
+        """Count the characters that only tell whether a line begins, if it was cut out at `start`.
+
+        That is the first, unless it stands so far on that a match may begin with it.
+        """
+        return int(bool(self.data) and self.place(0) <= start + LONGEST_ESCAPE)
+
     def without(self, spans: Sequence[Span]) -> "Text":
         """Leave out the characters that came from some stretches of the stream."""
-        return Text(list(pieces_outside(self.pieces, spans))) if spans else self
+        return Text(list(segments_outside(self.segments, spans))) if spans else self
 
     def _run_of(self, index: int) -> int:
         if not self._starts:
             self._starts.append(0)
-            self._places.append(self.pieces[0][0] if self.pieces else 0)
+            self._places.append(self.segments[0][0] if self.segments else 0)
             size = 0
-            for place, data in self.pieces:
+            for place, data in self.segments:
                 for start, stop in _runs(data):
                     self._starts.append(size)
                     self._places.append(place + start)
@@ -102,11 +111,11 @@ class Text:
         return bisect_right(self._starts, index) - 1
 
 
-def pieces_outside(pieces: Sequence[Piece], spans: Sequence[Span]) -> Iterator[Piece]:
-    """Cut some stretches of the stream out of pieces."""
+def segments_outside(segments: Sequence[Segment], spans: Sequence[Span]) -> Iterator[Segment]:
+    """Cut some stretches of the stream out of segments."""
     spans = joined(spans)
     stops = [stop for _, stop in spans]
-    for place, data in pieces:
+    for place, data in segments:
         kept, end = place, place + len(data)
         for number in range(bisect_right(stops, place), len(spans)):
             start, stop = spans[number]
@@ -121,7 +130,7 @@ def pieces_outside(pieces: Sequence[Piece], spans: Sequence[Span]) -> Iterator[P
 
 def bytes_outside(data: bytes, place: int, spans: Sequence[Span]) -> bytes:
     """Cut some stretches of the stream out of the bytes that begin at `place`."""
-    return b"".join(kept for _, kept in pieces_outside([(place, data)], spans))
+    return b"".join(kept for _, kept in segments_outside([(place, data)], spans))
 
 
 def _runs(data: bytes) -> Iterator[Span]:

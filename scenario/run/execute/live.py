@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,14 @@ from msgspec.structs import replace
 
 from scenario.bench.console.decoder import has_edits
 from scenario.bench.driver import BenchError, Driver, RawReply
-from scenario.bench.requests import Exchange, HoldAbsent, OpenSerial, ReadFile, Request
+from scenario.bench.requests import (
+    DropAbsences,
+    Exchange,
+    HoldAbsent,
+    OpenSerial,
+    ReadFile,
+    Request,
+)
 from scenario.bench.waiting import TICK
 from scenario.core.position import within
 from scenario.results.record import (
@@ -147,9 +154,8 @@ class _LiveReplies(CaseReplies):
 
     def drop_absences(self, keeping: int) -> None:
         self.absences, dropped = self.absences[:keeping], self.absences[keeping:]
-        for port in {absence.port for absence in dropped}:
-            with suppress(BenchError):  # its port is closed, and so they have ended
-                self._ask(HoldAbsent(port, ""))
+        if dropped:
+            self._ask(DropAbsences(dropped))
 
     def fetch(self, path: str) -> Attachment:
         raw = self._ask(ReadFile(path))
@@ -246,5 +252,5 @@ class _LiveReplies(CaseReplies):
             timed_out=bool(raw.failure),
             lost=lost,
             doubtful=raw.doubtful,
-            has_edits=has_edits(raw.data),
+            applies_edits=has_edits(raw.data),
         )

@@ -362,7 +362,11 @@ class Reply:
     @property
     def lines(self) -> list[str]:
         """The lines of the text, with no line ends and no blank lines around them."""
-        return lines_of(self.text)
+        lines = lines_of(text := self.text)
+        if isinstance(text, _TextWithErasures):
+            lines = _LinesWithErasures(lines)
+            lines.whole, lines.refuse = lines_of(str(text.whole)), text.refuse
+        return lines
 
     @property
     def raw(self) -> str:
@@ -430,18 +434,27 @@ class Reply:
         return extract(path, answer.raw).value
 
 
-class _TextWithErasures(ScreenText):
-    """A port's text of which the device has erased some. `in` refuses to pass over that."""
+class _WithErasures:
+    """A port's text or lines, of which the device has erased some. `in` does not pass over that."""
 
-    whole: str
+    whole: str | list[str]
     refuse: Callable[[str], Exception]
 
-    def __contains__(self, part: str) -> bool:  # type: ignore[override]
-        if not (is_shown := super().__contains__(part)) and part in self.whole:
+    def __contains__(self, part: Any) -> bool:
+        is_shown: bool = super().__contains__(part)  # type: ignore[misc]
+        if not is_shown and part in self.whole:
             raise self.refuse(
                 "the device said that and erased it again, so `in` cannot tell; use t.expect"
             )
         return is_shown
+
+
+class _TextWithErasures(_WithErasures, ScreenText):
+    pass
+
+
+class _LinesWithErasures(_WithErasures, list[str]):
+    pass
 
 
 class _NoValue(Unusable, KeyError):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from itertools import chain
 
-from scenario.bench.console.forbidden import listen_again, pattern_of
+from scenario.bench.console.forbidden import ABSENCE_BROKEN, listen_again, pattern_of
 from scenario.bench.driver import BenchError
-from scenario.bench.requests import HoldAbsent, OpenSerial
+from scenario.bench.requests import Exchange, HoldAbsent, OpenSerial
 from scenario.reports.steps import transcript_of
 from scenario.results.record import Attachment, Expectation, Result, StepRecord, Traffic
 from scenario.run.benches import LOCAL
@@ -76,6 +76,7 @@ class _StoredReplies(CaseReplies):
         self._files = [file for step in stored.steps for file in step.attachments]
         self._transcript: tuple[Traffic, ...] = ()
         self._latest: StepRecord | None = None  # the stored step whose reply is being judged
+        self._echo_keeping_ports: set[str] = set()
         self.new_fail_on: dict[str, tuple[str, ...]] = {}  # by port, where it has changed
 
     def exchange(self, step: StepRecord, call: Call, went_wrong: bool) -> Answer:
@@ -93,6 +94,8 @@ class _StoredReplies(CaseReplies):
             if self._stored.alarm:
                 raise BenchError(needs_bench("that run ended at a fail_on that has changed"))
             self.new_fail_on[self._masker.text(request.port)] = request.fail_on
+        if isinstance(request, Exchange) and not request.drops_echo and call.sent:
+            self._echo_keeping_ports.add(self._masker.text(call.stream or ""))
         if (reply := stored.reply) is None or reply.lost:
             raise BenchError(needs_bench(f"this step got no reply: {stored.reason}"))
         if reply.failure == self._stored.alarm:
@@ -112,7 +115,7 @@ class _StoredReplies(CaseReplies):
         if absence.data:
             may_be_said = absence.data in b"".join(t.data.data for t in traffic if not t.sent)
         else:
-            may_be_said = any(_listen_again(traffic, [pattern_of(absence).pattern]))
+            may_be_said = any(self._listen_again(traffic, [pattern_of(absence).pattern]))
         if may_be_said or not _is_complete(traffic):
             raise BenchError(needs_bench("the device may have said this beside the reply"))
         return ""
@@ -140,28 +143,34 @@ class _StoredReplies(CaseReplies):
         if self._refusals:  # one counts even if the procedure has caught it
             self.error = self._refusals[0]
         stored = self._stored
-        claims = tuple(f"{absence.claim}," for absence in self.absences)
-        if stored.alarm.startswith("step ") and not stored.alarm.startswith(claims):
+        claim, is_of_an_absence, _ = stored.alarm.partition(ABSENCE_BROKEN)
+        if is_of_an_absence and all(claim != absence.claim for absence in self.absences):
             self.error = needs_bench("that run ended at a not_contains that has changed")
         whole = transcript_of(stored)
-        alarms = (_heard_again(whole, *watched) for watched in self.new_fail_on.items())
+        alarms = (self._heard_again(whole, *watched) for watched in self.new_fail_on.items())
         self.alarm = stored.alarm or next(filter(None, alarms), "")
         return self.take_transcript() + stored.transcript
 
+    def _heard_again(
+        self, transcript: Iterable[Traffic], port: str, patterns: Sequence[str]
+    ) -> str:
+        """Watch a stored transcript for other patterns than it was watched for."""
+        traffic = [each for each in transcript if each.port == port]
+        message, trouble = self._listen_again(traffic, patterns)
+        if trouble and not message:
+            raise BenchError(trouble)
+        if not message and patterns and not (traffic and _is_complete(traffic)):
+            reason = "fail_on has changed, and not all that was said is stored"
+            raise BenchError(needs_bench(reason))
+        return message
 
-def _heard_again(transcript: Iterable[Traffic], port: str, patterns: Sequence[str]) -> str:
-    """Watch a stored transcript for other patterns than it was watched for."""
-    traffic = [each for each in transcript if each.port == port]
-    message, trouble = _listen_again(traffic, patterns)
-    if trouble and not message:
-        raise BenchError(trouble)
-    if not message and patterns and not (traffic and _is_complete(traffic)):
-        raise BenchError(needs_bench("fail_on has changed, and not all that was said is stored"))
-    return message
-
-
-def _listen_again(traffic: Iterable[Traffic], patterns: Sequence[str]) -> tuple[str, str]:
-    return listen_again(((t.sent, not t.binary, t.data.data) for t in traffic), patterns)
+    def _listen_again(self, traffic: Iterable[Traffic], patterns: Sequence[str]) -> tuple[str, str]:
+        """Give why some traffic fails its case, and why that cannot be told."""
+        passages = (
+            (each.sent, not (each.binary or each.port in self._echo_keeping_ports), each.data.data)
+            for each in traffic
+        )
+        return listen_again(passages, patterns).take()
 
 
 def _is_complete(traffic: Iterable[Traffic]) -> bool:

@@ -82,7 +82,9 @@ class TestText:
         assert run().result["steps"][1]["reply"]["text"] == "ac."
         (store,) = Path(".scenario").glob("*.db")
         with sqlite3.connect(store) as sql:
-            sql.execute("""UPDATE steps SET record = replace(record, ',"has_edits":true', '')""")
+            sql.execute(
+                """UPDATE steps SET record = replace(record, ',"applies_edits":true', '')"""
+            )
         sql.close()
         assert run(verb="report").result["steps"][1]["reply"]["text"] == "ab\bc."
 
@@ -230,8 +232,13 @@ class TestAbsence:
 
     @pytest.mark.parametrize(
         ("before", "now", "outcome"),
-        [("ERROR", "ERROR", "failed"), ("x", "ERROR", "error"), ("ERROR", "x", "error")]
-        + [("x", "x", "passed"), ("x", "y", "passed")],
+        [
+            ("ERROR", "ERROR", "failed"),
+            ("x", "ERROR", "error"),
+            ("ERROR", "x", "error"),
+            ("x", "x", "passed"),
+            ("x", "y", "passed"),
+        ],
     )
     def test_rejudge_passes_no_absence_that_a_bench_would_fail(
         self, tree, run, before, now, outcome
