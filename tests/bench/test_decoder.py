@@ -26,6 +26,7 @@ BITS += [b"\x08", b"\x1b[2D", b"\x1b[K", b"\x1b[1m", b"\x1b[A", b"word", "é€"
         (b"noise \x1b]ERROR\r\nmore", b"noise ERROR\nmore"),
         (b"noise \x1b]ERROR", b"noise ERROR"),
         (b"noise \x1bERROR", b"noise ERROR"),
+        (b"noise \x1bPANIC\n", b"noise PANIC\n"),
         (b"cut off\x1b[3", b"cut off"),
         (b"\xff\xd0\r", b"\xff\xd0\n"),
         (b"ERR\0OR\a\x0e\x0f\r\0\n\x02", b"ERROR\n\x02"),

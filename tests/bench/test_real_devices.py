@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from scenario.bench.console.decoder import shown
+from scenario.bench.local import LocalDriver
+from scenario.bench.requests import Console, OpenSerial
 from tests.support.rig import AGENT, eventually, free_port
 from tests.support.writing import case, expect
 
@@ -209,3 +212,25 @@ def test_ser2net(run_package, need, device, tmp_path_factory, accepter, url):
     assert wrong(results) == {"last_reply": "error", "sick": "failed"}
     assert [step["outcome"] for step in results["last_reply"]["steps"]] == ["passed", "error"]
     eventually(lambda: board.frames.count(b"connected") == 2)
+
+
+@pytest.mark.parametrize("filler", ["0", "ab", "random"])
+@pytest.mark.parametrize(
+    ("shell", "terminal"),
+    [("bash --norc", "xterm"), ("bash --norc", "dumb"), ("busybox sh", "vt100"), ("mksh", "vt100")],
+)
+def test_a_line_editor_s_echo_is_left_out_at_any_length(need, tmp_path, shell, terminal, filler):
+    need(shell.split()[0])
+    port = f"pty:HOME={tmp_path} TERM={terminal} PS1='box# ' {shell} -i"
+    with LocalDriver() as driver:
+        driver.execute(OpenSerial(port, prompt_pattern="box# "))
+        for size in range(1, 180):
+            word = random.Random(size).randbytes(90).hex() if filler == "random" else filler * 180
+            word = f"a5{word[:size]}".encode()
+            reply = driver.execute(
+                Console(b"echo " + word, text=True, drops_echo=True, timeout_ms=5000)
+            )
+            if reply.doubtful:  # mksh does not mark which part of a line it shows
+                assert (shell, filler != "random", reply.failure) == ("mksh", True, "")
+            else:
+                assert (shown(reply.data).strip(), reply.failure) == (word, "")

@@ -175,7 +175,7 @@ class Echo:
             # Only at the margin does a terminal end the line in the middle of an echo.
             first = self.stretches[0] if is_second and self.size < _WRAPS_FROM else None
             return first is not None and first.line.is_fed and first.ends_its_line
-        if not stretch.ends_its_line or line.is_erased:
+        if not stretch.ends_its_line or line.is_erased or line.is_edited:
             return False
         # It goes back, and a line editor does that only within a line.
         is_through = stretch.reached == len(self.typed)

@@ -68,11 +68,12 @@ class TestText:
         steps = answering(r"ERROR 5\r\033[Kdone\r\n"), write("go\n", assertion, until="done")
         assert result_of(*steps)["outcome"] == outcome
 
+    @pytest.mark.parametrize("field", ["text", "lines"])
     @pytest.mark.parametrize(("word", "outcome"), [("ERROR", "error"), ("other", "passed")])
-    def test_python_s_in_does_not_pass_over_erased_text(self, tree, run, word, outcome):
+    def test_python_s_in_does_not_pass_over_erased_text(self, tree, run, field, word, outcome):
         body = f"""
             t.open_serial(r"pty:read x; printf 'ERROR\\r\\033[Kdone\\n'; cat", encoding="text")
-            assert "{word}" not in t.serial_write("go\\n", until="done").text
+            assert "{word}" not in t.serial_write("go\\n", until="done").{field}
         """
         tree(procedure(body))
         assert run().outcomes == [outcome]
@@ -124,6 +125,43 @@ class TestOurWords:
             outcome == "error",
         )
         assert run(verb="rejudge").outcomes == [outcome]
+
+    @pytest.mark.parametrize(
+        ("typed", "output", "forbidden"),
+        [
+            (":OUTPUT1:FAULT?", r":OUTPUT1:FAULT 1\n", "FAULT 1"),
+            ('{"id":1,"err":0}', r'{"id":1,"err":5}\n', '"err":5'),
+            ("set voltage 12.5", r"ERROR in:\nset voltage 12.5\n", "ERROR"),
+            ("set voltage 12.5", r"<ERROR> set voltage 12.5\n", "ERROR"),
+            ("frob", r"ERROR: unknown -> frob\n", "ERROR"),
+            ("reset", r"reset\n<wdt> reset\n", "<wdt> reset"),
+        ],
+    )
+    @pytest.mark.parametrize("by", ["fail_on", "not_contains"])
+    def test_what_looks_like_an_echo_hides_no_forbidden_word(
+        self, tree, run, typed, output, forbidden, by
+    ):
+        keys = {"fail_on": forbidden} if by == "fail_on" else {}
+        assertions = [] if keys else [expect("text", by, forbidden)]
+        asking = write(f"{typed}\n", *assertions, until="done")
+        tree({"a.yaml": case(answering(f"{output}done", **keys), asking)})
+        assert run().outcomes == ["failed"]
+
+    def test_an_instrument_may_answer_with_what_it_was_told(self, tree, run):
+        script = "read x; read x; echo 12.500; read x; echo ':CHANNEL1:SCALE 2'; cat"
+        steps = [
+            write("SOUR:VOLT 12.500\n", reply="none"),
+            write("SOUR:VOLT?\n", expect("text", "equals", "12.500")),
+            write(":CHANNEL1:SCALE?\n", expect("text", "equals", ":CHANNEL1:SCALE 2")),
+        ]
+        tree({"a.yaml": case(opening(script, until="\n"), *steps)})
+        assert run().outcomes == ["passed"]
+
+    def test_rejudge_leaves_out_no_echo_that_is_kept(self, tree, run):
+        for pattern, verb, outcome in ("other", "run", "passed"), ("ERROR", "rejudge", "failed"):
+            device = answering(r"ERROR\n", echo="keep", fail_on=pattern)
+            tree({"a.yaml": case(device, write("ERROR\n"))})
+            assert run(verb=verb).outcomes == [outcome]
 
     def test_with_echo_keep_nothing_is_in_doubt(self, result_of):
         device = answering(r"unknown command: frob\n", echo="keep")
@@ -198,6 +236,11 @@ class TestAbsence:
         device = opening("PS1='box> ' sh -i", prompt="box> ", exit_code_from="echo $?")
         absences = [expect("text", "not_contains", word) for word in ("box", "echo", "0")]
         assert result_of(device, console("true", *absences))["outcome"] == "passed"
+
+    def test_what_only_looks_like_a_prompt_is_not_left_out(self, result_of):
+        asking = write("go\n", expect("text", "not_contains", "<err> app"), until="OK")
+        result = result_of(answering(r"OK\n<err> app\n", prompt="> ", newline="\n"), asking)
+        assert result["outcome"] == "failed"
 
     def test_a_word_that_the_reply_s_end_cuts_in_two_is_found(self, result_of):
         result = result_of(answering("xERROR"), write("go\n", NO_ERROR, length=4))
@@ -276,7 +319,21 @@ class TestEnter:
         assert "send that with serial_write" in result["steps"][2]["reason"]
         assert not Path("erased").exists()
 
-    def test_nor_is_it_by_the_next_case_that_opens_the_port(self, tree, run, device):
+    def test_of_several_lines_the_last_must_have_had_its_prompt(self, result_of, need):
+        shell_ = opening(f"PS1='box> ' {need('bash')} --norc -i", prompt="box> ")
+        lines = write("true\rsleep 0.3; echo late\r")
+        steps = console("true"), lines, console("echo own", expect("text", "equals", "own"))
+        assert result_of(shell_, *steps)["outcome"] == "passed"
+
+    def test_keys_that_leave_the_prompt_standing_need_no_new_one(self, result_of, need):
+        shell_ = opening(f"TERM=vt100 PS1='box> ' {need('bash')} --norc -i", prompt="box> ")
+        keys = write("x\x15", listen_ms=50)
+        steps = console("true"), keys, console("echo own", expect("text", "equals", "own"))
+        assert result_of(shell_, *steps)["outcome"] == "passed"
+
+    def test_an_open_question_is_not_answered_by_the_next_case_that_opens_the_port(
+        self, tree, run, device
+    ):
         def behave(device, line):
             device.send(b"Erase? [Y/n] " if line == b"update" else b"\r\nbox> ")
 
