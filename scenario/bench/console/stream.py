@@ -147,12 +147,17 @@ class Line:
         return [0, *(len(without_blanks(self._shown[:end])) for end in ends[-_MOST_PROMPTS:])]
 
     def ends_at(self, stop: int) -> bool:
-        """Whether nothing came on this line after an index of `words`, wherever it may stand."""
+        """Whether nothing came on this line after an index of `words`, wherever it may stand.
+
+        One character that the cursor goes back from is a line editor's mark, and does not count.
+        """
         if stop == len(self.words):
             return True
         if len(self._text.segments) == 1:  # so it stands in the order in which it came
             return False
-        return self._place(len(self.words) - 1) < self._place(stop - 1)
+        last = self._place(len(self.words) - 1)
+        is_a_mark = stop == len(self.words) - 1 and self._stream.raw(last + 1, last + 2) == b"\b"
+        return is_a_mark or last < self._place(stop - 1)
 
     def span(self, start: int, stop: int) -> Span:
         """Give the stretch of the stream that holds some `words`, and any line end after them."""
