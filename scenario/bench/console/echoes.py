@@ -99,15 +99,7 @@ class Echoes:
         if stream.end == self._followed_to or not (self._awaited or self._whole):
             return
         self._followed_to = stream.end
-        if len(self._awaited) == 1 and not (self.are_likely or self._whole):  # only for speed
-            text = stream.text(lines.start, stream.end).data
-            if stream.ends_with_line_feed and self._awaited[0].cannot_begin_in(
-                without_blanks(text)
-            ):
-                self._awaited[0].is_first = False
-                lines.skip_all()
-                return
-        if self._is_within_reach():
+        if self._is_within_reach() and not self._skip_plain_answer():
             for line in lines.read():
                 self._sort(line)
                 if not self._is_within_reach():
@@ -137,6 +129,18 @@ class Echoes:
     def _is_within_reach(self) -> bool:
         reach = _REACH if self._awaited else _REDRAW_REACH + len(self.typed)
         return self.is_one_due or self.lines.start <= self._looked_for_from + reach
+
+    def _skip_plain_answer(self) -> bool:
+        """Pass over whole lines at once if no echo can begin in them. That is only for speed."""
+        stream, awaited = self.stream, self._awaited
+        if len(awaited) != 1 or self.are_likely or self._whole or not stream.ends_with_line_feed:
+            return False
+        words = without_blanks(stream.text(self.lines.start, stream.end).data)
+        if not awaited[0].cannot_begin_in(words):
+            return False
+        awaited[0].is_first = False
+        self.lines.skip_all()
+        return True
 
     def _sort(self, line: Line) -> None:
         whole, may_be_redrawn = self._whole, self._may_be_redrawn
