@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from scenario.bench.console.decoder import shown
+from scenario.bench.console.stream import Stream
 from scenario.bench.console.text import bytes_outside
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
 from scenario.bench.ports.wire import HungUp
@@ -313,6 +314,23 @@ def test_a_flood_costs_bounded_memory_and_its_end_is_still_found():
     assert sum(len(each.data) for each in reply.traffic) < MAX_REPLY_BYTES
     assert reply.traffic[-1].data.endswith(b"login: ")
     assert peak < 6 * MAX_REPLY_BYTES
+
+
+@pytest.mark.parametrize("unit", [b"a log, go on\r\n", b"\x1b[1mgo\x1b[0m on\r\n", b"\rgoing 4%"])
+@pytest.mark.parametrize("echo", [b"", b"go\r\n"])
+@pytest.mark.parametrize("settings", [{}, {"fail_on": ("panic",), "idle_ms": 1}])
+def test_each_byte_of_a_long_reply_is_read_only_a_few_times(monkeypatch, unit, echo, settings):
+    piece, sizes, raw = unit * 200, [], Stream.raw
+
+    def counted(stream, start, stop):
+        sizes.append(len(data := raw(stream, start, stop)))
+        return data
+
+    monkeypatch.setattr(Stream, "raw", counted)
+    with plugged(ScriptedWire([echo, *[piece] * 150, b"\r\nDONE"]), **settings) as driver:
+        reply = driver.execute(say(b"go\r", until=b"DONE"))
+    assert (reply.failure, reply.data.count(b"go")) == ("", 200 * 150)
+    assert sum(sizes) < 10 * len(reply.data)
 
 
 class TestConsole:

@@ -92,7 +92,8 @@ class Text:
 
         That is the first, unless it stands so far on that a match may begin with it.
         """
-        return int(bool(self.data) and self.place(0) <= start + LONGEST_ESCAPE)
+        first = next((place for place, size in self._runs() if size), None)
+        return int(first is not None and first <= start + LONGEST_ESCAPE)
 
     def without(self, spans: Sequence[Span]) -> "Text":
         """Leave out the characters that came from some stretches of the stream."""
@@ -102,13 +103,18 @@ class Text:
         if not self._starts:
             self._starts.append(0)
             self._places.append(self.segments[0][0] if self.segments else 0)
-            size = 0
-            for place, data in self.segments:
-                for start, stop in _runs(data):
-                    self._starts.append(size)
-                    self._places.append(place + start)
-                    size += stop - start
+            start = 0
+            for place, size in self._runs():
+                self._starts.append(start)
+                self._places.append(place)
+                start += size
         return bisect_right(self._starts, index) - 1
+
+    def _runs(self) -> Iterator[tuple[int, int]]:
+        """Yield the place and the size of each stretch of the stream that is in the text."""
+        for place, data in self.segments:
+            for start, stop in _kept_spans(data):
+                yield place + start, stop - start
 
 
 def segments_outside(segments: Sequence[Segment], spans: Sequence[Span]) -> Iterator[Segment]:
@@ -133,7 +139,7 @@ def bytes_outside(data: bytes, place: int, spans: Sequence[Span]) -> bytes:
     return b"".join(kept for _, kept in segments_outside([(place, data)], spans))
 
 
-def _runs(data: bytes) -> Iterator[Span]:
+def _kept_spans(data: bytes) -> Iterator[Span]:
     """Yield the stretches of bytes that `without_codes` keeps. A line end is its first byte."""
     start = 0
     for gap in _BETWEEN_WORDS.finditer(data):
