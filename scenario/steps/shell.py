@@ -9,10 +9,12 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from scenario.bench.shell.tree import SLOT, Edit, Slot, Unreadable, edited, within_backticks
 from scenario.steps.placeholders import PLACEHOLDER, ByName, Unusable, name_of, names_in
+
+if TYPE_CHECKING:  # a run with no script need not load what reads one
+    from scenario.bench.shell.tree import Slot
 
 _VARIABLE = {"bare": '"${%s}"', "leading": '"${%s}"', "braces": '"${%s}"', "single": "'\"${%s}\"'"}
 _NUMBER = {
@@ -29,7 +31,7 @@ class Script(NamedTuple):
     """Shell text with a gap for each placeholder."""
 
     texts: tuple[str, ...]
-    gaps: tuple[tuple[str, Slot], ...]  # the parameter's name, and the quoting around it
+    gaps: tuple[tuple[str, "Slot"], ...]  # the parameter's name, and the quoting around it
 
     @property
     def names(self) -> list[str]:
@@ -52,6 +54,8 @@ class Script(NamedTuple):
 
     def readable(self, values: Mapping[str, str]) -> str:
         """A script that does the same, with the values written into it."""
+        from scenario.bench.shell.tree import within_backticks
+
         return self._filled(
             [
                 within_backticks(_quoted(values[name], slot.quoting), slot.backticks)
@@ -85,6 +89,8 @@ def script_text(value: object) -> str:
 @lru_cache(maxsize=256)
 def parse_script(script: str) -> Script:
     """Find the placeholders that a shell would expand. Raises Unusable."""
+    from scenario.bench.shell.tree import SLOT, Edit, Unreadable, edited
+
     if SLOT in script:
         raise Unusable("a script cannot hold a zero byte", "script")
     placeholders = [match for match in PLACEHOLDER.finditer(script) if name_of(match)]

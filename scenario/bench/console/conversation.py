@@ -162,7 +162,7 @@ class Conversation:
         if failure and not self.fail_on.has_matched() and pending.is_met_by_doubtful_text():
             raise BenchError(f"what ends the reply has come, and {IN_DOUBT}", reply)
         self.absences.start = pending.origin  # what precedes an echo may be the answer after all
-        if isinstance(echo, Echo) and not echo.is_first:
+        if start > pending.origin and isinstance(echo, Echo) and not echo.is_first:
             self.absences.note_unread(pending.origin, start)
         if isinstance(echo, Echo) and echo.typed and data and not failure:
             is_answer_after_echo = echo.is_sure or 0 < echo.end < end
@@ -186,11 +186,12 @@ class Conversation:
 
         Returns what went wrong, or nothing once the payload is gone and the reply has ended.
         """
-        port, request = self.port, pending.request
+        port, fail_on, request = self.port, self.fail_on, pending.request
         if payload and not self.send(payload, request.pace_ms, deadline):
             if port.lost:
                 return "the port was lost"
             return f"the port did not take the whole payload in {request.timeout_ms} ms"
+        is_overtime = False  # the silence that would end the reply may run past the timeout
         while True:
             pending.look()
             if port.lost and not pending.has_ended:
@@ -199,34 +200,20 @@ class Conversation:
                 return ""
             if port.lost:
                 return "the port was lost"
-            if (
-                self.fail_on.has_patterns
-                and request.stops_at_fail_on
-                and self.fail_on.has_matched()
-            ):
+            if fail_on.has_patterns and request.stops_at_fail_on and fail_on.has_matched():
                 return "the wait ended at a match of fail_on"
-            if deadline.passed() and not request.listen_ms:
-                return "" if self._ends_by_silence(pending) else pending.shortfall()
-            self._wait(pending, TICK if request.listen_ms else deadline.next_wait())
-
-    def _wait(self, pending: PendingReply, longest: float) -> bool:
-        """Read once, and end the reply if that is due. Tells whether anything came."""
-        left = pending.due - time.perf_counter()
-        has_come = self.port.transfer(NOTHING, longest if longest < left else max(left, 0))[1]
-        if left <= 0 and (pending.is_punctual or not has_come):
-            self.silence_ms += pending.end_if_due()
-        return has_come
-
-    def _ends_by_silence(self, pending: PendingReply) -> bool:
-        """At the timeout, wait for the silence that would end a reply, which may run past that."""
-        if not pending.note_timeout():
-            return False
-        while pending.due < inf and self.port.is_open:
-            self.checkpoint()
-            if self._wait(pending, TICK) and not pending.is_punctual:
-                break
-            pending.look()
-        return pending.has_ended
+            if deadline.passed() and not (request.listen_ms or is_overtime):
+                is_overtime = pending.note_timeout()
+                if not is_overtime:
+                    return pending.shortfall()
+            longest = TICK if request.listen_ms or is_overtime else deadline.next_wait()
+            left = pending.due - time.perf_counter()
+            has_come = port.transfer(NOTHING, min(longest, max(left, 0)))[1]
+            is_put_off = has_come and not pending.is_punctual
+            if is_overtime and (is_put_off or left == inf):
+                return pending.shortfall()
+            if left <= 0 and not is_put_off:
+                self.silence_ms += pending.end_if_due()
 
     def settle(self, request: Exchange) -> None:
         """Wait for the replies that are owed, lest one pass for the answer to the next write."""
