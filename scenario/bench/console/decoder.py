@@ -34,7 +34,7 @@ _EDITS = (
 )
 _EDIT = re.compile(rb"(?=[\0-\x1b])(?:%b)" % b"|".join(_EDITS))
 _START_OF_AN_EDIT = re.compile(rb"[\0\a\x08\r\x0e\x0f\x1b](?<!\r(?=\n))")
-_CODE = re.compile(rb"[\0\a\x08\r\x0e\x0f\x1b]")
+_CODES = b"\0\a\x08\r\x0e\x0f\x1b"
 _THROUGH_LINE_FEED = re.compile(rb"[^\n]*\n?")
 _RETURNS = re.compile(rb"(?:(?:%b){0,16}\r)*" % ESCAPE)
 _TOKEN = re.compile(
@@ -45,12 +45,12 @@ _TOKEN = re.compile(
 
 def has_codes(data: bytes) -> bool:
     """Whether some bytes do not read just as they are."""
-    return _CODE.search(data) is not None
+    return len(data.translate(None, _CODES)) < len(data)  # far quicker than a pattern
 
 
 def has_edits(data: bytes) -> bool:
     """Whether it takes more than `without_codes` to read some bytes."""
-    return _next_edit(data, 0) is not None
+    return has_codes(data) and _next_edit(data, 0) is not None
 
 
 def decode(data: bytes, place: int = 0, with_erased: bool = False) -> Text:

@@ -239,9 +239,9 @@ class Echoes:
         text = self.stream.text(self._written_at, min(stop, self._written_at + _REACH))
         typed, words = echo.typed, without_blanks(text.data)
         typed_scraps = {typed[at : at + SOLID] for at in range(len(typed) - SOLID + 1)}
-        found = [at for at in range(len(words)) if words[at : at + SOLID] in typed_scraps]
-        if not found:
+        if not any(scrap in words for scrap in typed_scraps):
             return ()
+        found = [at for at in range(len(words)) if words[at : at + SOLID] in typed_scraps]
         indices = [each.start() for each in _NOT_BLANK.finditer(text.data)]
         scraps = joined((at, at + SOLID) for at in found)
         return tuple(text.span(indices[start], indices[end - 1] + 1) for start, end in scraps)
