@@ -333,6 +333,29 @@ def test_each_byte_of_a_long_reply_is_read_only_a_few_times(monkeypatch, unit, e
     assert sum(sizes) < 10 * len(reply.data)
 
 
+@pytest.mark.parametrize("echo", ["le~~1 ON ✓", "led 1 ON ?", "led 1 ON", "l~d ~ ON ~"])
+def test_no_word_of_a_mangled_echo_is_surely_the_device_s(echo):
+    wire = ScriptedWire(b"a\r\n1\r\n", f"{echo}\r\nunknown\r\n".encode())
+    with plugged(wire) as driver:
+        driver.execute(say(b"a\r", until=b"1\n"))
+        reply = driver.execute(say("led 1 ON ✓\r".encode(), until=b"unknown"))
+    sure = bytes_outside(reply.data, 0, reply.doubtful)
+    assert (b"ON" in sure, b"unknown" in sure) == (False, True)
+
+
+def test_only_silence_may_run_past_the_timeout():
+    with plugged(ScriptedWire([b"abcde", 0.3, b"fgh"])) as driver:
+        request = SerialWrite(b"?", length=8, idle_ends=True, idle_ms=5000, timeout_ms=50)
+        assert driver.execute(request).failure.endswith("50 ms: it was still arriving")
+
+
+def test_a_port_that_had_gone_before_the_step_before_meets_no_until_gone():
+    with plugged(ScriptedWire(first=OSError("it crashed"))) as driver:
+        driver.execute(GetSystemInfo())
+        with pytest.raises(BenchError, match="earlier than the step before this one: it crashed"):
+            driver.execute(SerialRead(until_gone=True))
+
+
 class TestConsole:
     def run(self, wire, *lines, **keys):
         settings = {"prompt_pattern": "=> ", **keys.pop("settings", {})}

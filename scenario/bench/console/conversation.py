@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from math import inf
 
 from scenario.bench.console.echo import Echo
 from scenario.bench.console.echoes import Echoes
@@ -60,12 +59,13 @@ class Conversation:
         self.other_step_start: int | None = None  # of the latest step elsewhere, since that write
         self._reported_to = self.read_to
 
-        self.has_written = earlier is not None and earlier.is_at_question
-        self.is_at_question: bool = self.has_written  # a reply has timed out in an unfinished line
+        # A reply has timed out in an unfinished line. That counts as a write after a reopening too.
+        self.is_at_question: bool = earlier is not None and earlier.is_at_question
+        self.has_written = self.is_at_question
         self.latest_prompt: Cut | None = None  # that has come since the latest write
         self.latest_echo: Echo | bytes | None = None
         self.has_typed_a_line = False  # with the latest write, and not just some keys
-        self._is_answered = True  # a reply has been read since the latest write
+        self._is_answered = True  # or else the latest write has left its reply to the next read
 
     def write(self, request: Exchange, payload: bytes, wants_reply: bool) -> RawReply:
         """Write, and read the answer. Nothing that came before the write is a part of it."""
@@ -88,6 +88,8 @@ class Conversation:
 
     def read(self, request: Exchange, step_began: float, fresh_only: bool) -> RawReply:
         """Read on without writing. `step_began` is when the last step began that was no read."""
+        if request.until_gone and fresh_only and self.port.lost_at < step_began:
+            raise self._loss(RawReply(), ", earlier than the step before this one")
         unread_from = self.read_to
         self._skip_to(max(self.read_to, self.step_start) if fresh_only else self.read_to)
         follows_write = not self._is_answered and self.read_to <= self.write_start
@@ -158,7 +160,7 @@ class Conversation:
         )
         self._reported_to = end
         if self.port.lost and (failure or not pending.has_ended):
-            raise BenchError(f"port {self.port.name} was lost: {self.port.lost}", reply)
+            raise self._loss(reply)
         if failure and not self.fail_on.has_matched() and pending.is_met_by_doubtful_text():
             raise BenchError(f"what ends the reply has come, and {IN_DOUBT}", reply)
         self.absences.start = pending.origin  # what precedes an echo may be the answer after all
@@ -178,7 +180,7 @@ class Conversation:
             elapsed_ms, failure=failure + self._cursor_query(), before=before, silent=is_silent
         )
         if self.port.lost:
-            raise BenchError(f"port {self.port.name} was lost: {self.port.lost}", reply)
+            raise self._loss(reply)
         return reply
 
     def converse(self, pending: PendingReply, deadline: Deadline, payload: bytes = b"") -> str:
@@ -203,17 +205,19 @@ class Conversation:
             if fail_on.has_patterns and request.stops_at_fail_on and fail_on.has_matched():
                 return "the wait ended at a match of fail_on"
             if deadline.passed() and not (request.listen_ms or is_overtime):
-                is_overtime = pending.note_timeout()
+                pending.stop_awaiting_echo()
+                is_overtime = pending.search_at_silence() is not None
                 if not is_overtime:
                     return pending.shortfall()
             longest = TICK if request.listen_ms or is_overtime else deadline.next_wait()
             left = pending.due - time.perf_counter()
             has_come = port.transfer(NOTHING, min(longest, max(left, 0)))[1]
-            is_put_off = has_come and not pending.is_punctual
-            if is_overtime and (is_put_off or left == inf):
-                return pending.shortfall()
-            if left <= 0 and not is_put_off:
+            if is_overtime and has_come:
+                return f"no complete reply within {request.timeout_ms} ms: it was still arriving"
+            if left <= 0 and (pending.is_due_fixed or not has_come):
                 self.silence_ms += pending.end_if_due()
+                if is_overtime and not pending.has_ended:
+                    return pending.shortfall()
 
     def settle(self, request: Exchange) -> None:
         """Wait for the replies that are owed, lest one pass for the answer to the next write."""
@@ -312,6 +316,9 @@ class Conversation:
             payload, old = self.owed[0]
             self.owed[0] = payload, self.pending_reply(old.request, late.cut.end, old.echo)
             self.owed[0][1].began = old.began
+
+    def _loss(self, reply: RawReply, when: str = "") -> BenchError:
+        return BenchError(f"port {self.port.name} was lost{when}: {self.port.lost}", reply)
 
     def _unreported(self, stop: int) -> bytes:
         """Give the end of what came before a place and was in no reply."""

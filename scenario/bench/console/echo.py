@@ -1,7 +1,7 @@
 """The echo of one typed line: whether it has come, and whether it is surely ours.
 
-It may be cut by log lines, wrapped, drawn again, and short of a character or two. Blanks
-count on neither side.
+It may be cut by log lines, wrapped, drawn again, short of a character or two, and in ASCII alone.
+Blanks count on neither side.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scenario.bench.console.stream import Line
+from scenario.bench.console.text import characters
 from scenario.core.position import Span
 
 SOLID = 4  # characters in a row that are not alike by chance
@@ -114,6 +115,8 @@ class Echo:
 
     def stretch_in(self, line: Line, device_echoes: bool | None) -> Stretch | None:
         """Find the part of a line that goes on with this echo."""
+        if not (self.stretches or self.typed.isascii()) and self._is_likely(device_echoes):
+            self.typed = _as_repeated_in(line.words, self.typed)
         typed, reached, is_long = self.typed, self._reached, self.is_long
         if line.words == typed:
             return Stretch(line, 0, len(typed), 0, len(typed))
@@ -208,6 +211,12 @@ class Echo:
             is_whole = self.size >= len(self.typed) and not any(s.has_loss for s in self.stretches)
             is_exact = is_whole and (self.is_long or len(self.stretches) == 1)
             self.is_sure = (is_exact and self.is_first) or (self.is_long and device_echoes is None)
+
+
+def _as_repeated_in(words: bytes, typed: bytes) -> bytes:
+    """Spell a typed line as some words do. A device may drop what is not ASCII, or show a `?`."""
+    spellings = (characters(typed).encode("ascii", errors) for errors in ("replace", "ignore"))
+    return next((one for one in (typed, *spellings) if one and words.endswith(one)), typed)
 
 
 def _openings(typed: bytes) -> tuple[bytes, bytes, bytes]:

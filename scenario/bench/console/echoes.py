@@ -13,6 +13,7 @@ _REACH = 2**16  # bytes in which an echo is looked for, unless the device is kno
 _REDRAW_REACH = 2**12  # bytes after a whole echo in which it may be drawn again
 _MOST_UNECHOED = 64  # typed lines in a row that may have had no echo
 _NOT_BLANK = re.compile(rb"[^\0- \x7f]")
+_WORD = re.compile(rb"\w+")
 _ANY_PROMPT = re.compile(r"^\S*[$#>] ")  # is taken for one, on a port that has none
 
 
@@ -235,16 +236,23 @@ class Echoes:
         return None
 
     def _scraps_of(self, echo: Echo, stop: int) -> tuple[Span, ...]:
-        """Find what is left of an echo too mangled to be followed: any few characters in a row."""
+        """Find what is left of an echo too mangled to be followed: any few characters in a row.
+
+        Of a device that is known to echo, any word that was typed counts too.
+        """
         text = self.stream.text(self._written_at, min(stop, self._written_at + _REACH))
         typed, words = echo.typed, without_blanks(text.data)
-        typed_scraps = {typed[at : at + SOLID] for at in range(len(typed) - SOLID + 1)}
-        if not any(scrap in words for scrap in typed_scraps):
-            return ()
-        found = [at for at in range(len(words)) if words[at : at + SOLID] in typed_scraps]
-        indices = [each.start() for each in _NOT_BLANK.finditer(text.data)]
-        scraps = joined((at, at + SOLID) for at in found)
-        return tuple(text.span(indices[start], indices[end - 1] + 1) for start, end in scraps)
+        scraps: list[Span] = []
+        if self.device_echoes:
+            typed_words = set(_WORD.findall(self.typed))
+            scraps += (word.span() for word in _WORD.finditer(text.data) if word[0] in typed_words)
+        typed_runs = {typed[at : at + SOLID] for at in range(len(typed) - SOLID + 1)}
+        if any(run in words for run in typed_runs):
+            indices = [each.start() for each in _NOT_BLANK.finditer(text.data)]
+            found = (at for at in range(len(words)) if words[at : at + SOLID] in typed_runs)
+            runs = joined((at, at + SOLID) for at in found)
+            scraps += ((indices[start], indices[end - 1] + 1) for start, end in runs)
+        return tuple(text.span(*scrap) for scrap in joined(scraps))
 
 
 def _lines_of(typed: bytes) -> list[bytes]:

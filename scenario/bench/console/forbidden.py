@@ -30,7 +30,7 @@ class News:
         self.unwatched: list[str] = []  # why it cannot be told whether the case fails
 
     def take(self, is_between_cases: bool = False) -> tuple[str, str]:
-        """Take the first alarm, and the first reason for which there may be none."""
+        """Take the first alarm, and the first reason why one may have been missed."""
         if is_between_cases:
             self.alarms += _taken(self.late_alarms)
         if not (self.alarms or self.unwatched):

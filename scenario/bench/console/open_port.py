@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import suppress
+from math import inf
 
 from scenario.bench.console.forbidden import FailOn
 from scenario.bench.console.stream import Stream
@@ -25,6 +26,7 @@ class OpenPort:
     ) -> None:
         self.name = name
         self.lost: Exception | None = None  # why the port is gone, once it is
+        self.lost_at = inf
         self._wire: Wire | None = wire
         self._transcript, self._stream, self._fail_on = transcript, stream, fail_on
         self._lock = threading.Lock()
@@ -49,7 +51,7 @@ class OpenPort:
         try:
             sent, incoming = self._wire.transfer(outgoing, wait)
         except Exception as error:  # of any kind, as the wire may be a plugin's
-            self.lost = error
+            self.lost, self.lost_at = error, time.perf_counter()
             self.close()  # at once, so that a device that returns gets its old name
             return 0, False
         if sent:

@@ -37,11 +37,11 @@ class PendingReply:
         self.origin = self.start = origin  # `start` moves past an echo that is surely ours,
         self._search_start = origin  # and this also past one that is doubtful
         self._seen_to = self._searched_to = origin
-        self.cut: Cut | None = None  # its end. Until it `has_ended`, only if no echo follows
-        self.has_ended = self._has_timed_out = False
+        self.cut: Cut | None = None  # its end. Until it `has_ended`, a later echo cancels that
+        self.has_ended = self._is_echo_given_up = False
         self.needs_echo = False  # nothing counts until the echo has come
         self.due = self.began + request.listen_ms / 1000 if request.listen_ms else inf
-        self.is_punctual = request.listen_ms > 0  # it is due even if more comes
+        self.is_due_fixed = request.listen_ms > 0  # it is due even if more comes
         self._head = b""  # its first bytes, once there are too many to keep
 
     @property
@@ -60,7 +60,7 @@ class PendingReply:
             self._head = self._data(self.start + MAX_REPLY_BYTES)
         if request.listen_ms or request.until_gone:
             return
-        self.due, self.is_punctual = inf, False
+        self.due, self.is_due_fixed = inf, False
         if not is_past_echo and (self.needs_echo or isinstance(self.echo, bytes)):
             return
         cut = self.cut = self.cut or self._search(is_silent=False)
@@ -70,7 +70,7 @@ class PendingReply:
         elif not is_past_echo and self._must_wait_for_echo(cut, patience):
             self.cut, self._searched_to = None, self._search_start
         elif patience:
-            self.due, self.is_punctual = stream.read_of(cut.end)[1] + patience, True
+            self.due, self.is_due_fixed = stream.read_of(cut.end)[1] + patience, True
         else:
             self.has_ended = True
 
@@ -92,23 +92,23 @@ class PendingReply:
         """End the reply, if it is complete now that the port is gone."""
         if self.request.until_gone:
             self.end_here()
-        elif is_orderly and not self.request.listen_ms and self.note_timeout():
+        elif is_orderly and not self.request.listen_ms:
+            self.stop_awaiting_echo()
             self.end_if_due()
 
-    def note_timeout(self) -> bool:
-        """Stop waiting for any echo, and tell whether silence would now end the reply."""
-        self._has_timed_out = True
+    def stop_awaiting_echo(self) -> None:
+        """Give up on an echo that has not come, at the timeout or as the port goes."""
+        self._is_echo_given_up = True
         if isinstance(self.echo, bytes) and not self._move_past_echo():
             self.echo = None  # what began like it is the answer
         self.due = min(self.due, self._stream.heard_at + self.request.idle_ms / 1000)
-        return self.search_at_silence() is not None
 
     def search_at_silence(self) -> Cut | None:
         """Look for the place where the reply ends if nothing more comes."""
         if self.cut or self.is_empty or self.request.until_gone or self._lacks_echo():
             return self.cut
         # In the end, what began like an echo is the answer of a device that is not known to echo.
-        if self._echoes.under_way() and (self._echoes.device_echoes or not self._has_timed_out):
+        if self._echoes.under_way() and (self._echoes.device_echoes or not self._is_echo_given_up):
             return None
         if self._search_start > self.start and not self._has_text_from(self._search_start):
             self._search_start = self.start  # nothing has followed, so that may be the answer
