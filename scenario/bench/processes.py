@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
@@ -114,12 +114,18 @@ class Processes:
 
     @uninterrupted()  # or a process could run on that nothing knows of
     def start(
-        self, script: str, variables: Mapping[str, str], stdin: int, stdout: int, stderr: int
+        self,
+        script: str,
+        variables: Mapping[str, str],
+        stdin: int,
+        stdout: int,
+        stderr: int,
+        shell: Sequence[str] = ("sh",),
     ) -> Process:
         try:
             self._guard = self._guard or Guard()
             process = subprocess.Popen(
-                ["sh", "-ec", "--", script],
+                [*shell, "-ec", "--", script],
                 cwd=self._directory,
                 env={**os.environ, **variables} if variables else None,
                 stdin=stdin,
@@ -128,12 +134,18 @@ class Processes:
                 **system.OWN_GROUP,
             )
         except (OSError, ValueError) as error:
-            raise BenchError(f"cannot start sh: {error}") from error
+            raise BenchError(f"cannot start {shell[0]}: {error}") from error
         self._started.append(process)
         self._guard.watch(process.pid)
         return process
 
-    def run(self, script: str, variables: Mapping[str, str], deadline: Deadline) -> RawReply:
+    def run(
+        self,
+        script: str,
+        variables: Mapping[str, str],
+        deadline: Deadline,
+        shell: Sequence[str] = ("sh",),
+    ) -> RawReply:
         """Run a script to its end, or kill it at the deadline and give no exit code.
 
         What it starts in the background lives until `end_all`.
@@ -142,7 +154,7 @@ class Processes:
         try:
             start = time.perf_counter()
             process = self.start(
-                script, variables, subprocess.DEVNULL, stdout.descriptor, stderr.descriptor
+                script, variables, subprocess.DEVNULL, stdout.descriptor, stderr.descriptor, shell
             )
             exit_code = self._wait(process, deadline)
             elapsed_ms = milliseconds(start, time.perf_counter())

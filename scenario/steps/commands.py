@@ -6,7 +6,7 @@ from scenario.steps import serial
 from scenario.steps.command import Call, Command, Context, Display, Given
 from scenario.steps.keys import TIMEOUT, Key
 from scenario.steps.placeholders import Unusable
-from scenario.steps.shell import FilledScript, script_text
+from scenario.steps.shell import FilledScript, check_script, script_text
 
 
 def _prepare_shell(given: Given, context: Context) -> Call:
@@ -15,6 +15,7 @@ def _prepare_shell(given: Given, context: Context) -> Call:
         raise Unusable("the script is empty", "script")
     if isinstance(script, FilledScript):
         script, variables = script.runnable()
+    check_script(script)
     private = context.holds_secret(script)  # Python may have written one into the script's own text
     return Call((Shell(**{**given, "script": script}, variables=variables, private=private),))
 
@@ -25,7 +26,7 @@ SHELL = Command(
         "timeout_ms": TIMEOUT,
     },
     _prepare_shell,
-    ("stdout", "stderr", "exit_code", "text", "json", "hex", "length"),
+    ("stdout", "stderr", "exit_code", "text", "raw", "json", "hex", "length"),
     Display(output_label="stdout", json_keys=("stdout", "stderr", "exit_code", "stderr_truncated")),
 )
 GET_SYSTEM_INFO = Command(

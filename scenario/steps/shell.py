@@ -87,6 +87,20 @@ def script_text(value: object) -> str:
 
 
 @lru_cache(maxsize=256)
+def check_script(script: str) -> None:
+    """Raise Unusable if a script is not well formed, or is not for a shell."""
+    from scenario.bench.shell.grammar import read_script
+    from scenario.bench.shell.interpreter import shell_of
+    from scenario.bench.shell.tree import Unreadable
+
+    try:
+        shell_of(script)
+        read_script(script)
+    except Unreadable as error:
+        raise Unusable(str(error), "script") from None
+
+
+@lru_cache(maxsize=256)
 def parse_script(script: str) -> Script:
     """Find the placeholders that a shell would expand. Raises Unusable."""
     from scenario.bench.shell.tree import SLOT, Edit, Unreadable, edited

@@ -23,11 +23,12 @@ _LONGEST_WORD = 40
 _EDITABLE = 5 * _WIDTH  # characters at the end of a line that the cursor can still reach
 
 # Noise before a word is far more likely than the few sequences that are ESC and such a letter.
-LONE_ESC = rb"\x1b(?=[A-LNOQ-WYZabd-z]|[^ -~]|[PX](?!%b))" % STRING_END
+_LONE_ESC = rb"\x1b(?=[A-LNOQ-WYZabd-z]|[^ -~]|[PX](?!%b))" % STRING_END
+WHOLE_ESCAPE = re.compile(rb"(?!%b)%b" % (_LONE_ESC, ESCAPE))
 _MOVE = rb"\x1b\[(?P<count>[0-9]{0,4})[0-9;]{0,60}(?P<move>[@-HJKPXdf])"
 _EDITS = (
     rb"[\0\a\x08\x0e\x0f]",
-    LONE_ESC,
+    _LONE_ESC,
     rb"\x1b\[(?!0?[JK])[0-9;]{0,64}[@-HJKPXdf]",  # to erase from the cursor on is none by itself
     rb"\r(?:%b| ){0,300}?\x1b\[0?[JK]" % ESCAPE,
     rb"\r(?:%b){0,16} ++(?:%b){0,16}[\r\n]" % (ESCAPE, ESCAPE),  # blanks that rub out
@@ -39,7 +40,7 @@ _THROUGH_LINE_FEED = re.compile(rb"[^\n]*\n?")
 _RETURNS = re.compile(rb"(?:(?:%b){0,16}\r)*" % ESCAPE)
 _TOKEN = re.compile(
     rb"(?P<words>[^\0\a\x08\n\r\x0e\x0f\x1b]+)|(?P<feed>\n)|(?P<return>\r)|(?P<back>\x08)"
-    rb"|%b|%b|%b|%b" % (_MOVE, LONE_ESC, CUT_ESCAPE, ESCAPE)
+    rb"|%b|%b|%b|%b" % (_MOVE, _LONE_ESC, CUT_ESCAPE, ESCAPE)
 )
 
 

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from scenario.bench.console.decoder import LONE_ESC, decoded_segments, has_codes, has_edits
+from scenario.bench.console.decoder import WHOLE_ESCAPE, decoded_segments, has_codes, has_edits
 from scenario.bench.console.text import (
     CUT_ESCAPE,
     ESC,
@@ -27,7 +27,6 @@ _LONGEST_OPEN_LINE = 2**17  # bytes of an unfinished line that are given
 _MOST_PROMPTS = 8  # the last of a line, after which typing may show
 _MOST_READS = 2**16  # whose times are kept apart
 
-_ESCAPE = re.compile(rb"(?!%b)%b" % (LONE_ESC, ESCAPE))
 _LINE_END = re.compile(rb"(?:\r|%b){0,16}\n|\r" % ESCAPE)
 _INCOMPLETE = re.compile(
     rb"%b|\x1b[]PX^_][^\x07\x1b\r\n]{0,512}\x1b?\Z"
@@ -111,7 +110,7 @@ class Stream:
         """Move a place past the rest of the escape sequence or the line end that it lies in."""
         raw, at = self._raw, max(place - self.start, 0)
         escape = raw.rfind(ESC, max(at - LONGEST_ESCAPE, 0), at)
-        if escape >= 0 and (whole := _ESCAPE.match(raw, escape)):
+        if escape >= 0 and (whole := WHOLE_ESCAPE.match(raw, escape)):
             at = max(at, whole.end())
         rest = _REST_OF_LINE_END.match(raw, at)
         return self.start + (rest.end() if rest else at)

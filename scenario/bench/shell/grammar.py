@@ -2,7 +2,7 @@
 
 import re
 
-from scenario.bench.shell.tree import SLOT, Pipeline, ShellCommand, Slot, Tree, Unreadable
+from scenario.bench.shell.tree import SLOT, Edit, Pipeline, ShellCommand, Slot, Tree, Unreadable
 from scenario.bench.shell.words import HereDocument, WordReader
 
 _WORD_END = r"(?![^ \t\n;&|<>()])"
@@ -45,30 +45,39 @@ class _CommandReader(WordReader):
         return pipelines
 
     def _and_or_list(self) -> list[Pipeline]:
-        pipelines, tested = [self._pipeline()], 0
+        pipelines, tested, excused = [self._pipeline()], 0, 0
         while operator := self.takes(r"&&|\|\|"):
-            pipelines[-1].chained = operator[0] == "&&"
-            tested = len(pipelines) if operator[0] == "||" else tested
             self._skip_lines()
-            pipelines.append(self._pipeline())
+            following = self._pipeline()
+            following.follows_another, pipelines[-1].chained = True, operator[0] == "&&"
+            if operator[0] == "||":
+                tested = len(pipelines)
+                if [command.name for command in following.commands] in (["true"], [":"]):
+                    excused = tested
+            pipelines.append(following)
         _mark_tested(pipelines[:tested])
+        for pipeline in pipelines[:excused]:
+            pipeline.excused = True
         return pipelines
 
     def _pipeline(self) -> Pipeline:
-        negated = self._keyword("!")
+        self._skip_blanks()
+        start, negated = self.origin[self.at], self._keyword("!")
         commands = [self._command()]
         while self.takes(r"\|(?!\|)&?"):
             self._skip_lines()
             commands.append(self._command())
-        return Pipeline(commands, tested=negated)
+        return Pipeline(commands, start, negated)
 
     def _command(self) -> ShellCommand:
         self._skip_blanks()
         outer = self.command
         self.command = command = ShellCommand(self.origin[self.at])
         if self.takes(_SUM):
+            command.name = "(("
             self.enclosed("))", "sum")
         elif opener := self.takes(_OPENER):
+            command.name = opener[0]
             self._compound(opener[0])
         elif name := self.takes(r"([\w.:-]+)[ \t]*\([ \t]*\)"):
             self._function(name[1])
@@ -87,8 +96,10 @@ class _CommandReader(WordReader):
             if self._redirection():
                 pass
             elif command.name or self.sees(_ASSIGNMENT):
-                if not self.word("sum" if command.name == "let" else "bare"):
+                if not (word := self.word("sum" if command.name == "let" else "bare")):
                     break
+                if command.name:
+                    command.arguments.append(word)
             else:
                 command.name_start, command.name = self.origin[self.at], self.word("leading")
                 if not command.name:
@@ -189,6 +200,10 @@ class _CommandReader(WordReader):
         if operator[0].lstrip("0123456789") not in ("<<", "<<-"):
             if not self.word():
                 raise self._unexpected("a file's name")
+            if operator[0].startswith("&"):
+                start, end = self.origin[operator.start()], self.origin[self.at]
+                edits = Edit(start, start + 1, " "), Edit(end, end, " 2>&1")
+                self.tree.portable_redirections += edits
         elif not (word := self.takes(_DELIMITER)) or SLOT in word[0]:
             raise Unreadable("a here-document needs a delimiter that is written out")
         else:

@@ -39,18 +39,29 @@ class ShellCommand(Struct):
     start: int
     end: int = 0
     kind: Literal["simple", "assignment", "compound", "function"] = "compound"
-    name: str = ""  # as it is written: of a simple command, or of the function that is defined
+    name: str = ""  # as it is written: a command's, a function's, or the word that opens a compound
     name_start: int = 0
+    arguments: list[str] = []  # of a simple command, as they are written
     body: list["Pipeline"] = []
     substituted: list["Pipeline"] = []  # in its $(...) and backticks
+
+    @property
+    def is_a_lookup(self) -> bool:
+        """Whether it only asks if there is some command. dash then says no with the status 127."""
+        has_option = self.arguments[:1] in (["-v"], ["-V"], ["-pv"])
+        return self.name in ("type", "hash") or (self.name == "command" and has_option)
 
 
 class Pipeline(Struct):
     """One command, or several joined by `|`."""
 
     commands: list[ShellCommand]
-    tested: bool = False  # under `if`, `while`, `until` or `!`, or before `||`
+    start: int = 0  # before any `!`
+    negated: bool = False
+    tested: bool = False  # as the condition of `if`, `while` or `until`, or before `||`
+    excused: bool = False  # before `|| true`
     chained: bool = False  # before `&&`
+    follows_another: bool = False  # after `&&` or `||`
     background: bool = False
 
 
@@ -59,6 +70,7 @@ class Tree(Struct):
     functions: set[str] = set()
     slots: dict[int, Slot] = {}  # those where a shell would expand
     edits: list[Edit] = []  # what lets a variable stand in each of them
+    portable_redirections: list[Edit] = []  # what spells `&>` so that dash reads it as bash does
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
