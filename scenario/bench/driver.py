@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 4 * 2**20
 DEFAULT_TIMEOUT_MS = 30_000
 DEFAULT_IDLE_MS = 100
+FAIL_ON_MATCHED = "the device said what fail_on names: "  # the pattern follows
 IN_DOUBT = (
     "it cannot be told whether that is the device's word or the echo of ours; "
     "if the device has no echo, set echo: keep"

@@ -16,7 +16,7 @@ from scenario.bench.console.forbidden import News
 from scenario.bench.console.open_port import BackgroundReader
 from scenario.bench.driver import BenchError, Driver, Passage, RawReply
 from scenario.bench.ports import kind_of, open_wire
-from scenario.bench.ports.wire import POLL_SECONDS
+from scenario.bench.ports.wire import POLL_SECONDS, NotStarted
 from scenario.bench.processes import Processes
 from scenario.bench.requests import Console, Exchange, OpenSerial, Request, SerialWrite
 from scenario.bench.transcript import Transcript
@@ -230,6 +230,7 @@ class LocalDriver(Driver):
             with talk.port:
                 talk.port.catch_up()
                 talk.end_case(keeps_unread=self._follows_setup)
+            self._report_if_not_started(talk)
         self.step_began = time.perf_counter()
         disturbed = any(kept.disturbed for kept in self._kept)
         disturbed |= any(talk.port.lost for talk in self._ports.values())
@@ -287,3 +288,8 @@ class LocalDriver(Driver):
             self._unanswered[name] = talk
         if talk.port.lost:
             self._vanished.add(name)
+        self._report_if_not_started(talk)
+
+    def _report_if_not_started(self, talk: Conversation) -> None:
+        if isinstance(talk.port.lost, NotStarted):
+            self._news.unwatched.append(f"port {talk.port.name}: {talk.port.lost}")

@@ -38,6 +38,22 @@ def bounded(pattern: re.Pattern[str], limit_ms: float = 0) -> re.Pattern[str]:
     return cast(re.Pattern[str], _BoundedPattern(pattern, stoppable, limit_ms))
 
 
+def fail_on_pattern(text: str) -> re.Pattern[str]:
+    """Compile a text that counts both as a pattern and as it is written, like `abort() at`.
+
+    Raises re.error if it is no pattern, and has a `|` or a backslash, which only a pattern would.
+    """
+    literal = re.escape(text)
+    try:
+        re.compile(text)
+    except re.error:
+        if "|" in text or "\\" in text:
+            raise
+        return re.compile(literal)
+    is_plain = re.fullmatch(r"[\w ]*", text)
+    return re.compile(text if is_plain else f"{text}|{literal}", re.MULTILINE)
+
+
 @lru_cache(maxsize=256)
 def _stoppable(pattern: re.Pattern[str]) -> Any:
     """Compile a pattern for `regex`, or give None if it repeats nothing and so is always quick."""

@@ -35,8 +35,8 @@ if sys.platform == "win32":
     def open_terminal(raw: bool) -> tuple[int, int, str]:
         raise OSError("Windows has no pseudo-terminals")
 
-    def has_unread_input(terminal: str) -> bool:
-        return False
+    def count_unread_input(terminal: str) -> int:
+        return 0
 
     def hang_up(leader: int) -> None:
         pass
@@ -98,9 +98,10 @@ else:
         os.set_blocking(ours, False)
         return ours, theirs, os.ttyname(theirs)
 
-    def has_unread_input(terminal: str) -> bool:
+    def count_unread_input(terminal: str) -> int:
         with open(os.open(terminal, os.O_RDONLY | os.O_NOCTTY), "rb", buffering=0) as theirs:
-            return bool(select.select([theirs], [], [], 0)[0])
+            select.select([theirs], [], [], 0)  # which first moves in all that was written
+            return int.from_bytes(fcntl.ioctl(theirs, termios.FIONREAD, bytes(4)), sys.byteorder)
 
     def hang_up(leader: int) -> None:
         """Tell a process group that its terminal has gone."""

@@ -106,9 +106,7 @@ def project_option(help: str) -> Decorator:
 
 
 def target_option(help: str) -> Decorator:
-    return click.option(
-        "--target", "targets", multiple=True, metavar="PROTOCOL/DEVICE[/OEM]", help=help
-    )
+    return click.option("--target", "targets", multiple=True, metavar="TARGET", help=help)
 
 
 def format_option(*formats: str) -> Decorator:

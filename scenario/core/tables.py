@@ -1,6 +1,6 @@
 """Tables of named things that an installed package can add to."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
@@ -50,7 +50,7 @@ class PluginTable(Mapping[str, T]):
         return len([*iter(self)])
 
     @property
-    def built_in(self) -> Iterable[str]:
+    def built_in(self) -> Collection[str]:
         return self._built_in.keys()
 
     def _load(self, name: str) -> T:

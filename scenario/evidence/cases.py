@@ -9,9 +9,10 @@ from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Result
 from scenario.results.rows import case_key, column
 from scenario.results.verdict import flaky
+from scenario.run.execute.called_scripts import script_digest
 from scenario.run.model import target_of
 from scenario.run.plan.hashing import digest, listing
-from scenario.run.plan.planner import Planner, variant_for
+from scenario.run.plan.planner import Planner, declarations_of, variant_for
 from scenario.steps.model import Project
 from scenario.steps.placeholders import Unusable
 from scenario.steps.targets import Target
@@ -50,13 +51,16 @@ class CaseEvidence:
         projects: Mapping[str, Project],
     ) -> None:
         self._reader, self._projects = reader, projects
-        self._planner = Planner(suite, tests, Project(), {})
+        declarations = declarations_of(suite, tests)
+        self._planner = Planner(declarations, Project(), {})
 
         @cache
         def planner_of(project: str, pinned: tuple[tuple[str, str], ...]) -> Planner:
-            return Planner(suite, tests, projects[project], dict(pinned))
+            return Planner(declarations, projects[project], dict(pinned))
 
         self._planner_of = planner_of
+        self._digest_of = cache(lambda name: script_digest(suite.root / name))
+        self._crashes_in = cache(self._crashes)
 
     def of(self, test: Test, target: Target) -> Iterator[Evidence]:
         """Yield the evidence for each case of a test on a target."""
@@ -76,15 +80,18 @@ class CaseEvidence:
                 if attempts and attempt.run is not attempts[0].run:
                     break
                 if not attempt.result.overridden:
-                    attempts.append(attempt)
+                    attempts.append(self._with_any_crash(attempt))
                 elif not uncounted:
                     uncounted = (
-                        f"run {attempt.run.id} does not count: --param replaced the expected "
-                        f"value {', '.join(attempt.result.overridden)}"
+                        f"run {attempt.run.id} does not count: --param replaced the test's own "
+                        f"value of {', '.join(attempt.result.overridden)}"
                     )
             if attempts:
                 planner = self._planner_of(project, tuple(attempts[0].run.pinned.items()))
-                edits = (_edit_since(planner, test, attempt.result) for attempt in attempts)
+                edits = (
+                    _edit_since(planner, test, one.result) or self._changed_script(one.result)
+                    for one in attempts
+                )
                 evidence.append(evidence_of(attempts, next(filter(None, edits), "")))
         if not evidence:
             return [Evidence("never_run", uncounted, combination=planned.combination)]
@@ -92,6 +99,27 @@ class CaseEvidence:
             if uncounted and one.state != "passed":
                 evidence[index] = one._replace(reason=f"{one.reason}; {uncounted}")
         return evidence
+
+    def _with_any_crash(self, attempt: StoredResult) -> StoredResult:
+        """Make an error of a pass after which the device crashed, before any other case had it."""
+        if attempt.result.outcome != "passed" or not attempt.result.setups:
+            return attempt
+        alarm = self._crashes_in(attempt.run.id).get(attempt.position)
+        if alarm is None:
+            return attempt
+        erred = attempt.result.ended("error", f"it passed, but before the next case {alarm}")
+        return attempt._replace(result=erred)
+
+    def _crashes(self, run_id: int) -> dict[int | None, str]:
+        """Give what a run's devices said outside its cases, by the position of the case before."""
+        assert self._reader is not None
+        condition = "run_id = ? AND role != 'case' AND outcome != 'passed'"
+        results = (one.result for one in self._reader.results(condition, (run_id,)))
+        return {one.follows: one.alarm for one in results if one.alarm}
+
+    def _changed_script(self, old: Result) -> str:
+        changed = (name for name, then in old.scripts.items() if self._digest_of(name) != then)
+        return next((f"{name} has changed since the run" for name in changed), "")
 
     def _attempts(self, planned: Result, project: str) -> Iterator[StoredResult]:
         """Give the results of a case that began on a bench, the latest run's first."""

@@ -21,7 +21,7 @@ from scenario.results.record import Capability
 from scenario.results.store import open_store, store_path
 from scenario.run.benches import choose_benches
 from scenario.run.model import target_of, target_text
-from scenario.run.plan.plan import RunRequest, winning_targets
+from scenario.run.plan.plan import RunRequest, applying_targets, winning_targets
 from scenario.steps.model import Project
 from scenario.steps.targets import ANY, Target, parse_tested
 from scenario.suite.cache import Cache
@@ -42,28 +42,31 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
     projects = {project.name: project}
     if not project.name:
         projects.update((name, suite.project(name)) for name in suite.project_names())
-    asked = list(dict.fromkeys(given or project.targets))
-    named = [] if asked else _named_targets(suite, projects.values())
-    own_targets = winning_targets(counted, named)
+    named = [] if given or project.targets else _named_targets(suite, projects.values())
     with _reading(suite, db) as reader:
         ingested = ingested_targets(reader, list(projects))
-        _refuse_unknown_names(given, ingested)
-        te_targets = asked or [target_of(name) for name in ingested] or [Target()]
+        if not any(test.variants or test.targets for test in counted):
+            _refuse_unknown_names(given, ingested)
+        asked = list(dict.fromkeys(map(_as_device, given) if given else project.targets))
+        own_targets = applying_targets(asked) if asked else winning_targets(counted, named)
+        te_targets = [one if str(one) in ingested else _as_device(one) for one in given]
+        te_targets = te_targets or asked or [target_of(name) for name in ingested] or [Target()]
         cases, libraries = CaseEvidence(suite, tests, reader, projects), Libraries(suite)
         rows = []
         for test in counted:
             of_c, of_cases = {}, {}
             if test.c_file and not test.error:
                 file = CImplementation(test)
-                for target in te_targets:
+                for target in _te_targets_of(test, te_targets, are_asked=bool(asked)):
                     of_c[str(target)] = IterationEvidence(
                         file, reader, target_text(target), list(projects), libraries
                     )
-            if test.variants or not of_c:
-                of_cases = _of_cases(
-                    cases, test, asked or own_targets(test), untargeted_too=not asked
-                )
-            rows.append(_row(_as_counted(test, requirements), of_cases, of_c))
+            if test.variants or not (test.c_file and not test.error):
+                of_cases = _of_cases(cases, test, own_targets(test), untargeted_too=not asked)
+            if of_cases or of_c:  # or else it applies to none of the targets
+                rows.append(_row(_as_counted(test, requirements), of_cases, of_c))
+    if not rows:
+        raise WrongCall("nothing to cover: no test has one of these targets among its Targets")
     targets = tuple(sorted({target for row in rows for target in row.cells}))
     commit, dirty = commit_of(suite.root)
     return Coverage(targets, tuple(rows), project.name, commit, dirty, time.time(), requirements)
@@ -96,6 +99,20 @@ def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
     if test.readable or test.capability.requirements:
         return test.capability
     return replace(test.capability, requirements=requirements)
+
+
+def _as_device(target: Target) -> Target:
+    """Take a bare name for a device type, as `run` does."""
+    return target if target.device_type else Target(device_type=target.protocol)
+
+
+def _te_targets_of(test: Test, targets: Sequence[Target], are_asked: bool) -> list[Target]:
+    """Choose a C test's columns. Unless some are asked for, each of its `Targets` has one."""
+    own = list(filter(test.applies_to, targets))
+    if test.targets and not are_asked:
+        tested = [target for target in own if target != Target()]
+        own = tested + [one for one in test.targets if not any(map(one.includes, tested))]
+    return own
 
 
 def _refuse_unknown_names(targets: Iterable[Target], ingested: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Telling case files, setups and projects from other files.
+"""Telling case files, setups and projects from other files, and finding their secrets.
 
 Nothing is parsed, so that a broken file still counts as what it was meant to be.
 """
@@ -25,6 +25,20 @@ _SETUP_DECORATOR = regex(
     rb"(?m)^\s*@(?:\w+\.)*(?:setup|teardown)\b"
     rb"|^from scenario import (?:\([^)]*|.*)\b(?:setup|teardown)\b"
 )
+_COMMENT = regex(rb"(?m)^[ \t]*#.*")
+_SECRET = regex(  # as in `TOKEN: {env: MY_TOKEN}`, on one line or two
+    rb"""(?<![\w-])([\w-]++)["']?[ \t]*:(?:\s|&\S+|#.*)*+\{?\s*+"""
+    rb"""["']?env["']?[ \t]*:\s*+["']?([\w.-]+)"""
+)
+
+
+def secrets_in(data: bytes) -> list[tuple[str, str]]:
+    """List the names that a case file declares secret, each with its variable."""
+    data = _searchable(data)
+    if b"env" not in data or not is_case_file(data):
+        return []
+    found = _SECRET.findall(_COMMENT.sub(b"", data))
+    return [(name.decode(), variable.decode()) for name, variable in found]
 
 
 def is_case_file(data: bytes) -> bool:

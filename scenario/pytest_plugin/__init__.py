@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 _OPTIONS = {
-    "target": ("append", "PROTOCOL/DEVICE[/OEM]", "what to test"),
+    "target": ("append", "TARGET", "what to test"),
     "project": ("store", "NAME", "take data and targets from projects/NAME.yaml"),
     "param": ("append", "K=V", "set a parameter"),
     "suite": ("append", "NAME", "run only this suite's capabilities"),

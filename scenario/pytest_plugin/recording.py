@@ -10,9 +10,10 @@ from scenario.core.findings import WrongCall
 from scenario.results.record import Result
 from scenario.results.rows import ResultRow
 from scenario.results.store import Store, open_store
-from scenario.run.benches import choose_benches, refuse_unserved, serving
+from scenario.run.benches import Bench, choose_benches, refuse_unserved, serving
 from scenario.run.execute.live import LiveSource
-from scenario.run.host.output import masked_in_place
+from scenario.run.execute.masking import Masker
+from scenario.run.host.output import MaskedPipe, masked_in_place
 from scenario.run.host.stopping import Stop
 from scenario.run.model import Case
 from scenario.run.plan.plan import NothingToRun, Plan, RunRequest, make_plan, read_pins
@@ -64,6 +65,8 @@ class Recording:
         except NothingToRun:  # a suite in C has only its checks
             self.plan = Plan([], "", {})
         self._root, self._masker = suite.root, self.plan.masker
+        self._has_secrets = any(case.job and case.job.hidden for case in self.plan.cases)
+        self._outputs: list[MaskedPipe] = []  # of this process, while a worker is at work
         self._db = config.invocation_params.dir / option("db") if option("db") else None
         benches = choose_benches(suite.settings, option("bench"))
         targets = [case.target for case in self.plan.to_carry_out]
@@ -86,12 +89,7 @@ class Recording:
         self._results, self.exception = {}, None
         if case.job:
             run.queue.put([case])
-            self._workers = self._workers or [
-                Worker(
-                    LiveSource(bench, self._masker, self._root), run.queue, self._stop, self._keep
-                )
-                for bench in self._benches
-            ]
+            self._workers = self._workers or [self._worker(one, run) for one in self._benches]
             with self._working(run):
                 self._serve(run)
         return self._results.get(case.position, case.planned)
@@ -126,6 +124,16 @@ class Recording:
                 self._turn_to(None)
                 if self._session_run:
                     self._session_run.end(self._stop.level > 0)
+
+    def _worker(self, bench: Bench, run: _OpenRun) -> Worker:
+        source = LiveSource(bench, self._masker, self._root)
+        source.on_secrets = self._mask_with
+        return Worker(source, run.queue, self._stop, self._keep)
+
+    def _mask_with(self, masker: Masker) -> None:
+        self._masker = self._masker.with_secrets(masker.secrets)
+        for output in self._outputs:
+            output.masker = self._masker
 
     def _serve(self, run: _OpenRun) -> None:
         """Have the workers carry out the one case in the queue. It is not left for a later item."""
@@ -180,7 +188,9 @@ class Recording:
     def _working(self, run: _OpenRun) -> Iterator[None]:
         """Be the workers' process for a while. A stop that comes meanwhile is then pytest's."""
         stop, level = self._stop, self._stop.level
-        with stop.heeding_signals(), masked_in_place(self._masker):
+        with stop.heeding_signals(), ExitStack() as masking:
+            if self._has_secrets:
+                self._outputs = masking.enter_context(masked_in_place(self._masker))
             yield
         run.follow()
         if stop.cause and stop.level > level:

@@ -79,7 +79,7 @@ def requirements_as_text(coverage: Coverage, _: ResultReader) -> str:
     traced = traced_rows(coverage)
     targets = sorted({target for row in traced for target in row.cells})
     table = [["requirement", "", "capability", "covered", *map(wording.target_name, targets)]]
-    untested = ["(only deprecated tests)", "", *("" for _ in targets)]
+    untested = ["(no test applies)", "", *("" for _ in targets)]
     states = []
     for name, rows in by_requirement(coverage).items():
         state = worst_state(rows)

@@ -14,6 +14,8 @@ from scenario.core.findings import WrongCall
 if TYPE_CHECKING:
     from scenario.results.record import Result, Run
 
+_SOURCE_SUFFIXES = (".yaml", ".yml", ".py", ".c", ".h", ".sh", ".toml", ".j2")
+
 
 class Formats:
     """The writers of one kind of report, each as "module:function". The first is the default.
@@ -129,12 +131,14 @@ def _ending_of(result: "Result") -> tuple[object, ...]:
 
 
 class Destination:
-    """A report's path, which may not be that of a store."""
+    """A report's path, which may not be that of a store, or of a file that a suite is made of."""
 
     def __init__(self, path: Path, *stores: Path) -> None:
         kept = {realpath(store) + end for store in stores for end in ("", "-wal", "-shm")}
         if realpath(path) in kept:
             raise WrongCall(f"{path} is the store of results, and a report would overwrite it")
+        if _is_source(Path(realpath(path))):
+            raise WrongCall(f"{path} is no report, and would be overwritten; name another file")
         self._path = path.absolute()
 
     def empty(self) -> None:
@@ -172,3 +176,16 @@ class Destination:
             pass  # a reader that leaves early has seen enough
         except OSError as error:
             raise WrongCall(f"cannot write {self._path}: {error.strerror}") from error
+
+
+def _is_source(path: Path) -> bool:
+    """Whether a file exists and is one that people write, by its name or by how it begins."""
+    if not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(1024).lstrip(b"\xef\xbb\xbf")
+        if path.suffix.lower() == ".md":  # which a report may be called, though none has a heading
+            return start.startswith((b"#", b"---")) or b"\n#" in start
+        if start.startswith(b"#!") or (start.startswith(b"<?xml") and b"<testsuite" not in start):
+            return True
+    return path.suffix.lower() in _SOURCE_SUFFIXES or path.name in ("package.xml", "meson.build")

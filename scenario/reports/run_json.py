@@ -24,7 +24,7 @@ from scenario.results.record import (
 from scenario.results.verdict import flaky, tally, verdict
 from scenario.steps.expect.extractors import EXTRACTORS
 
-_TEXT_FIELDS = ("text", "raw", "stdout", "stderr")
+_TEXT_FIELDS = ("text", "raw")
 
 
 def as_json(run: Run) -> Iterator[str]:
@@ -112,7 +112,9 @@ def _reply(reply: ReplyRecord, keys: tuple[str, ...]) -> dict[str, Any]:
     facts: dict[str, Any] = {"elapsed_ms": reply.elapsed_ms, "timed_out": reply.timed_out}
     raw = reply.as_raw(from_port="raw" in keys)  # only a port's reply has both `text` and `raw`
     for key in keys:
-        if key in _TEXT_FIELDS:
+        if key in ("stdout", "stderr"):  # untouched, as a script's reply has no `raw` here
+            facts[key] = as_text(raw.data if key == "stdout" else raw.stderr)
+        elif key in _TEXT_FIELDS:
             text = str(EXTRACTORS[key].read(raw))
             facts[key] = as_text(text.encode(errors="surrogateescape"))
         elif key == "length":

@@ -55,6 +55,7 @@ class Job(NamedTuple):
     from_case: frozenset[str]  # the names whose values the case file gives, unless a bench does
     setups: tuple["Setup", ...] = ()  # of its packages, as its hash covers them
     pinned: frozenset[str] = frozenset()  # those that --param gives, other than a matrix's
+    pinned_own: frozenset[str] = frozenset()  # those of them that the test's own file gives too
 
     def __repr__(self) -> str:
         return f"Job({self.variant.id})"  # a layer may hold a secret
@@ -68,7 +69,7 @@ class Job(NamedTuple):
         written = {**self.below, **bench, **self.variant.parameters}
         overridden = frozenset(
             name
-            for name in self.pinned & written.keys()
+            for name in self.pinned_own
             if isinstance(written[name], str) and written[name] != self.above[name]
         )
         return binding._replace(overridden=overridden, only_pinned=self.pinned.difference(written))

@@ -13,7 +13,7 @@ from scenario.run.execute.replies import needs_bench
 from scenario.run.model import Case, Setup, target_of
 from scenario.run.plan.hashing import own_port
 from scenario.run.plan.plan import Plan
-from scenario.run.plan.planner import Planner, variant_for
+from scenario.run.plan.planner import Planner, declarations_of, variant_for
 from scenario.steps.model import Project
 from scenario.suite.cache import Cache
 from scenario.suite.loading import PackageSetup
@@ -33,7 +33,7 @@ def plan_rejudging(suite: Suite, store: Store, run_id: int | None) -> tuple[Plan
     by_id = {test.capability.id: test for test in today}
     packages = {setup.setup.source.path: setup for test in today for setup in test.setups}
     pinned = {name: value for name, value in stored.pinned.items() if MASK not in value}
-    planner = Planner(suite, today, _project_today(suite, stored.project), pinned)
+    planner = Planner(declarations_of(suite, today), _project_today(suite, stored.project), pinned)
     cases = []
     for old in stored.results:
         test = by_id.get(old.capability.id) or by_reference.get(old.capability.reference)

@@ -11,6 +11,15 @@ _LINK = regex(r"\[([^][]+)\](?:\([^()]*\)|\[[^][]*\])?")
 _PARENTHESES = regex(r"\s+\([^()]*\)")
 _COMMENT = regex(r":\s| [-\u2013\u2014] ")
 _SEPARATOR = regex("[,;\uff0c\u3001]")
+_ID = r"[\w./-]{0,99}?\d{1,9}"
+_RANGE = regex(
+    # After another id it needs a letter, since a comment may have bare numbers.
+    rf"(?:^|(?:(?<=[,;\uff0c\u3001])|(?<=[,;\d] )|(?<=\d and ))(?=[A-Za-z]))(?P<first>{_ID})"
+    r"(?: ?(?:[\u2013\u2014\u2026~]|\.{2,3}) ?| (?:--?|to|through) )"
+    rf"(?P<last>{_ID})(?=\.?$|[,;:\uff0c\u3001]| [-\u2013\u2014] | and )",
+    re.ASCII,
+)
+_LONGEST_RANGE = 1000
 
 
 def described_capability(spec: Spec, reference: str) -> dict[str, Any]:
@@ -22,6 +31,8 @@ def described_capability(spec: Spec, reference: str) -> dict[str, Any]:
             fields["suite"] = suite_names(label.items) if is_clear else ()
         elif label.name == "requirements":
             fields[label.name] = requirement_ids(label.items)
+        elif label.name == "targets":
+            fields[label.name] = target_names(label.items)
         elif label.name == "preconditions":
             fields[label.name] = label.items
         elif label.name == "acceptance":
@@ -49,6 +60,12 @@ def suite_names(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (part.rstrip(".") for part in parts))))
 
 
+def target_names(items: Iterable[str]) -> tuple[str, ...]:
+    """Split lines such as `CCC/*, nucleo` into targets. A formatter may have respelt a `*`."""
+    names = suite_names(item.replace("\\", "") for item in items)
+    return tuple(re.sub(r"(?<![^/])_(?![^/])", "*", name) for name in names)
+
+
 def is_ambiguous(text: str) -> bool:
     """Tell whether a text may be one suite's name with spaces, or several that lack commas."""
     names = suite_names([text])
@@ -57,13 +74,40 @@ def is_ambiguous(text: str) -> bool:
 
 def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
     """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
+    lines = (_RANGE.sub(_spelt_out, line) for line in _plain_lines(items))
+    return tuple(dict.fromkeys(name for line in lines for name in _ids_in(line)))
+
+
+def fault_in_requirements(items: Iterable[str]) -> str:
+    """Say which range of requirements cannot be counted out, if any."""
+    for line in _plain_lines(items):
+        for found in _RANGE.finditer(line):
+            if not _ids_of_range(found):
+                return f"{found[0]} cannot be read as a range; list its ids with commas"
+    return ""
+
+
+def _plain_lines(items: Iterable[str]) -> Iterator[str]:
     from scenario.spec.wording import rendered  # which most runs never need
 
-    ids: list[str] = []
     for item in items:
-        text = rendered(_LINK.sub(r"\1", item))
-        ids += _ids_in(_PARENTHESES.sub("", text).replace("`", ""))
-    return tuple(dict.fromkeys(ids))
+        yield _PARENTHESES.sub("", rendered(_LINK.sub(r"\1", item))).replace("`", "")
+
+
+def _spelt_out(found: re.Match[str]) -> str:
+    return " ".join(_ids_of_range(found) or (found["first"], found["last"]))
+
+
+def _ids_of_range(found: re.Match[str]) -> list[str]:
+    """List the ids from one to another, if they differ only in a last number that rises."""
+    stem, last_stem = (found[end].rstrip("0123456789") for end in ("first", "last"))
+    first, last = found["first"][len(stem) :], found["last"][len(last_stem) :]
+    if (
+        last_stem.lower() not in ("", stem.lower())
+        or not 0 < int(last) - int(first) < _LONGEST_RANGE
+    ):
+        return []
+    return [f"{stem}{number:0{len(first)}}" for number in range(int(first), int(last) + 1)]
 
 
 def _ids_in(line: str) -> Iterator[str]:

@@ -62,7 +62,6 @@ ACTION_KEYS = {
         "Values to take from the reply, by name. Later steps use them as parameters.",
         _read_captures,
         shape=mapping_of(table_of("extractor", extractor=SCALAR, pattern=SCALAR)),
-        is_expected=True,
     ),
     "retry": Key(
         "Repeats the command until its assertions hold.",
@@ -108,13 +107,6 @@ def names_of(action: Action) -> list[str]:
     for assertion in action.assertions:
         names += names_in("\n".join(assertion.texts))
     return names
-
-
-def judged_names(action: Action) -> list[str]:
-    """List the parameters that say what an action expects, and not only what it does."""
-    keys = {**ACTION_KEYS, **keys_of(action)}
-    fields = {k: value for k, value in action.fields.items() if k in keys and keys[k].is_expected}
-    return names_of(replace(action, fields=fields))
 
 
 def captured_by(action: Action) -> Iterable[str]:

@@ -20,7 +20,9 @@ class Binding(NamedTuple):
     unset: Mapping[str, str] = {}  # secrets with no value, and the variables that should hold it
     made_up: frozenset[str] = frozenset()  # secrets whose values only stand in for the real ones
     awaited: frozenset[str] = frozenset()  # the names that a step of the case captures
-    overridden: frozenset[str] = frozenset()  # --param has changed the value that a file gives
+    overridden: frozenset[str] = (
+        frozenset()
+    )  # --param has changed the value that the test's file gives
     only_pinned: frozenset[str] = frozenset()  # --param gives it, and no file's parameters do
 
     @property
@@ -33,7 +35,6 @@ class Binding(NamedTuple):
             values={**self.values, **values},
             secrets=self.secrets.difference(values).union(secrets),
             made_up=self.made_up.difference(values),
-            overridden=self.overridden.difference(values),
         )
 
     def without(self, hidden: Iterable[str]) -> Mapping[str, str]:

@@ -86,7 +86,7 @@ class Key(NamedTuple):
     required: bool = False
     shape: Shape = SCALAR
     is_script: Callable[[str], bool] | None = None  # whether a shell will be given this text
-    is_expected: bool = False  # it says what should happen, and not only what is done
+    is_expected: bool = False  # a plugin may give it, and nothing reads it
 
 
 TIMEOUT = Key("How long the command may take, in milliseconds. By default 30000.", whole_number())

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from scenario.core.findings import suggestion
 from scenario.core.position import NOWHERE, Position
-from scenario.spec.model import StepPath
+from scenario.spec.model import StepPath, collapse
 from scenario.steps.placeholders import Unknown, is_known
 from scenario.steps.targets import Target
 
@@ -67,3 +68,53 @@ class Project(NamedTuple):
     name: str = ""
     parameters: Mapping[str, str | Secret] = {}
     targets: tuple[Target, ...] = ()
+
+
+class KnownFailure(NamedTuple):
+    """Which failure a ticket was filed for. What it leaves out may be anything."""
+
+    key: str
+    step: str = ""  # a step's ordinal, or the text of a markdown step
+    reasons: tuple[str, ...] = ()  # each thing that goes wrong must have one of these texts
+    matrix: Mapping[str, tuple[str, ...]] = {}  # the values with which it fails
+
+    def holds_for(self, combination: Mapping[str, str]) -> bool:
+        """Whether the case with these values of the matrix is expected to fail."""
+        return all(combination.get(name) in values for name, values in self.matrix.items())
+
+    def as_written(self) -> str | dict[str, Any]:
+        """Give it as a case file would have it."""
+        matrix = {name: list(values) for name, values in self.matrix.items()}
+        details = {"step": self.step, "reason": list(self.reasons), "matrix": matrix}
+        given = {name: value for name, value in details.items() if value}
+        return {"key": self.key, **given} if given else self.key
+
+
+def read_known_failure(written: object) -> KnownFailure:
+    """Read a key, or a mapping with `key`, `step`, `reason` and `matrix`. Raises ValueError."""
+    given = written if isinstance(written, Mapping) else {"key": written}
+    for name in given:
+        if name not in (names := ("key", "step", "reason", "matrix")):
+            raise ValueError(f"known_failure has no {name}{suggestion(str(name), names)}")
+    if not (isinstance(key := given.get("key"), str) and key.strip()):
+        raise ValueError("known_failure needs a key, such as a ticket's")
+    if not isinstance(matrix := given.get("matrix", {}), Mapping):
+        raise ValueError("the matrix of a known_failure has values by the names of parameters")
+    return KnownFailure(
+        key.strip(),
+        collapse(_text(given["step"])) if "step" in given else "",
+        _texts(given["reason"]) if "reason" in given else (),
+        {name: _texts(values) for name, values in matrix.items()},
+    )
+
+
+def _texts(written: object) -> tuple[str, ...]:
+    return tuple(
+        map(_text, written if isinstance(written, list | tuple) and written else [written])
+    )
+
+
+def _text(written: object) -> str:
+    if not (isinstance(written, str | int) and str(written).strip()):
+        raise ValueError("each value in a known_failure must be a text or a number, and not blank")
+    return str(written)

@@ -4,12 +4,13 @@ Each is declared once, as a keyword of a Python procedure with its type, annotat
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, Required, TypedDict
 
 from scenario.bench.console.decoder import shown
 from scenario.bench.console.text import characters
 from scenario.bench.driver import MAX_REPLY_BYTES
+from scenario.bench.patterns import fail_on_pattern
 from scenario.bench.requests import LengthField
 from scenario.core.findings import suggestion
 from scenario.steps.expect.values import hex_digits
@@ -71,20 +72,21 @@ def port_key(description: str) -> Key:
     return Key(description, is_script=lambda port: port.startswith("pty:"))
 
 
-def _pattern(value: object) -> str:
+def _pattern(value: object, compiled: Callable[[str], re.Pattern[str]] = re.compile) -> str:
     try:
-        pattern = re.compile(text(value))
+        pattern = compiled(text(value))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"is no regular expression: {error}") from None
     if pattern.search(""):
         raise ValueError("must not match where there is no text")
-    if re.search(r"\r(?![?*])|(?<!\\)\\r(?![?*])", re.sub(r"\[.+?\]", "", pattern.pattern)):
+    if re.search(r"\r(?![?*])|(?<!\\)\\r(?![?*])", re.sub(r"\[.+?\]", "", text(value))):
         raise ValueError(r"sees every line end as \n, so its \r cannot match")
-    return pattern.pattern
+    return text(value)
 
 
 def _patterns(value: object) -> tuple[str, ...]:
-    return tuple(map(_pattern, value if isinstance(value, list | tuple) else [value]))
+    texts = value if isinstance(value, list | tuple) else [value]
+    return tuple(_pattern(one, fail_on_pattern) for one in texts)
 
 
 def _prompt(value: object) -> str:
@@ -159,10 +161,9 @@ class _Device(TypedDict, total=False):
     fail_on: Annotated[
         str | Sequence[str],
         Key(
-            "Regular expressions that fail the case whenever the device says them.",
+            "Texts or regular expressions that fail the case whenever the device says them.",
             _patterns,
             shape=either(SCALAR, list_of(SCALAR), "a pattern or a list of patterns"),
-            is_expected=True,
         ),
     ]
 
@@ -175,12 +176,8 @@ class _Encoding(TypedDict, total=False):
 
 
 class _Ending(TypedDict, total=False):
-    until: Annotated[
-        str | bytes, Key("The bytes or the text that end the reply.", payload, is_expected=True)
-    ]
-    until_pattern: Annotated[
-        str, Key("A regular expression whose match ends the reply.", _pattern, is_expected=True)
-    ]
+    until: Annotated[str | bytes, Key("The bytes or the text that end the reply.", payload)]
+    until_pattern: Annotated[str, Key("A regular expression whose match ends the reply.", _pattern)]
     length: Annotated[
         int | LengthKeys,
         Key(

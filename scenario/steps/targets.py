@@ -23,6 +23,13 @@ class Target(NamedTuple):
     def fits(self, target: "Target") -> bool:
         return all(mine in (ANY, theirs) for mine, theirs in zip(self, target, strict=True))
 
+    def includes(self, target: "Target") -> bool:
+        """Whether a test for this applies to a target, or to a run with none, or to TE's name."""
+        is_a_name = not target.device_type
+        return target == Target() or self.fits(
+            Target(ANY, target.protocol) if is_a_name else target
+        )
+
     def fitted_by(self) -> set["Target"]:
         return set(map(Target._make, product(*((name, ANY) for name in self))))
 
@@ -57,10 +64,10 @@ def identity(protocol: str, device_type: str, oem: str, protocols: Sequence[str]
 
 
 def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
-    """The inverse of `str`."""
-    parts = [ANY, ANY] if text == ANY else text.split("/")
-    if len(parts) not in (2, 3):
-        raise WrongCall(f"a target is PROTOCOL/DEVICE or PROTOCOL/DEVICE/OEM, not {text}")
+    """Read what `str` writes. A bare name is a device type, with any protocol."""
+    parts = text.split("/") if "/" in text else [ANY, text]
+    if len(parts) > 3 or _is_a_family(text, protocols):
+        raise WrongCall(f"a target is DEVICE, PROTOCOL/DEVICE or PROTOCOL/DEVICE/OEM, not {text}")
     try:
         return identity(parts[0], parts[1], (*parts, ANY)[2], protocols)
     except ValueError as error:
@@ -70,9 +77,25 @@ def parse_target(text: str, protocols: Sequence[str] = ()) -> Target:
 def parse_tested(text: str, protocols: Sequence[str] = ()) -> Target:
     """Read what TE tested: a target, or a plain name such as a card's, which has no family."""
     name = text.strip().lower()
-    if not name or {"/", ANY} & set(name) or name in map(str.lower, (*FAMILIES, *protocols)):
+    if not name or {"/", ANY} & set(name) or _is_a_family(name, protocols):
         return parse_target(text, protocols)
     return Target(name, "", "")
+
+
+def fault_in_targets(texts: Iterable[str], protocols: Sequence[str]) -> str:
+    """Say what is wrong with the targets that a test or a package names, if anything."""
+    for text in texts:
+        try:
+            parse_target(text, protocols)
+        except WrongCall as error:
+            return str(error)
+        if "/" not in text and len(text.split()) > 1:
+            return f'put commas between targets, or write "*/{text}" for one name with spaces'
+    return ""
+
+
+def _is_a_family(name: str, protocols: Sequence[str]) -> bool:
+    return name.strip().lower() in map(str.lower, (*FAMILIES, *protocols))
 
 
 def resolve(variants: Iterable[AnyVariant], target: Target) -> AnyVariant | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from scenario.bench.driver import RawReply
-from scenario.bench.requests import Exchange
+from scenario.bench.requests import Exchange, Request, Shell
 from scenario.steps.actions import ActionKeys
 from scenario.steps.command import Call
 from scenario.steps.expect.expectations import check_assertion, judge
@@ -19,6 +19,7 @@ from scenario.steps.placeholders import Unusable, is_known
 _RANGES = ("less_than", "at_most", "greater_than", "at_least", "between")
 _FAR = 2**64  # stands for a value with no upper bound
 _LOOKS_BACK = re.compile(r"(?<!\[)\^|\\[AbB]|\(\?<[=!]")
+_DEPENDS_ON_PLACE = re.compile(rf"{_LOOKS_BACK.pattern}|\$|\\Z|\(\?[=!]")
 # The key that ends a reply, and the expectations that the same value makes true.
 _SAME_AS_ENDING = {
     "length": ("length", ("equals", "at_least", "at_most")),
@@ -36,6 +37,8 @@ def vacuity_of(
 ) -> Vacuous | None:
     """Say why a sound assertion cannot fail on the reply to an action, if that is so."""
     why = _by_same_value(assertion, action)
+    if "until" in action.fields and call and not getattr(call.requests[-1], "text", True):
+        why = ""  # the same words are hex there
     if call and assertion.is_known and is_known({**keys.given, "script": ""}):
         with suppress(Unusable):
             why = _by_values(assertion, keys, call) or why
@@ -48,6 +51,8 @@ def _by_same_value(assertion: Assertion, action: Action) -> str:
     if len(endings) == 1 and (key := endings.pop()) in _SAME_AS_ENDING and not assertion.pattern:
         field, matchers = _SAME_AS_ENDING[key]
         asks_the_same = assertion.extractor == f"reply.{field}" and assertion.matcher in matchers
+        if key == "until_pattern" and _DEPENDS_ON_PLACE.search(str(assertion.expected)):
+            return ""  # `^` and `$` match at each line there, and not in an expectation
         if asks_the_same and assertion.expected == action.fields[key]:
             return f"{key} already waits for that, and the step fails without it"
     return ""
@@ -57,11 +62,19 @@ def _by_values(assertion: Assertion, keys: ActionKeys, call: Call) -> str:
     path, request = parse_extractor(assertion.extractor, assertion.pattern), call.requests[-1]
     if path.pattern:
         return ""
+    if path.field == "elapsed_ms" and request.only_reads:
+        return ""  # a read counts from the step before it, and may have no time at all
     if path.field in ("length", "elapsed_ms") and _holds_from(assertion, 0, _FAR):
         return f"{path.field} is never negative"
     if path.field == "elapsed_ms":
-        return _within_timeout(assertion, keys)
+        return _within_timeout(assertion, keys) if _ends_at_its_timeout(request) else ""
     return _by_ending(assertion, path, request) if isinstance(request, Exchange) else ""
+
+
+def _ends_at_its_timeout(request: Request) -> bool:
+    if isinstance(request, Exchange):
+        return not (request.pace_ms or request.listen_ms)
+    return isinstance(request, Shell)
 
 
 def _within_timeout(assertion: Assertion, keys: ActionKeys) -> str:

@@ -1,15 +1,18 @@
 """The tests of one directory, each with the files that implement it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scenario.core.findings import Finding, suggestion
+from scenario.core.files import read_bytes
+from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
-from scenario.spec.labels import is_ambiguous
-from scenario.spec.model import Spec
+from scenario.languages.file_kinds import sharing_folders
+from scenario.spec.labels import fault_in_requirements, is_ambiguous, target_names
+from scenario.spec.model import Label, Spec
 from scenario.suite.cache import Cache
-from scenario.suite.folders import Folder
+from scenario.suite.folders import Folder, folder_at
 from scenario.suite.root import Suite
 from scenario.suite.test import Test
 
@@ -28,20 +31,31 @@ class _Descriptions(NamedTuple):
     group: str  # the package's, for doxygen
     case_files: list[str]
     findings: list[Finding]
+    targets: Label | None = None  # the package's
 
 
 def catalog_of(suite: Suite, folder: Folder, cache: Cache | None = None) -> Catalog:
     """Read a directory's tests. Its markdown is cached alone, so an edit of code parses none."""
-    if cache and folder.markdown_files():
-        described = cache.remembered(folder, _Descriptions, lambda _: _descriptions_in(folder))
-    else:
-        described = _descriptions_in(folder)
+    described = _described(folder, cache)
     tests = [*_with_markdown(suite, folder, described), *_standing_alone(suite, folder, described)]
     findings = [*described.findings, *(fault for test in tests for fault in _faults_of(test))]
+    if described.targets and (fault := _fault_in(suite, described.targets)):
+        path = folder.path / "package.md"
+        findings.append(Finding("case-file", fault, path, described.targets.line))
     if errors := errors_by_test(suite, findings):
         for test in tests:
             test.faults = [*errors.get(test.reference, ()), *errors.get(test.directory, ())]
     return Catalog(tests, findings)
+
+
+def package_targets(suite: Suite, directory: Path, cache: Cache | None = None) -> tuple[str, ...]:
+    """Give the targets that a directory's package names, or else the nearest one above it."""
+    for path in sharing_folders(directory, suite.root):
+        with suppress(Refusal):  # there is no package.md, or it has its finding
+            may_name_some = b"targets" in read_bytes(path / "package.md").lower()
+            if may_name_some and (label := _described(folder_at(suite.root, path), cache).targets):
+                return target_names(label.items)
+    return ()
 
 
 def errors_by_test(suite: Suite, findings: list[Finding]) -> dict[str | Path, list[Finding]]:
@@ -51,6 +65,12 @@ def errors_by_test(suite: Suite, findings: list[Finding]) -> dict[str | Path, li
         if finding.severity == "error" and finding.rule not in suite.settings.ignore:
             errors.setdefault(finding.test or finding.path.parent, []).append(finding)
     return errors
+
+
+def _described(folder: Folder, cache: Cache | None) -> _Descriptions:
+    if cache and folder.markdown_files():
+        return cache.remembered(folder, _Descriptions, lambda _: _descriptions_in(folder))
+    return _descriptions_in(folder)
 
 
 def _descriptions_in(folder: Folder) -> _Descriptions:
@@ -63,7 +83,9 @@ def _descriptions_in(folder: Folder) -> _Descriptions:
         finding._replace(test=folder.reference_of(finding.test)) if finding.test else finding
         for finding in package.findings
     ]
-    return _Descriptions(package.specs, package.group, folder.case_files(), findings)
+    page = package.pages.get("package.md")
+    targets = page.targets if page else None
+    return _Descriptions(package.specs, package.group, folder.case_files(), findings, targets)
 
 
 def _with_markdown(suite: Suite, folder: Folder, described: _Descriptions) -> Iterator[Test]:
@@ -93,6 +115,19 @@ def _faults_of(test: Test) -> Iterator[Finding]:
     if runnable and test.spec:
         for message, line in _unclear_fields(test.spec):
             yield Finding("case-file", message, test.spec.path, line, test=test.reference)
+    if test.spec:
+        for label in test.spec.labels:
+            if fault := _fault_in(test.suite, label):
+                yield Finding("case-file", fault, test.spec.path, label.line, test=test.reference)
+
+
+def _fault_in(suite: Suite, label: Label) -> str:
+    """Say what is wrong with a field that coverage reads, in whichever language."""
+    if label.name == "targets":
+        from scenario.steps.targets import fault_in_targets
+
+        return fault_in_targets(target_names(label.items), suite.settings.protocols)
+    return fault_in_requirements(label.items) if label.name == "requirements" else ""
 
 
 def _unclear_fields(spec: Spec) -> Iterator[tuple[str, int]]:

@@ -115,6 +115,11 @@ def walk(root: Path) -> list[Folder]:
     return sorted(found, key=lambda folder: folder.reference.split("/"))
 
 
+def folder_at(root: Path, path: Path) -> Folder:
+    """Give one directory under the root, as the walk would."""
+    return Folder(path, "/".join(path.relative_to(root).parts), _not_hidden(entries(path)[0]))
+
+
 def for_each_folder(work: Callable[[Folder], T], folders: Sequence[Folder]) -> list[T]:
     """Do the work on each directory. The largest begin first, so the processes end together."""
     by_size = sorted(folders, key=lambda folder: -len(folder.names))

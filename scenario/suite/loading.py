@@ -21,7 +21,7 @@ from scenario.languages.interface import Implementation, Outline
 from scenario.languages.marks import marks_in
 from scenario.spec.model import Row, Spec, Step, StepPath, flatten, nest
 from scenario.steps.actions import captured_by, keys_of, needs_of
-from scenario.steps.model import Action, Secret
+from scenario.steps.model import Action, KnownFailure, Secret
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import Target
 from scenario.suite.root import Suite, as_reason, position_in
@@ -61,7 +61,7 @@ class Variant(NamedTuple):
     drift: str = ""  # how it differs from the markdown
     outline: DescribedSteps = ()  # the steps that it must carry out, as it words them
     marks: str = ""  # those of `sync` that are left in it, and keep it from running
-    known_failure: str = ""  # the key under which its failure is expected
+    known_failure: KnownFailure | None = None
     functions: tuple[str, ...] = ()  # those of a Program to call, in order
 
     def could_use(self, name: str) -> bool:

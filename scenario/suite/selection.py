@@ -10,7 +10,7 @@ from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE
 from scenario.suite.cache import Cache
-from scenario.suite.catalog import Catalog, catalog_of, errors_by_test
+from scenario.suite.catalog import Catalog, catalog_of, errors_by_test, package_targets
 from scenario.suite.folders import Folder, walk
 from scenario.suite.root import Suite, position_in
 from scenario.suite.test import Test
@@ -82,6 +82,11 @@ def load_tests(
     for test, file in zip(runnable, files, strict=True):
         test.loaded = file  # a helper process may have done the loading
         test.setups = loader.setups_in(test.directory) if file.variants else ()
+    targets = {
+        one: package_targets(suite, one, cache) for one in {test.directory for test in tests}
+    }
+    for test in tests:
+        test.package_targets = targets[test.directory]
     tests += _lost_tests(suite, catalog, suffixes)
     _note_id_clashes(tests)
     return tests

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scenario.core.findings import Finding
+from scenario.core.findings import Finding, WrongCall
 from scenario.core.position import NOWHERE, Position
 from scenario.languages import RUNNABLE, language_of
 from scenario.languages.interface import Implementation, Source
@@ -49,6 +49,7 @@ class Test:
         self.faults = faults  # the errors of its markdown
         self.named = False  # it was asked for by itself, and not as one of a package
         self.id_clash = ""  # says which selected tests share its id, if any do
+        self.package_targets: tuple[str, ...] = ()  # of the nearest package that names any
 
     def __repr__(self) -> str:
         return f"Test({self.reference})"
@@ -129,6 +130,7 @@ class Test:
 
         fields = {"id": self.reference, "title": self.reference}
         given = {**fields, **self.loaded.capability, **self._markdown_fields()}
+        given.pop("targets", None)
         status = given.pop("status", "").lower()
         return Capability(
             suites=given.pop("suite", ()),
@@ -138,6 +140,22 @@ class Test:
             source=self._described_at(),
             **given,
         )
+
+    @cached_property
+    def targets(self) -> tuple["Target", ...]:
+        """The only targets that it applies to. With none, it applies to all."""
+        from scenario.steps.targets import parse_target
+
+        own = self._markdown_fields().get("targets") or self.loaded.capability.get("targets")
+        try:
+            protocols = self.suite.settings.protocols
+            return tuple(parse_target(text, protocols) for text in own or self.package_targets)
+        except WrongCall:  # which has its finding
+            return ()
+
+    def applies_to(self, target: "Target") -> bool:
+        """Whether it is to be run and counted on a target."""
+        return not self.targets or any(own.includes(target) for own in self.targets)
 
     @property
     def variants(self) -> tuple["Variant", ...]:
@@ -169,13 +187,6 @@ class Test:
     def markdown_matrix(self) -> Mapping[str, tuple[str, ...]]:
         """The part of the matrix that holds for its C too."""
         return matrix_of(self.spec)
-
-    @cached_property
-    def secrets(self) -> frozenset[str]:
-        """The names that it declares secret, in any variant."""
-        from scenario.steps.binding import secret_names
-
-        return secret_names(self.layers)
 
     @cached_property
     def setups(self) -> tuple["PackageSetup", ...]:

@@ -1,5 +1,5 @@
 # U-Boot on QEMU's ARM board, from Debian's packages qemu-system-arm and u-boot-qemu.
-targets: ["*/qemu"]
+targets: [qemu]
 parameters:
   SERIAL_PORT: >-
     pty:qemu-system-arm -M virt -m 128 -display none -monitor none -nic none

@@ -290,7 +290,7 @@ def test_a_simulator_gets_a_last_frame_that_wants_no_reply(driver, tmp_path):
 
 def test_a_simulator_that_dies_says_why(driver):
     driver.execute(OpenSerial("pty:echo no firmware >&2; exit 3"))
-    with pytest.raises(BenchError, match="its command ended with status 3") as lost:
+    with pytest.raises(BenchError, match=r"could not start.* ended with status 3") as lost:
         driver.execute(SerialWrite(b""))
     assert lost.value.arrived.data == b"no firmware\n"
 

@@ -134,8 +134,8 @@ def test_a_linux_shell(run_package, need, shell, terminal):
         ],
         not_found=[console("nosuch")],
     )
-    broken = ("hidden_error", "only_in_the_echo", "not_found")
-    assert wrong(results) == dict.fromkeys(broken, "failed")
+    broken = ("hidden_error", "only_in_the_echo")
+    assert wrong(results) == dict.fromkeys(broken, "failed") | {"not_found": "error"}
     assert "not found" in results["only_in_the_echo"]["reason"]
 
 

@@ -108,12 +108,15 @@ def test_history_of_what_has_none(cli, tree, name, message):
     assert message in answer.stderr
 
 
-def test_coverage_follows_the_last_attempt(cli, state, suite):
+def test_coverage_follows_the_last_attempt(cli, tree, state, suite):
     assert state() == "never_run"
     assert not (suite / ".scenario/results.db").exists()
     cli("run", *APPLE)
     assert state() == "passed"
-    cli("run", *APPLE, "--param", "WORD=bye")
+    cli("run", *APPLE, "--param", "WORD=bye")  # which is no attempt
+    assert state() == "passed"
+    tree({"greet.yaml": CASE.replace("WORD: hello", "WORD: bye")})
+    cli("run", *APPLE)
     assert state() == "failed"
 
 

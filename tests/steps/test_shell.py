@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from scenario.bench.shell.pipelines import WatchedScript
+from scenario.bench.shell.watching import WatchedScript
 from scenario.steps.placeholders import Unusable
 from scenario.steps.shell import parse_script
 

@@ -32,6 +32,8 @@ SAMPLES = [
     ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 2000), True),
     ({"timeout_ms": 500}, ("elapsed_ms", "less_than", 500), False),
     ({"timeout_ms": 500}, ("elapsed_ms", "between", [100, 2000]), False),
+    ({"timeout_ms": 500, "pace_ms": 900}, ("elapsed_ms", "less_than", 600), False),
+    ({"encoding": "text", "until_pattern": "^OK$"}, ("text", "matches", "^OK$"), False),
 ]
 
 
@@ -62,3 +64,15 @@ def test_a_port_s_default_and_a_later_step_count_too(tree, cli):
     steps = opening, {"command": "serial_write", "script": "0102"}, judging
     tree({"a.yaml": case(*steps, parameters={"N": 2})})
     assert "length cuts the reply at 2 bytes" in cli("check").output
+
+
+def test_a_read_s_time_is_not_bound_by_its_timeout(tree, cli):
+    limit = expect("elapsed_ms", "less_than", 600)
+    tree({"a.yaml": case({"command": "serial_read", "timeout_ms": 500, "assertions": [limit]})})
+    assert cli("check").exit_code == 0
+
+
+def test_until_in_hex_does_not_bring_the_same_digits_as_text(tree, cli):
+    step = {"command": "serial_write", "script": "01", "until": "90"}
+    tree({"a.yaml": case(step | {"assertions": [expect("text", "contains", "90")]})})
+    assert cli("check").exit_code == 0

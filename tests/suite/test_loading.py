@@ -36,7 +36,7 @@ def test_a_procedure_is_read_when_it_is_first_needed_and_only_then(tree):
     with noting() as first:
         assert len(test.variants) == 1
     with noting() as later:
-        assert (test.capability.id, test.matrix, test.secrets) == ("pkg/one", {}, frozenset())
+        assert (test.capability.id, test.matrix, test.targets) == ("pkg/one", {}, ())
     question = f"read {root}/pkg/one.py"
     assert [question in inputs for inputs in (selecting, first, later)] == [False, True, False]
 

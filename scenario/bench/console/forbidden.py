@@ -9,8 +9,8 @@ from scenario.bench.console.echoes import Echoes
 from scenario.bench.console.endings import PATTERN_REACH, SAMPLES, spans_of_prompts
 from scenario.bench.console.stream import KEPT_BYTES, Stream
 from scenario.bench.console.text import Text, bytes_outside, characters, without_blanks
-from scenario.bench.driver import IN_DOUBT, BenchError
-from scenario.bench.patterns import PatternTooSlow, bounded
+from scenario.bench.driver import FAIL_ON_MATCHED, IN_DOUBT, BenchError
+from scenario.bench.patterns import PatternTooSlow, bounded, fail_on_pattern
 from scenario.bench.requests import HoldAbsent
 
 ABSENCE_BROKEN = (  # follows its claim
@@ -72,7 +72,7 @@ class FailOn:
     """Watches all that a device says. It matches once, until it is armed again."""
 
     def __init__(self, patterns: Sequence[str], echoes: Echoes, news: News) -> None:
-        self._patterns = [bounded(re.compile(pattern, re.MULTILINE)) for pattern in patterns]
+        self._patterns = {text: bounded(fail_on_pattern(text)) for text in patterns}
         self._echoes, self._stream, self._news = echoes, echoes.stream, news
         self.has_patterns, self.is_armed, self._has_matched = bool(patterns), False, False
         self._start = 0  # no match begins before this place
@@ -133,13 +133,12 @@ class FailOn:
             texts.append(Text([*texts[0].segments, (stop, SAMPLES[-1].encode())]))
         else:
             self._searched_to = stop
-        for pattern in self._patterns:
+        for written, pattern in self._patterns.items():
             try:
                 self._echoes.follow()
                 if all(_is_said(pattern, one, self._echoes, context, is_final) for one in texts):
                     self.is_armed, self._has_matched = False, True
-                    said = f"the device said what fail_on names: {pattern.pattern}"
-                    self._news.alarms.append(said)
+                    self._news.alarms.append(FAIL_ON_MATCHED + written)
                     return
             except _InDoubt:
                 self._news.unwatched.append(f"what fail_on names has come, and {IN_DOUBT}")

@@ -2,12 +2,11 @@
 
 import threading
 import time
-from contextlib import suppress
 from math import inf
 
 from scenario.bench.console.forbidden import FailOn
 from scenario.bench.console.stream import Stream
-from scenario.bench.ports.wire import POLL_SECONDS, Wire
+from scenario.bench.ports.wire import POLL_SECONDS, NotStarted, Wire
 from scenario.bench.transcript import Transcript
 
 NOTHING = memoryview(b"")
@@ -75,8 +74,12 @@ class OpenPort:
         wire, self._wire = self._wire, None
         if wire:
             self._stream.has_ended = True
-            with suppress(Exception):  # one that has vanished is closed enough
+            try:
                 wire.close()
+            except NotStarted as error:
+                self.lost = error
+            except Exception:
+                pass  # one that has vanished is closed enough
 
     @property
     def is_open(self) -> bool:

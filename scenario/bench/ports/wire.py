@@ -24,6 +24,10 @@ class HungUp(OSError):
     """The other end of a wire ended the connection in good order."""
 
 
+class NotStarted(OSError):
+    """What should have been the device never ran, so its words were not the device's."""
+
+
 class Wire(Protocol):
     """An open port, reduced to moving bytes both ways without ever blocking for long."""
 
@@ -33,7 +37,8 @@ class Wire(Protocol):
         Returns how many bytes went, and those that came. Raises OSError once the port is gone.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the port. Raises NotStarted if that shows only now."""
 
 
 class PortKind(NamedTuple):

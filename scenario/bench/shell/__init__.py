@@ -1,1 +1,1 @@
-"""Reading a shell script: how its placeholders are quoted, and where its pipelines are."""
+"""Reading a shell script, for its placeholders and its commands, and running it."""

@@ -82,7 +82,7 @@ class _Place(NamedTuple):
     discarded: bool = False  # in a substitution whose status nothing sees
 
 
-class _Watched(NamedTuple):
+class _WatchedCommand(NamedTuple):
     command: ShellCommand
     is_piped: bool
 
@@ -92,7 +92,7 @@ class WatchedScript:
 
     def __init__(self, script: str) -> None:
         self._written, self._tree = script, read_script(script)
-        self._watched: list[_Watched] = []
+        self._watched: list[_WatchedCommand] = []
         self._edits = list(self._tree.portable_redirections)
         may_turn_off = re.search(r"\bset\s[^\n;&|]*\+", script) is not None
         self._visit(self._tree.pipelines, _Place(unheeded=may_turn_off))
@@ -166,7 +166,7 @@ class WatchedScript:
         else:
             return
         self._wrap(opening, command.start, command.end, before, after)
-        self._watched.append(_Watched(command, is_piped))
+        self._watched.append(_WatchedCommand(command, is_piped))
 
     def _visit_inside(self, command: ShellCommand, place: _Place) -> None:
         if place.excused and command.kind == "simple" and self._may_call_a_function(command):
@@ -186,7 +186,7 @@ class WatchedScript:
         if is_plain and command.kind == "simple" and not (place.excused or job.follows_another):
             find = _QUIETLY.format(f"_sc_find {len(self._watched)} {command.name}")
             self._edits.insert(opening, Edit(job.start, job.start, f"{find}; "))
-            self._watched.append(_Watched(command, is_piped=False))
+            self._watched.append(_WatchedCommand(command, is_piped=False))
 
     def _may_be_missing(self, command: ShellCommand, place: _Place) -> bool:
         """Whether a command's 127 would mean that, and `||` after it would change nothing else."""

@@ -91,9 +91,7 @@ def list_command(
 @click.command("show", cls=Verb)
 @click.argument("reference", metavar="REF", shell_complete=complete_reference)
 @suite_option
-@click.option(
-    "--target", metavar="PROTOCOL/DEVICE[/OEM]", help="Show only the variant for this target."
-)
+@click.option("--target", metavar="TARGET", help="Show only the variant for this target.")
 @format_option(*TEST)
 def show_command(reference: str, directory: Path | None, target: str | None, form: str) -> None:
     """Show one test as it was parsed, with its variants."""

@@ -20,7 +20,7 @@ from scenario.languages.python.syntax import (
     string,
 )
 from scenario.spec.model import Row, collapse
-from scenario.steps.model import Action, Assertion
+from scenario.steps.model import Action, Assertion, KnownFailure, read_known_failure
 from scenario.steps.targets import ANY, Target, identity
 
 MAX_VISITS = 500_000  # of names and steps: functions that each call the next twice never end
@@ -36,7 +36,7 @@ class FunctionVariant(NamedTuple):
     unfinished: bool  # it reaches `t.todo()`
     parameters: tuple[str, ...]  # those that it needs, as in t.params["X"] or in a script
     marks: tuple[Finding, ...]  # those of `sync` in the functions that it reaches
-    known_failure: str
+    known_failure: KnownFailure | None
 
 
 class Module(NamedTuple):
@@ -249,23 +249,39 @@ def _takes_one_argument(signature: ast.arguments) -> bool:
     return positional > 0 and required <= 1 and None not in signature.kw_defaults
 
 
-def _variant_arguments(decorator: ast.expr, protocols: Sequence[str]) -> tuple[Target, str]:
+def _variant_arguments(
+    decorator: ast.expr, protocols: Sequence[str]
+) -> tuple[Target, KnownFailure | None]:
     """Read the target and the `known_failure` of a `@variant`, or raise ValueError."""
     if not isinstance(decorator, ast.Call):
         raise ValueError("write @variant(), with the parentheses")
     if decorator.args or not all(keyword.arg for keyword in decorator.keywords):
         raise ValueError('name each part of the target, as in @variant(protocol="CCC")')
-    fields = dict.fromkeys(Target._fields, ANY) | {"known_failure": ""}
+    fields, known_failure = dict.fromkeys(Target._fields, ANY), None
     for keyword in decorator.keywords:
         name, text = str(keyword.arg), string(keyword.value)
-        if name not in fields:
-            hint = suggestion(name, fields) or f"; it takes {', '.join(fields)}"
+        if name == "known_failure":
+            known_failure = _known_failure(keyword.value)
+        elif name not in fields:
+            names = [*fields, "known_failure"]
+            hint = suggestion(name, names) or f"; it takes {', '.join(names)}"
             raise ValueError(f"@variant has no argument {name}{hint}")
-        if text is None:
+        elif text is None:
             raise ValueError(f"{name} must be a string literal, since check never runs the file")
-        fields[name] = text
-    known_failure = fields.pop("known_failure").strip()
+        else:
+            fields[name] = text
     return identity(**fields, protocols=protocols), known_failure
+
+
+def _known_failure(argument: ast.expr) -> KnownFailure | None:
+    try:
+        written = ast.literal_eval(argument)
+    except (ValueError, TypeError):
+        raise ValueError(
+            "known_failure must be a literal, since check never runs the file"
+        ) from None
+    is_blank = isinstance(written, str) and not written.strip()
+    return None if is_blank else read_known_failure(written)
 
 
 def _keys_returned(function: ast.AST) -> list[str | None]:

@@ -34,10 +34,11 @@ def as_data(case: CaseFile, target: Target | None = None) -> dict[str, Any]:
 
 
 def _variant_data(variant: WrittenVariant) -> dict[str, Any]:
+    known = variant.known_failure
     return {
         "id": variant.id,
         **variant.target._asdict(),
-        **({"known_failure": variant.known_failure} if variant.known_failure else {}),
+        **({"known_failure": known.as_written()} if known else {}),
         "parameters": _parameter_data(variant.parameters),
         "steps": [_action_data(action) for action in variant.steps],
     }

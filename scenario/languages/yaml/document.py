@@ -11,14 +11,11 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from scenario.core.characters import ODD_SPACE, blame_odd_space
 from scenario.core.files import decode
 from scenario.core.findings import Finding, Refusal
-from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.core.yaml_nodes import compose, line_of
 
 _BEFORE_A_SPACE = r"^[ -]*+|[:,{\[] *+|^[ -]*+\w++"  # where YAML needs a plain one
 _SUSPECT_LINES = 10  # YAML may notice a wrong indent only some lines later
-# What YAML makes of a key, an item or a single word when such a space stands beside it.
-_MISREAD = regex(rf"(?:-|[a-z_]++:)?{ODD_SPACE}|[\w.-]++{ODD_SPACE}++\Z")
 
 
 class KeyAndValue(NamedTuple):
@@ -90,23 +87,18 @@ def read_table(data: bytes, path: Path, findings: list[Finding]) -> Table:
         suspects = range(fault.line, fault.line - _SUSPECT_LINES, -1)
         fault = blame_odd_space(fault, text.split("\n"), suspects, _BEFORE_A_SPACE)
         raise Refusal(fault) from error
-    if node and not text.isascii() and re.search(ODD_SPACE, text):
-        _refuse_odd_spaces(text, path)
+    if node and (" #" in text or "\t#" in text or not text.isascii()):  # or nothing is misread
+        from scenario.languages.yaml.misreadings import cut_values, refuse_odd_spaces
+
+        if re.search(ODD_SPACE, text):
+            refuse_odd_spaces(text, path)
+        findings += cut_values(node, text, path)
     if not isinstance(node, MappingNode):
         message = "the file must hold keys and their values"
         if isinstance(node, SequenceNode):
             message += ", not a list"
         raise Refusal(Finding("case-file", message, path, line_of(node) if node else 1))
     return _TableReader(text, path, findings).table(node)
-
-
-def _refuse_odd_spaces(text: str, path: Path) -> None:
-    """Refuse a bare text that is one only because of a space that YAML takes for a letter."""
-    for token in yaml.scan(text, yaml.CBaseLoader):
-        if isinstance(token, yaml.ScalarToken) and token.plain and _MISREAD.match(token.value):
-            line = token.start_mark.line + 1 if token.start_mark else 1
-            fault = Finding("case-file", "this is not read as it looks", path, line)
-            raise Refusal(blame_odd_space(fault, text.split("\n"), range(line, line + 1)))
 
 
 class _TableReader:
@@ -130,6 +122,8 @@ class _TableReader:
                 table[intern(name)] = intern(value.value)
             else:
                 table[intern(name)] = self._value(value)
+        if "script" in table:
+            self._report_folding(table.origin.entry("script"))
         if "<<" in table:
             self._merge(table, table.pop("<<"))
         return table
@@ -144,6 +138,13 @@ class _TableReader:
         if self._text.startswith("!", start) and not self._text.startswith("!!str ", start):
             self._report("a value that starts with ! must be in quotes", node)
         return intern(node.value)
+
+    def _report_folding(self, entry: KeyAndValue | None) -> None:
+        script = entry and entry.value
+        if type(script) is ScalarNode and script.end_mark.line > script.start_mark.line:
+            from scenario.languages.yaml.misreadings import folded_lines
+
+            self._findings += folded_lines(script, self._text, self._path)
 
     def _merge(self, table: Table, merged: object) -> None:
         for other in merged if isinstance(merged, list) else [merged]:

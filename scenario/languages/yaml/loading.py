@@ -19,17 +19,31 @@ from scenario.languages.file_kinds import (
 from scenario.languages.yaml.actions import ActionReader, Layers, StepMerger
 from scenario.languages.yaml.document import Table, WrittenMapping, read_table
 from scenario.languages.yaml.schema import prune
-from scenario.spec.labels import is_ambiguous, requirement_ids, suite_names
+from scenario.spec.labels import (
+    fault_in_requirements,
+    is_ambiguous,
+    requirement_ids,
+    suite_names,
+    target_names,
+)
 from scenario.steps.command import CommandState
-from scenario.steps.model import STATUSES, Action, Parameters, Project, Secret
+from scenario.steps.model import (
+    STATUSES,
+    Action,
+    KnownFailure,
+    Parameters,
+    Project,
+    Secret,
+    read_known_failure,
+)
 from scenario.steps.placeholders import NAME
-from scenario.steps.targets import Target, identity, parse_target
+from scenario.steps.targets import Target, fault_in_targets, identity, parse_target
 from scenario.steps.validation import context_before_a_run, validate
 
 MAX_STEPS = 1_000_000  # in all the variants of a file, after inheritance
 
 _TEXT_FIELDS = ("id", "title", "description", "category", "priority", "status", "acceptance")
-_LIST_FIELDS = ("preconditions", "suite", "requirements")
+_LIST_FIELDS = ("preconditions", "suite", "requirements", "targets")
 
 
 class WrittenVariant(NamedTuple):
@@ -45,7 +59,7 @@ class WrittenVariant(NamedTuple):
     extends: str
     origin: WrittenMapping
     unfinished: bool = False  # one of its steps says `todo: true`
-    known_failure: str = ""
+    known_failure: KnownFailure | None = None
 
 
 class CaseFile(NamedTuple):
@@ -79,7 +93,7 @@ def load_case(
         findings += prune(table, "case")
         case = CaseFile(
             path,
-            _capability(table, described, findings),
+            _capability(table, described, protocols, findings),
             _parameters(table, findings),
             _matrix(table, findings),
             _VariantReader(path.parent, root, protocols, findings).read(table),
@@ -93,7 +107,9 @@ def load_case(
     return case._replace(findings=tuple(in_order))
 
 
-def _capability(table: Table, described: bool, findings: list[Finding]) -> dict[str, Any]:
+def _capability(
+    table: Table, described: bool, protocols: Sequence[str], findings: list[Finding]
+) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for key in (*_TEXT_FIELDS, *_LIST_FIELDS):
         if key in table:
@@ -103,7 +119,13 @@ def _capability(table: Table, described: bool, findings: list[Finding]) -> dict[
     for key in ("id", "title"):
         if not (key in given or described or table.faulty):
             findings.append(table.finding(f"{key} is missing, and no markdown gives it", key))
+    if "targets" in given:
+        given["targets"] = target_names(given["targets"])
+        if fault := fault_in_targets(given["targets"], protocols):
+            findings.append(table.finding(fault, "targets"))
     if "requirements" in given:
+        if fault := fault_in_requirements(given["requirements"]):
+            findings.append(table.finding(fault, "requirements"))
         given["requirements"] = requirement_ids(given["requirements"])
     if "suite" in given:
         given["suite"] = suite_names(given["suite"])
@@ -235,9 +257,6 @@ class _VariantReader:
             raise Refusal(Finding.at(table.origin.place(), "limit", message))
         if sound and not steps and not any(step.faulty for step in own_steps):
             self._report(table, "the variant has no steps", "steps")
-        known_failure = table.get("known_failure", "").strip()
-        if "known_failure" in table and not known_failure:
-            self._report(table, "known_failure needs a key, such as a ticket's", "known_failure")
         inherited = parent.variant.parameters if parent else {}
         variant = WrittenVariant(
             id=table.get("id") or str(target),
@@ -247,9 +266,16 @@ class _VariantReader:
             extends=table.get("extends", ""),
             origin=table.origin,
             unfinished=any(map(self._reader.is_todo, steps.values())),
-            known_failure=known_failure,
+            known_failure=self._known_failure(table),
         )
         return _ResolvedVariant(variant, steps, sound)
+
+    def _known_failure(self, table: Table) -> KnownFailure | None:
+        try:
+            return read_known_failure(table["known_failure"]) if "known_failure" in table else None
+        except ValueError as error:
+            self._report(table, str(error), "known_failure")
+            return None
 
     def _target(self, table: Table, parent: _ResolvedVariant | None) -> tuple[Target, bool]:
         """Give a variant's target, and whether it is the intended one."""

@@ -130,7 +130,7 @@ def _shown(value: str | tuple[str, ...]) -> str:
 
 
 def _comparable(key: str, value: str | tuple[str, ...]) -> object:
-    if key in ("suite", "requirements"):
+    if key in ("suite", "requirements", "targets"):
         return set(value)
     return _shown(value).lower() if key in ("priority", "status") else _shown(value)
 

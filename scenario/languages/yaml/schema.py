@@ -30,7 +30,7 @@ def _file_shape(kind: str, plugins: bool = False) -> Shape:
         protocol=_field('The protocol family, or "*".', FAMILIES),
         device_type=_field('The kind of device, or "*".'),
         oem=_field('The manufacturer, or "*".'),
-        known_failure=_field("The key, such as a ticket's, under which it is expected to fail."),
+        known_failure=_KNOWN_FAILURE,
         parameters=_PARAMETERS,
         steps=list_of(action),
     )
@@ -46,6 +46,7 @@ def _file_shape(kind: str, plugins: bool = False) -> Shape:
         acceptance=_field_of_texts("The outcome that counts as success."),
         requirements=_field_of_texts("The ids of the requirements that it verifies."),
         suite=_field_of_texts("The suites that it belongs to."),
+        targets=_field_of_texts("The only targets that it applies to, such as CCC/*."),
         parameters=_PARAMETERS,
         matrix=mapping_of(list_of(_field("One of the parameter's values."))),
         variants=list_of(variant),
@@ -54,7 +55,9 @@ def _file_shape(kind: str, plugins: bool = False) -> Shape:
         name=_field("For people."),
         description=_field("For people."),
         parameters=_PARAMETERS,
-        targets=_field_of_texts("The targets of a run that names none, as PROTOCOL/DEVICE[/OEM]."),
+        targets=_field_of_texts(
+            "The targets of a run that names none, such as CCC/apple or nucleo."
+        ),
     )
     package = table_of(
         setup=_field("Run once, before the cases of this folder and below.", (), list_of(action)),
@@ -118,6 +121,20 @@ def _field_of_texts(description: str) -> Shape:
     return _field(description, (), either(SCALAR, list_of(SCALAR), "a value or a list of values"))
 
 
+_KNOWN_FAILURE = _field(
+    "The key, such as a ticket's, under which it is expected to fail.",
+    shape=either(
+        SCALAR,
+        table_of(
+            "key",
+            key=_field("Such as a ticket's."),
+            step=_field("The ordinal of the step that fails, or the text of its markdown step."),
+            reason=_field_of_texts("A text of the reason for which it fails."),
+            matrix=mapping_of(_field_of_texts("The values with which it fails.")),
+        ),
+        "a ticket's key, or hold key and any of step, reason and matrix",
+    ),
+)
 _SECRET = table_of("env", env=_field("The environment variable that holds the secret."))
 _PARAMETERS = mapping_of(
     either(_field("A value."), _SECRET, "a value, or {env: NAME} for a secret")

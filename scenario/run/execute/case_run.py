@@ -41,7 +41,6 @@ from scenario.steps.actions import (
     Retry,
     does_something,
     filled,
-    judged_names,
     names_of,
     read_keys,
     word_of,
@@ -50,7 +49,7 @@ from scenario.steps.binding import Binding
 from scenario.steps.command import Call, Given
 from scenario.steps.expect.expectations import BoundAssertion, bind_assertion, check_fit
 from scenario.steps.expect.values import as_text, step_timeout_ms
-from scenario.steps.model import Action, Assertion
+from scenario.steps.model import Action, Assertion, KnownFailure
 from scenario.steps.placeholders import PORT_PARAMETERS, Unusable
 from scenario.steps.validation import CompiledAction, compile_action
 from scenario.suite.loading import Program
@@ -88,7 +87,7 @@ class _LatestCommand(Struct):
     keys: ActionKeys | None = None  # None if it has no reply
     answer: Answer | None = None
     is_open: bool = True  # a later expectation may join its step
-    is_exit_unread: bool = False  # its exit code is not 0, and nothing has judged that yet
+    is_exit_unread: bool = False  # its exit code is not 0, and nothing has read that yet
 
 
 class _Progress(NamedTuple):
@@ -119,7 +118,6 @@ class CaseRun:
         # The values
         self.binding, self.masker = case.binding, case.masker
         self.captured: dict[str, str] = {}
-        self.relied_on: set[str] = set()  # the parameters that the verdict rests on
         self._ports: set[str] = set()  # that commands have named
 
         # Where the case is
@@ -143,6 +141,8 @@ class CaseRun:
         # How it goes
         self.trouble: Ending | None = None  # the first thing that went wrong
         self.is_verified = case.result.role != "case"  # a command ran, or an `assert` in a step
+        self._failures: dict[int, StepRecord] = {}  # the steps that failed, by number
+        self._unjudged: dict[int, _LatestCommand] = {}  # whose exit codes Python has only read
         self._has_tried_a_command = False
         self._has_erred = False  # any part of a step did, be it after the first trouble
         self._has_given_up = False  # on the cleanup too
@@ -252,8 +252,6 @@ class CaseRun:
             compiled = compile_action(action, self.binding.values, context)
             if compiled.faults or compiled.refusal:
                 raise compiled.refusal or compiled.faults[0]
-        if not action.literal:
-            self.relied_on.update(judged_names(action))
         if compiled.call:
             self._ports.add(getattr(compiled.call.requests[-1], "port", ""))
         return compiled
@@ -277,6 +275,10 @@ class CaseRun:
         if "capture" in general and step.outcome == "passed":
             step, values = judging.with_captures(step, general["capture"], self._latest.answer)
             self.capture(values, [name for name in values if step.captured[name] == MASK])
+        if "capture" in general and step.outcome != "passed":  # its reply is stored all the same
+            for name in self.case.job.hidden & general["capture"].keys():
+                path = {name: general["capture"][name]}
+                self.keep_secret(judging.with_captures(step, path, self._latest.answer)[1])
         if "attach" not in general:
             return step
         try:
@@ -294,11 +296,18 @@ class CaseRun:
 
     def capture(self, values: Mapping[str, str], secrets: Sequence[str] = ()) -> None:
         """Make values parameters of all that follows. `secrets` name those that are part of one."""
-        self.binding = self.binding.with_values(values, secrets)
+        self.binding = self.binding.with_values(values, self.keep_secret(values, secrets))
         self.captured.update(values)
-        if secrets:
-            self.masker = self.masker.with_secrets(values[name] for name in secrets)
+
+    def keep_secret(self, values: Mapping[str, str], secrets: Sequence[str] = ()) -> frozenset[str]:
+        """Mask from now on the values whose names are among `secrets`, or are declared secret.
+
+        Gives those names.
+        """
+        if names := self.case.job.hidden.intersection(values).union(secrets):
+            self.masker = self.masker.with_secrets(values[name] for name in names)
             self._replies.mask_with(self.masker)
+        return names
 
     # Judging
 
@@ -337,8 +346,10 @@ class CaseRun:
             self._has_erred |= its_verdict == "error"  # though a failure may decide the step
             if its_verdict != "passed" and verdict != "failed":
                 verdict, mismatch = its_verdict, True
-            if latest.is_exit_unread and judging.judges_exit_code(record, bound.path, latest.step):
+            is_open = latest.is_exit_unread or latest.number in self._unjudged
+            if is_open and judging.judges_exit_code(record, bound.path, latest.step):
                 latest.is_exit_unread = False
+                self._unjudged.pop(latest.number, None)
         return replace(step, outcome=verdict, expectations=tuple(records), mismatch=mismatch)
 
     def _held_absent(
@@ -368,12 +379,22 @@ class CaseRun:
         step = replace(step, expectations=tuple(replace(e, span=None) for e in step.expectations))
         self.conclude(self._with_captures_and_attachment(step, general))
 
-    def excuse_exit_code(self, answer: Answer) -> None:
-        """Leave a reply's exit code to the procedure, which has read it."""
+    def leave_exit_code(self, answer: Answer) -> None:
+        """Leave a reply's exit code to the procedure, which has until its end to judge it."""
         latest = self._latest
         if latest.is_exit_unread and answer is latest.answer and judging.was_started(latest.step):
-            latest.is_exit_unread = False
+            latest.is_exit_unread, self._unjudged[latest.number] = False, latest
             self._record_latest(latest.step)
+
+    def note_exit_code_judged(self, answer: Answer) -> None:
+        """Note that the procedure has compared or tested a reply's exit code."""
+        self._unjudged = {n: one for n, one in self._unjudged.items() if one.answer is not answer}
+
+    def _fail_unjudged_exit_codes(self) -> None:
+        for command in self._unjudged.values():
+            step = judging.failed_by_exit(command.step)
+            reason = f"{step.reason}, which the procedure read and did not compare or test"
+            self.record(replace(step, reason=reason), command.number)
 
     def settle_exit_code(self, quietly: bool = False) -> None:
         """Fail the latest command if nothing has judged its exit code by now."""
@@ -440,6 +461,7 @@ class CaseRun:
         self.step_count, self.binding = progress.step_count, progress.binding
         self.trouble, self._has_erred = progress.trouble, progress.has_erred
         self._replies.drop_absences(keeping=progress.absence_count)
+        self._unjudged = {n: one for n, one in self._unjudged.items() if n < self.step_count}
 
     def _is_last_attempt(self, steps: Mapping[int, StepRecord], end: float) -> bool:
         has_erred = any(step.outcome == "error" for step in steps.values())
@@ -548,6 +570,10 @@ class CaseRun:
             self._done.add(step.described)
         if step.outcome == "waived":
             self._waivers.append(step)
+        if step.outcome == "failed":
+            self._failures[number] = step
+        else:
+            self._failures.pop(number, None)
         if transcript := self._transcripts.get(number, ()) + self._replies.take_transcript():
             self._transcripts[number] = transcript
             step = replace(step, transcript=transcript)
@@ -628,10 +654,16 @@ class CaseRun:
         if ending:
             self._end_as(ending)
         self.kind = "action"
+        if self.trouble is None or self.trouble.outcome == "skipped":
+            self._fail_unjudged_exit_codes()
         self._record_unreached_steps()
         elapsed_ms = milliseconds(start, time.perf_counter())
         last_traffic = self._end_on_bench()
-        ending = outcome.with_known_failure(self._ending(), self._variant, self._has_erred)
+        ending, known = self._ending(), self._variant.known_failure
+        if known and not known.holds_for(self.binding.values):
+            known = None
+        if known:
+            ending = self._with_known_failure(ending, known)
         if begun.role == "setup" and ending.outcome == "failed":
             ending = ending._replace(outcome="error")  # no test has failed
         result = replace(
@@ -642,10 +674,11 @@ class CaseRun:
             elapsed_ms=elapsed_ms,
             silence_ms=round(self._replies.silence_ms),
             procedure="",  # the first row has it
-            known=self._variant.known_failure,
+            known=known.key if known else "",
             overridden=tuple(sorted({*begun.overridden, *self._overridden()})),
             captured=self.captured if begun.role == "setup" else {},
             alarm=self._replies.alarm,
+            scripts={**begun.scripts, **self._replies.scripts},
         )
         result = replace(masked_result(result, self.masker), transcript=last_traffic)
         row = ResultRow.of(self.case.position, result)
@@ -689,9 +722,16 @@ class CaseRun:
             return Ending("error", "the procedure ran no command and judged nothing")
         return outcome.ending_with_no_fault(self._variant, self._done, self._waivers)
 
+    def _with_known_failure(self, ending: Ending, known: KnownFailure) -> Ending:
+        doubt = "something else in it erred" if self._has_erred else ""
+        if self._variant.drift:
+            doubt = f"it has drifted from its markdown: {self._variant.drift}"
+        failures = list(self._failures.values())
+        return outcome.with_known_failure(ending, known, failures, self._replies.alarm, doubt)
+
     def _overridden(self) -> list[str]:
-        """List the values that --param changed and the verdict rests on. A port is none of them."""
-        names = self.relied_on.intersection(self.binding.overridden).difference(PORT_PARAMETERS)
+        """List the test's own values that --param has replaced. A port is none of them."""
+        names = self.binding.overridden.difference(PORT_PARAMETERS)
         return [name for name in names if self.binding.values[name] not in self._ports]
 
 

@@ -19,6 +19,7 @@ from scenario.bench.requests import (
     OpenSerial,
     ReadFile,
     Request,
+    Shell,
 )
 from scenario.bench.waiting import TICK
 from scenario.core.position import within
@@ -83,7 +84,7 @@ class LiveSource(ReplySource):
     def begin_case(self, case: PreparedCase) -> CaseReplies:
         self._learn_secrets(case.masker)
         is_setup = case.result.role == "setup"
-        return _LiveReplies(self._driver, case.masker, self._learn_secrets, is_setup)
+        return _LiveReplies(self._driver, self.root, case.masker, self._learn_secrets, is_setup)
 
     def check_kept_ports(self) -> BetweenCases:
         # To a driver a case begins here, where it hands over what the ports said meanwhile.
@@ -97,10 +98,14 @@ class LiveSource(ReplySource):
             self._connection.close()
 
     def _learn_secrets(self, masker: Masker) -> None:
-        """Mask between the cases, and in the live view, all that any case has masked."""
-        self.masker = self.masker.with_secrets(masker.secrets)
-        if self._view:
-            self._view.mask_with(self.masker)
+        """Mask from now on, wherever anything is shown, all that any case has masked."""
+        if new := masker.secrets - self.masker.secrets:
+            self.learnt_secrets |= new
+            self.masker = self.masker.with_secrets(new)
+            if self._view:
+                self._view.mask_with(self.masker)
+            if self.on_secrets:
+                self.on_secrets(self.masker)
 
     def _between_cases(self, news: RawReply) -> BetweenCases:
         if not (news.alarm or news.unwatched):
@@ -115,9 +120,15 @@ class _LiveReplies(CaseReplies):
     """One case on a bench. Once it has ended, a thread that it left behind gets no reply."""
 
     def __init__(
-        self, driver: Driver, masker: Masker, on_secret: Callable[[Masker], None], is_setup: bool
+        self,
+        driver: Driver,
+        root: Path,
+        masker: Masker,
+        on_secret: Callable[[Masker], None],
+        is_setup: bool,
     ) -> None:
         self._driver, self._masker, self._on_secret = driver, masker, on_secret
+        self._root = root
         self._is_setup = is_setup  # so what it opens and starts outlives it
         self._transcriber = Transcriber(masker)
         self._streams = defaultdict[str, SecretStream](SecretStream)  # of replies, by port
@@ -132,6 +143,8 @@ class _LiveReplies(CaseReplies):
                 self._transcriber.is_binary[port or ""] = not request.text
                 if is_cleanup:  # it does not wait for the late reply to a step that went wrong
                     request = replace(request, settle_ms=0)
+            elif isinstance(request, Shell):
+                self._note_called_scripts(step.script)
             try:
                 raw = self._driver.execute(request)
             except BenchError as error:
@@ -173,6 +186,8 @@ class _LiveReplies(CaseReplies):
 
     def end_case(self, went_wrong: bool) -> tuple[Traffic, ...]:
         self._has_ended = True
+        # One that the case has made and deleted again is no part of the suite.
+        self.scripts = {k: v for k, v in self.scripts.items() if (self._root / k).exists()}
         self.is_silent = self._has_timed_out and not self._has_heard
         if self._is_setup:
             self._driver.keep()
@@ -191,6 +206,12 @@ class _LiveReplies(CaseReplies):
             raise
         self._note(raw)
         return raw
+
+    def _note_called_scripts(self, script: str) -> None:
+        from scenario.run.execute.called_scripts import called_scripts, script_digest
+
+        names = called_scripts(script, self._root)
+        self.scripts = {**self.scripts, **{one: script_digest(self._root / one) for one in names}}
 
     def _note(self, raw: RawReply) -> None:
         """Keep what a reply tells of all the ports, besides its own answer."""

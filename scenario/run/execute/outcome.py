@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
+from scenario.bench.driver import FAIL_ON_MATCHED
 from scenario.core.position import Position
+from scenario.reports.steps import mismatch
 from scenario.reports.wording import counted
 from scenario.results.record import Outcome, StepRecord
 from scenario.run.model import Ending
+from scenario.steps.model import KnownFailure
 from scenario.suite.loading import DescribedSteps, Variant
 
 Described = Position[str]  # a step of the markdown, by its line
@@ -48,20 +51,37 @@ def ending_with_no_fault(
     return Ending("passed", _some_steps(list(reasons.values()), "not applicable"))
 
 
-def with_known_failure(ending: Ending, variant: Variant, has_erred: bool) -> Ending:
-    """Change the ending of a variant whose failure is known. `has_erred` is about any part."""
-    known = variant.known_failure
-    if not known or ending.outcome not in ("passed", "failed"):
-        return ending
+def with_known_failure(
+    ending: Ending, known: KnownFailure, failures: Sequence[StepRecord], alarm: str, doubt: str
+) -> Ending:
+    """Change the ending of a case whose failure is known.
+
+    `failures` are all its steps that failed. `doubt` says why they may mean nothing, if they may.
+    """
     if ending.outcome == "passed":
-        return Ending("failed", f"it passes now, so take away its known_failure {known}")
-    if variant.drift:
-        why = f"it has drifted from its markdown: {variant.drift}"
-    elif has_erred:
-        why = "something else in it erred"
-    else:
-        return ending._replace(outcome="known")
-    return Ending("error", f"it failed, as is known ({known}), but {why}")
+        return Ending("failed", f"it passes now, so take away its known_failure {known.key}")
+    if ending.outcome != "failed":
+        return ending
+    for step in failures:
+        if not _is_excused(step, known, alarm):
+            other = ending_at(step, is_alarmed=bool(alarm)).reason
+            return Ending("failed", f"{other}; that is not the known failure {known.key}")
+    if doubt:
+        return Ending("error", f"it failed, as is known ({known.key}), but {doubt}")
+    return ending._replace(outcome="known")
+
+
+def _is_excused(step: StepRecord, known: KnownFailure, alarm: str) -> bool:
+    """Whether a step has failed in the known way, and in no other."""
+    if alarm.startswith(FAIL_ON_MATCHED) and alarm in step.reason:  # whichever step it reached
+        return any(text in alarm.removeprefix(FAIL_ON_MATCHED) for text in known.reasons)
+    if known.step and known.step not in (str(step.ordinal), *step.step):
+        return False
+    # A step's reason has only the first expectation that it did not meet.
+    further = [mismatch(judged) for judged in step.expectations if not judged.passed][1:]
+    return not known.reasons or all(
+        any(text in reason for text in known.reasons) for reason in (step.reason, *further)
+    )
 
 
 def with_parents(outline: DescribedSteps, steps: Collection[Described]) -> set[Described]:

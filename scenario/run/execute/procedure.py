@@ -1,8 +1,10 @@
 """What a Python procedure is written with: its decorators, the object `t`, and its replies."""
 
+import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from os import PathLike, fspath
 from types import FrameType
 from typing import Any, NoReturn, TypeVar, Unpack, overload
@@ -31,7 +33,11 @@ Comparable = str | bytes | bytearray | float | bool | None
 
 
 def variant(
-    *, protocol: str = ANY, device_type: str = ANY, oem: str = ANY, known_failure: str = ""
+    *,
+    protocol: str = ANY,
+    device_type: str = ANY,
+    oem: str = ANY,
+    known_failure: str | Mapping[str, object] = "",
 ) -> Callable[[Function], Function]:
     """Mark a function as the procedure for a target. The mark is read from the source."""
     return lambda function: function
@@ -210,6 +216,8 @@ class Procedure:
         source = self._running_line()
         assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
         self._run.is_verified = True
+        if isinstance(value, _ExitCode):
+            value = value.judged()
         self._run.conclude(measured(self._run.new_step(source), assertion, value, unit))
 
     def poll(self, attempt: Callable[[], T], *, every_ms: float, for_ms: float) -> T:
@@ -272,8 +280,8 @@ class Procedure:
         for name in values:
             if name not in names:
                 raise run.refuse(f"the script has no placeholder ${{{name}}} for its value")
-        run.relied_on.update(names - values.keys())
-        run.binding = usual.with_values({name: as_text(value) for name, value in values.items()})
+        texts = {name: as_text(value) for name, value in values.items()}
+        run.binding = usual.with_values(texts, run.keep_secret(texts))
         try:
             return self._command("shell", {"script": script, "timeout_ms": timeout_ms}, False)
         finally:
@@ -335,6 +343,10 @@ class Reply:
     def __init__(self, answer: Answer, run: CaseRun) -> None:
         self._answer, self._run = answer, run
 
+    def __bool__(self) -> bool:
+        """Whether anything came: any bytes, or an exit code, which is judged in any case."""
+        return self._answer.raw.exit_code is not None or self.length > 0
+
     @property
     def data(self) -> bytes:
         """The serial reply, or the script's standard output."""
@@ -391,14 +403,13 @@ class Reply:
 
     @property
     def exit_code(self) -> int | None:
-        """The script's status. Once it is read, it is for the procedure to judge."""
+        """The script's status. Unless that is 0, the procedure must compare it or test it."""
         raw = self._answer.raw
         if raw.from_port and raw.exit_code is None:
             raise self._run.refuse(
                 "the reply has no exit_code: only console has one, on a port with exit_code_from"
             )
-        self._run.excuse_exit_code(self._answer)
-        return raw.exit_code
+        return None if raw.exit_code is None else self._exit_code(raw.exit_code)
 
     @property
     def elapsed_ms(self) -> float:
@@ -413,6 +424,14 @@ class Reply:
             raise AssertionError(f"{extractor} is not there: {value.reason}")
         return value
 
+    def _exit_code(self, value: int) -> int:
+        if not value:
+            return value
+        self._run.leave_exit_code(self._answer)
+        code = _ExitCode(value)
+        code.note_judged = partial(self._run.note_exit_code_judged, self._answer)
+        return code
+
     def _text(self, extractor: str) -> str:
         """Read a text, with U+FFFD for each byte that is no UTF-8, so that it can be printed."""
         text: str = self._value(extractor)
@@ -421,17 +440,41 @@ class Reply:
     def _value(self, extractor: str, pattern: str = "") -> Any:
         path, answer = parse_extractor(extractor, pattern), self._answer
         kept, source = bytes_read_by(path, answer), path.extractor.source
-        if path.field == "exit_code":
-            self._run.excuse_exit_code(answer)
-        elif source and kept.truncated:
+        if path.field == "exit_code" and answer.raw.exit_code and not (path.parts or pattern):
+            return self._exit_code(answer.raw.exit_code)
+        if source and kept.truncated:
             reason = "the output was cut short; judge its start with t.expect"
             raise self._run.refuse(needs_bench(reason) if answer.replayed else reason)
-        elif source not in ("", "size") and kept.masked and answer.replayed:
+        if source not in ("", "size") and kept.masked and answer.replayed:
             reason = "the procedure reads a reply that holds a masked secret"
             raise self._run.refuse(needs_bench(reason))
-        elif is_value_in_doubt(path, answer.raw):
+        if is_value_in_doubt(path, answer.raw):
             raise self._run.refuse(f"{extractor} cannot be read: {OURS}")
         return extract(path, answer.raw).value
+
+
+def _judging(operation: Callable[..., T]) -> Callable[..., T]:
+    return lambda code, *others: operation(code.judged(), *others)
+
+
+class _ExitCode(int):
+    """An exit code that notes when it is compared or tested. To print it is not to judge it."""
+
+    note_judged: Callable[[], None]
+
+    def judged(self) -> int:
+        self.note_judged()
+        return int(self)
+
+    __eq__, __ne__ = _judging(operator.eq), _judging(operator.ne)
+    __lt__, __le__ = _judging(operator.lt), _judging(operator.le)
+    __gt__, __ge__ = _judging(operator.gt), _judging(operator.ge)
+    __bool__ = _judging(bool)
+    __and__ = __rand__ = _judging(operator.and_)  # a test of its bits
+    __hash__ = _judging(hash)  # as in `code in {1, 2}`, which may compare nothing
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
 
 
 class _WithErasures:
@@ -470,13 +513,12 @@ class _Params(Mapping[str, str]):
             raise _NoValue(self._binding.why_absent(name))
         if name in self._binding.made_up:
             raise self._run.refuse(needs_bench(f"the procedure reads the secret {name}"))
-        self._run.relied_on.add(name)
         return self._binding.values[name]
 
     def get(self, name: str, default: Any = None) -> Any:
         """Give a value, and note it if `--param` has replaced the default that the code gives."""
         value, binding = super().get(name, default), self._run.binding
-        if name in binding.only_pinned and default and value != as_text(default):
+        if name in binding.only_pinned and default not in (None, "") and value != as_text(default):
             self._run.binding = binding._replace(overridden=binding.overridden | {name})
         return value
 

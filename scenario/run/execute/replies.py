@@ -3,7 +3,7 @@
 `live.py` gets them from a bench, and `replay.py` from a stored run.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -58,6 +58,7 @@ class CaseReplies:
     is_silent = False  # a wait has timed out, and no byte was received in the whole case
     absences: tuple[HoldAbsent, ...] = ()  # all that the case has asked to hold
     unopened_port = ""  # a port that could not be opened
+    scripts: Mapping[str, str] = {}  # the hash of each file of the suite that the case has run
 
     def exchange(self, step: StepRecord, call: Call, went_wrong: bool) -> Answer:
         """Get the reply to a call, or raise BenchError. `went_wrong` is about the case so far."""
@@ -78,7 +79,7 @@ class CaseReplies:
         raise BenchError("there is no bench")
 
     def mask_with(self, masker: Masker) -> None:
-        """Use this masker from now on, as the case has captured a part of a secret."""
+        """Use this masker from now on, as the case has captured a secret or a part of one."""
 
     def might_hold_later(self, attempt: Sequence[StepRecord]) -> bool:
         """Whether only the lack of a bench keeps a failed attempt from being made again."""
@@ -101,6 +102,8 @@ class ReplySource:
     def __init__(self, bench: Bench, masker: Masker) -> None:
         self.bench = bench
         self.masker = masker  # finds all the secrets of the run
+        self.learnt_secrets: frozenset[str] = frozenset()  # of those, what its cases have captured
+        self.on_secrets: Callable[[Masker], None] | None = None  # is given each new `masker`
 
     @property
     def lost(self) -> str:

@@ -40,7 +40,7 @@ class MaskedPipe:
         """Make the pipe, to be written through `descriptor`. It is read only within a `turn`."""
         reading, self.descriptor = os.pipe()
         self.pipe = own_end(reading, "r")
-        self._masker, self._show, self._turn = masker, show, turn
+        self.masker, self._show, self._turn = masker, show, turn
         self._stream = SecretStream(from_a_port=False)
         self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
         self._held = b""  # read, and not shown yet
@@ -78,14 +78,14 @@ class MaskedPipe:
                         self.pipe.close()
 
     def _release_what_is_decided(self) -> None:
-        self._release(self._stream.count_decided(self._masker, self._held))
+        self._release(self._stream.count_decided(self.masker, self._held))
 
     def _release(self, count: int) -> None:
         if not count:
             return
-        spans = within(self._stream.spans(self._masker, self._held), 0, count)
+        spans = within(self._stream.spans(self.masker, self._held), 0, count)
         data, self._held = self._held[:count], self._held[count:]
-        self._stream.advance(self._masker, data)
+        self._stream.advance(self.masker, data)
         with suppress(OSError, ValueError):  # output never stops a run
             self._show(self._decode(blotted(data, spans)))
 
@@ -102,20 +102,20 @@ def unbuffered(descriptor: int) -> TextIOWrapper:
 
 
 @contextmanager
-def masked_in_place(masker: Masker) -> Iterator[None]:
+def masked_in_place(masker: Masker) -> Iterator[list[MaskedPipe]]:
     """Mask this process's own output in a block. That is for a worker inside pytest."""
     with ExitStack() as stack:
-        if masker:
-            for descriptor, redirect in ((1, redirect_stdout), (2, redirect_stderr)):
-                usual = stack.enter_context(FileIO(os.dup(descriptor), "w"))
-                pipe = MaskedPipe(masker, partial(_write, usual))
-                pipe.start()
-                stack.callback(pipe.finish)
-                stack.callback(os.dup2, usual.fileno(), descriptor)
-                os.dup2(pipe.descriptor, descriptor)
-                os.close(pipe.descriptor)
-                stack.enter_context(redirect(unbuffered(descriptor)))
-        yield
+        pipes = []
+        for descriptor, redirect in ((1, redirect_stdout), (2, redirect_stderr)):
+            usual = stack.enter_context(FileIO(os.dup(descriptor), "w"))
+            pipes.append(pipe := MaskedPipe(masker, partial(_write, usual)))
+            pipe.start()
+            stack.callback(pipe.finish)
+            stack.callback(os.dup2, usual.fileno(), descriptor)
+            os.dup2(pipe.descriptor, descriptor)
+            os.close(pipe.descriptor)
+            stack.enter_context(redirect(unbuffered(descriptor)))
+        yield pipes
 
 
 def _write(file: FileIO, text: str) -> None:

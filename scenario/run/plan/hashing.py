@@ -40,7 +40,7 @@ def _of_job(job: Job, binding: Binding) -> list[str]:
         lines.append(variant.body.listing)
     else:
         if variant.known_failure:
-            lines.append(f"known failure {variant.known_failure}")
+            lines.append(f"known failure {variant.known_failure.as_written()}")
         for action, known in with_known_values(variant.body, values):
             lines += _of_action(filled(action, known))
     return lines

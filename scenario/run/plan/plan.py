@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scenario.core.findings import WrongCall, suggestion
+from scenario.core.files import read_bytes
+from scenario.core.findings import Refusal, WrongCall, suggestion
+from scenario.languages.file_kinds import project_files
 from scenario.results.record import Result
 from scenario.run.execute.masking import Masker
 from scenario.run.model import Case, target_text
-from scenario.run.plan.planner import Planner
+from scenario.run.plan.planner import Planner, declarations_of
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import ANY, Target, Tie, parse_target, resolve
 from scenario.suite.cache import Cache
@@ -84,6 +86,7 @@ def read_pins(given: Iterable[str], option: str) -> dict[str, str]:
 def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> Plan:
     """Select tests, and resolve each to its cases. Raises WrongCall."""
     project = suite.project(request.project)
+    _refuse_unreadable_secrets(suite)
     targets = [parse_target(text, suite.settings.protocols) for text in request.targets]
     everything = load_tests(suite, request.references, cache, compiler=_as_bytecode)
     chosen = _selected(everything, request)
@@ -91,19 +94,36 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
     targets = list(dict.fromkeys(targets or project.targets))
     if not (targets or request.every_variant):
         targets = _no_target(chosen)
-    targets_of = (lambda _: targets) if targets else winning_targets(chosen)
+    targets_of = applying_targets(targets) if targets else winning_targets(chosen)
     pinned = {**request.inherited, **request.pinned}
-    planner = Planner(suite, everything, project, pinned)
+    planner = Planner(declarations_of(suite, everything), project, pinned)
     cases: list[Case] = []
     for test in chosen:
+        if test.named and not targets_of(test):
+            cases.append(_not_applying(test, targets[0], project.name))
         for target in targets_of(test):
             if test.capability.status == "active":
                 cases += planner.cases(test, target)
             else:
                 cases.append(_inactive(test, target, project.name))
-    shown = planner.masked(pinned, planner.secret_pins | unused)
+    if not cases:
+        names = ", ".join(map(str, targets))
+        raise NothingToRun(f"nothing to run: no selected test has {names} among its Targets")
+    shown = planner.masked(pinned, unused)
     plan = Plan([], project.name, shown, planner.masked(request.labels), request.max_failures)
     return plan.with_cases(again for case in cases for again in _repeated(case, request.repeat))
+
+
+def _refuse_unreadable_secrets(suite: Suite) -> None:
+    """Raise the faults of any project that may declare a secret, which would then not be masked."""
+    for name, path in project_files(suite.root).items():
+        if b"env" in read_bytes(path).replace(b"\0", b"").lower():
+            try:
+                suite.project(name)
+            except Refusal as refusal:
+                why = "; no run starts while a project that may declare secrets cannot be read"
+                *others, last = refusal.findings
+                raise Refusal(*others, last._replace(message=last.message + why)) from None
 
 
 def _as_bytecode(tree: ast.Module, path: Path) -> bytes:
@@ -123,6 +143,13 @@ def _inactive(test: Test, target: Target, project: str) -> Case:
     """Skip a test that is not active. It was asked for by name, so it must not vanish."""
     planned = Result(test.capability, target_text(target), project=project)
     reason = f"its status is {test.capability.status}; only active ones run"
+    return Case(planned.ended("skipped", reason))
+
+
+def _not_applying(test: Test, target: Target, project: str) -> Case:
+    """Skip a test that was asked for by name, and applies to none of the run's targets."""
+    planned = Result(test.capability, target_text(target), project=project)
+    reason = f"it applies only to {', '.join(map(str, test.targets))}"
     return Case(planned.ended("skipped", reason))
 
 
@@ -166,13 +193,19 @@ def _selected(everything: list[Test], request: RunRequest) -> list[Test]:
     )
 
 
+def applying_targets(targets: Sequence[Target]) -> Callable[[Test], list[Target]]:
+    """Choose for each test those of some targets that it applies to."""
+    return lambda test: list(filter(test.applies_to, targets))
+
+
 def winning_targets(
     found: Iterable[Test], others: Iterable[Target] = ()
 ) -> Callable[[Test], list[Target]]:
     """Choose targets where nobody has named any, so that each variant runs on at least one.
 
     All tests share the others and those that variants name, where `CCC/*` yields to `CCC/apple`.
-    A variant that wins none of these adds its own, for its test alone.
+    A variant that wins none of these adds its own, for its test alone. So does each of a test's
+    `Targets` that includes none of them.
     """
     named = {*(variant.target for one in found for variant in one.variants), *others} - {Target()}
     general = {wider for target in named for wider in target.fitted_by() - {target}}
@@ -181,12 +214,16 @@ def winning_targets(
     ) or [Target()]
 
     def of(test: Test) -> list[Target]:
-        losers = {variant.target for variant in test.variants}
-        for target in shared:
+        own = shared
+        if test.targets:
+            own = [target for target in shared if target != Target() and test.applies_to(target)]
+            own += [one for one in dict.fromkeys(test.targets) if not any(map(one.fits, own))]
+        losers = {variant.target for variant in test.variants if test.applies_to(variant.target)}
+        for target in own:
             with suppress(Tie):
                 if winner := resolve(test.fitting(target), target):
                     losers.discard(winner.target)
-        return [*shared, *sorted(losers)]
+        return [*own, *sorted(losers.difference(own))]
 
     return of
 

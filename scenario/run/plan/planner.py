@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from scenario.core.findings import Refusal
+from scenario.languages.file_kinds import secrets_in
 from scenario.results.record import Capability, Result, Role
 from scenario.run.benches import bench_parameters
 from scenario.run.execute.masking import MASK, Masker
@@ -15,17 +16,29 @@ from scenario.steps.binding import combinations, secret_names
 from scenario.steps.model import Parameters, Project, Secret
 from scenario.steps.placeholders import Unusable
 from scenario.steps.targets import Target, Tie, resolve
+from scenario.suite.folders import walk
 from scenario.suite.loading import PackageSetup, Variant
 from scenario.suite.root import Suite
 from scenario.suite.test import Test
 
 
-def _secrets_of_projects(suite: Suite) -> Iterator[Parameters]:
-    """Yield each project's secrets. A name that one holds secret is secret under all."""
+def declarations_of(suite: Suite, loaded: Sequence[Test]) -> list[Parameters]:
+    """Gather all the parameters that may hold a secret, from every file of the suite.
+
+    A name that one of them declares secret is secret in all. `loaded` are not read again.
+    """
+    layers = [layer for test in loaded for layer in test.layers]
+    layers += (bench_parameters(bench.parameters) for bench in suite.settings.bench.values())
     for name in suite.project_names():
-        with suppress(Refusal):  # it is refused when it is asked for, and `check` reports it
-            parameters = suite.project(name).parameters
-            yield {k: v for k, v in parameters.items() if isinstance(v, Secret)}
+        with suppress(Refusal):  # a run refuses to start, and `check` reports it
+            layers.append(suite.project(name).parameters)
+    read = {str(test.runnable_path) for test in loaded if not test.loaded.findings}
+    for folder in walk(suite.root):
+        for name in folder.yaml_files():
+            if os.path.join(folder.path, name) not in read:
+                with suppress(Refusal):
+                    layers += ({key: Secret(env)} for key, env in secrets_in(folder.read(name)))
+    return layers
 
 
 def variant_for(test: Test, target: Target, planned: Result) -> tuple[Variant | None, Result]:
@@ -54,22 +67,18 @@ class Planner:
 
     def __init__(
         self,
-        suite: Suite,
-        seen: Sequence[Test],
+        declarations: Sequence[Parameters],
         project: Project,
         pinned: Mapping[str, str],
     ) -> None:
         self._project, self._pinned = project, pinned
-        benches = (bench_parameters(bench.parameters) for bench in suite.settings.bench.values())
-        self._shared = [project.parameters, *benches, *_secrets_of_projects(suite)]
-        layers = [*self._shared, *(layer for one in seen for layer in one.layers)]
-        self.secret_pins = secret_names(layers) & pinned.keys()
-        self._always_hidden = secret_names(self._shared) | self.secret_pins
-        variables = {v.env for layer in layers for v in layer.values() if isinstance(v, Secret)}
+        self._hidden = secret_names(declarations)
+        given = [
+            layer[name] for layer in (*declarations, pinned) for name in self._hidden & layer.keys()
+        ]
+        variables = {one.env for one in given if isinstance(one, Secret)}
         environment = {name: os.environ[name] for name in variables if name in os.environ}
-        values = {*environment.values(), *(pinned[name] for name in self.secret_pins)}
-        for name in secret_names(layers):
-            values.update(v for layer in self._shared if isinstance(v := layer.get(name), str))
+        values = {*environment.values(), *(one for one in given if isinstance(one, str))}
         self._secrets = Secrets(environment, frozenset(values))
         self._masker = Masker(values)
         self._setups: dict[str, Setup] = {}
@@ -90,7 +99,7 @@ class Planner:
             return
         for row in rows:
             job = self.job(test, variant, target, row)
-            combination = self.masked(row, job.hidden)
+            combination = self.masked(row)
             yield Case(replace(planned, combination=combination), job, setups=job.setups)
 
     def job(
@@ -106,16 +115,19 @@ class Planner:
         defaulted = test.defaults.keys() - self._project.parameters.keys() - row.keys()
         from_the_file = defaulted | variant.parameters.keys()
         from_the_matrix = test.matrix.keys() - variant.parameters.keys()
+        pinned = frozenset(self._pinned.keys() - from_the_matrix)
+        pinned_own = pinned.intersection([*test.defaults, *variant.parameters])
         return Job(
             variant,
             target,
             below=below,
             above=above,
-            hidden=test.secrets | self._always_hidden,
+            hidden=self._hidden,
             secrets=self._secrets,
             from_case=frozenset(from_the_file - self._pinned.keys()),
             setups=tuple(self.setup(one, target) for one in test.setups),
-            pinned=frozenset(self._pinned.keys() - from_the_matrix),
+            pinned=pinned,
+            pinned_own=frozenset(filter(variant.could_use, pinned_own)),
         )
 
     def setup(self, runnable: PackageSetup, target: Target) -> Setup:
@@ -126,7 +138,7 @@ class Planner:
             capability = Capability(source.path, "Package setup", source.path, source=source)
             planned = Result(capability, target_text(target), variant.id, role=role, source=source)
             layers = self._project.parameters, self._pinned
-            job = Job(variant, target, *layers, self._always_hidden, self._secrets, frozenset())
+            job = Job(variant, target, *layers, self._hidden, self._secrets, frozenset())
             job = job._replace(pinned=frozenset(self._pinned))
             return Case(replace(planned, project=self._project.name), job)
 
@@ -136,6 +148,7 @@ class Planner:
             self._setups[key] = Setup(key, case("setup", runnable.setup), closing, runnable.gives)
         return self._setups[key]
 
-    def masked(self, values: Mapping[str, str], hidden: Collection[str] = ()) -> dict[str, str]:
-        """Make values fit for the record of a run or its plan."""
+    def masked(self, values: Mapping[str, str], unknown: Collection[str] = ()) -> dict[str, str]:
+        """Make values fit for the record of a run or its plan. `unknown` ones may be secret too."""
+        hidden = self._hidden.union(unknown)
         return {k: MASK if k in hidden else self._masker.text(v) for k, v in values.items()}

@@ -1,7 +1,7 @@
 """The last of a case's planning, once its bench and setups are known: hash it and compile it."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ class SetupState(NamedTuple):
     hidden: frozenset[str] = frozenset()  # the names of those that were taken from a secret
     commands: CommandState = CommandState()  # such as the ports that they left open
     positions: tuple[int, ...] = ()  # of their results
-    overridden: tuple[str, ...] = ()  # what --param replaced of the values that they expected
+    overridden: tuple[str, ...] = ()  # the values of their own that --param replaced
+    scripts: Mapping[str, str] = {}  # the hash of each file of the suite that they ran
 
 
 class PreparedCase(NamedTuple):
@@ -59,11 +60,17 @@ class PreparedCase(NamedTuple):
         return row
 
 
-def prepare_case(case: Case, binding: Binding, state: SetupState, bench: str) -> PreparedCase:
-    """Hash a case and validate all its actions, so that a fault shows before any of them runs."""
+def prepare_case(
+    case: Case, binding: Binding, state: SetupState, bench: str, learnt: Iterable[str] = ()
+) -> PreparedCase:
+    """Hash a case and validate all its actions, so that a fault shows before any of them runs.
+
+    `learnt` are the secrets that the cases before it have captured.
+    """
     assert case.job is not None
     job, body, values = case.job, case.job.variant.body, binding.values
-    masker = _masker_of(job.secrets.values | {values[n] for n in binding.secrets if n in values})
+    own_secrets = (values[name] for name in binding.secrets if name in values)
+    masker = _masker_of(job.secrets.values.union(own_secrets, learnt))
     # Of a project's other parameters nothing is kept: some other case may hold them secret.
     used = [n for n in values if job.variant.could_use(n) or n in case.planned.combination]
     result = replace(
@@ -71,6 +78,7 @@ def prepare_case(case: Case, binding: Binding, state: SetupState, bench: str) ->
         bench=case.planned.bench or bench,
         setups=state.positions,
         overridden=state.overridden,
+        scripts=state.scripts,
         parameters={name: MASK if name in binding.secrets else values[name] for name in used},
         secrets=tuple(n for n in used if n in binding.secrets or masker.holds_secret(values[n])),
         from_bench=tuple(sorted(binding.from_bench)),

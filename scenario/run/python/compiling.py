@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 
 from scenario.languages.python.syntax import blocks, step_call
 from scenario.run.execute.masking import MASK, Masker
+from scenario.run.execute.procedure import Reply
 
 T = TypeVar("T")
 
@@ -143,6 +144,10 @@ class Operands:
             raise TypeError(f"{text} is a method, which is always true; call it")
         if isinstance(value, Iterator) and not isinstance(value, IOBase):
             raise TypeError(f"{text} is an iterator, which is always true; use all() or any()")
+        if isinstance(value, Reply) and value and not value.length:
+            raise TypeError(
+                f"{text} has no bytes, and is true all the same; test its text or exit_code"
+            )
         return value
 
     def failure(self, *message: object) -> AssertionError:

@@ -30,6 +30,7 @@ def serve_bench(
     source: ReplySource, left_over: Sequence[HeldSetup], inherited: Inherited | None, parent: Parent
 ) -> None:
     """Do the work of a bench's process. `left_over` are the setups of one that has died."""
+    source.on_secrets = parent.mask_with
     worker = Worker(source, cast(WorkQueue, _RemoteQueue(parent, inherited)), parent.stop)
     try:
         if left_over:

@@ -49,6 +49,7 @@ class Worker:
         self._callers: dict[str, ProcedureCaller] = {}  # of those in Python, by key
         self._is_state_unknown = False  # of the device, so all must be set up again
         self._silent_cases = 0  # in a row
+        self._last_case: int | None = None  # the position of the last that the held setups served
         self.has_called_python = False
         self.has_runaway_thread = False  # a case has left one, which only a new process is free of
 
@@ -125,7 +126,10 @@ class Worker:
 
     def _prepare(self, case: Case, state: SetupState | None = None) -> PreparedCase:
         state = state or self._state
-        return prepare_case(case, self._source.bind(case, state), state, self._name)
+        if case.planned.role != "case":
+            case = case._replace(planned=replace(case.planned, follows=self._last_case))
+        binding = self._source.bind(case, state)
+        return prepare_case(case, binding, state, self._name, self._source.learnt_secrets)
 
     def _carry_out(self, case: PreparedCase, key: str = "") -> tuple[Result, SetupState]:
         """Give a case's result, and what it leaves if it is a setup.
@@ -142,6 +146,8 @@ class Worker:
         self.has_runaway_thread |= bool(caller and caller.has_runaway_thread)
         self._queue.note(case.position, result)
         self._learn_from(result, replies)
+        if result.role == "case" and self._held:
+            self._last_case = case.position
         return result, state
 
     def _refuse(self, case: PreparedCase) -> Result:
@@ -225,6 +231,7 @@ class Worker:
             hidden=outer.hidden.union(masked),
             commands=setup.case.context.for_next_case(),
             overridden=result.overridden,
+            scripts=result.scripts,
         )
 
     def _tear_down(self, keeping: int) -> None:
@@ -240,6 +247,8 @@ class Worker:
             self._act_on_news(held.setup, self._source.release)
             self._check_kept_ports()
         self._is_state_unknown = False
+        if not self._held:
+            self._last_case = None
 
     def _hold(self, held: list[HeldSetup]) -> None:
         self._held = held
@@ -268,7 +277,12 @@ class Worker:
             self._is_state_unknown |= news.is_disturbed or bool(news.alarm)
             if news.alarm:
                 planned = replace(setup.opening.planned, role="between", bench=self._name)
-                result = replace(planned.ended("error", news.alarm), transcript=news.transcript)
+                result = replace(
+                    planned.ended("error", news.alarm),
+                    alarm=news.alarm,
+                    transcript=news.transcript,
+                    follows=self._last_case,
+                )
                 self._queue.append(ResultRow.of(self._queue.add(self._name, planned), result))
 
         self._try(ask_and_store)

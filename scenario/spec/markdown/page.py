@@ -28,7 +28,7 @@ from scenario.spec.markdown.syntax import (
     link_of,
     split_at_labels,
 )
-from scenario.spec.model import Spec, collapse
+from scenario.spec.model import Label, Spec, collapse
 
 _FAILED_HEADING = regex(r"\s*##+[\s\u200b]*\w|#\s*\w+:")  # it is a paragraph to markdown
 _BEFORE_A_SPACE = r"^[ \t>]*+(?:#++(?: \w++:?)?|[-*+]|\d++[.)])?"  # where it must be a plain one
@@ -40,6 +40,7 @@ class Page(NamedTuple):
     title: str  # the text of the first-level heading that opens it
     title_line: int
     group: str
+    targets: Label | None  # of a package
     language: str
     language_line: int
     tests: list[Spec | PageLink]  # in document order
@@ -82,10 +83,12 @@ def page_of(document: Document, test_level: int) -> Page:
         test_above = ""
 
     title, title_line = _title(blocks)
+    group = _package_label(blocks, "group")
     return Page(
         title=title,
         title_line=title_line,
-        group=_group(blocks),
+        group="".join(group.items).strip("`") if group else "",
+        targets=_package_label(blocks, "targets"),
         language=language,
         language_line=language_line,
         tests=sorted(tests, key=lambda test: test.line),
@@ -187,11 +190,13 @@ def _title(blocks: list[Block]) -> tuple[str, int]:
     return (collapse(first.text), first.line) if first and first.level == 1 else ("", 1)
 
 
-def _group(blocks: list[Block]) -> str:
-    """Read the `Group:` that stands above a package's tests."""
-    for block in blocks:
+def _package_label(blocks: list[Block], name: str) -> Label | None:
+    """Read a label that stands above a package's tests: its text, or else the list under it."""
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.level == 2:
             break
-        if block.kind == "paragraph" and label_of(block.text).name == "group":
-            return label_of(block.text).text.strip("`")
-    return ""
+        if block.kind == "paragraph" and (label := label_of(block.text)).name == name:
+            listed = following.children if following and following.kind == "list" else []
+            items = (item.children[0].text for item in listed if item.children)
+            return Label(name, (label.text,) if label.text else tuple(items), block.line)
+    return None

@@ -23,6 +23,7 @@ NOTE_LABELS = (
     "status",
     "suites",
     "requirements",
+    "targets",
 )
 _SINGULARS = ("suite", "requirement")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scenario.bench.requests import MAX_FILE_BYTES
-from tests.support.writing import ask, case, expect, markdown, procedure, shell
+from tests.support.writing import case, expect, markdown, procedure, shell
 
 COUNTS = "echo x >> tries; wc -l < tries"
 QUICKLY = {"every_ms": 1, "for_ms": 20_000}
@@ -323,23 +323,25 @@ WANTS = shell("echo OPEN", expect("text", "equals", "$WANT"))
 PROJECT = {"projects/p.yaml": "parameters: {WANT: LOCKED, AUX: none}"}
 OVERRIDES = {
     "an expected value": ({"a.yaml": case(WANTS, parameters={"WANT": "LOCKED"})}, ["WANT"]),
-    "a project's": ({"a.yaml": case(WANTS)} | PROJECT, ["WANT"]),
+    "a project's": ({"a.yaml": case(WANTS)} | PROJECT, []),
+    "under a project's": ({"a.yaml": case(WANTS, parameters={"WANT": "x"})} | PROJECT, ["WANT"]),
+    "a variant's": (
+        {"a.yaml": case(variants=[{"parameters": {"WANT": "x"}, "steps": [WANTS]}])},
+        ["WANT"],
+    ),
     "the same value": ({"a.yaml": case(WANTS, parameters={"WANT": "OPEN"})}, []),
     "no file's": ({"a.yaml": case(WANTS)}, []),
     "a matrix": ({"a.yaml": case(WANTS, matrix={"WANT": ["OPEN", "LOCKED"]})}, []),
-    "only a script's": ({"a.yaml": case(shell("echo $WANT"), parameters={"WANT": "x"})}, []),
-    "an ending": (
-        {"a.yaml": case(ask("OPEN", until="$WANT"), parameters={"SERIAL_PORT": "loop://"})}
-        | PROJECT,
-        ["WANT"],
-    ),
+    "only a script's": ({"a.yaml": case(shell("echo $WANT"), parameters={"WANT": "x"})}, ["WANT"]),
     "a default in Python": (procedure("assert t.params.get('WANT', 'x') == 'OPEN'"), ["WANT"]),
     "optional in Python": (procedure("assert t.params.get('WANT', '') == 'OPEN'"), []),
-    "a setup's": (
-        {"a.yaml": case(shell("true")), "package.yaml": json.dumps({"setup": [WANTS]})} | PROJECT,
+    "a setup's default": (
+        {
+            "a.yaml": case(shell("true")),
+            "package.py": "from scenario import setup\n@setup\ndef f(t): t.params.get('WANT', 1)",
+        },
         ["WANT"],
     ),
-    "read by Python": (procedure("assert t.params['WANT'] == 'OPEN'") | PROJECT, ["WANT"]),
 }
 
 
@@ -351,5 +353,5 @@ def test_a_result_names_the_values_that_were_overridden(tree, run, files, names)
 
 
 def test_a_port_is_no_overridden_value(tree, run):
-    tree(procedure("t.open_serial(t.params['AUX'])") | PROJECT)
-    assert run("--param=AUX=loop://", "--project=p").result["overridden"] == []
+    tree({"a.yaml": case({"command": "open_serial", "script": "$AUX"}, parameters={"AUX": "none"})})
+    assert run("--param=AUX=loop://").result["overridden"] == []

@@ -223,7 +223,9 @@ class TestAbsence:
         [
             (expect("hex", "not_contains", "45 52"), "failed"),
             (expect("lines", "not_contains", "ERROR 5"), "failed"),
-            (expect("lines", "not_contains", "ERROR"), "passed"),
+            (expect("lines", "not_contains", "ERROR"), "failed"),
+            (expect("lines", "not_contains", "ERROR\n"), "passed"),
+            (expect("lines", "not_contains", "ERROR 5\n"), "failed"),
             (expect("lines[0]", "not_contains", "ERROR"), "passed"),
         ],
     )

@@ -95,7 +95,7 @@ def test_text_is_judged_as_a_person_reads_it(assertion, outcome):
         ([PROMPTED | {"prompt_pattern": "x"}], "not both"),
         ([PROMPTED | {"prompt": "\n"}], "something in it that can be seen"),
         ([PROMPTED | {"newline": "\\r"}], "in double quotes"),
-        ([PROMPTED | {"fail_on": ["ok", "("]}], "fail_on is no regular expression"),
+        ([PROMPTED | {"fail_on": ["ok", "(a|b"]}], "fail_on is no regular expression"),
         ([PROMPTED | {"fail_on": "panic|"}], "where there is no text"),
         ([{"command": "open_serial", "exit_code_from": "rc"}], "needs a prompt"),
         ([ask("a", until_pattern=r"OK\r\n")], r"its \r cannot match"),
@@ -162,9 +162,9 @@ def test_a_crash_in_a_precondition_is_no_skip_under_rejudge_either(tree, run, bo
         assert answer.outcomes == ["error"]
 
 
-def test_a_command_that_a_device_lacks_is_the_product_s_failure(tree, run, board):
+def test_a_command_that_a_device_lacks_is_an_error(tree, run, board):
     tree({"a.yaml": case(PROMPTED | {"exit_code_from": "rc"}, console("nosuch"))})
-    assert run(on(board(rc=b"127\r\n"))).outcomes == ["failed"]
+    assert run(on(board(rc=b"127\r\n"))).outcomes == ["error"]
 
 
 CRASH = {"command": "serial_write", "script": "crash\n", "reply": "none"}

@@ -282,7 +282,7 @@ def test_a_store_that_fails_in_mid_run_does_not_stop_the_cleanup(tree):
 
 
 def test_a_terminal_shows_progress_and_the_failure(tree):
-    tree({"a.yaml": case(shell("printf '\\033[2Jno'", expect("text", "equals", "[b]yes")))})
+    tree({"a.yaml": case(shell("printf '\\033[2Jno'", expect("raw", "equals", "[b]yes")))})
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
     shown = b""
