@@ -86,7 +86,6 @@ def script_text(value: object) -> str:
     return value
 
 
-@lru_cache(maxsize=256)
 def check_script(script: str) -> None:
     """Raise Unusable if a script is not well formed, or is not for a shell."""
     from scenario.bench.shell.grammar import read_script
@@ -117,7 +116,7 @@ def parse_script(script: str) -> Script:
         tree = read_script(re.sub("^pty:", "    ", marked))  # a port's script follows its scheme
     except Unreadable as error:
         raise Unusable(str(error), "script") from None
-    gaps, edits = [], tree.edits
+    gaps, edits = [], list(tree.edits)
     for placeholder, mark in zip(placeholders, re.finditer(SLOT, marked), strict=True):
         if slot := tree.slots.get(mark.start()):
             gaps.append((name_of(placeholder) or "", slot))

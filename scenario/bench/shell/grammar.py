@@ -1,6 +1,7 @@
 """The commands of a script, by the grammar of POSIX and the usual additions of bash."""
 
 import re
+from functools import lru_cache
 
 from scenario.bench.shell.tree import SLOT, Edit, Pipeline, ShellCommand, Slot, Tree, Unreadable
 from scenario.bench.shell.words import HereDocument, WordReader
@@ -15,8 +16,9 @@ _ASSIGNMENT = r"[A-Za-z_]\w*(?:\[[^]\s]*])?\+?="
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
+@lru_cache(maxsize=256)
 def read_script(text: str) -> Tree:
-    """Parse a shell script, or raise Unreadable."""
+    """Parse a shell script, or raise Unreadable. The tree is shared, so do not change it."""
     tree = Tree()
     tree.pipelines = _CommandReader(text, tree).commands()
     return tree

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple, Self
 
 from scenario.bench.shell.tree import (
@@ -20,6 +21,8 @@ from scenario.bench.shell.tree import (
 
 MAX_NESTING = 50
 WORD_ENDS = " \t\n;&|<>()"
+
+_compiled = cache(re.compile)  # which is quicker than the cache of `re`
 
 
 class HereDocument(NamedTuple):
@@ -44,7 +47,7 @@ class WordReader(ABC):
         """Read commands up to one of these words, or with none to the end."""
 
     def sees(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern).match(self.text, self.at)
+        return _compiled(pattern).match(self.text, self.at)
 
     def takes(self, pattern: str) -> re.Match[str] | None:
         if match := self.sees(pattern):

@@ -2,9 +2,7 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha256
 from itertools import dropwhile
 from pathlib import Path
@@ -16,18 +14,8 @@ _INTERPRETER = re.compile(
     r"\.|source|(?:ba|da|a|k|mk|z)?sh|(?:python|pypy|perl|ruby|lua|php|tclsh)[\d.]*"
     r"|node|expect|pwsh|[gm]?awk"
 )
-_WRAPPERS = (
-    "busybox",
-    "command",
-    "env",
-    "exec",
-    "nice",
-    "nohup",
-    "stdbuf",
-    "sudo",
-    "time",
-    "timeout",
-)
+_WRAPPER = re.compile("busybox|command|env|exec|nice|nohup|stdbuf|sudo|time|timeout")
+_QUOTING = re.compile(r"""\\(.)|["']""")
 _BEFORE_THE_COMMAND = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?")  # among a wrapper's arguments
 
 
@@ -37,14 +25,16 @@ def called_scripts(script: str, root: Path) -> Iterator[str]:
         commands = list(_commands_in(read_script(script).pipelines))
     except Unreadable:
         return
-    folders = [root]  # each that it may be in, since a `cd` may not be reached or may not last
+    root = root.resolve()
+    folders = {root}  # each that it may be in, since a `cd` may not be reached or may not last
     for words in commands:
         if words[0] == "cd" and words[1:]:
-            folders += [each for folder in folders if (each := folder / words[-1]).is_dir()]
-            folders = list(dict.fromkeys(map(Path.resolve, folders)))
-        for path in (folder / name for name in _programs_in(words) for folder in folders):
-            if os.path.isfile(path) and path.resolve().is_relative_to(root):
-                yield path.resolve().relative_to(root).as_posix()
+            entered = filter(os.path.isdir, [folder / words[-1] for folder in folders])
+            folders.update(map(Path.resolve, entered))
+        named = (folder / name for name in _programs_in(words) for folder in sorted(folders))
+        for path in map(Path.resolve, filter(os.path.isfile, named)):
+            if path.is_relative_to(root):
+                yield path.relative_to(root).as_posix()
 
 
 def script_digest(path: Path) -> str:
@@ -64,14 +54,12 @@ def _commands_in(pipelines: list[Pipeline]) -> Iterator[list[str]]:
 
 
 def _unquoted(word: str) -> str:
-    with suppress(ValueError):
-        return " ".join(shlex.split(word))
-    return word
+    return _QUOTING.sub(r"\1", word)
 
 
 def _programs_in(words: list[str]) -> Iterator[str]:
     """Yield the words of a command that name what it runs."""
-    while words and words[0] in _WRAPPERS:
+    while words and _WRAPPER.fullmatch(words[0]):
         words = list(dropwhile(_BEFORE_THE_COMMAND.fullmatch, words[1:]))
     if words and "/" in words[0]:
         yield words[0]
