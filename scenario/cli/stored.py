@@ -40,7 +40,7 @@ def destination(path: Path | None, root: Path, db: Path | None) -> "Destination 
 
     if path is None or path == Path("-"):
         return None
-    return Destination(path, store_path(root), store_path(root, db))
+    return Destination(path, root, store_path(root), store_path(root, db))
 
 
 def deliver(report: Iterable[str], form: str, output: "Destination | None" = None) -> None:

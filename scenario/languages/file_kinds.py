@@ -1,4 +1,4 @@
-"""Telling case files, setups and projects from other files, and finding their secrets.
+"""Telling case files, setups and projects from other files.
 
 Nothing is parsed, so that a broken file still counts as what it was meant to be.
 """
@@ -25,20 +25,11 @@ _SETUP_DECORATOR = regex(
     rb"(?m)^\s*@(?:\w+\.)*(?:setup|teardown)\b"
     rb"|^from scenario import (?:\([^)]*|.*)\b(?:setup|teardown)\b"
 )
-_COMMENT = regex(rb"(?m)^[ \t]*#.*")
-_SECRET = regex(  # as in `TOKEN: {env: MY_TOKEN}`, on one line or two
-    rb"""(?<![\w-])([\w-]++)["']?[ \t]*:(?:\s|&\S+|#.*)*+\{?\s*+"""
-    rb"""["']?env["']?[ \t]*:\s*+["']?([\w.-]+)"""
-)
 
 
-def secrets_in(data: bytes) -> list[tuple[str, str]]:
-    """List the names that a case file declares secret, each with its variable."""
-    data = _searchable(data)
-    if b"env" not in data or not is_case_file(data):
-        return []
-    found = _SECRET.findall(_COMMENT.sub(b"", data))
-    return [(name.decode(), variable.decode()) for name, variable in found]
+def may_declare_secrets(data: bytes) -> bool:
+    """Tell whether a file has the key `env`, or something that was meant as that."""
+    return b"env" in (data := _searchable(data).lower()) and bool(re.search(rb"\benv\b", data))
 
 
 def is_case_file(data: bytes) -> bool:

@@ -14,7 +14,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from scenario.authoring.move import Move, folder_at
+from scenario.authoring.move import Move
 from scenario.checking.watch import Watch
 from scenario.core.files import in_memory
 from scenario.core.findings import DRIFT_RULES, Finding, Refusal
@@ -22,6 +22,7 @@ from scenario.core.position import Position
 from scenario.lsp.texts import Texts, open_documents
 from scenario.results.history import move_history
 from scenario.suite.catalog import catalog_of
+from scenario.suite.folders import folder_at
 from scenario.suite.root import Suite, open_suite, suite_around, suite_of_file
 
 _BURST = 0.003  # seconds to wait for more keystrokes that are already on their way
@@ -205,5 +206,5 @@ class UnsavedMoves:
 
 
 def _is_there(suite: Suite, reference: str) -> bool:
-    tests = catalog_of(suite, folder_at(suite, (suite.root / reference).parent)).tests
+    tests = catalog_of(suite, folder_at(suite.root, (suite.root / reference).parent)).tests
     return any(test.reference == reference for test in tests)

@@ -1,20 +1,28 @@
 """The table of what can be reported and in which formats, and the files that reports go to."""
 
+import os
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from os import SEEK_END
 from os.path import realpath
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from scenario.core.files import write_atomically
 from scenario.core.findings import WrongCall
+from scenario.core.patterns import regex
 
 if TYPE_CHECKING:
     from scenario.results.record import Result, Run
 
-_SOURCE_SUFFIXES = (".yaml", ".yml", ".py", ".c", ".h", ".sh", ".toml", ".j2")
+# How each of our reports begins: JUnit, a page, JSON, and the text of a run or of coverage.
+_REPORT = regex(
+    rb"(?i)(?:<\?xml[^>]*>\s*)?<testsuite|<!doctype html|\{\s*\"(?:run|percent|at)\":"
+    rb"|run \d|(?:capability|requirement)  "
+)
+# The suffixes that reports usually have, and how a real file of each begins.
+_OPENINGS = {".xml": (b"<",), ".html": (b"<",), ".json": (b"{", b"["), "": (b"#",)}
 
 
 class Formats:
@@ -103,7 +111,7 @@ class DrawnResults:
             data = RESULT_PART.render(form, run, result).encode(errors="surrogatepass")
             with suppress(OSError):  # with no room for it, it is drawn again at the end
                 file = self._opened()
-                offset = file.seek(0, SEEK_END)
+                offset = file.seek(0, os.SEEK_END)
                 if file.write(data) == len(data):
                     self._parts[form, position] = _Part(offset, len(data), _ending_of(result))
 
@@ -133,12 +141,14 @@ def _ending_of(result: "Result") -> tuple[object, ...]:
 class Destination:
     """A report's path, which may not be that of a store, or of a file that a suite is made of."""
 
-    def __init__(self, path: Path, *stores: Path) -> None:
+    def __init__(self, path: Path, root: Path, *stores: Path) -> None:
         kept = {realpath(store) + end for store in stores for end in ("", "-wal", "-shm")}
         if realpath(path) in kept:
             raise WrongCall(f"{path} is the store of results, and a report would overwrite it")
-        if _is_source(Path(realpath(path))):
-            raise WrongCall(f"{path} is no report, and would be overwritten; name another file")
+        if _is_written_by_people(Path(realpath(path)), root):
+            raise WrongCall(
+                f"{path} is no report, and would be overwritten; name another file, or delete it"
+            )
         self._path = path.absolute()
 
     def empty(self) -> None:
@@ -178,14 +188,16 @@ class Destination:
             raise WrongCall(f"cannot write {self._path}: {error.strerror}") from error
 
 
-def _is_source(path: Path) -> bool:
-    """Whether a file exists and is one that people write, by its name or by how it begins."""
-    if not path.is_file():
+def _is_written_by_people(path: Path, root: Path) -> bool:
+    """Whether a file is the settings, or is under the root and is no report."""
+    if not path.is_file() or not (path.is_relative_to(realpath(root)) or path.suffix == ".toml"):
         return False
-    with suppress(OSError), path.open("rb") as file:
-        start = file.read(1024).lstrip(b"\xef\xbb\xbf")
-        if path.suffix.lower() == ".md":  # which a report may be called, though none has a heading
-            return start.startswith((b"#", b"---")) or b"\n#" in start
-        if start.startswith(b"#!") or (start.startswith(b"<?xml") and b"<testsuite" not in start):
-            return True
-    return path.suffix.lower() in _SOURCE_SUFFIXES or path.name in ("package.xml", "meson.build")
+    try:
+        with path.open("rb") as file:
+            start = file.read(256).removeprefix(BOM_UTF8).lstrip()
+    except OSError:
+        return True
+    if path.suffix in _OPENINGS:  # a placeholder under such a name is nobody's work
+        is_program = not path.suffix and os.access(path, os.X_OK)
+        return (is_program or start.startswith(_OPENINGS[path.suffix])) and not _REPORT.match(start)
+    return not _REPORT.match(start) if start else path.suffix in (".py", ".yaml", ".toml")

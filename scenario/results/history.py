@@ -130,6 +130,7 @@ def open_failures(store: Store) -> list[OpenFailure]:
 
     A failure under a project is settled only under that project, and one under none by any run.
     A skip settles it only if the case began, or if `run --failed` has said that it cannot.
+    A pass settles nothing if `--param` replaced one of the test's own values.
     """
     query = """
         SELECT run_id, position, reference, lower(target), combination, project, outcome
@@ -137,6 +138,8 @@ def open_failures(store: Store) -> list[OpenFailure]:
         WHERE role = 'case' AND rejudges IS NULL AND log_hash IS NULL
             AND (outcome != 'skipped' OR attempted
                 OR json_extract(results.record, '$.reason') LIKE ?)
+            AND (outcome != 'passed'
+                OR coalesce(json_array_length(results.record, '$.overridden'), 0) = 0)
         ORDER BY run_id DESC, position
     """
     last_ran: dict[tuple[str, ...], int] = {}  # the number of the run, for each case

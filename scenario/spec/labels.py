@@ -12,12 +12,17 @@ _PARENTHESES = regex(r"\s+\([^()]*\)")
 _COMMENT = regex(r":\s| [-\u2013\u2014] ")
 _SEPARATOR = regex("[,;\uff0c\u3001]")
 _ID = r"[\w./-]{0,99}?\d{1,9}"
+_UP_TO = r"(?: ?(?:[\u2013\u2014\u2026~]|\.{2,3}) ?| (?:--?|to|through) )"
 _RANGE = regex(
     # After another id it needs a letter, since a comment may have bare numbers.
     rf"(?:^|(?:(?<=[,;\uff0c\u3001])|(?<=[,;\d] )|(?<=\d and ))(?=[A-Za-z]))(?P<first>{_ID})"
-    r"(?: ?(?:[\u2013\u2014\u2026~]|\.{2,3}) ?| (?:--?|to|through) )"
-    rf"(?P<last>{_ID})(?=\.?$|[,;:\uff0c\u3001]| [-\u2013\u2014] | and )",
+    rf"{_UP_TO}(?P<last>{_ID})(?=\.?$|[,;:\uff0c\u3001]| [-\u2013\u2014] | and )",
     re.ASCII,
+)
+# After a dash, only an id of the same family is no comment.
+_LIKE_A_RANGE = regex(
+    r"(?:^|[,;] ?)(?P<range>(?P<family>[A-Za-z]++)[-_. ]?\d[\w.]*+"
+    rf"(?:{_UP_TO}(?P=family)[-_. ]?| (?:to|through) [A-Za-z]*+[-_. ]?)\d[\w.]*+)"
 )
 _LONGEST_RANGE = 1000
 
@@ -74,28 +79,24 @@ def is_ambiguous(text: str) -> bool:
 
 def requirement_ids(items: Iterable[str]) -> tuple[str, ...]:
     """Split lines such as `REQ-17, [REQ-18](url)` or `REQ-19: what it says` into their ids."""
-    lines = (_RANGE.sub(_spelt_out, line) for line in _plain_lines(items))
-    return tuple(dict.fromkeys(name for line in lines for name in _ids_in(line)))
+    return tuple(dict.fromkeys(name for line in _plain_lines(items) for name in _ids_in(line)))
 
 
 def fault_in_requirements(items: Iterable[str]) -> str:
-    """Say which range of requirements cannot be counted out, if any."""
+    """Say what looks like a range of requirements and cannot be counted out, if anything."""
     for line in _plain_lines(items):
-        for found in _RANGE.finditer(line):
-            if not _ids_of_range(found):
-                return f"{found[0]} cannot be read as a range; list its ids with commas"
+        if found := _LIKE_A_RANGE.search(line):
+            return f"{found['range']} cannot be read as a range; list its ids with commas"
     return ""
 
 
 def _plain_lines(items: Iterable[str]) -> Iterator[str]:
+    """Take the markup out of some lines, and spell out each range that can be counted."""
     from scenario.spec.wording import rendered  # which most runs never need
 
     for item in items:
-        yield _PARENTHESES.sub("", rendered(_LINK.sub(r"\1", item))).replace("`", "")
-
-
-def _spelt_out(found: re.Match[str]) -> str:
-    return " ".join(_ids_of_range(found) or (found["first"], found["last"]))
+        line = _PARENTHESES.sub("", rendered(_LINK.sub(r"\1", item))).replace("`", "")
+        yield _RANGE.sub(lambda found: " ".join(_ids_of_range(found)) or found[0], line)
 
 
 def _ids_of_range(found: re.Match[str]) -> list[str]:

@@ -116,7 +116,7 @@ def walk(root: Path) -> list[Folder]:
 
 
 def folder_at(root: Path, path: Path) -> Folder:
-    """Give one directory under the root, as the walk would."""
+    """Give one directory under the root, as the walk would. It need not exist."""
     return Folder(path, "/".join(path.relative_to(root).parts), _not_hidden(entries(path)[0]))
 
 

@@ -110,6 +110,7 @@ def test_a_status_is_lost_nowhere(script, run):
         "f() { ! true; echo on; }; if f; then echo yes; fi",
         "f() { false; echo never; }; trap 'echo tidy' EXIT; f",
         "f() { eval 'false; echo never'; }; f",
+        'f() { false; echo never; }; run() { "$@"; echo never; }; run f',
         "false || sleep 9 & kill $!; false || { sleep 0 & echo $?; }",
         "f() { echo $? | cat; return 4; }; false || f || echo $?",
         "echo a | grep -q b && echo found; echo on",
@@ -136,7 +137,7 @@ def test_the_script_stops_there_and_its_trap_runs_whole(run):
     script = "tidy() { true | true; echo tidy; }; trap tidy EXIT\nno_such | cat\necho went on"
     _, output, lost = run(script)
     assert output == "tidy\n"
-    assert lost == (127, "no_such", 2, True)
+    assert lost == (127, "no_such", 2, "piped")
 
 
 @pytest.mark.parametrize(
@@ -155,6 +156,10 @@ def test_the_script_stops_there_and_its_trap_runs_whole(run):
         ': "$(no_such)"',
         "set +e; no_such",
         "no_such &",
+        "PORT=1 no_such &",
+        'run() { "$@"; }; if run no_such; then :; fi',
+        "f() { :; }; x=no_such; $x && :",
+        "eval no_such && :",
         "false | no_such && :",
     ],
 )
@@ -172,6 +177,9 @@ def test_a_script_that_can_lose_no_status_is_not_touched():
     "script",
     [
         'mkdir -p \'a b\' && cd "$_" && basename "$PWD"',
+        "f() { echo a | grep -q b || echo $?; }; export -f f; bash -c f",
+        'f() { echo a | grep -q b || echo $?; }; bash -c "$(declare -f f); f"',
+        "(( $(echo a | grep -c b) == 0 )); case $(echo a | grep b) in *) echo on; esac",
         "true | { exit 0; }; echo ${PIPESTATUS[@]}",
         "if [[ ab =~ a(.) ]] && (( 2 > 1 )); then echo ${BASH_REMATCH[1]}; fi",
         "{ echo a; echo b >&2; } &>log && echo c &>>log; cat log",
@@ -195,6 +203,8 @@ NOT_0 = expect("exit_code", "not_equals", 0)
         (shell("if no_such; then :; fi"), 2, "add || true"),
         (shell("no_such && :", expect("exit_code", "equals", 127)), 0, ""),
         (shell("! echo found\necho clean"), 1, "exited with 1"),
+        (shell("! grep -q ERROR no_such.log"), 2, "could not judge"),
+        (shell("#!/bin/bash\nf() { false | true; }; export -f f; bash -c f"), 1, "in a pipeline"),
         (shell("false &> log"), 1, "exited with 1"),
         (shell("echo 'a", NOT_0), 2, "lacks a closing '"),
         (shell("#!/bin/dash\nx=(1 2)", NOT_0), 2, "not well formed"),

@@ -1,6 +1,7 @@
 """What keeps a pass from covering: a crash after it, a changed script, or other targets."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -51,6 +52,10 @@ def test_a_pass_that_a_crash_follows(tree, run, cells, teardown):
         ("if bash -e 'tools/verify.sh' | cat; then :; fi", True),
         ("cd tools && x=$(timeout 5 env A=1 ./verify.sh)", True),
         (". $TOOL", True),
+        ("bash -euo pipefail tools/verify.sh", True),
+        ("/usr/bin/env sh tools/verify.sh", True),
+        ("timeout -s KILL 5 tools/verify.sh", True),
+        ('"$$PWD/tools/verify.sh"', True),
         ("cat tools/verify.sh", False),
         ("sh -c : tools/verify.sh", False),
     ],
@@ -130,6 +135,9 @@ def test_other_targets_are_not_run_and_not_counted(tree, cli, run, cells, files)
         (with_package_label("Targets: CC/*"), 3),
         (markdown("Do it.", notes="Requirements: REQ-3 \u2013 REQ-1"), 7),
         (markdown("Do it.", notes="Requirements: REQ-1 to SYS-3"), 7),
+        (markdown("Do it.", notes="Requirements: REQ-1 - REQ-3 door locks"), 7),
+        (markdown("Do it.", notes="Requirements: SYS-2, REQ 1 - REQ 3"), 7),
+        (markdown("Do it.", notes="Requirements: REQ-1a - REQ-1c"), 7),
     ],
 )
 def test_a_field_that_cannot_be_read_is_reported(tree, cli, run, text, line):
@@ -152,6 +160,7 @@ def test_a_protocol_s_name_alone_is_no_target(tree, run):
         ("R1.9\u201311 and R2", "R1.9 R1.10 R1.11 R2"),
         ("[REQ-1](a) to [REQ-2](b).", "REQ-1 REQ-2"),
         ("REQ-1-3", "REQ-1-3"),
+        ("REQ-17 - RS485", "REQ-17"),
         ("REQ-1 \u2013 3 doors open", "REQ-1"),
         ("REQ-1: opens, 2 to 3", "REQ-1"),
     ],
@@ -159,3 +168,17 @@ def test_a_protocol_s_name_alone_is_no_target(tree, run):
 def test_a_range_of_requirements_is_counted_out(tree, run, written, ids):
     tree({"a.yaml": case(shell(":"), requirements=written)})
     assert run().result["definition"]["requirements"] == ids.split()
+
+
+def test_diff_move_and_publish_know_a_package_s_targets(tree, cli, need):
+    files = {"pkg/package.md": with_package_label("Targets: CCC/*, ICCE/*"), "pkg/one.yaml": DO_IT}
+    files |= {"pkg/sub/a.yaml": case(shell(":")), "other/package.md": "# other: More\n"}
+    root = tree({"scenario.toml": "", **files})
+    git = [need("git"), "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add a case"]):
+        subprocess.run([*git, *arguments], check=True)
+    cli("publish", "site")
+    assert any("Targets: CCC/*, ICCE/*" in page.read_text() for page in root.glob("site/**/*.html"))
+    tree({"pkg/package.md": with_package_label("Targets: CCC/*")})
+    assert cli("diff", "HEAD").output.count("ICCE/*") == 2
+    assert "it applied to CCC/*, and now to all" in cli("move", "pkg/sub/a", "other/a").output

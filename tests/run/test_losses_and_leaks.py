@@ -1,12 +1,18 @@
 """No report replaces a file of the suite, and a secret's name is secret everywhere."""
 
+import gzip
 import json
 import subprocess
 import sys
+import tarfile
+from io import BytesIO
 from pathlib import Path
 
 import pytest
 
+from scenario.results.record import Attachment
+from scenario.run.execute.archives import masked_inside
+from scenario.run.execute.masking import Masker
 from tests.support.rig import SCENARIO
 from tests.support.writing import case, expect, markdown, procedure, shell
 
@@ -18,6 +24,8 @@ SOURCES = {
     "rig.py": "",
     "scenario.toml": "",
     "tools/verify": "#!/bin/sh\n",
+    "flash.bash": "true\n",
+    "golden.json": '{"state": "LOCKED"}',
     "tools/trc.xml": '<?xml version="1.0"?>\n<trc_db/>',
 }
 
@@ -38,7 +46,9 @@ def test_a_report_replaces_a_report(tree, cli):
     tree(SOURCES)
     for _ in range(2):
         assert cli("run", "b", "--junit=r.xml", "--html=r.html").exit_code == 0
-        assert cli("coverage", "-o", "coverage.md").exit_code == 0
+        for form in ("text", "json", "html"):
+            for verb in ("coverage", "report"):
+                assert cli(verb, "--format", form, "-o", "last").exit_code == 0
 
 
 def shows_the_secret(*arguments, program=(SCENARIO, "run", "--junit=out/j", "--html=out/h")):
@@ -72,6 +82,7 @@ def test_a_secret_is_masked_in_every_field(tree, monkeypatch, call):
         case(shell("echo $TOKEN"), id="a", parameters={"TOKEN": {"env": "MY_TOKEN"}}),
         "id: a\nvariants:\n  - parameters:\n      'TOKEN':  # ours\n        env: MY_TOKEN\n",
         "id: a\nparameters: {A: b, TOKEN: &token {env: MY_TOKEN}\nvariants: [",
+        "id: a\nparameters:\n  A: &a\n    env: >-\n      MY_TOKEN\n  TOKEN: *a\n",
     ],
 )
 def test_a_case_that_is_not_selected_still_declares_its_secrets(tree, monkeypatch, declaring):
@@ -112,3 +123,27 @@ def test_no_run_starts_while_a_project_s_secrets_cannot_be_read(tree, cli, text,
     )
     answer = cli("run")
     assert ((root / "ran").exists(), "x.yaml:2" in answer.output) == (runs, not runs)
+
+
+def test_a_secret_is_masked_as_bash_quotes_it(need):
+    secret = "a b$c!d&e(f)g;h"
+    quoted = subprocess.check_output([need("bash"), "-c", 'printf %q "$1"', "-", secret], text=True)
+    assert Masker([secret]).text(quoted) == "***"
+
+
+@pytest.mark.parametrize("option", ["-c", "-cz"])
+def test_a_secret_is_masked_in_an_archive_inside_an_archive(tree, option):
+    root = tree({"logs/plain": "kept"})
+    (root / "logs/old.gz").write_bytes(gzip.compress(f"token {SECRET}.".encode()))
+    packed = subprocess.check_output(["tar", option, "logs"])
+    masked = masked_inside(Attachment("logs.tar", packed), Masker([SECRET]))
+    with tarfile.open(fileobj=BytesIO(masked.data)) as tar:
+        plain, old = (tar.extractfile(f"logs/{name}").read() for name in ("plain", "old.gz"))
+    assert (plain, gzip.decompress(old)) == (b"kept", b"token " + b"*" * len(SECRET) + b".")
+    assert masked_inside(Attachment("logs.tar", packed), Masker(["other-secret"])).data == packed
+
+
+def test_a_pass_that_does_not_count_settles_no_failure(tree, run):
+    tree({"a.yaml": case(shell("[ $WANT = OPEN ]"), parameters={"WANT": "LOCKED"})})
+    assert [run().outcomes, run("--param=WANT=OPEN").outcomes] == [["failed"], ["passed"]]
+    assert run("--failed").outcomes == ["failed"]

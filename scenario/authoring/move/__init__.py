@@ -18,14 +18,14 @@ from scenario.authoring.move.sources import (
     warn_of_neighbours,
 )
 from scenario.checking.check import CheckReport, check
-from scenario.core.files import entries, exists, in_memory
+from scenario.core.files import exists, in_memory
 from scenario.core.findings import Finding, Refusal, WrongCall
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.file_kinds import YAML_SUFFIXES
 from scenario.languages.interface import Renaming
 from scenario.spec.model import TEST_NAME
-from scenario.suite.catalog import catalog_of
-from scenario.suite.folders import Folder, walk
+from scenario.suite.catalog import catalog_of, package_targets
+from scenario.suite.folders import Folder, folder_at, walk
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
@@ -45,7 +45,7 @@ class Move(NamedTuple):
 def plan_move(suite: Suite, old: str, new: str) -> Move:
     """Work out a move in memory. It is refused if `check` would have a new error after it."""
     test = _the_test(suite, old)
-    home = folder_at(suite, test.directory)
+    home = folder_at(suite.root, test.directory)
     to, name = _destination(suite, test, new)
     _refuse_if_taken(suite, to, name)
     has_own_group = test.spec is not None and bool(test.spec.group)
@@ -60,6 +60,7 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
     draft, files = Draft(), files_near(suite)
     if test.spec:
         move_markdown(draft, test, test.spec, to, name)
+    _warn_of_other_targets(draft, test, to)
     pages = []
     for path in test.files:
         moved = to.path / (name + path.suffix)
@@ -122,7 +123,7 @@ def _destination(suite: Suite, test: Test, typed: str) -> tuple[Folder, str]:
         raise WrongCall(f"{name} cannot be a test's name; use a-z, 0-9 and _")
     if (directory, name) == (test.directory, test.name):
         raise WrongCall(f"{typed} is where {test.reference} is now")
-    return folder_at(suite, directory), name
+    return folder_at(suite.root, directory), name
 
 
 def _refuse_if_taken(suite: Suite, folder: Folder, name: str) -> None:
@@ -143,20 +144,13 @@ def _refuse_if_an_id(suite: Suite, renaming: Renaming, paths: set[Path]) -> None
     # A package may keep its markdown in folders below it.
     directories = {up for path in paths for up in path.parents if up.is_relative_to(suite.root)}
     for directory in sorted(directories):
-        for test in catalog_of(suite, folder_at(suite, directory)).tests:
+        for test in catalog_of(suite, folder_at(suite.root, directory)).tests:
             path = test.spec.path if test.spec else test.files[0]
             if path not in paths or test.reference == renaming.old:
                 continue
             if test.effective_spec.label("id") == renaming.new:
                 message = f"{renaming.new} is already the id of {test.reference}; nothing was moved"
                 raise Refusal(Finding("exists", message, path, test.spec.line if test.spec else 1))
-
-
-def folder_at(suite: Suite, directory: Path) -> Folder:
-    """A directory of the suite, which need not exist."""
-    reference = "/".join(directory.relative_to(suite.root).parts)
-    files, _ = entries(directory)
-    return Folder(directory, reference, frozenset(files))
 
 
 def _path_of(suite: Suite, test: Test, typed: str) -> Path:
@@ -203,6 +197,15 @@ def _verify(suite: Suite, draft: Draft, old: str, new: str) -> None:
         message = f"check would not find {min(lost)}"
         raise Refusal(_refused(Finding("move", message, draft.changes[0].source)))
     draft.left_behind += fresh
+
+
+def _warn_of_other_targets(draft: Draft, test: Test, to: Folder) -> None:
+    was, now = (
+        ", ".join(package_targets(test.suite, directory)) or "all targets"
+        for directory in (test.directory, to.path)
+    )
+    if was != now and not test.targets:
+        draft.warn(f"it applied to {was}, and now to {now}", to.path / "package.md")
 
 
 def _checked(suite: Suite, directories: set[Path]) -> CheckReport:

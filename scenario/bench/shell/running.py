@@ -56,14 +56,14 @@ def _refuse_bad_syntax(script: str, shell: tuple[str, ...]) -> None:
 
 
 def _with_lost_status(reply: RawReply, lost: LostStatus) -> RawReply:
-    if lost.is_piped:
+    if lost.kind in ("piped", "job"):
         failure = f"{lost.command} exited with {lost.status} in a pipeline, {lost.place}"
         remedy = "where that is meant, write { cmd || true; }"
         return replace(reply, failure=f"{failure}; {remedy}", exit_code=lost.status)
-    if lost.status == 2:
+    if lost.kind == "test" and lost.status == 2:
         raise BenchError(
-            f"the test {lost.place} is not well formed, as when a number is blank; "
-            "where that is meant, add || true"
+            f"the test {lost.place} could not judge, as when a number is blank or a file is "
+            "missing; where that is meant, add || true"
         )
     return replace(
         reply, exit_code=lost.status, details={"not run": f"{lost.command}, {lost.place}"}

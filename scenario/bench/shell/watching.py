@@ -9,7 +9,7 @@ are safe within backticks, and the shell's messages keep their line numbers.
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from scenario.bench.shell.grammar import read_script
 from scenario.bench.shell.tree import Edit, Pipeline, ShellCommand, edited
@@ -34,7 +34,7 @@ _FUNCTIONS = f"""
     }};
     _sc_find() {{
         _sc_before=$?;
-        command -v $2 >/dev/null || {{ _sc_return 127 || _sc_note $1 any; }};
+        command -v $2 >/dev/null || {{ _sc_return 127 || _sc_note $1 missing; }};
         return $_sc_before;
     }};
     _sc_check() {{
@@ -49,9 +49,19 @@ _FUNCTIONS = f"""
     }};
     _sc_return() {{ return $1; }};
 """
+# For a bash that is handed the script's own functions, which call ours.
+_EXPORTING = """
+    export _sc_folder _sc_excused; test -z ${BASH_VERSION+x} ||
+    export -f _sc_pause _sc_resume _sc_note _sc_find _sc_check _sc_excuse _sc_return;
+"""
 _QUIETLY = "{{ {} && :; }} 2>/dev/null"  # out of the trace of `set -x`
-_TESTS = ("[", "test", "[[")
+_TESTS = ("[", "test", "[[", "((", "case")
+_SEARCHES = ("grep", "egrep", "fgrep", "zgrep", "cmp", "diff")  # like a test, they err with 2
 _PLAIN_NAME = re.compile(r"[\w./+-]+")
+
+# What is noted of a command: any failure, the same but for a kill, that it could not be run,
+# or that and its status 2, by which a test says that it cannot judge.
+Watch = Literal["piped", "job", "missing", "test"]
 
 
 class LostStatus(NamedTuple):
@@ -60,7 +70,7 @@ class LostStatus(NamedTuple):
     status: int
     name: str
     line: int
-    is_piped: bool
+    kind: Watch
 
     @property
     def place(self) -> str:
@@ -76,15 +86,16 @@ class _Place(NamedTuple):
     """What the commands around a pipeline mean for it."""
 
     tested: bool = False
-    unheeded: bool = False  # `set -e` may not end the script at a failure here
+    may_go_on: bool = False  # after a failure here, whatever `set -e` says
     excused: bool = False
     background: bool = False  # where to be killed is a usual way to end
     discarded: bool = False  # in a substitution whose status nothing sees
+    forbidden: bool = False  # right after a `!` that no `if` or `||` tests
 
 
 class _WatchedCommand(NamedTuple):
     command: ShellCommand
-    is_piped: bool
+    kind: Watch
 
 
 class WatchedScript:
@@ -95,11 +106,13 @@ class WatchedScript:
         self._watched: list[_WatchedCommand] = []
         self._edits = list(self._tree.portable_redirections)
         may_turn_off = re.search(r"\bset\s[^\n;&|]*\+", script) is not None
-        self._visit(self._tree.pipelines, _Place(unheeded=may_turn_off))
+        self._visit(self._tree.pipelines, _Place(may_go_on=may_turn_off))
         self.text = edited(script, self._edits)
         self.needs_folder = "_sc_" in "".join(edit.text for edit in self._edits)
         if self.needs_folder:
-            self.text = f"{' '.join(_FUNCTIONS.split())} {self.text}"
+            exports = re.search(r"\bexport\s+-\w*f|\bset\s+-\w*a", script)
+            prelude = _FUNCTIONS + _EXPORTING if exports else _FUNCTIONS
+            self.text = f"{' '.join(prelude.split())} {self.text}"
 
     def lost_status(self, folder: Path) -> LostStatus | None:
         """Give the failure that the script left in the folder named by FOLDER_VARIABLE.
@@ -108,28 +121,29 @@ class WatchedScript:
         """
         lost = []
         for note in sorted(folder.iterdir(), key=lambda note: int(note.name)):
-            command, is_piped = self._watched[int(note.name)]
+            command, kind = self._watched[int(note.name)]
             status = int(note.read_text() or 1)  # a full disk takes the name and not the text
             line = self._written.count("\n", 0, command.start) + 1
-            lost.append(LostStatus(status, command.name, line, is_piped))
+            lost.append(LostStatus(status, command.name, line, kind))
         return min(lost, key=lambda one: one.status not in (126, 127), default=None)
 
     def _visit(self, pipelines: list[Pipeline], around: _Place) -> None:
         for pipeline in pipelines:
             is_tested = around.tested or pipeline.tested or pipeline.negated
+            is_a_statement = not (around.tested or pipeline.tested or pipeline.chained)
             place = _Place(
                 is_tested,
-                around.unheeded or is_tested or pipeline.chained,
+                around.may_go_on or is_tested or pipeline.chained,
                 around.excused or pipeline.excused,
                 around.background or pipeline.background,
                 around.discarded and not (pipeline.chained or is_tested),
+                pipeline.negated and is_a_statement,
             )
             opening = len(self._edits)
             self._visit_pipeline(pipeline, place)
-            is_a_statement = not (around.tested or pipeline.tested or pipeline.chained)
             if pipeline.background:
                 self._look_up(opening, pipeline, place)
-            elif pipeline.negated and is_a_statement:
+            elif place.forbidden:
                 # `set -e` heeds this `false` wherever it would heed any other command.
                 self._wrap(opening, pipeline.start, pipeline.commands[-1].end, "{ ", " || false; }")
 
@@ -137,8 +151,8 @@ class WatchedScript:
         first, opening = len(self._watched), len(self._edits)
         *upstream, last = pipeline.commands
         for command in upstream:
-            self._visit_command(command, place, is_piped=True)
-        self._visit_command(last, place, is_piped=bool(upstream) and place.discarded)
+            self._visit_command(command, place, for_any_failure=True)
+        self._visit_command(last, place, for_any_failure=bool(upstream) and place.discarded)
         # A note ends only the shell that makes it, so the one around a subshell has to look.
         has_subshell = bool(upstream or last.substituted) or last.name == "("
         numbers = " ".join(map(str, range(first, len(self._watched))))
@@ -147,54 +161,54 @@ class WatchedScript:
             check = _QUIETLY.format(f"_sc_check {numbers}")
             self._wrap(opening, pipeline.commands[0].start, last.end, "{ ", f"; {check}; }}")
 
-    def _visit_command(self, command: ShellCommand, place: _Place, is_piped: bool) -> None:
-        """Watch a command for any failure if it `is_piped`, and else for not having run."""
+    def _visit_command(self, command: ShellCommand, place: _Place, for_any_failure: bool) -> None:
+        """Watch a command for any failure, or else for not having run."""
         opening = len(self._edits)
         self._visit_inside(command, place)
-        if place.excused:
+        if place.excused or not (for_any_failure or _could_be_missing_unseen(command, place)):
             return
-        number = len(self._watched)
-        if is_piped:
-            note = _QUIETLY.format(f"_sc_note {number} {'job' if place.background else 'piped'}")
+        if command.name in self._tree.functions and not for_any_failure:
+            return  # its own commands are watched
+        kind = _kind_of(command, place, for_any_failure)
+        note = _QUIETLY.format(f"_sc_note {len(self._watched)} {kind}")
+        if for_any_failure:
             before = f"( {_QUIETLY.format('_sc_pause')}; ( {_QUIETLY.format('_sc_resume')}; "
             after = f" ); {note} )"
-        elif place.unheeded and self._may_be_missing(command, place):
-            # Nothing runs after a success, so `$_` and the like stay as they are.
-            kind = "test" if command.name in _TESTS else "any"
-            note = _QUIETLY.format(f"_sc_note {number} {kind}")
+        elif command.name in ("eval", ".", "source") or self._may_call_a_function(command):
+            before, after = "{ ", f"; {note}; }}"  # `||` would turn `set -e` off inside it
+        else:  # nothing runs after a success, so `$_` and the like stay as they are
             before, after = "{ ", f" || {note} || _sc_return $?; }}"
-        else:
-            return
         self._wrap(opening, command.start, command.end, before, after)
-        self._watched.append(_WatchedCommand(command, is_piped))
+        self._watched.append(_WatchedCommand(command, kind))
 
     def _visit_inside(self, command: ShellCommand, place: _Place) -> None:
         if place.excused and command.kind == "simple" and self._may_call_a_function(command):
             self._edits.append(Edit(command.name_start, command.name_start, "_sc_excuse "))
-        self._visit(command.body, _Place(unheeded=True) if command.kind == "function" else place)
+        if command.kind != "function":
+            self._visit(command.body, place)
+        elif not self._is_printed(command.name):
+            self._visit(command.body, _Place(may_go_on=True))
         # An assignment has the status of its last substitution, and a test judges their output.
         kept = len(command.substituted) - (command.kind == "assignment")
         is_discarded = not (place.tested or command.name in _TESTS)
-        inside = place._replace(unheeded=True)
+        inside = place._replace(may_go_on=True)
         self._visit(command.substituted[:kept], inside._replace(discarded=is_discarded))
         self._visit(command.substituted[kept:], inside)
 
     def _look_up(self, opening: int, job: Pipeline, place: _Place) -> None:
         """Look for a command before it starts in the background, where nothing waits for it."""
         command = job.commands[-1]
-        is_plain = command.name_start == command.start and _PLAIN_NAME.fullmatch(command.name)
+        assignments = self._written[command.start : command.name_start]
+        is_plain = "PATH=" not in assignments and _PLAIN_NAME.fullmatch(command.name)
         if is_plain and command.kind == "simple" and not (place.excused or job.follows_another):
             find = _QUIETLY.format(f"_sc_find {len(self._watched)} {command.name}")
             self._edits.insert(opening, Edit(job.start, job.start, f"{find}; "))
-            self._watched.append(_WatchedCommand(command, is_piped=False))
+            self._watched.append(_WatchedCommand(command, "missing"))
 
-    def _may_be_missing(self, command: ShellCommand, place: _Place) -> bool:
-        """Whether a command's 127 would mean that, and `||` after it would change nothing else."""
-        if place.background or command.is_a_lookup or command.name in self._tree.functions:
-            return False
-        if command.name in ("eval", ".", "source") or self._may_call_a_function(command):
-            return place.tested  # or else `||` would turn `set -e` off inside it
-        return command.kind == "simple" or command.name in ("[[", "((")  # commands, to dash
+    def _is_printed(self, function: str) -> bool:
+        """Whether the script prints a function's text, for another shell that lacks ours."""
+        names = rf"(?:[ \t]+[\w.:-]+)*?[ \t]+{re.escape(function)}\b|[ \t]*(?:[)|;>`]|$)"
+        return bool(re.search(rf"(?m)\b(?:declare|typeset) -f(?:{names})", self._written))
 
     def _may_call_a_function(self, command: ShellCommand) -> bool:
         functions = self._tree.functions
@@ -204,3 +218,17 @@ class WatchedScript:
         """Enclose a part of the script, outside of all that was added to it since `opening`."""
         self._edits.insert(opening, Edit(start, start, before))
         self._edits.append(Edit(end, end, after))
+
+
+def _could_be_missing_unseen(command: ShellCommand, place: _Place) -> bool:
+    """Whether a command's 127 would mean that it is missing, and might not end the script."""
+    is_a_command = command.kind == "simple" or command.name in ("[[", "((")  # those are, to dash
+    # To wrap one in the background would make `$!` another process.
+    return is_a_command and place.may_go_on and not (place.background or command.is_a_lookup)
+
+
+def _kind_of(command: ShellCommand, place: _Place, for_any_failure: bool) -> Watch:
+    if for_any_failure:
+        return "job" if place.background else "piped"
+    is_a_test = command.name in _TESTS or (place.forbidden and command.name in _SEARCHES)
+    return "test" if is_a_test else "missing"

@@ -1,13 +1,14 @@
 """Loading case files, setups, shared steps and projects, with every fault that they have."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.core.files import exists, read_bytes
 from scenario.core.findings import Finding, Refusal, WrongCall, suggestion
+from scenario.core.patterns import regex
 from scenario.languages.file_kinds import (
     PROJECTS,
     SHARED_STEPS,
@@ -42,6 +43,9 @@ from scenario.steps.validation import context_before_a_run, validate
 
 MAX_STEPS = 1_000_000  # in all the variants of a file, after inheritance
 
+_WRITTEN_SECRET = regex(  # as in `TOKEN: {env: MY_TOKEN}`, on one line or two
+    r"""(?<![\w-])([\w-]++)["']?[ \t]*:(?:\s|&\S+|#.*)*+\{?\s*+["']?env["']?[ \t]*:\W*+(\w+)"""
+)
 _TEXT_FIELDS = ("id", "title", "description", "category", "priority", "status", "acceptance")
 _LIST_FIELDS = ("preconditions", "suite", "requirements", "targets")
 
@@ -105,6 +109,19 @@ def load_case(
         findings += refusal.findings
     in_order = sorted(dict.fromkeys(findings), key=lambda f: (f.path != path, f.path, f.line))
     return case._replace(findings=tuple(in_order))
+
+
+def secrets_in(data: bytes, path: Path) -> Iterator[Parameters]:
+    """Yield the secrets that a case file declares, whatever is wrong with it."""
+    try:
+        case = read_table(data, path, [])
+    except Refusal:  # so its text is all that there is
+        for name, variable in _WRITTEN_SECRET.findall(data.decode(errors="replace")):
+            yield {name: Secret(variable)}
+        return
+    prune(case, "case")
+    for holder in (case, *case.get("variants", ())):
+        yield _parameters(holder, [])
 
 
 def _capability(

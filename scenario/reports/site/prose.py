@@ -26,6 +26,8 @@ from scenario.spec.model import Label, Note, Parameter, Row, Spec, flatten
 
 Pages = Mapping[tuple[str, str], str]  # by a file's path and a heading's anchor in it
 
+_TARGETS = re.compile(r"(?im)^\W*targets[*_ ]*:[^`\n]*$")
+
 
 def address(page: str, from_page: str = "") -> str:
     """The relative URL of one page on another, or by default from the site's top."""
@@ -166,11 +168,17 @@ def less_advice(text: str, quotes_are_advice: bool = True) -> str:
     return "\n".join(line for number, line in enumerate(lines) if number not in hidden).strip()
 
 
+def _with_plain_stars(text: str) -> str:
+    """Keep the stars of `Targets: CCC/*, ICCE/*`, which markdown would take for emphasis."""
+    return _TARGETS.sub(lambda line: re.sub(r"(?<=/)\*|(?<!\\)\*(?=/)", r"\\*", line[0]), text)
+
+
 def _html(text: str, around: Surroundings, quotes_are_advice: bool = True) -> Markup:
     if not text:
         return Markup()
     parser, environment = markdown.parser(), markdown.environment(around)
-    tokens = list(_without_advice(parser.parse(text, environment), quotes_are_advice))
+    parsed = parser.parse(_with_plain_stars(text), environment)
+    tokens = list(_without_advice(parsed, quotes_are_advice))
     return Markup(parser.renderer.render(tokens, parser.options, environment))
 
 

@@ -4,19 +4,20 @@ import os
 import re
 from collections.abc import Iterator
 from hashlib import sha256
-from itertools import dropwhile
+from itertools import pairwise
 from pathlib import Path
 
 from scenario.bench.shell.grammar import read_script
+from scenario.bench.shell.interpreter import SHELLS
 from scenario.bench.shell.tree import Pipeline, Unreadable
 
 _INTERPRETER = re.compile(
-    r"\.|source|(?:ba|da|a|k|mk|z)?sh|(?:python|pypy|perl|ruby|lua|php|tclsh)[\d.]*"
+    "|".join(SHELLS) + r"|zsh|\.|source|(?:python|pypy|perl|ruby|lua|php|tclsh)[\d.]*"
     r"|node|expect|pwsh|[gm]?awk"
 )
-_WRAPPER = re.compile("busybox|command|env|exec|nice|nohup|stdbuf|sudo|time|timeout")
-_QUOTING = re.compile(r"""\\(.)|["']""")
-_BEFORE_THE_COMMAND = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?")  # among a wrapper's arguments
+_WRAPPER = re.compile("busybox|command|env|exec|nice|nohup|stdbuf|sudo|time|timeout|xargs")
+_OPTION_WITH_A_VALUE = re.compile(r"[-+][a-z]*[oOWXI]")  # as in `bash -euo pipefail`
+_QUOTING = re.compile(r"""\\(.)|["']|\$(?:PWD|\{PWD\}|\(pwd\))"?/""")
 
 
 def called_scripts(script: str, root: Path) -> Iterator[str]:
@@ -31,10 +32,10 @@ def called_scripts(script: str, root: Path) -> Iterator[str]:
         if words[0] == "cd" and words[1:]:
             entered = filter(os.path.isdir, [folder / words[-1] for folder in folders])
             folders.update(map(Path.resolve, entered))
-        named = (folder / name for name in _programs_in(words) for folder in sorted(folders))
-        for path in map(Path.resolve, filter(os.path.isfile, named)):
-            if path.is_relative_to(root):
-                yield path.relative_to(root).as_posix()
+        for folder in sorted(folders):
+            for path in map(Path.resolve, filter(os.path.isfile, _programs_in(words, folder))):
+                if path.is_relative_to(root):
+                    yield path.relative_to(root).as_posix()
 
 
 def script_digest(path: Path) -> str:
@@ -57,11 +58,22 @@ def _unquoted(word: str) -> str:
     return _QUOTING.sub(r"\1", word)
 
 
-def _programs_in(words: list[str]) -> Iterator[str]:
-    """Yield the words of a command that name what it runs."""
-    while words and _WRAPPER.fullmatch(words[0]):
-        words = list(dropwhile(_BEFORE_THE_COMMAND.fullmatch, words[1:]))
-    if words and "/" in words[0]:
-        yield words[0]
-    if words and _INTERPRETER.fullmatch(words[0].rpartition("/")[2]):
-        yield from [word for word in words[1:] if not word.startswith("-")][:1]
+def _programs_in(words: list[str], folder: Path) -> Iterator[Path]:
+    """Yield the files that a command runs, if it is given in some folder."""
+    names = [word.rpartition("/")[2] for word in words]
+    for at, word in enumerate(words if _WRAPPER.fullmatch(names[0]) else words[:1]):
+        if "/" in word and os.access(folder / word, os.X_OK):
+            yield folder / word
+        if _INTERPRETER.fullmatch(names[at]):
+            yield from (folder / script for script in _script_among(words[at + 1 :]))
+            return
+
+
+def _script_among(arguments: list[str]) -> list[str]:
+    """Give an interpreter's first argument that is no option, or the file of Python's `-m`."""
+    for before, word in pairwise(["", *arguments]):
+        if before == "-m":
+            return [f"{word.replace('.', '/')}.py"]
+        if not (word.startswith(("-", "+")) or _OPTION_WITH_A_VALUE.fullmatch(before)):
+            return [word]
+    return []

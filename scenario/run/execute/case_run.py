@@ -393,7 +393,7 @@ class CaseRun:
     def _fail_unjudged_exit_codes(self) -> None:
         for command in self._unjudged.values():
             step = judging.failed_by_exit(command.step)
-            reason = f"{step.reason}, which the procedure read and did not compare or test"
+            reason = f"{step.reason}, and the procedure only read that; compare it, as with assert"
             self.record(replace(step, reason=reason), command.number)
 
     def settle_exit_code(self, quietly: bool = False) -> None:

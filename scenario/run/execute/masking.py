@@ -166,6 +166,7 @@ def _escaped(text: str) -> set[bytes]:
     forms = in_json | {form.replace("/", "\\/") for form in in_json}
     forms |= {quote(data), quote(data, safe=""), quote_plus(data)}
     forms |= {text.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
+    forms.add(re.sub(r"""([ !"$&'()*,;<>?[\\\]^`{|}])""", r"\\\1", text))  # bash's `printf %q`
     forms |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(data)[2:-1]}
     in_xml = html.escape(text)
     forms |= {html.escape(text, quote=False)}

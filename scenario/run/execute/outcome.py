@@ -74,7 +74,7 @@ def with_known_failure(
 def _is_excused(step: StepRecord, known: KnownFailure, alarm: str) -> bool:
     """Whether a step has failed in the known way, and in no other."""
     if alarm.startswith(FAIL_ON_MATCHED) and alarm in step.reason:  # whichever step it reached
-        return any(text in alarm.removeprefix(FAIL_ON_MATCHED) for text in known.reasons)
+        return any(_names(alarm.removeprefix(FAIL_ON_MATCHED), text) for text in known.reasons)
     if known.step and known.step not in (str(step.ordinal), *step.step):
         return False
     # A step's reason has only the first expectation that it did not meet.
@@ -82,6 +82,11 @@ def _is_excused(step: StepRecord, known: KnownFailure, alarm: str) -> bool:
     return not known.reasons or all(
         any(text in reason for text in known.reasons) for reason in (step.reason, *further)
     )
+
+
+def _names(fail_on: str, reason: str) -> bool:
+    """Whether a known failure's reason is about a `fail_on`. Part of `a|b` may not be what came."""
+    return fail_on in reason or (reason in fail_on and "|" not in fail_on)
 
 
 def with_parents(outline: DescribedSteps, steps: Collection[Described]) -> set[Described]:

@@ -216,7 +216,7 @@ class Procedure:
         source = self._running_line()
         assertion = Assertion(0, name, matcher, self._expected(matcher, expected), source=source)
         self._run.is_verified = True
-        if isinstance(value, _ExitCode):
+        if isinstance(value, ExitCode):
             value = value.judged()
         self._run.conclude(measured(self._run.new_step(source), assertion, value, unit))
 
@@ -428,7 +428,7 @@ class Reply:
         if not value:
             return value
         self._run.leave_exit_code(self._answer)
-        code = _ExitCode(value)
+        code = ExitCode(value)
         code.note_judged = partial(self._run.note_exit_code_judged, self._answer)
         return code
 
@@ -457,24 +457,28 @@ def _judging(operation: Callable[..., T]) -> Callable[..., T]:
     return lambda code, *others: operation(code.judged(), *others)
 
 
-class _ExitCode(int):
+class ExitCode(int):
     """An exit code that notes when it is compared or tested. To print it is not to judge it."""
 
     note_judged: Callable[[], None]
 
     def judged(self) -> int:
         self.note_judged()
-        return int(self)
+        return int.__int__(self)
 
     __eq__, __ne__ = _judging(operator.eq), _judging(operator.ne)
     __lt__, __le__ = _judging(operator.lt), _judging(operator.le)
     __gt__, __ge__ = _judging(operator.gt), _judging(operator.ge)
-    __bool__ = _judging(bool)
-    __and__ = __rand__ = _judging(operator.and_)  # a test of its bits
+    __bool__, __int__ = _judging(bool), _judging(int)
+    # What is worked out from it is a plain number, which can be followed no further.
+    __and__ = __rand__ = _judging(operator.and_)
+    __or__ = __ror__ = _judging(operator.or_)
+    __add__ = __radd__ = _judging(operator.add)
+    __sub__, __rshift__ = _judging(operator.sub), _judging(operator.rshift)
     __hash__ = _judging(hash)  # as in `code in {1, 2}`, which may compare nothing
 
     def __reduce__(self) -> tuple[type[int], tuple[int]]:
-        return int, (int(self),)
+        return int, (int.__int__(self),)
 
 
 class _WithErasures:

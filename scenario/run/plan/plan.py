@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scenario.core.files import read_bytes
 from scenario.core.findings import Refusal, WrongCall, suggestion
-from scenario.languages.file_kinds import project_files
+from scenario.languages.file_kinds import may_declare_secrets, project_files
 from scenario.results.record import Result
 from scenario.run.execute.masking import Masker
 from scenario.run.model import Case, target_text
@@ -117,7 +117,7 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
 def _refuse_unreadable_secrets(suite: Suite) -> None:
     """Raise the faults of any project that may declare a secret, which would then not be masked."""
     for name, path in project_files(suite.root).items():
-        if b"env" in read_bytes(path).replace(b"\0", b"").lower():
+        if may_declare_secrets(read_bytes(path)):
             try:
                 suite.project(name)
             except Refusal as refusal:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from scenario.core.files import read_bytes
 from scenario.core.findings import Refusal
-from scenario.languages.file_kinds import secrets_in
+from scenario.languages.file_kinds import is_case_file, may_declare_secrets
 from scenario.results.record import Capability, Result, Role
 from scenario.run.benches import bench_parameters
 from scenario.run.execute.masking import MASK, Masker
@@ -36,9 +38,18 @@ def declarations_of(suite: Suite, loaded: Sequence[Test]) -> list[Parameters]:
     for folder in walk(suite.root):
         for name in folder.yaml_files():
             if os.path.join(folder.path, name) not in read:
-                with suppress(Refusal):
-                    layers += ({key: Secret(env)} for key, env in secrets_in(folder.read(name)))
+                layers += _declared_in(folder.path / name)
     return layers
+
+
+def _declared_in(path: Path) -> list[Parameters]:
+    with suppress(Refusal):
+        data = read_bytes(path)
+        if may_declare_secrets(data) and is_case_file(data):
+            from scenario.languages.yaml.loading import secrets_in
+
+            return list(secrets_in(data, path))
+    return []
 
 
 def variant_for(test: Test, target: Target, planned: Result) -> tuple[Variant | None, Result]:

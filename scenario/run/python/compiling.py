@@ -19,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 from scenario.languages.python.syntax import blocks, step_call
 from scenario.run.execute.masking import MASK, Masker
-from scenario.run.execute.procedure import Reply
+from scenario.run.execute.procedure import ExitCode, Reply
 
 T = TypeVar("T")
 
@@ -138,6 +138,11 @@ class Operands:
         self._values[text] = value
         return value
 
+    def compare(self, text: str, value: T) -> T:
+        if isinstance(value, ExitCode):
+            value.judged()  # an IntEnum on the left would compare it without its knowledge
+        return self.see(text, value)
+
     def truth(self, text: str, value: T) -> T:
         """Pass on a value whose truth is asked, unless it is true whatever the device did."""
         if hasattr(type(value), "__self__") and text.endswith(f".{getattr(value, '__name__', '')}"):
@@ -181,10 +186,10 @@ def _explained(node: ast.Assert) -> list[ast.stmt]:
         function = ast.Attribute(ast.Name(_SEEN, ast.Load(), **place), name, ast.Load(), **place)
         return ast.Call(function, list(arguments), [], **place)
 
-    def seen(value: ast.expr) -> ast.expr:
+    def seen(value: ast.expr, how: str = "see") -> ast.expr:
         if isinstance(value, ast.Starred) or _is_literal(value):
             return value
-        return method("see", ast.Constant(ast.unparse(value), **place), value)
+        return method(how, ast.Constant(ast.unparse(value), **place), value)
 
     def watched(test: ast.expr) -> ast.expr:
         match test:
@@ -192,8 +197,9 @@ def _explained(node: ast.Assert) -> list[ast.stmt]:
                 test.values = list(map(watched, parts))
             case ast.UnaryOp(ast.Not(), part):
                 test.operand = watched(part)
-            case ast.Compare(left, _, others):
-                test.left, test.comparators = seen(left), list(map(seen, others))
+            case ast.Compare(left, [first, *_], others):
+                how = "see" if isinstance(first, ast.Is | ast.IsNot) else "compare"
+                test.left, test.comparators = seen(left, how), [seen(one, how) for one in others]
             case _:
                 text = ast.Constant(ast.unparse(test), **place)
                 if isinstance(test, ast.Call):  # as in text.startswith(word)

@@ -65,6 +65,8 @@ EXITS = 'code = t.shell("exit 3").exit_code\n'
         (f"{EXITS}if code: print('as expected')", "passed"),
         (f"{EXITS}assert code not in {{1, 2}}", "passed"),
         (f"{EXITS}assert code & 2", "passed"),
+        (f"{EXITS}if int(code) + sum([code]) != 6: raise ValueError", "passed"),
+        (f"import signal\n{EXITS}assert signal.SIGQUIT == code", "passed"),
         (f"{EXITS}t.measure('code', code, 'equals', 3)", "passed"),
         (f"{EXITS}print(code)\nt.expect('reply.exit_code', 'equals', 3)", "passed"),
         (
@@ -88,6 +90,8 @@ MISSING = "echo no such file >&2; sleep 0.02; exit 2"
     [
         ([device("python3 no_such_simulator.py"), ask("selftest", NO_FAIL)], True),
         ([device("no_such_simulator"), READING], True),
+        ([device("no_such_simulator | tee log"), ask("selftest", NO_FAIL)], True),
+        ([device("echo cannot; kill -ABRT $$$$"), READING], True),
         ([device(MISSING, prompt="> "), ask("selftest", NO_FAIL)], True),
         ([device(MISSING), {"command": "serial_read", "until_gone": True}], True),
         ([device(MISSING), READING, {"command": "close_serial"}], True),
@@ -136,6 +140,8 @@ CRASH = [saying("Kernel panic", fail_on="Kernel panic"), ask("?", expect("text",
         ({}, CRASH, "failed"),
         ({"reason": "fail_on"}, CRASH, "failed"),
         ({"reason": "panic"}, CRASH, "known"),
+        ({"reason": "Kernel panic - not syncing"}, CRASH, "known"),
+        ({"reason": "WDT"}, [CRASH[0] | {"fail_on": "panic|WDT"}, CRASH[1]], "failed"),
         ({}, [CRASH[0], WRONG, ask("?", kind="cleanup")], "failed"),
     ],
 )
