@@ -61,7 +61,7 @@ _PLAIN_NAME = re.compile(r"[\w./+-]+")
 
 # What is noted of a command: any failure, the same but for a kill, that it could not be run,
 # or that and its status 2, by which a test says that it cannot judge.
-Noting = Literal["piped", "job", "missing", "test"]
+NoteKind = Literal["piped", "job", "missing", "test"]
 
 
 class LostStatus(NamedTuple):
@@ -70,7 +70,7 @@ class LostStatus(NamedTuple):
     status: int
     name: str
     line: int
-    kind: Noting
+    kind: NoteKind
 
     @property
     def place(self) -> str:
@@ -95,7 +95,7 @@ class _Place(NamedTuple):
 
 class _WatchedCommand(NamedTuple):
     command: ShellCommand
-    kind: Noting
+    kind: NoteKind
 
 
 class WatchedScript:
@@ -227,7 +227,7 @@ def _could_be_missing_unseen(command: ShellCommand, place: _Place) -> bool:
     return is_a_command and place.may_go_on and not (place.background or command.is_a_lookup)
 
 
-def _kind_of(command: ShellCommand, place: _Place, for_any_failure: bool) -> Noting:
+def _kind_of(command: ShellCommand, place: _Place, for_any_failure: bool) -> NoteKind:
     if for_any_failure:
         return "job" if place.background else "piped"
     is_a_test = command.name in _TESTS or (place.forbidden and command.name in _SEARCHES)
