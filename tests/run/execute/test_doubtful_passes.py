@@ -82,7 +82,7 @@ def test_what_python_has_judged(tree, run, body, outcome):
 
 NO_FAIL = expect("text", "not_contains", "FAIL")
 READING = {"command": "serial_read", "until": "\n", "assertions": [NO_FAIL]}
-MISSING = "echo no such file >&2; sleep 0.02; exit 2"
+MISSING = "echo no such file >&2; exit 2"
 
 
 @pytest.mark.parametrize(
