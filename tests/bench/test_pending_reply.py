@@ -84,3 +84,12 @@ def test_our_words_are_never_the_device_s_and_its_words_are_never_lost(seed):
 def test_an_echo_is_found_behind_a_flood_of_prompts():
     stream = b"=> " * 1000 + b"ver\r\nv1."
     assert answer_in([stream], b"ver", {"until": b"."}, PROMPT, True) == (b"v1.", ())
+
+
+@pytest.mark.parametrize("margin", [LOG + b"\r\r\n", b"\r" + LOG + b"\r\r\n", b"\r\r\n" + LOG])
+def test_a_log_line_at_the_margin_leaves_a_wrapped_echo_ours(margin):
+    stream = LONG + margin + b" and some more\r\r\nOK"
+    assert answer_in([stream], LONG + b" and some more", {"until": b"OK"}, PROMPT, True) == (
+        b"OK",
+        (),
+    )

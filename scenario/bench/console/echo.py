@@ -94,8 +94,8 @@ class Echo:
                 self.end, self.is_sure = line.end, True
             elif last and line.is_fed and self._is_through(losses=1):
                 self._finish(line.end, device_echoes)  # a log line has come before its line end
-            elif last and line.is_fed and self._follows_line_feed:
-                self._has_gap = True  # its line has ended before all of it came
+            elif last and line.is_fed and self._follows_line_feed and self.size < _WRAPS_FROM:
+                self._has_gap = True  # its line has ended before all of it came, and at no margin
             return
         if last and last.line.is_fed and self._is_through(losses=0):
             if device_echoes or self.is_long:
