@@ -93,3 +93,11 @@ def test_a_log_line_at_the_margin_leaves_a_wrapped_echo_ours(margin):
         b"OK",
         (),
     )
+
+
+def test_a_log_line_that_ends_like_the_command_leaves_its_echo_ours():
+    stream = b"echo abc" + b"[    4.693234] noise: event 236\r\n" + b"def # w890231\r\nOK"
+    assert answer_in([stream], b"echo abcdef # w890231", {"until": b"OK"}, PROMPT, True) == (
+        b"OK",
+        (),
+    )

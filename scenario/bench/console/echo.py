@@ -186,8 +186,13 @@ class Echo:
 
     def _may_end_in(self, rest: bytes) -> bool:
         """Whether the rest of a line may be the echo's own end, mangled, and not a log line."""
-        is_alike = self.typed[-2:] in rest[-3:] or self.typed[-3:-1] in rest[-3:]
-        return is_alike or 0 < len(rest) <= SOLID
+        if len(rest) <= SOLID:
+            return bool(rest)
+        if self.typed[-2:] not in rest[-3:] and self.typed[-3:-1] not in rest[-3:]:
+            return False
+        # A log line may end alike by chance, as in a number. So a long rest must share more.
+        runs = (rest[at : at + SOLID] for at in range(len(rest) - SOLID + 1))
+        return len(rest) <= _LONG or any(run in self.typed[self._reached :] for run in runs)
 
     def _is_through(self, losses: int) -> bool:
         """Whether all of it has come but for its line end, and so many characters before that."""
