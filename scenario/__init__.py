@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from scenario.checking.check import check
-    from scenario.run.execute.procedure import Procedure, Reply, setup, teardown, variant
+    from scenario.run.execute.procedure import Procedure, setup, teardown, variant
+    from scenario.run.execute.procedure_reply import Reply
     from scenario.suite.root import open_suite
 
 __version__ = "0.2.0"
@@ -14,7 +15,7 @@ __all__ = ["Procedure", "Reply", "check", "open_suite", "setup", "teardown", "va
 # Each name is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Procedure": "run.execute.procedure",
-    "Reply": "run.execute.procedure",
+    "Reply": "run.execute.procedure_reply",
     "check": "checking.check",
     "open_suite": "suite.root",
     "setup": "run.execute.procedure",

@@ -47,9 +47,9 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
         ingested = ingested_targets(reader, list(projects))
         if not any(test.variants or test.targets for test in counted):
             _refuse_unknown_names(given, ingested)
-        asked = list(dict.fromkeys(map(_as_device, given) if given else project.targets))
+        asked = list(dict.fromkeys(map(Target.as_device, given) if given else project.targets))
         own_targets = applying_targets(asked) if asked else winning_targets(counted, named)
-        te_targets = [one if str(one) in ingested else _as_device(one) for one in given]
+        te_targets = [one if str(one) in ingested else one.as_device() for one in given]
         te_targets = te_targets or asked or [target_of(name) for name in ingested] or [Target()]
         cases, libraries = CaseEvidence(suite, tests, reader, projects), Libraries(suite)
         rows = []
@@ -99,11 +99,6 @@ def _as_counted(test: Test, requirements: tuple[str, ...]) -> Capability:
     if test.readable or test.capability.requirements:
         return test.capability
     return replace(test.capability, requirements=requirements)
-
-
-def _as_device(target: Target) -> Target:
-    """Take a bare name for a device type, as `run` does."""
-    return target if target.device_type else Target(device_type=target.protocol)
 
 
 def _te_targets_of(test: Test, targets: Sequence[Target], are_asked: bool) -> list[Target]:

@@ -25,10 +25,11 @@ class Target(NamedTuple):
 
     def includes(self, target: "Target") -> bool:
         """Whether a test for this applies to a target, or to a run with none, or to TE's name."""
-        is_a_name = not target.device_type
-        return target == Target() or self.fits(
-            Target(ANY, target.protocol) if is_a_name else target
-        )
+        return target == Target() or self.fits(target.as_device())
+
+    def as_device(self) -> "Target":
+        """Take a name that TE was run under for a device type. Any other target stays as it is."""
+        return self if self.device_type else Target(device_type=self.protocol)
 
     def fitted_by(self) -> set["Target"]:
         return set(map(Target._make, product(*((name, ANY) for name in self))))

@@ -191,8 +191,8 @@ class Echo:
         if self.typed[-2:] not in rest[-3:] and self.typed[-3:-1] not in rest[-3:]:
             return False
         # A log line may end alike by chance, as in a number. So a long rest must share more.
-        runs = (rest[at : at + SOLID] for at in range(len(rest) - SOLID + 1))
-        return len(rest) <= _LONG or any(run in self.typed[self._reached :] for run in runs)
+        to_come = self.typed[self._reached :]
+        return len(rest) <= _LONG or any(run in to_come for run in solid_runs(rest))
 
     def _is_through(self, losses: int) -> bool:
         """Whether all of it has come but for its line end, and so many characters before that."""
@@ -216,6 +216,11 @@ class Echo:
             is_whole = self.size >= len(self.typed) and not any(s.has_loss for s in self.stretches)
             is_exact = is_whole and (self.is_long or len(self.stretches) == 1)
             self.is_sure = (is_exact and self.is_first) or (self.is_long and device_echoes is None)
+
+
+def solid_runs(words: bytes) -> set[bytes]:
+    """Give every stretch of `SOLID` characters that some words have."""
+    return {words[at : at + SOLID] for at in range(len(words) - SOLID + 1)}
 
 
 def _as_repeated_in(words: bytes, typed: bytes) -> bytes:

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from itertools import islice
 
-from scenario.bench.console.echo import SOLID, Echo, Stretch
+from scenario.bench.console.echo import SOLID, Echo, Stretch, solid_runs
 from scenario.bench.console.stream import Line, LineReader, Stream
 from scenario.bench.console.text import without_blanks, without_codes
 from scenario.core.position import Span, joined
@@ -246,7 +246,7 @@ class Echoes:
         if self.device_echoes:
             typed_words = set(_WORD.findall(self.typed))
             scraps += (word.span() for word in _WORD.finditer(text.data) if word[0] in typed_words)
-        typed_runs = {typed[at : at + SOLID] for at in range(len(typed) - SOLID + 1)}
+        typed_runs = solid_runs(typed)
         if any(run in words for run in typed_runs):
             indices = [each.start() for each in _NOT_BLANK.finditer(text.data)]
             found = (at for at in range(len(words)) if words[at : at + SOLID] in typed_runs)

@@ -99,9 +99,10 @@ def make_plan(suite: Suite, request: RunRequest, cache: Cache | None = None) -> 
     planner = Planner(declarations_of(suite, everything), project, pinned)
     cases: list[Case] = []
     for test in chosen:
-        if test.named and not targets_of(test):
+        own_targets = targets_of(test)
+        if test.named and not own_targets:
             cases.append(_not_applying(test, targets[0], project.name))
-        for target in targets_of(test):
+        for target in own_targets:
             if test.capability.status == "active":
                 cases += planner.cases(test, target)
             else:

@@ -19,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 from scenario.languages.python.syntax import blocks, step_call
 from scenario.run.execute.masking import MASK, Masker
-from scenario.run.execute.procedure import ExitCode, Reply
+from scenario.run.execute.procedure_reply import ExitCode, Reply
 
 T = TypeVar("T")
 
