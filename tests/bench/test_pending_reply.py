@@ -101,3 +101,8 @@ def test_a_log_line_that_ends_like_the_command_leaves_its_echo_ours():
         b"OK",
         (),
     )
+
+
+def test_a_log_line_that_begins_like_the_rest_of_the_command_leaves_its_echo_ours():
+    stream = b"echo abc # w" + b"[   11.693234] noise: event\r\n" + b"511742\r\nOK"
+    assert answer_in([stream], b"echo abc # w511742", {"until": b"OK"}, PROMPT, True) == (b"OK", ())

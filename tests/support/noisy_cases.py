@@ -35,6 +35,7 @@ PROGRAMS = {
     "bash": Program("bash --norc -i", "rig# ", "echo {}", "''", " # "),
     "mksh": Program("mksh -i", "rig# ", "echo {}", "''", " # "),
     "tclsh": Program("tclsh", "% ", 'puts "{}"', "[]", " ;# "),
+    "gdb": Program("gdb -q -nx", "(gdb) ", "shell echo {}", "''", " # "),
 }
 WAYS = ("console", "write", "no_prompt")
 FAULTS = ("none", "logs", "loss", "change", "logs+loss")

@@ -288,11 +288,16 @@ def _follow(typed: bytes, first: int, line: Line, start: int, may_change: bool) 
     """Go on from an index of `typed` and one of a line's words, while the two are alike."""
     words, at, stop = line.words, first, start
     losses, changed, allowed = 0, list[int](), min(_SLACK, len(typed) // SOLID)
+    before_fault = None  # the stretch up to the latest character that was lost or changed
     while at < len(typed) and stop < len(words):
-        ahead = typed[at + 1 : at + 3]
         if typed[at] == words[stop]:
             at, stop = at + 1, stop + 1
-        elif losses + len(changed) == allowed:
+            continue
+        if before_fault and stop - before_fault.stop < SOLID:
+            return before_fault  # so little was alike after the fault that a log line began there
+        before_fault = Stretch(line, start, stop, first, at, losses > 0, tuple(changed))
+        ahead = typed[at + 1 : at + 3]
+        if losses + len(changed) == allowed:
             break
         elif ahead and words.startswith(ahead, stop):
             at, losses = at + 1, losses + 1
