@@ -1,8 +1,7 @@
-"""Writing stubs, and adding those in C to meson.build and package.xml: `scenario generate`."""
+"""Writing stubs: `scenario generate`."""
 
 import getpass
 import os
-import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -10,20 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.authoring.changes import Change, write_all
+from scenario.authoring.register import registrations
 from scenario.checking.folder import findings_of
-from scenario.core.files import entries, read_bytes
+from scenario.core.files import read_bytes
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.git import configured_user
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, SUFFIX_BY_NAME, language_of
 from scenario.languages.file_kinds import SHARED_STEPS
 from scenario.languages.interface import Stub, Style
 from scenario.spec.model import Spec
-from scenario.suite.folders import Folder, walk
+from scenario.suite.folders import walk
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
 from scenario.suite.test import Test
 from scenario.te import manifests
-from scenario.te.meson import MESON_BUILD
 
 
 class GenerateOptions(NamedTuple):
@@ -42,6 +41,7 @@ class Generated(NamedTuple):
     stubs: list[tuple[Test, Change]]
     findings: list[Finding]
     to_register: list[Test]  # C tests, both new and existing
+    author: str  # of a new package
 
 
 def generate(suite: Suite, references: Sequence[str], options: GenerateOptions) -> Generated:
@@ -53,7 +53,8 @@ def generate(suite: Suite, references: Sequence[str], options: GenerateOptions) 
     errors = [finding for finding in findings if finding.severity == "error"]
     faulty_tests = {error.test for error in errors}
     faulty_directories = {error.path.parent for error in errors if not error.test}
-    maker, generated = _StubMaker(suite, options), Generated([], findings, [])
+    maker = _StubMaker(suite, options)
+    generated = Generated([], findings, [], maker.author if options.register else "")
     for test in tests:
         if test.reference in faulty_tests or test.directory in faulty_directories:
             continue
@@ -86,7 +87,7 @@ def write_stubs(suite: Suite, generated: Generated) -> Iterator[tuple[Path, Path
         if test.spec:
             by_directory.setdefault(test.directory, []).append(test.spec)
     for directory, specs in by_directory.items():
-        for outcome in _registrations(directory, specs, suite.settings.templates):
+        for outcome in registrations(suite, directory, specs, generated.author):
             if isinstance(outcome, Finding):
                 generated.findings.append(outcome)
             else:
@@ -174,7 +175,7 @@ class _StubMaker:
     def _style(self, directory: Path, suffix: str) -> Style:
         settings = self.suite.settings
         return Style(
-            author=self.options.author or self.author,
+            author=self.author,
             licence=settings.licence,
             copyright=self.options.copyright or settings.copyright,
             includes=settings.includes,
@@ -205,53 +206,8 @@ class _StubMaker:
 
     @cached_property
     def author(self) -> str:
-        if user := configured_user(self.suite.root):
+        if user := self.options.author or configured_user(self.suite.root):
             return user
         with suppress(OSError, KeyError):
             return getpass.getuser()
         return "Unknown"
-
-
-def _registrations(
-    directory: Path, specs: list[Spec], templates: Path | None
-) -> Iterator[Change | Finding]:
-    """Plan the change of each of TE's two files that lacks some of the tests, or say why not."""
-    files, _ = entries(directory)
-    folder = Folder(directory, "", frozenset(files))
-    for name in (MESON_BUILD, manifests.PACKAGE_XML):
-        try:
-            if name not in folder.names:
-                message = f"there is no {name} to add the test to"
-                yield Finding("register", message, directory / name)
-            elif name == MESON_BUILD:
-                yield from _add_to_meson_build(folder, specs)
-            else:
-                yield from _add_to_package_xml(folder, specs, templates)
-        except Refusal as refusal:
-            yield from refusal.findings
-
-
-def _add_to_meson_build(folder: Folder, specs: list[Spec]) -> Iterator[Change]:
-    meson = manifests.meson_build_of(folder)
-    assert meson is not None
-    built = meson.built(name.removesuffix(".c") for name in folder.ending(".c")) or set()
-    names = [spec.name for spec in specs if spec.name not in built]
-    if names:
-        yield Change(meson.path, meson.data, meson.with_tests(names))
-
-
-def _add_to_package_xml(
-    folder: Folder, specs: list[Spec], templates: Path | None
-) -> Iterator[Change | Finding]:
-    from scenario.te.xml_editing import Indentation, new_run, with_runs  # loads an XML parser
-
-    files = manifests.xml_files_of(folder)
-    scripts = {posixpath.normpath(run.script) for file in files for run in file.runs}
-    new = [spec for spec in specs if spec.name not in scripts]
-    if new:
-        xml = files[0]
-        variables = manifests.variables_of(xml)
-        runs = [new_run(spec, xml, variables, templates) for spec in new]
-        texts = [f"\n{run.text}".encode("ascii", "xmlcharrefreplace") for run in runs]
-        yield Change(xml.path, xml.data, with_runs(xml, texts, Indentation()))
-        yield from (warning for run in runs for warning in run.warnings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scenario.checking.folder import FolderFindings, SharedFault, findings_in
+from scenario.checking.packages import c_directories, tester_faults, unregistered_packages
 from scenario.checking.registration import tests_run_by, without_false_alarms
 from scenario.core.files import in_memory
 from scenario.core.findings import STRICT_RULES, Finding, Refusal, WrongCall, has_errors
@@ -56,6 +57,8 @@ def check(
         found = gather(suite, chosen, cache)
         if strict and (found.tests or found.faults or references):
             found.findings.extend(_undescribed(suite, chosen, found.tests, found.faults))
+        reads_all = strict or "package-xml" in suite.settings.errors
+        found.findings.extend(_of_packages(suite, found, reads_all))
         report = report_of(suite, found, _run_from_elsewhere(suite, cache), strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
@@ -120,6 +123,14 @@ def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> Wrong
     if warnings:
         cause = f"{warnings[0].path}:{warnings[0].line}: {warnings[0].message}"
     return WrongCall(f"nothing to {verb}: no test is described under {suite.root}; {cause}")
+
+
+def _of_packages(suite: Suite, found: SuiteFindings, reads_all: bool) -> list[Finding]:
+    """Find the packages that TE leaves out and, if it `reads_all` package.xml, their faults."""
+    directories = c_directories(suite.root, found.tests)
+    faults = tester_faults(suite, directories) if reads_all else []
+    new = [fault for fault in faults if fault not in found.findings]
+    return [*new, *unregistered_packages(suite.root, directories)]
 
 
 def _run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:

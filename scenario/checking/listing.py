@@ -10,7 +10,7 @@ from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks, select
-from scenario.suite.test import Test
+from scenario.suite.test import Test, TestSummary
 
 
 def listing(suite: Suite, references: Sequence[str] = ()) -> CheckReport:
@@ -21,12 +21,26 @@ def listing(suite: Suite, references: Sequence[str] = ()) -> CheckReport:
     return CheckReport(with_settings(suite.settings, faults), found.tests)
 
 
+def iteration_counts(suite: Suite, tests: Sequence[TestSummary]) -> dict[str, int | None]:
+    """Count the iterations of each C test. It has None if no package.xml tells them."""
+    in_c = [test.reference for test in tests if any(name.endswith(".c") for name in test.files)]
+    if not in_c:
+        return {}
+    from scenario.suite.te_plans import TesterPlans  # loads an XML parser
+
+    plans = TesterPlans(suite)
+    planned = {reference: plans.at(suite.root / reference) for reference in in_c}
+    return {reference: own.size if own else None for reference, own in planned.items()}
+
+
 def details(suite: Suite, reference: str, target: str | None = None) -> dict[str, Any]:
     """Give one test as plain data: its markdown, and beside that its case file or procedure."""
     test = _only_test(suite, reference)
     # A lone case file is shown in its own words under "case", so the markdown's keys stay empty.
     data = _described(test.spec or Spec(test.name, "", test.files[0]))
     data |= {"test": test.reference, "files": [path.name for path in test.files]}
+    if test.c_file:
+        data |= _iterations(test)
     path = test.runnable_path
     if path is None:
         if target:
@@ -37,6 +51,15 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     data["summary"] = data["summary"] or case.get("title", "")
     data["objective"] = data["objective"] or case.get("description", "")
     return data | {"variants": case.pop("variants"), "case": case}
+
+
+def _iterations(test: Test) -> dict[str, Any]:
+    from scenario.suite.te_plans import TesterPlans
+
+    planned = TesterPlans(test.suite).of(test)
+    if planned is None:
+        return {"iterations": None, "arguments": {}}
+    return {"iterations": planned.size, "arguments": planned.arguments()}
 
 
 def _only_test(suite: Suite, reference: str) -> Test:

@@ -1,11 +1,8 @@
 """A package's tests held against its package.xml and meson.build."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.core.files import entries
 from scenario.core.findings import Finding, Refusal
@@ -15,25 +12,11 @@ from scenario.suite.cache import Cache
 from scenario.suite.folders import Folder
 from scenario.suite.test import Test
 from scenario.te import manifests
+from scenario.te.manifests import ScriptRuns
 from scenario.te.meson import MesonBuild
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
-
-    from scenario.te.package_xml import PackageXml, ScriptRun
-
-_Runs = list[tuple["PackageXml", "ScriptRun"]]
+from scenario.te.values import SpeltOut
 
 _SHOWN = 8  # how many values a message names
-
-
-class _XmlArgument(NamedTuple):
-    """The `<arg>` that gives a parameter its values in one run."""
-
-    xml: "PackageXml"
-    element: "Element"
-    texts: Sequence[str]  # the values that it spells out
-    complete: bool  # it has no others
 
 
 def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding]:
@@ -47,14 +30,9 @@ def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding
     try:
         files = manifests.xml_files_of(folder)
     except Refusal as refusal:
-        fault = refusal.findings[0]
-        message = f"{fault.message}, so TE runs none of this package's tests"
-        yield fault._replace(rule="unregistered", message=message, severity="warning")
+        yield manifests.runs_nothing(refusal.findings[0])
         return
-    by_script: dict[str, _Runs] = {}
-    for xml in files:
-        for run in xml.runs:
-            by_script.setdefault(posixpath.normpath(run.script), []).append((xml, run))
+    by_script = manifests.runs_by_script(files)
     for test in in_c:
         if files and test.name not in by_script:
             message = f"{test.name} is not in package.xml, so it is never run"
@@ -81,7 +59,7 @@ def without_false_alarms(
 
     def is_doubtful(finding: Finding) -> bool:
         in_xml = finding.rule == "unregistered" and finding.path.name == manifests.PACKAGE_XML
-        return in_xml or finding.rule == "parameter-values"
+        return bool(finding.test) and (in_xml or finding.rule == "parameter-values")
 
     if not any(map(is_doubtful, findings)):
         return findings
@@ -104,7 +82,7 @@ def _against_meson(folder: Folder, meson: MesonBuild, in_c: list[Test]) -> Itera
 
 
 def _scripts_with_no_source(
-    folder: Folder, by_script: dict[str, _Runs], meson: MesonBuild | None
+    folder: Folder, by_script: dict[str, ScriptRuns], meson: MesonBuild | None
 ) -> Iterator[Finding]:
     here = _sources(folder.names) | (meson.programs if meson else set())
     for script, runs in by_script.items():
@@ -125,56 +103,27 @@ def _sources(files: Iterable[str]) -> set[str]:
     return names | {name.rpartition(".")[0] for name in names}
 
 
-def _other_values(test: Test, parameter: Parameter, runs: _Runs) -> Iterator[Finding]:
+def _other_values(test: Test, parameter: Parameter, runs: ScriptRuns) -> Iterator[Finding]:
     """Compare a parameter's listed values with those that its arguments spell out."""
-    from scenario.te.package_xml import ENVIRONMENT, literal_values
-
-    if parameter.name == ENVIRONMENT:  # which the markdown lists by other names
-        return
-    arguments = []
-    for xml, run in runs:
-        element = xml.argument(run, parameter.name)
-        if element is not None:
-            values = literal_values(element)
-            arguments.append(_XmlArgument(xml, element, values.texts, values.complete))
-    literal = {_meaning(text): text for argument in arguments for text in argument.texts}
-    if not literal:
-        return
-    listed = {_meaning(value.text): value.text for value in parameter.values}
-    unlisted = [text for meaning, text in literal.items() if meaning not in listed]
-    unused = []
-    if all(argument.complete for argument in arguments):
-        unused = [text for meaning, text in listed.items() if meaning not in literal]
+    given = SpeltOut(runs, parameter.name)
+    listed = [value.text for value in parameter.values]
+    unlisted, unused = given.not_among(listed), given.never_given(listed)
     if not (unlisted or unused):
         return
-    with_unlisted = (one for one in arguments if not set(unlisted).isdisjoint(one.texts))
-    blamed = next(with_unlisted, arguments[0])
-    message = (
-        f"the markdown gives {parameter.name} the values {_list_of(listed, unused)}, "
-        f"and {blamed.xml.path.name} gives it {_list_of(literal, unlisted)}"
-    )
+    place = given.place_of(unlisted)
+    differences = []
+    if unlisted:
+        differences.append(f"{place.path.name} also gives {parameter.name} {_list_of(unlisted)}")
+    if unused:
+        name = "it" if unlisted else parameter.name
+        subject = "" if unlisted else f"{place.path.name} "
+        differences.append(f"{subject}never gives {name} {_list_of(unused)}")
     assert test.spec is not None
-    here = Position(test.spec.path, parameter.line)
-    there = Position(blamed.xml.path, blamed.xml.line_of(blamed.element))
-    yield Finding.at(here, "parameter-values", message, "warning", test.reference, there)
+    here, message = Position(test.spec.path, parameter.line), ", and ".join(differences)
+    yield Finding.at(here, "parameter-values", message, "warning", test.reference, place)
 
 
-@lru_cache(maxsize=1024)  # most values come up in many tests
-def _meaning(text: str) -> str:
-    """Reduce a value to what it means: `true` is `TRUE`, `0x10` is `16`, and `"a"` is `a`.
-
-    Other numbers stay as they are written: TE reads `010` as eight, and `1.10` may be a version.
-    """
-    text = text.strip("\"'").removesuffix("()")
-    if re.fullmatch(r"-?0[xX][0-9a-fA-F]{1,32}", text):
-        return str(int(text, 16))
-    return text.upper() if text.lower() in ("true", "false") else text
-
-
-def _list_of(values: dict[str, str], odd: list[str]) -> str:
-    """Name values. Of many, name those that the other side lacks first."""
-    texts = [*values.values()]
-    if len(texts) > _SHOWN:
-        texts = list(dict.fromkeys(odd + texts))
+def _list_of(texts: list[str]) -> str:
     shown = ", ".join(text if len(text) <= 40 else f"{text[:37]}..." for text in texts[:_SHOWN])
-    return f"{shown} and {len(texts) - _SHOWN} more" if len(texts) > _SHOWN else shown
+    more = f" and {len(texts) - _SHOWN} more" if len(texts) > _SHOWN else ""
+    return f"the value{'s' if texts[1:] else ''} {shown}{more}"

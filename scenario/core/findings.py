@@ -57,6 +57,7 @@ STRICT_RULES = (
     "parameter-unlisted",
     "parameter-values",
     "source-missing",
+    "package-xml",
     "condition-note",
 )
 WARNING_RULES = (

@@ -1,23 +1,27 @@
 """The C file of a test as it is today, against which TE's results are held."""
 
+import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from scenario.core.files import read_bytes
+from scenario.core.files import exists, read_bytes
 from scenario.core.findings import DRIFT_RULES, Refusal
 from scenario.core.position import NOWHERE, Position
 from scenario.evidence.log_steps import StepMap
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation
 from scenario.languages.marks import TAG
+from scenario.spec.model import numbers_of
 from scenario.suite.drift import drift_of, wanted_rows
 from scenario.suite.loading import DescribedSteps, described_steps
 from scenario.suite.root import as_reason, position_in
 from scenario.suite.test import Test
 
 STUB_VERDICT = "Not implemented"  # what a stub skips with
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]+)"')
 
 
 class CImplementation:
@@ -50,6 +54,26 @@ class CImplementation:
     def manifest_hash(self) -> str:
         """The hash of the `package.xml` beside it, which says what iterations it has."""
         return _hash(_as_text(_data_of(self.path.with_name("package.xml"))))
+
+    @cached_property
+    def includes(self) -> dict[str, str]:
+        """The hash of each file of the suite that it includes by a path from the including file."""
+        root, hashes, pending = self.test.suite.root, {}, [(self.path, self._data)]
+        while pending:
+            including, data = pending.pop()
+            for written in _INCLUDE.findall(data):
+                path = Path(os.path.normpath(including.parent / os.fsdecode(written)))
+                if path.is_relative_to(root) and exists(path):
+                    name, contents = path.relative_to(root).as_posix(), _data_of(path)
+                    if name not in hashes:
+                        hashes[name] = _hash(_as_text(contents))
+                        pending.append((path, contents))
+        return hashes
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        """The number of each step of the `outline`, such as 1.1."""
+        return list(numbers_of(len(path) for path, _ in self.outline))
 
     @cached_property
     def outline(self) -> DescribedSteps:

@@ -12,6 +12,7 @@ from scenario.core.findings import WrongCall, suggestion
 from scenario.core.git import commit_of
 from scenario.evidence.c_file import CImplementation
 from scenario.evidence.cases import CaseEvidence
+from scenario.evidence.demands import Demands
 from scenario.evidence.iterations import IterationEvidence, ingested_targets
 from scenario.evidence.log_steps import Libraries
 from scenario.reports.coverage import ResultReader
@@ -27,11 +28,17 @@ from scenario.steps.targets import ANY, Target, parse_tested
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import load_tests
+from scenario.suite.te_plans import TesterPlans
 from scenario.suite.test import Test
 
 
-def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
-    """Give the state of each selected test on each target."""
+def coverage(
+    suite: Suite, request: RunRequest, db: Path | None = None, all_iterations: bool = False
+) -> Coverage:
+    """Give the state of each selected test on each target.
+
+    With `all_iterations`, a C test needs every iteration of its package.xml to have passed.
+    """
     tests = load_tests(suite, request.references, Cache(suite), with_c=True)
     requirements = _requirements(tests)
     counted = [test for test in tests if test.capability.status != "deprecated"]
@@ -52,14 +59,15 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
         te_targets = [one if str(one) in ingested else one.as_device() for one in given]
         te_targets = te_targets or asked or [target_of(name) for name in ingested] or [Target()]
         cases, libraries = CaseEvidence(suite, tests, reader, projects), Libraries(suite)
-        rows = []
+        plans, rows = TesterPlans(suite), []
         for test in counted:
             of_c, of_cases = {}, {}
             if test.c_file and not test.error:
                 file = CImplementation(test)
                 for target in _te_targets_of(test, te_targets, are_asked=bool(asked)):
+                    demands = Demands(test.markdown_matrix, plans.of(test), all_iterations)
                     of_c[str(target)] = IterationEvidence(
-                        file, reader, target_text(target), list(projects), libraries
+                        file, demands, reader, target_text(target), list(projects), libraries
                     )
             if test.variants or not (test.c_file and not test.error):
                 of_cases = _of_cases(cases, test, own_targets(test), untargeted_too=not asked)
@@ -72,9 +80,11 @@ def coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Cover
     return Coverage(targets, tuple(rows), project.name, commit, dirty, time.time(), requirements)
 
 
-def requirement_coverage(suite: Suite, request: RunRequest, db: Path | None = None) -> Coverage:
+def requirement_coverage(
+    suite: Suite, request: RunRequest, db: Path | None = None, all_iterations: bool = False
+) -> Coverage:
     """Cover the requirements of the selected tests. Each rests on all the tests that name it."""
-    whole = coverage(suite, request._replace(references=()), db)
+    whole = coverage(suite, request._replace(references=()), db, all_iterations)
     if not request.references:
         return whole
     selected = load_tests(suite, request.references, Cache(suite), with_c=True)
@@ -159,12 +169,11 @@ def _row(
     of_c: Mapping[str, IterationEvidence],
 ) -> CoverageRow:
     """Make a test's row. Beside another language, its C counts only where TE has run it."""
-    evidence = dict(of_cases)
+    cells = {target: Cell.of(own) for target, own in of_cases.items()}
     tried = {target: one for target, one in of_c.items() if any(e.run for e in one.evidence)}
-    for target, iterations in (tried if of_cases else of_c).items():
+    for target, of_te in (tried if of_cases else of_c).items():
         others = (one for one in of_cases.get(target, ()) if one.state != "no_variant")
-        evidence[target] = [*others, *iterations.evidence]
-    cells = {target: Cell.of(own) for target, own in evidence.items()}
+        cells[target] = Cell.of([*others, *of_te.evidence], of_te.iterations)
     return CoverageRow(capability, cells, _unreached_on_all(tried.values()))
 
 

@@ -31,6 +31,7 @@ from scenario.spec.model import collapse
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
+from scenario.suite.te_plans import TesterPlans
 from scenario.suite.test import Test
 from scenario.te.iteration import BEFORE, CLEANUP, REMARKS_OF_TRC, Iteration, unescaped
 from scenario.te.log import LogReader, pieces_of
@@ -52,11 +53,12 @@ def ingest(
     """Store a log, and give its run and whether that is new. A known log only takes `tested`."""
     finder, log = _FileFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
-    manifests: set[str] = set()
+    manifests, includes = set[str](), dict[str, str]()
 
     @cache
     def planned(file: CImplementation, objective: str) -> Result:
         capability = file.test.capability
+        includes.update(file.includes)
         return Result(
             replace(capability, description=capability.description or objective),
             tested.target,
@@ -68,7 +70,7 @@ def ingest(
 
     with open_intake(store) as intake:
         for iteration in log.read(pieces_of(stream, path)):
-            file = finder.find(iteration.suite, iteration.path, iteration.entity)
+            file, is_handler = finder.find(iteration.suite, iteration.path, iteration.entity)
             described = file.test.spec is not None
             objective = "" if described else iteration.objective
             result = _result_of(iteration, file, planned(file, objective))
@@ -78,7 +80,7 @@ def ingest(
                 manifests.add(file.manifest_hash)
             if described:
                 intake.add(result)
-            elif iteration.numbered:
+            elif iteration.numbered and not is_handler:
                 undescribed[name] += 1
                 intake.add(result)
             else:  # a prologue, an epilogue or a keep-alive
@@ -104,6 +106,8 @@ def ingest(
                 dict(undescribed),
                 tested.target,
                 tuple(sorted(manifests)),
+                log.expression,
+                includes,
             ),
         )
         run_id, new = intake.commit(run)
@@ -113,35 +117,34 @@ def ingest(
         return summary_of(reader, run_id), new
 
 
+class _Found(NamedTuple):
+    file: CImplementation
+    is_handler: bool  # it ran as a keep-alive or for an exception, and not as a test
+
+
 class _FileFinder:
     """Finds a test by its path from the top of TE's suite, which need not be our root."""
 
     def __init__(self, suite: Suite) -> None:
-        self._suite = suite
+        self._suite, self._plans = suite, TesterPlans(suite)
         tests = [test for test in select(suite, (), Cache(suite)).tests if test.spec]
         self._described = {test.directory / test.name: test for test in tests}
-        directories = {test.directory for test in tests}
-        folders = {up for directory in directories for up in (directory, *directory.parents)}
-        packages = {folder for folder in folders if exists(folder / "package.xml")}
-        self._tops = sorted(top for top in packages if top.parent not in packages)
-        self._found: dict[tuple[str, str, str], CImplementation] = {}
+        self._tops = self._plans.tops({test.directory for test in tests})
+        self.find = cache(self._find)
 
-    def find(self, suite_name: str, path: str, entity: str) -> CImplementation:
-        """Find a test by its path or, if a `<run>` renamed it, by the name that it gave itself."""
-        key = suite_name, path, entity
-        if key not in self._found:
-            self._found[key] = self._search(suite_name, path, entity)
-        return self._found[key]
-
-    def _search(self, suite_name: str, path: str, entity: str) -> CImplementation:
-        names = filter(None, dict.fromkeys((path, entity)))
-        tests = (self._test_named(suite_name, name) for name in names)
-        files = [CImplementation(test) for test in tests if test]
-        # The new name may be another test's. A TE_TEST_NAME may be too, if it was copied.
-        for file in files:
-            if entity and f'"{entity}"' in file.code:
-                return file
-        return files[0] if files else CImplementation(Test(self._suite, path, self._suite.root))
+    def _find(self, suite_name: str, path: str, entity: str) -> _Found:
+        """Find a test by what package.xml runs under a name, or else by its path or entity."""
+        tops = [top for top in self._tops if top.name == suite_name] or self._tops
+        plans = [self._plans.of_top(top) for top in tops]
+        scripts = [script for plan in plans for script in plan.scripts.get(path, ())]
+        handlers = [plan.handlers[path] for plan in plans if path in plan.handlers]
+        planned = map(self._test_at, dict.fromkeys(scripts or handlers))
+        named = (self._test_named(suite_name, name) for name in (path, entity) if name)
+        files = [CImplementation(test) for test in (*planned, *named) if test]
+        # Several runs may have one name. A TE_TEST_NAME may be another test's, if it was copied.
+        own = (file for file in files if entity and f'"{entity}"' in file.code)
+        nameless = CImplementation(Test(self._suite, path, self._suite.root))
+        return _Found(next(own, files[0] if files else nameless), bool(handlers and not scripts))
 
     def _test_named(self, suite_name: str, name: str) -> Test | None:
         root = self._suite.root
@@ -172,12 +175,15 @@ class _Failure(NamedTuple):
 
 def _result_of(iteration: Iteration, file: CImplementation, planned: Result) -> Result:
     """Make an iteration's result from `planned`, which has all that a test's iterations share."""
-    outcome, reason = _outcome_of(iteration)
-    is_stub = outcome == "skipped" and iteration.verdicts[-1:] == (STUB_VERDICT,)
+    outcome, reason, cause = _outcome_of(iteration)
+    is_stub = cause == "not_implemented"
     began = iteration.entity or iteration.steps or outcome in ("passed", "failed", "known")
     # One that could not begin is an attempt too, or the passes beside it would cover the test.
-    tried = (began or outcome == "error") and iteration.status != "FAKED"
-    ended_at = iteration.ended_at if began and outcome not in ("passed", "skipped") else None
+    tried = (
+        began or outcome == "error" or cause == "expected_skip"
+    ) and iteration.status != "FAKED"
+    has_broken_off = began and iteration.status not in ("PASSED", "SKIPPED", "EMPTY")
+    ended_at = iteration.ended_at if has_broken_off else None
     failure = None
     if ended_at is not None and ended_at not in _OUTSIDE_THE_STEPS:
         failure = _Failure(ended_at, "error" if outcome == "error" else "failed", reason)
@@ -188,10 +194,7 @@ def _result_of(iteration: Iteration, file: CImplementation, planned: Result) -> 
         "not_run" if is_stub else "passed",
         failure,
     )
-    cause: Cause = "other"
-    if is_stub:
-        cause, reason = "not_implemented", "not implemented"
-    elif failed_step:
+    if failed_step:
         cause, reason = "step", f"{failed_step}: {reason}"
     elif ended_at is not None:
         reason = f"{_OUTSIDE_THE_STEPS[ended_at]}: {reason}"
@@ -210,21 +213,48 @@ def _result_of(iteration: Iteration, file: CImplementation, planned: Result) -> 
     )
 
 
-def _outcome_of(iteration: Iteration) -> tuple[Outcome, str]:
-    """Give the outcome, and the reason without the step at which it arose."""
+def _outcome_of(iteration: Iteration) -> tuple[Outcome, str, Cause]:
+    """Give the outcome as TRC judges it, and the reason without the step at which it arose."""
     status, error, verdicts = iteration.status, iteration.error, "; ".join(iteration.verdicts)
-    if status in ("SKIPPED", "EMPTY"):
-        return "skipped", verdicts or "TE skipped it"
-    if error not in REMARKS_OF_TRC:
-        return "error", f"TE says {status}: {error}"
-    if status == "PASSED":
-        surprise = "TRC expected another result" if error and iteration.expectation else ""
-        return "passed", "; ".join(filter(None, (verdicts, surprise)))
-    if status != "FAILED":
-        return "error", f"TE says {status}"
     # With no TRC there is no remark either, so only its closing message shows that it agreed.
-    expected = not error and iteration.expectation
-    return "known" if expected else "failed", verdicts or iteration.complaint or "TE says FAILED"
+    is_expected = bool(iteration.expectation) and not error
+    is_unexpected = bool(iteration.expectation and error)
+    if iteration.is_filtered:
+        return "skipped", "its requirements left it out of the run", "filtered"
+    if status == "SKIPPED" and iteration.verdicts[-1:] == (STUB_VERDICT,):
+        return "skipped", "not implemented", "not_implemented"
+    if status == "SKIPPED" and is_unexpected:
+        return "error", _joined("TRC did not expect it to be skipped", verdicts), "other"
+    if status in ("SKIPPED", "EMPTY"):
+        return "skipped", verdicts or "TE skipped it", "expected_skip" if is_expected else "other"
+    if error not in REMARKS_OF_TRC:
+        return "error", f"TE says {status}: {error}", "other"
+    if status == "FAILED":
+        reason = verdicts or iteration.complaint or "TE says FAILED"
+        return "known" if is_expected else "failed", reason, "other"
+    if status != "PASSED":
+        return "error", f"TE says {status}", "other"
+    if error and verdicts:
+        return (
+            "failed",
+            _joined("it passed with a verdict that TRC does not expect", verdicts),
+            "other",
+        )
+    if is_unexpected:
+        return "passed", _surprise_of(iteration), "other"
+    return "known" if is_expected and iteration.key else "passed", verdicts, "other"
+
+
+def _surprise_of(iteration: Iteration) -> str:
+    """Say what a clean pass means where TRC expected something else."""
+    keys = ", ".join(iteration.expected_keys)
+    if keys or "\nFAILED" in iteration.expectation:
+        return f"{keys or 'the bug'} seems fixed: TRC expected another result"
+    return "TRC expected another result"
+
+
+def _joined(cause: str, verdicts: str) -> str:
+    return f"{cause}: {verdicts}" if verdicts else cause
 
 
 @lru_cache(maxsize=64)  # most iterations of a test go the same way, and then share their steps
@@ -246,16 +276,19 @@ def _step_records(
             step = StepRecord(len(records) + 1, usual, (text,), attempts=0, logged=text)
             if index is not None:
                 path, described = file.outline[index]
-                step = replace(step, step=path, described=described)
+                step = replace(step, step=path, described=described, number=file.numbers[index])
             elif file.test.spec:
                 step = replace(step, reason="the markdown has no such step")
         step = replace(step, attempts=step.attempts + 1 + extra_rounds.get(at, 0))
         if failure and at == failure.at:
             text = collapse(unescaped(raw))  # with the values of the round that failed
             step = replace(step, outcome=failure.outcome, reason=failure.reason, logged=text)
-            failed_step = f"step {step.ordinal} ({step.step[-1]})"
+            failed_step = (
+                f"step {step.number} ({step.step[-1]})" if step.number else f'step "{text}"'
+            )
         records[key] = step
     for index in sorted(file.steps.loggable - records.keys()):
         path, described = file.outline[index]
-        records[index] = StepRecord(len(records) + 1, "not_run", path, described=described)
+        step = StepRecord(len(records) + 1, "not_run", path, described=described)
+        records[index] = replace(step, number=file.numbers[index])
     return tuple(records.values()), failed_step

@@ -2,23 +2,23 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice, pairwise, product
-from math import prod
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from scenario.evidence.c_file import CImplementation
 from scenario.evidence.cases import evidence_of
+from scenario.evidence.demands import Demands
 from scenario.evidence.log_steps import Libraries
-from scenario.results.coverage import Evidence, State
+from scenario.reports.wording import values_line
+from scenario.results.coverage import Evidence, IterationCount, State
 from scenario.results.reading import Reader, StoredResult
-from scenario.results.rows import case_key, column
-from scenario.spec.model import collapse
-
-_Combination = tuple[str, ...]  # of the parameters whose values the markdown lists
+from scenario.results.rows import column
+from scenario.te.combinations import Combination
 
 _MOST_MISSING = 100  # combinations that are named; there may be millions
+_MOST_NAMED = 3  # of the listed values that package.xml never gives
 
 
 class _Recency(NamedTuple):
@@ -33,6 +33,12 @@ class _LastAttempt(NamedTuple):
     """The last run of an iteration."""
 
     recency: _Recency
+    project: str
+    parameters: Mapping[str, str]
+    positions: list[int]  # several, where package.xml has it twice or the run repeats it
+    is_current: bool  # the C is as it was then
+    is_skipped: bool
+    is_excused: bool  # TRC expected it to be skipped
     still_wrong: bool  # it went wrong, and the C and package.xml are as they were then
 
 
@@ -52,120 +58,202 @@ class IterationEvidence:
     def __init__(
         self,
         file: CImplementation,
+        demands: Demands,
         reader: Reader | None,
         target: str,
         projects: Sequence[str],
         libraries: Libraries,
     ) -> None:
-        self._file, self._reader, self._libraries = file, reader, libraries
-        self._matrix = file.test.markdown_matrix
-        self._listed = [set(values) for values in self._matrix.values()]
+        self._file, self._demands, self._reader, self._libraries = file, demands, reader, libraries
+        self._test_and_target = column(file.test.capability.id), column(target)
         self._reached: set[int] | None = None  # by any iteration of today's C
         self._shortfalls: dict[tuple[int, int], str] = {}  # by where the steps are stored
-        self._unlisted = ""  # an iteration that went wrong outside the markdown's combinations
-        latest = self._latest(reader, target, projects) if reader else {}
-        judged = [self._judge(values, attempts) for (_, values), attempts in latest.items()]
+        self._stepless: set[tuple[int, int]] = set()  # those of which none is the markdown's
+        last = self._last_attempts(reader, projects) if reader else []
+        self.iterations = self._count(last)
+        excused = [attempt for attempt in last if attempt.is_excused]
+        counted = self._those_that_count(reader, last) if reader and last else {}
+        judged = [self._judge(values, attempts) for (_, values), attempts in counted.items()]
         self.unreached: tuple[str, ...] | None = None  # not known until today's C has run
         if self._reached is not None:
             self.unreached = tuple(map(file.step_text, sorted(file.steps.loggable - self._reached)))
-        tried = {values for _, values in latest}
-        self.evidence = [*map(self._with_notes, judged), *self._missing(tried)]
+        missing = self._missing({values for _, values in counted})
+        self.evidence = [*self._with_notes(judged), *missing] or [self._of_nothing_run(excused)]
 
-    def _with_notes(self, evidence: Evidence) -> Evidence:
-        """Add to a pass what it does not show."""
-        if evidence.state != "passed":
-            return evidence
-        notes = [evidence.reason]
+    # Which iterations count
+
+    def _last_attempts(self, reader: Reader, projects: Sequence[str]) -> list[_LastAttempt]:
+        """Find the last run of each iteration under each project."""
+        last: dict[tuple[str, str], _LastAttempt] = {}
+        for (
+            parameters,
+            run_id,
+            positions,
+            is_current,
+            skipped,
+            excused,
+            wrong,
+        ) in reader.sql.execute(
+            """SELECT combination, run_id, group_concat(position), max(procedure_hash = ?),
+                min(outcome = 'skipped'),
+                min(outcome = 'skipped' AND json_extract(record, '$.cause') = 'expected_skip'),
+                max(outcome NOT IN ('passed', 'skipped'))
+            FROM results WHERE test_case_id = ? AND target = ? AND attempted
+            GROUP BY combination, run_id""",
+            (self._file.code_hash, *self._test_and_target),
+        ):
+            run = reader.run(run_id)
+            if not run.log or run.project not in projects:
+                continue
+            recency, earlier = (
+                _Recency(run.started, run.log.whole, run_id),
+                last.get((run.project, parameters)),
+            )
+            if earlier is None or earlier.recency < recency:
+                last[run.project, parameters] = _LastAttempt(
+                    recency,
+                    run.project,
+                    earlier.parameters if earlier else json.loads(parameters),
+                    sorted(map(int, positions.split(","))),
+                    is_current,
+                    skipped,
+                    is_current and excused,
+                    is_current and wrong and self._file.manifest_hash in run.log.manifests,
+                )
+        return list(last.values())
+
+    def _count(self, last: Sequence[_LastAttempt]) -> IterationCount:
+        times: dict[frozenset[tuple[str, str]], int] = {}  # an iteration counts under one project
+        for attempt in last:
+            if attempt.is_current and not attempt.is_skipped:
+                most = (
+                    self._demands.times_planned(attempt.parameters) if self._demands.planned else 1
+                )
+                key = frozenset(attempt.parameters.items())
+                times[key] = max(times.get(key, 0), min(len(attempt.positions), most))
+        planned = self._demands.planned
+        return IterationCount(sum(times.values()), planned.size if planned else None)
+
+    def _those_that_count(
+        self, reader: Reader, last: Sequence[_LastAttempt]
+    ) -> dict[tuple[str, Combination], list[StoredResult]]:
+        """Give by project and combination the iterations that count, the latest first.
+
+        They are those of the test's last run, and of the last run that had each combination that
+        must pass. One that went wrong earlier counts too, while the test is set up as it was then.
+        """
+        demands = self._demands
+        self._excuse(reader, last)
+        keys = [(one.project, demands.combination_of(one.parameters)) for one in last]
+        newest: dict[object, _Recency] = {}  # by project, and by project and combination
+        for attempt, key in zip(last, keys, strict=True):
+            for each in (attempt.project, key):
+                newest[each] = max(attempt.recency, newest.get(each, attempt.recency))
+        is_within = _WithinAny({values for _, values in keys})
+        by_run = defaultdict[_Recency, dict[int, tuple[str, Combination]]](dict)
+        for attempt, (project, values) in zip(last, keys, strict=True):
+            counts = attempt.still_wrong or attempt.recency == newest[project]
+            if not counts and attempt.recency == newest[project, values]:
+                counts = demands.has(values) and not is_within(values)
+            if counts and not attempt.is_excused:
+                by_run[attempt.recency] |= dict.fromkeys(attempt.positions, (project, values))
+        counted = defaultdict(list)
+        condition = "test_case_id = ? AND +target = ? AND run_id = ? AND attempted"
+        for run, wanted in sorted(by_run.items(), reverse=True):
+            for stored in reader.results(condition, (*self._test_and_target, run.run_id)):
+                if stored.position in wanted:
+                    counted[wanted[stored.position]].append(stored)
+        return counted
+
+    def _excuse(self, reader: Reader, last: Sequence[_LastAttempt]) -> None:
+        """Demand no iteration that TRC expects to be skipped, or that the last run filtered out."""
+        run = reader.run(max(attempt.recency for attempt in last).run_id)
+        assert run.log is not None
+        filtered = reader.sql.execute(
+            """SELECT combination FROM results
+            WHERE test_case_id = ? AND +target = ? AND run_id = ? AND NOT attempted
+                AND json_extract(record, '$.cause') = 'filtered'""",
+            (*self._test_and_target, run.id),
+        )
+        excused = [json.loads(parameters) for (parameters,) in filtered]
+        excused += (attempt.parameters for attempt in last if attempt.is_excused)
+        once = {frozenset(parameters.items()): parameters for parameters in excused}
+        self._demands.excuse(run.log.expression, once.values())
+
+    def _missing(self, tried: Collection[Combination]) -> list[Evidence]:
+        """Give the evidence of the combinations that must pass, and that TE has not run."""
+        is_within, order = _WithinAny(tried), list(self._file.test.markdown_matrix)
+        state: State = "not_implemented" if self._file.is_stub else "never_run"
+        untried = (one for one in self._demands if one not in tried and not is_within(one))
+        missing = [_in_order(one, order) for one in dict.fromkeys(islice(untried, _MOST_MISSING))]
+        reason = ""
+        if tried and missing:
+            reason = (
+                f"TE has not run {values_line(missing[0])}{', and more' if missing[1:] else ''}"
+            )
+        return [Evidence(state, reason, combination=values) for values in missing]
+
+    def _of_nothing_run(self, excused: Sequence[_LastAttempt]) -> Evidence:
+        """Give the evidence of a test of which each iteration is excused."""
+        if not (excused and self._reader):
+            return Evidence("never_run", "its requirements left every iteration out")
+        place = excused[0].recency.run_id, excused[0].positions[0]
+        return evidence_of([*self._reader.results("run_id = ? AND position = ?", place)])
+
+    # What they show
+
+    def _with_notes(self, judged: Sequence[Evidence]) -> Iterator[Evidence]:
+        """Add to each pass what it does not show."""
+        notes = []
         if self.unreached:
             texts = ", ".join(f'"{text}"' for text in self.unreached)
             notes.append(f"no iteration reached {texts}")
-        notes.append(self._unlisted)
-        return evidence._replace(reason="; ".join(filter(None, notes)))
+        if judged and (values := self._demands.unproducible()):
+            more = f" and {len(values) - _MOST_NAMED} more" if values[_MOST_NAMED:] else ""
+            notes.append(f"package.xml never gives {', '.join(values[:_MOST_NAMED])}{more}")
+        for evidence in judged:
+            if evidence.state == "passed" and notes:
+                yield evidence._replace(reason="; ".join(filter(None, [evidence.reason, *notes])))
+            else:
+                yield evidence
 
-    def _latest(
-        self, reader: Reader, target: str, projects: Sequence[str]
-    ) -> dict[tuple[str, _Combination], list[StoredResult]]:
-        """Give for each project and combination the iterations that count, the latest first."""
-        test_and_target = column(self._file.test.capability.id), column(target)
-        runs = self._runs_that_count(reader, test_and_target, projects)
-        latest = defaultdict(list)
-        condition = "test_case_id = ? AND +target = ? AND run_id = ? AND attempted"
-        for run in sorted(set(runs.values()), reverse=True):
-            for stored in reader.results(condition, (*test_and_target, run.run_id)):
-                result = stored.result
-                values = self._combination_of(result.combination)
-                if values is not None:
-                    _, _, parameters = case_key(result)
-                    if runs.get((result.project, parameters)) == run:
-                        latest[result.project, values].append(stored)
-                elif result.outcome not in ("passed", "skipped") and not self._unlisted:
-                    self._unlisted = self._note_of_unlisted(run.run_id, result.combination)
-        return latest
-
-    def _note_of_unlisted(self, run_id: int, given: Mapping[str, str]) -> str:
-        pairs = ", ".join(f"{name}={given[name]}" for name in given if name in self._matrix)
-        return (
-            f"run {run_id} did not pass with {pairs or 'no values'}, "
-            "which the markdown does not list"
-        )
-
-    def _runs_that_count(
-        self, reader: Reader, test_and_target: tuple[str, str], projects: Sequence[str]
-    ) -> dict[tuple[str, str], _Recency]:
-        """Give by project and parameters the iterations that count, each with its run.
-
-        They are those of the last run that had their combination. That run may have left some
-        out, so one that went wrong earlier counts too, while the test is set up as it was then.
-        """
-        combination_of = cache(lambda parameters: self._combination_of(json.loads(parameters)))
-        last: dict[tuple[str, str], _LastAttempt] = {}
-        newest: dict[tuple[str, _Combination | None], _Recency] = {}
-        for parameters, run_id, wrong_with_this_code in reader.sql.execute(
-            """SELECT DISTINCT combination, run_id,
-                outcome NOT IN ('passed', 'skipped') AND procedure_hash = ?
-            FROM results WHERE test_case_id = ? AND target = ? AND attempted""",
-            (self._file.code_hash, *test_and_target),
-        ):
-            run, values = reader.run(run_id), combination_of(parameters)
-            if not run.log or run.project not in projects or values is None:
-                continue
-            recency = _Recency(run.started, run.log.whole, run_id)
-            still_wrong = wrong_with_this_code and self._file.manifest_hash in run.log.manifests
-            attempt = _LastAttempt(recency, still_wrong)
-            iteration, combination = (run.project, parameters), (run.project, values)
-            last[iteration] = max(attempt, last.get(iteration, attempt))
-            newest[combination] = max(recency, newest.get(combination, recency))
-        return {
-            (project, parameters): attempt.recency
-            for (project, parameters), attempt in last.items()
-            if attempt.still_wrong or attempt.recency == newest[project, combination_of(parameters)]
-        }
-
-    def _combination_of(self, given: Mapping[str, str]) -> _Combination | None:
-        """Give the markdown's combination that an iteration belongs to, if it has one."""
-        if not self._matrix.keys() <= given.keys():
-            return None
-        values = tuple(collapse(given[name]) for name in self._matrix)
-        pairs = zip(values, self._listed, strict=True)
-        return values if all(value in listed for value, listed in pairs) else None
-
-    def _judge(self, values: _Combination, attempts: list[StoredResult]) -> Evidence:
+    def _judge(self, values: Combination, attempts: list[StoredResult]) -> Evidence:
         """Give the evidence of one combination, which is stale if the test has changed since."""
-        file, then = self._file, attempts[0].result
-        evidence, stale = evidence_of(attempts), ""
-        if then.procedure_hash != file.code_hash:
-            stale = f"{file.source} has changed since the ingest"
-        elif then.capability.acceptance != file.test.capability.acceptance:
-            stale = "the acceptance has changed since the ingest"
-        else:
+        file, evidence = self._file, evidence_of(attempts)
+        if not (stale := self._change_since(attempts[0])):
             short = [attempt for attempt in attempts if self._shortfall(attempt)]
-            if short:
-                evidence = evidence._replace(position=short[0].position)
+            if short and evidence.state == "passed":
+                evidence = evidence._replace(run=short[0].run.id, position=short[0].position)
             if evidence.state == "passed":
                 stale = file.objection or (self._shortfall(short[0]) if short else "")
+                stale = stale or self._why_no_pass_counts(attempts)
         if stale and not (evidence.state == "not_implemented" and file.is_stub):
             evidence = evidence._replace(state="stale", reason=stale)
-        return evidence._replace(combination=dict(zip(self._matrix, values, strict=True)))
+        matrix = file.test.markdown_matrix
+        unlisted = {name: text for name, text in evidence.combination.items() if name in matrix}
+        return evidence._replace(
+            combination=_in_order((unlisted | dict(values)).items(), [*matrix])
+        )
+
+    def _change_since(self, attempt: StoredResult) -> str:
+        """Say what has changed since an iteration was ingested, if anything has."""
+        file, then, log = self._file, attempt.result, attempt.run.log
+        if then.procedure_hash != file.code_hash:
+            return f"{file.source} has changed since the ingest"
+        if then.capability.acceptance != file.test.capability.acceptance:
+            return "the acceptance has changed since the ingest"
+        for name, digest in file.includes.items():
+            if log and log.includes.get(name, digest) != digest:
+                return f"{name} has changed since the ingest"
+        return ""
+
+    def _why_no_pass_counts(self, passes: Sequence[StoredResult]) -> str:
+        if all((one.run.id, one.steps_at) in self._stepless for one in passes):
+            return "it passed without logging any of its steps"
+        demands = self._demands
+        if demands.planned and not self.iterations.ran:
+            return "package.xml has none of the iterations that passed"
+        return ""
 
     def _shortfall(self, attempt: StoredResult) -> str:
         """Say how the steps of an iteration that passed differ from today's, if they do."""
@@ -180,6 +268,8 @@ class IterationEvidence:
         logged = [step.logged for step in self._reader.steps_of(attempt) if step.logged]
         indices = self._file.steps.indices_of(logged)
         reached = {index for index in indices if index is not None}
+        if self._file.steps.loggable and not reached:
+            self._stepless.add((attempt.run.id, attempt.steps_at))
         if attempt.result.cause != "not_implemented":
             self._reached = reached | (self._reached or set())
         for text, index in zip(logged, indices, strict=True):
@@ -193,13 +283,23 @@ class IterationEvidence:
                 return f'it logged the step "{text_of(one)}" before "{text_of(other)}"'
         return ""
 
-    def _missing(self, tried: set[_Combination]) -> Iterator[Evidence]:
-        """Yield the evidence of the combinations that TE has not run."""
-        matrix, reason = self._matrix, ""
-        if matrix:
-            total = prod(map(len, matrix.values()))
-            reason = f"TE has run {len(tried):,} of the markdown's {total:,} combinations"
-        state: State = "not_implemented" if self._file.is_stub else "never_run"
-        untried = (values for values in product(*matrix.values()) if values not in tried)
-        for values in islice(untried, _MOST_MISSING):
-            yield Evidence(state, reason, combination=dict(zip(matrix, values, strict=True)))
+
+class _WithinAny:
+    """Tells whether a combination is a part of a larger one among some."""
+
+    def __init__(self, combinations: Collection[Combination]) -> None:
+        self._combinations = combinations
+        self._parts_with = cache(self._parts)
+
+    def __call__(self, combination: Combination) -> bool:
+        return combination in self._parts_with(frozenset(dict(combination)))
+
+    def _parts(self, names: frozenset[str]) -> set[Combination]:
+        larger = (one for one in self._combinations if len(one) > len(names))
+        return {frozenset(pair for pair in one if pair[0] in names) for one in larger}
+
+
+def _in_order(pairs: Collection[tuple[str, str]], names: Sequence[str]) -> dict[str, str]:
+    """Give a combination with its parameters as the markdown lists them, and then any others."""
+    values = dict(sorted(pairs))
+    return {name: values[name] for name in names if name in values} | values

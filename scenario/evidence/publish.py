@@ -24,6 +24,7 @@ from scenario.run.plan.plan import RunRequest
 from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
 from scenario.suite.selection import select
+from scenario.suite.te_plans import TesterPlans
 
 
 class Published(NamedTuple):
@@ -34,7 +35,12 @@ class Published(NamedTuple):
 
 
 def publish(
-    suite: Suite, folder: Path, title: str, results: RunRequest | None, db: Path | None = None
+    suite: Suite,
+    folder: Path,
+    title: str,
+    results: RunRequest | None,
+    db: Path | None = None,
+    all_iterations: bool = False,
 ) -> Published:
     """Write the site into a folder. `results` chooses those to show, if the suite has any.
 
@@ -53,9 +59,11 @@ def publish(
     has_store = db is not None or store_path(suite.root).exists()
     covered = None
     if results and has_store and any(test.capability.status != "deprecated" for test in tests):
-        covered = coverage(suite, results, db)
+        covered = coverage(suite, results, db, all_iterations)
     commit, dirty = commit_of(suite.root)
-    site = Site(suite.root, title, tests, stubs, covered, commit, dirty, time.time())
+    site = Site(
+        suite.root, title, tests, stubs, TesterPlans(suite).of, covered, commit, dirty, time.time()
+    )
     with result_reader(suite.root, db) as read:
         _write_site(folder, files_of(site, read))
     return Published(len(tests), covered is not None)

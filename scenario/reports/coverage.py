@@ -54,6 +54,16 @@ def unreached(row: CoverageRow) -> str:
     return "no iteration reached: " + "; ".join(row.unreached) if row.unreached else ""
 
 
+def how_much_ran(cell: Cell) -> str:
+    """Count the iterations of a C test, as in "1 of 3 iterations"."""
+    if not cell.iterations:
+        return ""
+    ran, total = cell.iterations
+    if total is None:
+        return wording.counted(ran, "iteration") if ran else ""
+    return f"{ran:,} of {wording.counted(total, 'iteration')}"
+
+
 def verdict_on(state: str) -> str:
     """The words for a requirement whose tests have this worst state."""
     return "verified" if state == "passed" else "not verified"
@@ -114,8 +124,8 @@ def _cells(row: CoverageRow, targets: Sequence[str]) -> list[str]:
 
 
 def _state_text(cell: Cell) -> str:
-    state = wording.spaced(cell.state)
-    return f"{state}*" if cell.note else state
+    state = wording.spaced(cell.state) + ("*" if cell.note else "")
+    return ", ".join(filter(None, (state, how_much_ran(cell))))
 
 
 def _notes(row: CoverageRow) -> Iterator[str]:
@@ -132,7 +142,7 @@ def _notes(row: CoverageRow) -> Iterator[str]:
 
 
 def _note(cell: Cell) -> str:
-    if cell.reason and (cell.run or cell.state == "error"):
+    if cell.reason and (cell.run or cell.state == "error" or cell.iterations):
         state = f"{wording.spaced(cell.state)} {blamed_project(cell)}".rstrip()
         run = f" in run {cell.run}" if cell.run else ""
         return f"{state}{run}: {wording.shortened(cell.reason)}"
@@ -156,9 +166,13 @@ def _facts(row: CoverageRow) -> dict[str, object]:
         "reference": row.capability.reference,
         "requirements": row.capability.requirements,
         "percent": percent([row]),
-        "targets": {
-            target: cell._asdict() | {"evidence": [one._asdict() for one in cell.evidence]}
-            for target, cell in row.cells.items()
-        },
+        "targets": {target: _cell_facts(cell) for target, cell in row.cells.items()},
         "unreached": row.unreached,
+    }
+
+
+def _cell_facts(cell: Cell) -> dict[str, object]:
+    return cell._asdict() | {
+        "evidence": [one._asdict() for one in cell.evidence],
+        "iterations": cell.iterations and cell.iterations._asdict(),
     }

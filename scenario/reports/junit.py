@@ -39,9 +39,12 @@ def _element(suite: JunitSuite) -> Element:
         properties = SubElement(element, "properties")
         for name, value in suite.properties:
             SubElement(properties, "property", name=name, value=value)
+    seen = Counter[str]()
     for case in suite.cases:
+        seen[case.name] += 1  # a CI server would take cases of one name for one
+        name = case.name if seen[case.name] == 1 else f"{case.name} ({seen[case.name]})"
         seconds = f"{case.seconds:.3f}"
-        own = SubElement(element, "testcase", classname=suite.name, name=case.name, time=seconds)
+        own = SubElement(element, "testcase", classname=suite.name, name=name, time=seconds)
         if case.outcome in _TAGS:
             SubElement(own, _TAGS[case.outcome], message=case.message).text = case.body
         elif case.body:

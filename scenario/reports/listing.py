@@ -15,11 +15,11 @@ _COLOURS = {"implemented": "green", "stub": "cyan", "pending": "yellow"}
 _BAR_WIDTH = 20
 
 
-def as_text(tests: Sequence["TestSummary"]) -> str:
+def as_text(tests: Sequence["TestSummary"], _: Mapping[str, int | None]) -> str:
     return "".join(f"{printable(test.reference)} {test.state}\n" for test in tests)
 
 
-def as_json(tests: Sequence["TestSummary"]) -> str:
+def as_json(tests: Sequence["TestSummary"], iterations: Mapping[str, int | None]) -> str:
     entries = [
         {
             "test": test.reference,
@@ -28,6 +28,7 @@ def as_json(tests: Sequence["TestSummary"]) -> str:
             "summary": test.summary,
             "files": test.files,
         }
+        | ({"iterations": iterations[test.reference]} if test.reference in iterations else {})
         for test in tests
     ]
     return json.dumps(entries, indent=2) + "\n"

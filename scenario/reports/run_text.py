@@ -161,7 +161,7 @@ def explanation(result: Result) -> Iterator[str]:
     elif result.outcome == "known":
         yield f"known as {result.known}"
     if not result.has_ended and steps:
-        yield f"the last to finish was step {steps[-1].record.ordinal}: {steps[-1].title}"
+        yield f"the last to finish was {wording.step_name(steps[-1].record)}: {steps[-1].title}"
     for step in faulty:
         yield from _step_lines(step)
     if went_wrong(result.outcome) and (end := transcript_end(result, _TRANSCRIPT_LINES)):
@@ -172,7 +172,7 @@ def explanation(result: Result) -> Iterator[str]:
             yield f"verdict: {text}"
     for step in steps:
         if step.record.outcome == "waived" and step.record.reason not in result.reason:
-            yield f"step {step.record.ordinal} waived: {step.title} ({step.record.reason})"
+            yield f"{wording.step_name(step.record)} waived: {step.title} ({step.record.reason})"
 
 
 def brought_back(result: Result) -> Iterator[str]:
@@ -204,7 +204,7 @@ def _lines(result: Result, name: str) -> list[str]:
 
 
 def _step_lines(step: ShownStep) -> Iterator[str]:
-    yield f"step {step.record.ordinal} {step.outcome}: {step.title}".removesuffix(": ")
+    yield f"{wording.step_name(step.record)} {step.outcome}: {step.title}".removesuffix(": ")
     for label, text in _step_facts(step):
         if text:
             first, *further = split_lines(text.removesuffix("\n").removesuffix("\r"))

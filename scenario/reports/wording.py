@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scenario.core import files
+from scenario.core.position import NOWHERE
 
 if TYPE_CHECKING:  # every verb loads this module, and most of them need no records
-    from scenario.results.record import Result, Run
+    from scenario.results.record import Result, Run, StepRecord
 
 _CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 _PLAIN = b"\n" + bytes(range(0x20, 0x7F))
@@ -119,6 +120,13 @@ def case_name(result: "Result") -> str:
     if result.role != "case":
         return f"{name} ({result.role})"
     return f"{name} #{result.repetition}" if result.repetition else name
+
+
+def step_name(step: "StepRecord") -> str:
+    """Name a step of TE's by the markdown's number, if it has one, and any other by its ordinal."""
+    if step.logged and step.described == NOWHERE:  # the markdown lacks it
+        return "step"
+    return f"step {step.number or step.ordinal}"
 
 
 def reason_of(result: "Result") -> str:

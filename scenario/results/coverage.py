@@ -35,6 +35,13 @@ class Evidence(NamedTuple):
     position: int | None = None
 
 
+class IterationCount(NamedTuple):
+    """How much of a C test has run, as it is today."""
+
+    ran: int
+    total: int | None  # None where no package.xml tells it
+
+
 class Cell(NamedTuple):
     """Where one test stands on one target."""
 
@@ -43,13 +50,14 @@ class Cell(NamedTuple):
     note: str = ""  # of a pass: the markdown steps that it left out
     reason: str = ""  # of any other state
     evidence: tuple[Evidence, ...] = ()  # the worst first, which gave the other fields
+    iterations: IterationCount | None = None
 
     @classmethod
-    def of(cls, evidence: Iterable[Evidence]) -> "Cell":
+    def of(cls, evidence: Iterable[Evidence], iterations: IterationCount | None = None) -> "Cell":
         ranked = tuple(sorted(evidence, key=lambda one: (STATES.index(one.state), not one.reason)))
         state, reason = ranked[0].state, ranked[0].reason
         note, reason = (reason, "") if state == "passed" else ("", reason)
-        return cls(state, ranked[0].run, note, reason, ranked)
+        return cls(state, ranked[0].run, note, reason, ranked, iterations)
 
 
 class CoverageRow(NamedTuple):

@@ -125,6 +125,15 @@ def flatten(steps: Iterable[Step], depth: int = 1) -> Iterator[Row]:
             yield from flatten(step.steps, depth + 1)
 
 
+def numbers_of(depths: Iterable[int]) -> Iterator[str]:
+    """Number steps of these depths as people do: 1, 1.1, 1.2, 2."""
+    counts: list[int] = []
+    for depth in depths:
+        counts = [*counts, 0][:depth]
+        counts[-1] += 1
+        yield ".".join(map(str, counts))
+
+
 def nest(rows: Iterable[Row]) -> tuple[Step, ...]:
     """Turn rows into the tree of steps that `flatten` would turn into them."""
     later: dict[int, list[Step]] = {}  # by depth, the steps that have no parent yet, last first

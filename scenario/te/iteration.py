@@ -59,7 +59,7 @@ class Iteration:
         self.element = element
         self.suite = packages[0] if packages else ""
         self.path = "/".join((*packages[1:], element.get("name", "")))
-        self.numbered = "tin" in element.attrib  # a prologue, epilogue or keep-alive is not
+        self.numbered = "tin" in element.attrib  # a prologue or an epilogue is not
         self.status = element.get("result", "INCOMPLETE")
         self.error = element.get("err", "")  # the Tester's remark
         self.has_meta = False
@@ -74,6 +74,7 @@ class Iteration:
         self.repeats: dict[int, int] = {}  # how often more some of them were logged
         self.failed_at: int | None = None
         self.complaint = ""  # the error that it logged as it failed
+        self.is_filtered = False  # its requirements kept it from running
         self._closing = _NO_MESSAGE  # the Tester's, on what TRC expected
         self._at = BEFORE
         self._searching = self.status not in ("PASSED", "SKIPPED")  # for where it failed
@@ -106,6 +107,8 @@ class Iteration:
                 self._take_step(message)
             elif user == "Run" and message.get("entity") == "Tester":
                 self._closing = message
+            elif user == "Requirements" and message.get("entity") == "Tester":
+                self.is_filtered = text_of(message).startswith("Skipped because of expression")
             elif user == TAGS_USER:
                 others.append(message)
             elif self._searching and (user == _JUMPS or message.get("level") == "ERROR"):
@@ -134,6 +137,11 @@ class Iteration:
         own = (rest for rest in rests if rest.startswith("\nKey: "))
         key = _KEY.search(next(own, general))
         return key[1].strip() if key else ""
+
+    @property
+    def expected_keys(self) -> list[str]:
+        """The keys of all that TRC expected."""
+        return list(dict.fromkeys(key.strip() for key in _KEY.findall(self.expectation)))
 
     def _take_step(self, message: Element) -> None:
         text = text_of(message) if len(message) else message.text

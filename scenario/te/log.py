@@ -29,6 +29,7 @@ _STEP_TAG = re.compile(
 )
 _MAX_DEPTH = 200  # of elements; each package or session takes two
 
+_MAX_MESSAGE = 2**25  # bytes
 _PIECE = 2**16
 _BY_MAGIC: dict[bytes, Callable[[BufferedReader], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
@@ -51,6 +52,7 @@ class LogReader:
         self.digest = sha256()
         self.started: float | None = None
         self.tags: dict[str, str] = {}  # TRC's, with their values
+        self.expression = ""  # of the requirements by which the Tester chose the iterations
         self.faults: dict[str, None] = {}  # of packages and sessions, each once
         self.cut = ""  # why the log is not whole
         self._iteration: Iteration | None = None
@@ -64,9 +66,13 @@ class LogReader:
     def read(self, pieces: Iterable[bytes]) -> Iterator[Iteration]:
         builder = TreeBuilder()
         top, parser = builder.start("top", {}), XMLParser(target=builder)
+        message_size = 0
         try:
             for piece in pieces:
                 self.digest.update(piece)
+                message_size = 0 if b"</" in piece else message_size + len(piece)
+                if message_size > _MAX_MESSAGE:
+                    raise CutOff(f"a message is over {_MAX_MESSAGE >> 20} MiB")
                 parser.feed(_without_useless_messages(piece))
                 yield from self._take(top, (), complete=False)
             parser.close()
@@ -128,6 +134,8 @@ class LogReader:
         for message in messages:
             if message.get("user") == TAGS_USER:
                 self._take_tags(text_of(message))
+            elif message.get("user") == "Target Requirements":
+                self.expression = text_of(message)
 
     def _take_tags(self, text: str) -> None:
         """Read TRC's tags, which the dispatcher lists as words and the Tester as JSON."""
@@ -156,7 +164,7 @@ def _without_useless_messages(piece: bytes) -> bytes:
 
 
 class CutOff(Exception):
-    """The compressed stream ends early, or is damaged."""
+    """The compressed stream ends early, or the log cannot be read on."""
 
 
 def pieces_of(file: BufferedReader, path: Path) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """What TE's own files, package.xml and meson.build, say of the packages of a suite."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
@@ -8,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from scenario.core.files import exists, read_bytes
-from scenario.core.findings import Refusal
+from scenario.core.files import entries, exists, read_bytes
+from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
 from scenario.te.meson import MESON_BUILD, MesonBuild
 
@@ -18,10 +19,17 @@ if TYPE_CHECKING:
 
 PACKAGE_XML = "package.xml"
 
+ScriptRuns = list[tuple["PackageXml", "ScriptRun"]]  # the uses of one test in one package
+
 _COMMENTED_OUT = {
-    PACKAGE_XML: (rb"(?s)<!--.*?(?:-->|\Z)", rb"""<script\s+name=["'](\w+)"""),
+    PACKAGE_XML: (rb"(?s)<!--.*?(?:-->|\Z)", rb"""<(?:script|package)\s+name=["'](\w+)"""),
     MESON_BUILD: (rb"(?m)^\s*#.*", rb"'(\w+)'"),
 }
+_COMMENT = regex(_COMMENTED_OUT[PACKAGE_XML][0])
+_PACKAGE_OR_PATH = regex(
+    rb"""<package\s[^<>]*>|<script\s[^<>]*?\bname\s*=\s*["'][^"'<>]*/[^<>]*>"""
+)
+_ATTRIBUTE = regex(rb"""(\w+)\s*=\s*["']([^"']*)""")
 _SERVICE = regex(rb"<(?:prologue|epilogue|keepalive|exception)\b")
 _SCRIPT_ELSEWHERE = regex(rb"""<script\b[^<>]*?\bname\s*=\s*["'][^"'<>/]*/""")
 
@@ -37,17 +45,59 @@ class PackageFiles(Protocol):
     def reference_of(self, name: str) -> str: ...
 
 
+def top_package(directory: Path, root: Path) -> Path | None:
+    """Find the outermost package that a directory is in. It may be above the root."""
+    top = None
+    for folder in (directory, *directory.parents):
+        if exists(folder / PACKAGE_XML):
+            top = folder
+        elif root.is_relative_to(folder):
+            break
+    return top
+
+
 def meson_build_of(folder: PackageFiles) -> MesonBuild | None:
     if MESON_BUILD not in folder.names:
         return None
     return MesonBuild(folder.read(MESON_BUILD), folder.path / MESON_BUILD)
 
 
+def meson_build_in(directory: Path) -> MesonBuild | None:
+    """Read a directory's meson.build, if it has one that can be read."""
+    with suppress(Refusal):
+        return MesonBuild(read_bytes(directory / MESON_BUILD), directory / MESON_BUILD)
+    return None
+
+
+def packages_run_from(directory: Path) -> set[Path]:
+    """Find the directories whose package, or one of whose scripts, a package's XML files run.
+
+    They are only searched, since every check asks this.
+    """
+    names, _ = entries(directory) if exists(directory / PACKAGE_XML) else ((), ())
+    found = set()
+    for name in (name for name in names if name.endswith(".xml")):
+        with suppress(Refusal):
+            for tag in _PACKAGE_OR_PATH.findall(_COMMENT.sub(b"", read_bytes(directory / name))):
+                attributes = dict(_ATTRIBUTE.findall(tag))
+                file = attributes.get(b"name", b".")
+                if tag.startswith(b"<package"):
+                    file = attributes.get(b"src", file + b"/" + PACKAGE_XML.encode())
+                found.add(Path(os.path.normpath(directory / os.fsdecode(file))).parent)
+    return found
+
+
+def author_of(directory: Path) -> str:
+    """Give the address of a package's first author, if it has one."""
+    author = parsed(directory / PACKAGE_XML).top.find("package/author")
+    return "" if author is None else author.get("mailto", "")
+
+
 def xml_files_of(folder: PackageFiles) -> list["PackageXml"]:
     """Read package.xml, if there is one, and then the files beside it that it leads to."""
     if PACKAGE_XML not in folder.names:
         return []
-    files = [_parsed(folder.path / PACKAGE_XML)]
+    files = [parsed(folder.path / PACKAGE_XML)]
     others = [name for name in folder.ending(".xml") if name != PACKAGE_XML]
     searched = 0
     while searched < len(files):
@@ -55,9 +105,25 @@ def xml_files_of(folder: PackageFiles) -> list["PackageXml"]:
         for name in [name for name in others if name.encode(errors="replace") in data]:
             others.remove(name)
             with suppress(Refusal):
-                files.append(_parsed(folder.path / name))
+                files.append(parsed(folder.path / name))
         searched += 1
     return files
+
+
+def runs_by_script(files: Iterable["PackageXml"]) -> dict[str, ScriptRuns]:
+    """Sort the runs of a package's files by the path of their script."""
+    by_script: dict[str, ScriptRuns] = {}
+    for xml in files:
+        for run in xml.runs:
+            by_script.setdefault(posixpath.normpath(run.script), []).append((xml, run))
+    return by_script
+
+
+def runs_nothing(fault: Finding) -> Finding:
+    """Turn a fault of a package.xml into the warning that the Tester would stop at it."""
+    cause, _, advice = fault.message.partition("; ")
+    message = "; ".join(filter(None, (f"{cause}, so TE runs no test at all", advice)))
+    return fault._replace(rule="package-xml", message=message, severity="warning")
 
 
 def summary(folder: PackageFiles) -> str:
@@ -79,7 +145,7 @@ def run_from_elsewhere(folders: Iterable[PackageFiles]) -> set[str]:
 
 
 def switched_off(directory: Path) -> set[str]:
-    """Name the tests whose entry in a package's package.xml or meson.build is commented out."""
+    """Name the tests and packages whose entry in package.xml or meson.build is commented out."""
     names: set[bytes] = set()
     for file, (comment, entry) in _COMMENTED_OUT.items():
         with suppress(Refusal):
@@ -95,7 +161,7 @@ def variables_of(xml: "PackageXml") -> set[str]:
     inner = xml.path.absolute().parent
     while inner.name and exists(inner.parent / PACKAGE_XML):
         with suppress(Refusal):
-            names.update(_parsed(inner.parent / PACKAGE_XML).variables_around(inner.name))
+            names.update(parsed(inner.parent / PACKAGE_XML).variables_around(inner.name))
         inner = inner.parent
     return names
 
@@ -117,7 +183,7 @@ def _runs(
                         yield posixpath.normpath(folder.reference_of(run.script)), run
 
 
-def _parsed(path: Path) -> "PackageXml":
+def parsed(path: Path) -> "PackageXml":
     return _tree_of(read_bytes(path), path)
 
 

@@ -1,5 +1,6 @@
 """A package's meson.build: the tests that it builds, and edits of that list."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -12,7 +13,12 @@ from scenario.core.text import Splice, TextBuffer
 MESON_BUILD = "meson.build"
 
 _STRING_OR_COMMENT = regex(rb"'[^'\n]*'|#[^\n]*")
-_TESTS = regex(rb"(?m)^(?P<indent>[ \t]*)tests[ \t]*(?P<plus>\+?)=[ \t]*\[(?P<entries>[^\]]*)\]")
+_LIST_NAMED = rb"(?m)^(?P<indent>[ \t]*)%b[ \t]*(?P<plus>\+?)=[ \t]*\[(?P<entries>[^\]]*)\]"
+_TESTS = regex(_LIST_NAMED % b"tests")
+_LOOP_OF_PACKAGES = regex(
+    rb"(?s)\bforeach\s+(\w+)\s*:\s*(\w+)(?:(?!endforeach).)*?\bsubdir\(\s*\1\s*\)"
+)
+_INSTALL_DIR = regex(rb"(?m)^package_dir\s*=\s*'([^']+)'")
 _ENTRY = regex(rb"'(?P<name>[^']*)'(?P<comma>\s*,)?")
 _LIST = regex(rb"\[[^\]]*\]")
 _NAME = regex(rb"'(\w+)'")
@@ -41,6 +47,17 @@ class MesonBuild:
         """The programs that it makes under a name of their own."""
         return {b"".join(names).decode(errors="replace") for names in _PROGRAM.findall(self._live)}
 
+    @property
+    def install_dir(self) -> str:
+        """Where a top package is installed."""
+        found = _INSTALL_DIR.search(self._live)
+        return os.fsdecode(found[1]) if found else self.path.parent.name
+
+    def mentions(self, name: str) -> bool:
+        """Whether it has a file or a directory of this name in any string."""
+        quoted = b"'" + os.fsencode(name)
+        return quoted + b"'" in self._live or quoted + b"/" in self._live
+
     def built(self, sources: Iterable[str]) -> set[str] | None:
         """Give every name that it may build, or None if it finds its tests in some other way."""
         lists = b" ".join(_LIST.findall(self._live))
@@ -61,10 +78,15 @@ class MesonBuild:
         if found is None:
             message = "there is no list `tests = [...]` to add to"
             raise Refusal(Finding("register", message, self.path))
-        entries, end = self._entries([found]), found.end("entries")
-        return self.buffer.spliced(
-            self._insertion(name.encode(), entries, end) for name in sorted(names)
-        )
+        return self._with_entries(found, names)
+
+    def with_package(self, name: str) -> bytes:
+        """Add a package to the list whose directories it enters, or else enter it at the end."""
+        for _, variable in _LOOP_OF_PACKAGES.findall(self._live):
+            if found := re.search(_LIST_NAMED % variable, self._live):
+                return self._with_entries(found, [name])
+        lines = [b"", b"subdir('%b')" % name.encode()]
+        return self.data + self.buffer.as_lines(lines)
 
     def without(self, name: str) -> bytes:
         """Take a name out of the lists, with its line if nothing else is on that."""
@@ -83,6 +105,12 @@ class MesonBuild:
         """Put a comment at the end of the line that has a name."""
         ends = [self.buffer.line_end(entry.end()) for entry in self._named(name)]
         return self.buffer.spliced(Splice(end, end, remark) for end in ends)
+
+    def _with_entries(self, found: re.Match[bytes], names: Iterable[str]) -> bytes:
+        entries, end = self._entries([found]), found.end("entries")
+        return self.buffer.spliced(
+            self._insertion(name.encode(), entries, end) for name in sorted(names)
+        )
 
     def _entries(self, lists: list[re.Match[bytes]]) -> list[re.Match[bytes]]:
         spans = (found.span("entries") for found in lists)

@@ -14,6 +14,7 @@ from scenario.core.findings import Finding, Refusal, suggestion
 from scenario.core.text import Splice, TextBuffer, spliced
 from scenario.spec.model import Parameter, Spec, Value
 from scenario.te.package_xml import ENVIRONMENT, PackageXml, handed_down, includes
+from scenario.te.values import variable_for
 
 _BLANK_LINE = re.compile(rb"[ \t]*\r?\n")
 _NAME_ATTRIBUTE = re.compile(rb"""\sname\s*=\s*(["'])(?P<value>.*?)\1""")
@@ -239,25 +240,9 @@ def _accepted(
             problems.append(f"TE passes no empty value, so that of {parameter.name} is left out")
         elif parameter.name != ENVIRONMENT or "{" in text:
             values[text] = value._replace(text=text)
-        elif variable := _variable_for(text, variables):
+        elif variable := variable_for(text, variables):
             values[variable] = value._replace(text=variable)
         else:  # with a reference to no variable, the Tester runs no test at all
             near = suggestion(text, variables)
             problems.append(f"no package.xml defines the variable {text}, so it is left out{near}")
     return tuple(values.values()), problems
-
-
-def _variable_for(text: str, variables: Collection[str]) -> str | None:
-    """Find the variable that a value stands for.
-
-    Headers name doxygen's page about a variable, such as `env-peer2peer` or
-    `arg_types_env_peer2peer` for `env.peer2peer`.
-    """
-    if text in variables:
-        return text
-    page = re.sub(r"\W", "_", text)
-    names = {name: re.sub(r"\W", "_", name) for name in variables}
-    exact = [name for name, plain in names.items() if plain == page]
-    ending = [name for name, plain in names.items() if "." in name and page.endswith(f"_{plain}")]
-    found = exact or ending
-    return found[0] if len(found) == 1 else None

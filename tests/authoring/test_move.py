@@ -30,7 +30,8 @@ RUN = """
             <script name="{name}"/>
         </run>
 """
-XML = '<package version="1.0">\n    <session>\n{}    </session>\n</package>\n'
+OPENING = '<package version="1.0"><description>A</description><author mailto="a@example.com"/>'
+XML = OPENING + "\n    <session>\n{}    </session>\n</package>\n"
 CASE = "variants: [{steps: [{step: Do it., command: shell, script: 'true'}]}]\n"
 
 
@@ -40,7 +41,11 @@ def described(package, *names):
 
 
 def te_suite(newline="\n"):
-    files = {"ts/package.xml": XML.format("")}
+    files = {
+        "ts/package.xml": XML.format(
+            "".join(f'<run><package name="{p}"/></run>\n' for p in PACKAGES)
+        )
+    }
     for path, names in PACKAGES.items():
         package = path.rpartition("/")[2]
         sections = [SECTION.format(name=name) for name in names]
@@ -54,6 +59,7 @@ def te_suite(newline="\n"):
         files[f"ts/{path}/package.xml"] = XML.format(runs)
         for name in names:
             files[f"ts/{path}/{name}.c"] = CODE.format(path=path, package=package, name=name)
+    files["ts/rx/meson.build"] += "subdir('rss')\n"
     files["ts/all.dox"] = "/** @ref link-flap, \\ref link-flap_more and @subpage rss-key. */\n"
     return {name: text.replace("\n", newline) for name, text in files.items()}
 
@@ -246,18 +252,18 @@ def test_what_stays_behind_is_named(tree, cli):
     )
     edit("ts/link/flap.c", '"link/flap"\n', '"link/flop"\n#include "ports.h"\nchar *c = "a.cfg";')
     edit("ts/link/package.md", "Check flap.\n", "Check flap.\n\n![The rig](rig.png)\n")
-    edit("ts/link/package.xml", "<session>", '<session><var name="slow"><value>1</value></var>')
+    for package in ("link", "rx"):
+        edit(f"ts/{package}/package.xml", "<session>", '<session><var name="slow" value="1"/>')
     edit("ts/link/package.xml", '"flap"/>', '"flap"/><arg name="speed"><value ref="slow"/></arg>')
     assert moved(cli, "link/flap", "rx").replace("left-behind: warning: ", "").splitlines() == [
         "ts/rx/package.md:15: this link to rig.png was written for the old folder",
         "ts/rx/flap.c:7: the TE_TEST_NAME link/flop is not made from link/flap, so it stays",
         "ts/rx/flap.c:8: the header ports.h stays in link/ports.h",
         "ts/rx/flap.c:9: the file a.cfg stays in link",
-        "ts/link/package.xml:10: the variable slow stays with the old session of flap",
+        "ts/link/package.xml:10: the variable slow stays with the old session of flap; "
+        "it now gets another of that name",
         "trc/link.xml:3: this TRC entry is still that of link/flap",
         "scripts/night:1: this still names link/flap",
-        "ts/rx/package.xml:1: TE will run NO test of the suite until you declare this here: "
-        "variable slow",
     ]
 
 
@@ -266,13 +272,16 @@ def test_a_variable_is_looked_for_in_included_files_and_in_the_new_package(tree,
     tree(te_suite() | {"ts/speeds.xml": variables})
     include = '<session><xi:include href="../speeds.xml"/>'
     edit("ts/link/package.xml", "<session>", include)
-    edit("ts/rx/package.xml", "<session>", include)
+    edit("ts/package.xml", '<run><package name="rx/rss"/></run>', "")
+    edit("ts/rx/package.xml", "<session>", include + '<run><package name="rss"/></run>')
     edit("ts/link/package.xml", '"flap"/>', '"flap"/><arg name="speed" ref="slow"/>')
     said = moved(cli, "link/flap", "rx/rss")
     assert said.endswith("session of flap; it now gets another of that name\n")
     moved(cli, "rx/rss/flap", "link")
     edit("ts/rx/package.xml", include, "<session>")
-    assert moved(cli, "link/flap", "rx/rss").endswith("declare this here: variable slow\n")
+    before, refused = on_disk(), cli("move", "link/flap", "rx/rss")
+    assert (refused.exit_code, on_disk()) == (1, before)
+    assert "the variable slow is not declared, so TE runs no test at all" in refused.stderr
 
 
 def test_a_run_in_a_shared_session_takes_a_copy_of_it_and_comes_back_into_it(tree, cli):
@@ -313,8 +322,8 @@ def test_a_session_that_runs_only_this_test_goes_with_it(tree, cli):
     tree(te_suite())
     nest = """<run name="all">
             <session>
-                <prologue><script name="down"/></prologue>
                 <arg name="mtu"><value>1</value></arg>
+                <prologue><script name="down"/></prologue>
                 <run><script name="flap"/></run>
                 <run><script name="flap"/></run>
             </session>

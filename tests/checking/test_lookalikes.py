@@ -6,6 +6,8 @@ from pathlib import Path
 import mdformat
 import pytest
 
+from tests.support.packages import package_xml
+
 STEP = 'TEST_STEP("Do it.");'
 FETCH = f"TEST_GET_INT_PARAM(n); {STEP}"
 
@@ -23,7 +25,7 @@ def rules(tree, cli):
         }
         if value:
             run = f'<run><script name="foo"/><arg name="n"><value>{value}</value></arg></run>'
-            files["pkg/package.xml"] = f"<package><session>{run}</session></package>"
+            files["pkg/package.xml"] = package_xml(run)
         tree(files)
         return broken(cli)
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,10 @@ class Ingesting:
     def ingest(self, *options, text=None):
         (self.root / "log.xml").write_bytes((self.text if text is None else text).encode())
         return self._cli("ingest", "log.xml", *options)
+
+    def leave_out(self, name):
+        """Take the iterations that have a name out of the log."""
+        self.text = re.sub(rf'(?s)<test [^>]*name="{name}".*?</test>', "", self.text)
 
     def edit(self, path, old, new):
         text = (self.root / path).read_text("utf-8")

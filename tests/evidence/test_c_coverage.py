@@ -11,6 +11,14 @@ PING, MARKDOWN = "net/ping.c", "net/package.md"
 AWAIT = '        TEST_SUBSTEP("Await its echo.");\n'
 
 
+@pytest.fixture
+def endings(endings):
+    """The suite, with a log that lacks the one iteration of `ping` that fails."""
+    endings.whole_text = endings.text
+    endings.leave_out("jumbo")
+    return endings
+
+
 def test_the_states_of_c_tests(demo, cli):
     def states():
         rows = demo.ask("coverage")["capabilities"]
@@ -43,22 +51,30 @@ def test_a_conditional_step_spoils_no_pass_and_is_named(endings, cli):
     assert cli("coverage").output.count("Check that it was padded.") == 1
 
 
-def test_the_combinations_are_the_markdown_s(endings):
-    endings.ingest()
-    assert "size=9000" in endings.cell("net/ping")["note"]
-    endings.edit(MARKDOWN, "  - `64`\n", "  - `64`\n  - `128`\n")
+def test_a_failure_counts_though_the_markdown_does_not_list_its_value(endings):
+    endings.ingest(text=endings.whole_text)
     cell = endings.cell("net/ping")
-    assert (cell["state"], cell["evidence"][0]["combination"]) == ("never_run", {"size": "128"})
+    assert (cell["state"], cell["evidence"][0]["combination"]) == ("known", {"size": "9000"})
+
+
+def test_the_combinations_are_those_of_the_markdown_that_package_xml_gives(endings):
+    endings.ingest()
+    endings.edit(MARKDOWN, "  - `64`\n", "  - `64`\n  - `128`\n")
+    assert endings.cell("net/ping")["note"].endswith("; package.xml never gives size=128")
     endings.edit(MARKDOWN, "`128`", "`9000`")
-    assert endings.cell("net/ping")["state"] == "known"
+    cell = endings.cell("net/ping")
+    assert (cell["state"], cell["evidence"][0]["combination"]) == ("never_run", {"size": "9000"})
 
 
 def test_a_huge_matrix_is_not_spelt_out(endings):
     values = "".join(f"  - `{n}`\n" for n in range(10))
     more = "".join(f"- `p{n}`: More\n{values}" for n in range(12))
     endings.edit(MARKDOWN, "- `size`", more + "- `size`")
+    for path in endings.root.rglob("package.xml"):
+        path.unlink()
     endings.ingest()
-    assert "0 of the markdown's 2,000,000,000,000" in endings.cell("net/ping")["reason"]
+    cell = endings.cell("net/ping")
+    assert (cell["state"], cell["iterations"]) == ("never_run", {"ran": 2, "total": None})
 
 
 @pytest.mark.parametrize(
@@ -130,7 +146,11 @@ def test_a_conversion_stands_for_a_value_of_its_kind(written, logged, same):
 
 
 def test_steps_that_were_logged_in_another_order_are_stale(endings):
-    text = endings.text.replace(">Begin.<", ">?<").replace(">Go on.<", ">Begin.<")
+    text = (
+        rerun_of_one_iteration(endings.text)
+        .replace(">Begin.<", ">?<")
+        .replace(">Go on.<", ">Begin.<")
+    )
     endings.edit(MARKDOWN, "The way to end\n", "The way to end\n  - `well`\n")
     endings.ingest(text=text.replace(">?<", ">Go on.<"))
     assert 'it logged the step "Go on." before "End as' in endings.cell("net/ends")["reason"]
@@ -219,7 +239,7 @@ def test_the_run_that_te_began_last_counts(endings, order):
 
 
 def test_a_pass_and_a_failure_of_one_iteration_are_flaky(endings):
-    endings.ingest(text=endings.text.replace('value="9000"', 'value="64"'))
+    endings.ingest(text=endings.whole_text.replace('value="9000"', 'value="64"'))
     assert endings.cell("net/ping")["state"] == "flaky"
 
 

@@ -46,7 +46,7 @@ def test_each_iteration_is_a_result(demo):
     assert (first["target"], first["combination"]) == ("CCC/apple", {"mtu": "1500"})
     assert (first["artifacts"], first["elapsed_ms"]) == (["Received 1500 bytes"], 12)
     assert (known["known"], known["verdicts"]) == ("BUG-12", ["Frame was not received"])
-    assert known["reason"] == "step 3 (One of `mtu` bytes arrives.): Frame was not received"
+    assert known["reason"] == "step 2.1 (One of `mtu` bytes arrives.): Frame was not received"
     assert [step["outcome"] for step in known["steps"]] == [
         *("passed", "passed", "failed"),
         *["not_run"] * 3,
@@ -72,7 +72,7 @@ def test_each_way_to_end(endings):
         "abort": died,
         "kill": died,
         "fail": ("failed", "step 2 (End as `how` says.): The link is down"),
-        "skip": ("skipped", "No such card"),
+        "skip": ("error", "TRC did not expect it to be skipped: No such card"),
         "cleanup": ("failed", "in the cleanup: The link stays up"),
         "well": ("passed", ""),
     }
@@ -87,7 +87,7 @@ def test_the_example_suite_as_generated_and_run_with_no_agent(te_suite):
     usecases = te_suite("usecases")
     assert usecases.ingest().stdout == "run 1: 4 failed, 3 skipped\n"
     reason = usecases.results("link_state")[0]["reason"]
-    assert re.match(r"step 2 \(Take `interface` down.*CS-ENOENT", reason)
+    assert re.match(r"step 1.1 \(Take `interface` down.*CS-ENOENT", reason)
     rows = usecases.ask("coverage")["capabilities"]
     assert [row["targets"]["*"]["state"] for row in rows] == [
         *("not_implemented", "failed", "failed", "not_implemented")
@@ -104,7 +104,7 @@ def test_loops_values_and_a_step_that_is_there_twice(endings):
         *((17, 1, "passed"), (18, 1, "passed"), (19, 3, "passed"), (20, 3, "passed")),
         *((22, 1, "passed"), (21, 1, "not_run")),
     ]
-    assert (renamed["known"], renamed["reason"]) == ("BUG-7", "step 4 (Await its echo.): No echo")
+    assert (renamed["known"], renamed["reason"]) == ("BUG-7", "step 2.2 (Await its echo.): No echo")
 
 
 def test_a_failure_is_known_only_if_trc_said_so(demo):

@@ -81,6 +81,7 @@ def test_a_requirement_rests_on_all_its_tests_whichever_are_selected(tree, cli):
 
 
 def test_a_c_test_s_requirements_reach_junit_and_coverage(endings, cli):
+    endings.leave_out("jumbo")
     endings.ingest()
     assert 'name="requirement" value="NET-1"' in cli("report", "--format=junit").output
     listed = endings.ask("coverage", "--by=requirement")["requirements"]

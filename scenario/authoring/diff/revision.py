@@ -14,7 +14,7 @@ from scenario.core.git import GitFailed, git
 from scenario.languages import NAME_BY_SUFFIX
 from scenario.languages.file_kinds import YAML_SUFFIXES
 
-_READ_BY_SCENARIO = (".md", ".MD", ".Md", ".markdown", *NAME_BY_SUFFIX)
+_READ_BY_SCENARIO = (".md", ".MD", ".Md", ".markdown", ".xml", *NAME_BY_SUFFIX)
 
 
 def commit_named(root: Path, base: str) -> str:

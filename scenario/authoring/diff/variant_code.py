@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from scenario.languages import language_of
 from scenario.languages.interface import Implementation, Outline, OutlineCode
 from scenario.spec.differences import Difference, Flag
-from scenario.spec.model import Row, Spec, flatten
+from scenario.spec.model import Row, Spec, flatten, numbers_of
 from scenario.spec.wording import means_the_same
 from scenario.suite.drift import align_as_read, paired_rows, wanted_rows
 from scenario.suite.test import Test
@@ -64,13 +64,9 @@ def step_pairs(before: Spec, after: Spec) -> list[StepPair]:
 
 def _numbered(spec: Spec) -> list[NumberedStep]:
     rows = list(flatten(spec.steps))
-    numbers, ends = [], [len(rows)] * len(rows)
-    counts: list[int] = []  # the parts of the latest number
+    numbers, ends = list(numbers_of(row.depth for row in rows)), [len(rows)] * len(rows)
     unended: list[int] = []  # the indices of the latest step and of those above it
     for index, row in enumerate(rows):
-        counts = [*counts, 0][: row.depth]
-        counts[-1] += 1
-        numbers.append(".".join(map(str, counts)))
         while len(unended) >= row.depth:
             ends[unended.pop()] = index
         unended.append(index)

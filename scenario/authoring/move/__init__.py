@@ -29,8 +29,8 @@ from scenario.suite.folders import Folder, folder_at, walk
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import catalog_of_picks, picks
+from scenario.suite.te_plans import TesterPlans
 from scenario.suite.test import Test
-from scenario.te.manifests import PACKAGE_XML
 
 
 class Move(NamedTuple):
@@ -79,13 +79,11 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
         warn_of_mentions(draft, test, path, data)
         if os.fsencode(renaming.new) not in data:
             may_have_id.discard(path)
+    if test.c_file:
+        _refuse_to_stop_tester(suite, draft, [home.path, to.path])
     _verify(suite, draft, renaming.old, renaming.new)
     unverified = {path for path in may_have_id if path.parent not in (home.path, to.path)}
     _refuse_if_an_id(suite, renaming, unverified)
-    if draft.undeclared:  # last, where it is seen
-        lacking = ", ".join(dict.fromkeys(draft.undeclared))
-        message = f"TE will run NO test of the suite until you declare this here: {lacking}"
-        draft.warn(message, to.path / PACKAGE_XML)
     return Move(test.reference, renaming.new, draft.changes, draft.left_behind)
 
 
@@ -197,6 +195,21 @@ def _verify(suite: Suite, draft: Draft, old: str, new: str) -> None:
         message = f"check would not find {min(lost)}"
         raise Refusal(_refused(Finding("move", message, draft.changes[0].source)))
     draft.left_behind += fresh
+
+
+def _refuse_to_stop_tester(suite: Suite, draft: Draft, directories: list[Path]) -> None:
+    """Refuse a move that gives a package.xml a fault, such as a variable that is out of reach."""
+
+    def faults() -> list[Finding]:
+        plans = TesterPlans(suite)
+        read = map(plans.of_top, plans.tops(directories))
+        return [fault for plan in read for fault in (*plan.faults, *plan.doubts)]
+
+    known = {(fault.path, fault.message) for fault in faults()}
+    with in_memory(draft.files):
+        fresh = [fault for fault in faults() if (fault.path, fault.message) not in known]
+    if fresh:
+        raise Refusal(*(_refused(one._replace(rule="move", severity="error")) for one in fresh))
 
 
 def _warn_of_other_targets(draft: Draft, test: Test, to: Folder) -> None:

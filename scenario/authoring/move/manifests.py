@@ -76,7 +76,6 @@ def _warn_of_lost_context(
         around = [*((up, xml.path) for up in xml.above(run)), *left]
         here = declared(around)
         needed = [what for what in referred_to(PackageXml(copy, xml.path).top) if what in here]
-        draft.undeclared += (what for what in needed if what not in there)
         for what in (*needed, *surroundings(run, [up for up, _ in around])):
             lines.setdefault(what, xml.line_of(run))
     for what, line in lines.items():

@@ -299,7 +299,7 @@ def _follow(typed: bytes, first: int, line: Line, start: int, may_change: bool) 
         ahead = typed[at + 1 : at + 3]
         if losses + len(changed) == allowed:
             break
-        elif ahead and words.startswith(ahead, stop):
+        if ahead and words.startswith(ahead, stop):
             at, losses = at + 1, losses + 1
         elif may_change and words[stop + 1 : stop + 3] == ahead:
             changed.append(stop)

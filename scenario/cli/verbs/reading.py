@@ -66,13 +66,14 @@ def list_command(
     form: str,
 ) -> None:
     """List the tests, each as pending or implemented."""
-    from scenario.checking.listing import listing
+    from scenario.checking.listing import iteration_counts, listing
     from scenario.reports.listing import print_table
     from scenario.suite.root import open_suite
 
     if [pending, implemented, stubs].count(True) > 1:
         raise click.UsageError("give only one of --pending, --implemented and --stubs")
-    report = listing(open_suite(directory), references)
+    suite = open_suite(directory)
+    report = listing(suite, references)
     tests = report.tests
     if pending:
         tests = [test for test in tests if not test.files]
@@ -83,7 +84,8 @@ def list_command(
     if form == "text" and on_terminal():
         print_table(tests, report.tests)
     else:
-        click.echo(LISTING.render(form, tests), nl=False)
+        iterations = iteration_counts(suite, tests) if form == "json" else {}
+        click.echo(LISTING.render(form, tests, iterations), nl=False)
     complain(report.findings)
     raise SystemExit(0 if report.ok else 1)
 

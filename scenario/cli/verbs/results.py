@@ -23,6 +23,10 @@ from scenario.cli.stored import db_option, deliver, destination, emit, output_op
 from scenario.core.findings import WrongCall
 from scenario.reports.formats import COVERAGE, HISTORY, REQUIREMENTS, RUN, RUNS
 
+all_iterations_option = click.option(
+    "--all-iterations", is_flag=True, help="Cover a C test only if all its iterations have passed."
+)
+
 
 @click.command("report", cls=BenchVerb)
 @run_argument
@@ -86,6 +90,7 @@ def history_command(
     default="capability",
     help="What a row is. By default a capability.",
 )
+@all_iterations_option
 @format_option(*COVERAGE)
 @output_option
 @db_option
@@ -95,6 +100,7 @@ def coverage_command(
     targets: tuple[str, ...],
     project: str,
     by: str,
+    all_iterations: bool,
     form: str,
     output: Path | None,
     db: Path | None,
@@ -108,11 +114,11 @@ def coverage_command(
     suite = open_suite(directory)
     request = RunRequest(references, targets=targets, project=project)
     if by == "requirement":
-        covered, formats = requirement_coverage(suite, request, db), REQUIREMENTS
+        covered, formats = requirement_coverage(suite, request, db, all_iterations), REQUIREMENTS
         if not covered.requirements:
             raise WrongCall("no test names a requirement; add a line such as Requirements: REQ-17")
     else:
-        covered, formats = coverage(suite, request, db), COVERAGE
+        covered, formats = coverage(suite, request, db, all_iterations), COVERAGE
     with result_reader(suite.root, db) as read:
         deliver(formats.stream(form, covered, read), form, destination(output, suite.root, db))
 
@@ -183,6 +189,7 @@ def _opened(log: Path) -> Iterator[BufferedReader]:
 @click.option("--no-results", is_flag=True, help="Publish the spec alone.")
 @target_option("Show results on this target. By default all that the suite names.")
 @project_option("Show only this project's results.")
+@all_iterations_option
 @db_option
 @suite_option
 def publish_command(
@@ -191,6 +198,7 @@ def publish_command(
     no_results: bool,
     targets: tuple[str, ...],
     project: str,
+    all_iterations: bool,
     db: Path | None,
     directory: Path | None,
 ) -> None:
@@ -207,7 +215,7 @@ def publish_command(
     if no_results and (targets or project or db):
         raise click.UsageError("--target, --project and --db choose results; --no-results has none")
     results = None if no_results else RunRequest(targets=targets, project=project)
-    done = publish(open_suite(directory), folder, title, results, db)
+    done = publish(open_suite(directory), folder, title, results, db, all_iterations)
     what = counted(done.tests, "test")
     if done.with_results:
         what += " with results"

@@ -86,13 +86,14 @@ def generate_command(
     except UnknownName as unknown:  # the exit status that TE's script has for it
         click.echo(f"scenario: {unknown}", err=True)
         raise SystemExit(1) from unknown
-    stubs, findings, written = generated.stubs, generated.findings, False
+    stubs, findings, written = generated.stubs, generated.findings, set[Path]()
     if stdout:
         click.echo(b"".join(change.after or b"" for _, change in stubs), nl=False)
     else:
         for path, backup in write_stubs(suite, generated):
-            written = True
-            click.echo(shown(path))
+            if path not in written:  # a new package's files are made, and then added to
+                click.echo(shown(path))
+            written.add(path)
             if backup:
                 click.echo(f"the old file is kept as {shown(backup)}", err=True)
     complain(findings)

@@ -11,6 +11,7 @@ from scenario.reports import wording
 from scenario.reports.coverage import (
     ResultReader,
     blamed_project,
+    how_much_ran,
     summary,
     traced_rows,
     unreached,
@@ -40,7 +41,7 @@ from scenario.results.coverage import (
     state_counts,
 )
 
-_MOST_UNTRIED = 12  # of more combinations that never ran, one card stands for all
+_MOST_ALIKE = 12  # of more combinations that passed or never ran, one card stands for all
 _MEANINGS = {
     "passed": "The last attempt passed, and nothing was edited since. Only this counts as covered.",
     "failed": "The product failed in the last attempt.",
@@ -111,9 +112,9 @@ def cards_of(
 
 def _with_counts(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, int]]:
     """Yield each piece of evidence that gets a card, with how many it stands for."""
-    for (_, _, run), group in groupby(evidence, lambda one: (one.state, one.reason, one.run)):
+    for (state, _, run), group in groupby(evidence, lambda one: (one.state, one.reason, one.run)):
         alike = list(group)
-        if run is None and len(alike) > _MOST_UNTRIED:
+        if (run is None or state == "passed") and len(alike) > _MOST_ALIKE:
             yield alike[0], len(alike)
         else:
             yield from ((one, 1) for one in alike)
@@ -127,7 +128,8 @@ def row_of(row: CoverageRow, cards: Sequence[Card], page: str = "") -> GridRow:
         own = list(group)
         worst = own[0]
         note = blamed_project(cell) or (cell.reason if worst.details else "") or cell.note
-        cells[target] = cell_of(own, worst, markdown.without_marks(note), page)
+        shown = cell_of(own, worst, markdown.without_marks(note), page)
+        cells[target] = shown._replace(amount=how_much_ran(cell))
     title, note = row.capability.title, markdown.plain(unreached(row))
     share = f"{percent([row])}%"
     return GridRow(markdown.inline(title), row.capability.id, cells, page, share, note)

@@ -79,6 +79,7 @@ class GridCell(NamedTuple):
     lead: GridLink  # to the card that stands for them all
     links: Sequence[GridLink]
     note: str
+    amount: str = ""  # how much of a C test has run
 
 
 class GridRow(NamedTuple):
@@ -268,7 +269,7 @@ def _step_html(step: ShownStep) -> str:
 
 def _caption(step: ShownStep) -> str:
     record, reply = step.record, step.record.reply
-    facts = [f"step {record.ordinal}"]
+    facts = [wording.step_name(record)]
     if record.kind != "action":
         facts.append(record.kind)
     facts.append(step.outcome)

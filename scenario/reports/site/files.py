@@ -24,6 +24,7 @@ from scenario.results.coverage import Coverage, CoverageRow, percent, state_coun
 from scenario.spec.markdown.syntax import label_of
 from scenario.spec.model import Note, Spec
 from scenario.suite.test import Test
+from scenario.te.factors import PlannedTest
 
 HOME, REQUIREMENTS, COVERAGE = "index.html", "requirements.html", "coverage.html"
 FOLDERS = ("packages", "tests")
@@ -38,6 +39,7 @@ class Site(NamedTuple):
     title: str  # empty for the suite's own
     tests: Sequence[Test]
     stubs: Collection[str]  # the references of those that are only stubs
+    iterations_of: Callable[[Test], PlannedTest | None]
     coverage: Coverage | None  # None where no results are shown
     commit: str
     dirty: bool
@@ -268,6 +270,7 @@ class _SiteWriter:
             page=page,
             row=page.row and coverage_page.row_of(page.row, cards),
             cards=cards,
+            planned=self._site.iterations_of(page.test),
             previous=package.tests[number - 1] if number > 0 else None,
             following=package.tests[number + 1] if number + 1 < len(package.tests) else None,
             anchor_of=coverage_page.anchor_of,

@@ -1,0 +1,112 @@
+"""New packages, those that TE leaves out, and where the iterations of package.xml are shown."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.packages import package_xml
+
+MARKDOWN = (
+    "# {}: Links & more\n\n## t: T\n\nIt works.\n\nParameters:\n\n- `mtu`: MTU\n  - `1500`\n"
+    "  - `9000`\n\nSteps:\n\n1. Do it.\n"
+)
+BUILD = """project('lab', 'c')
+package_dir = 'lab-ts'
+packages = [
+    'a',
+#    'off',
+    'z',
+]
+foreach package : packages
+    subdir(package)
+endforeach
+"""
+SIZES = '<enum name="size"><value>64</value><value>&lt;b&gt;</value></enum>'
+
+
+@pytest.fixture
+def suite(tree):
+    def write(*packages):
+        files = {f"{path}/package.md": MARKDOWN.format(Path(path).name) for path in packages}
+        top = package_xml(SIZES + '<!-- <run><package name="off"/></run> -->')
+        return tree({"scenario.toml": "", "package.xml": top, "meson.build": BUILD, **files})
+
+    return write
+
+
+def edit(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new))
+
+
+def test_register_makes_a_package_and_enters_it_in_its_parents(suite, cli):
+    root = suite("link/rx")
+    assert cli("generate", "link/rx", "--register", "--author=A <a@example.com>").exit_code == 0
+    assert cli("check", "--strict").output.startswith("ok: 1 test checked")
+    assert "warning" not in cli("check").output
+    assert json.loads(cli("list", "--format=json").output)[0]["iterations"] == 2
+    assert "    'link',\n    'z'," in (root / "meson.build").read_text()
+    assert (root / "link/meson.build").read_text().endswith("\nsubdir('rx')\n")
+    assert "'lab-ts/link/rx'" in (root / "link/rx/meson.build").read_text()
+    xml = (root / "link/rx/package.xml").read_text()
+    assert "<description>Links &amp; more</description>" in xml
+    assert '<author mailto="a@example.com"/>' in xml
+    assert "nothing to generate" in cli("generate", "link/rx", "--register").stderr
+
+
+def test_a_package_that_was_switched_off_stays_off_and_is_named(suite, cli):
+    root = suite("off")
+    cli("generate", "off", "--register")
+    assert (root / "meson.build").read_text() == BUILD
+    assert cli("check").output.splitlines()[:2] == [
+        "meson.build:1: unregistered: warning: the package off is not in meson.build, "
+        "so it is never built",
+        "package.xml:1: unregistered: warning: the package off is not in package.xml, "
+        "so it is never run",
+    ]
+
+
+def test_a_folder_whose_scripts_another_package_runs_is_not_left_out(suite, cli):
+    suite("a", "z")
+    cli("generate", "a", "--register")
+    cli("generate", "z")
+    assert "the package z is not in package.xml" in cli("check").output
+    edit("a/package.xml", "</session>", '<run><script name="../z/t"/></run></session>')
+    assert "unregistered" not in cli("check").output
+
+
+def test_only_strict_or_the_setting_reads_as_the_tester_does(suite, cli, tree):
+    suite("a")
+    cli("generate", "a", "--register")
+    edit("a/package.xml", '<arg name="mtu">', '<arg name="size" type="sizes"/><arg name="mtu">')
+    assert cli("check").exit_code == 0
+    strict = cli("check", "--strict")
+    assert strict.exit_code == 1
+    assert "sizes is not declared, so TE runs no test at all; did you mean size?" in strict.output
+    assert json.loads(cli("list", "--format=json").output)[0]["iterations"] is None
+    tree({"scenario.toml": 'errors = ["package-xml"]'})
+    assert cli("check").exit_code == 1
+
+
+def test_show_publish_and_diff_give_the_arguments(suite, cli, need):
+    root = suite("a")
+    cli("generate", "a", "--register")
+    edit("a/package.xml", '<arg name="mtu">', '<arg name="size" type="size"/><arg name="mtu">')
+    assert "Iterations: 4\n  mtu: 1500, 9000\n  size: 64, <b>\n" in cli("show", "a/t").output
+    git = [need("git"), "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "All"]):
+        subprocess.run([*git, *command], check=True)
+    cli("publish", "site")
+    page = (root / "site/tests/a/t.html").read_text()
+    assert "4 iterations" in page
+    assert "<code>64</code>, <code>&lt;b&gt;</code>" in page
+    edit("package.xml", "<value>64</value>", "")
+    assert cli("diff").output.splitlines()[:4] == [
+        "changed a/t: T",
+        "  - iterations: 4",
+        "  + iterations: 2",
+        "  - argument size=64",
+    ]
