@@ -32,21 +32,22 @@ class Demands:
         self._naming = as_logged if all_iterations and self.planned else self._listed_as
         self._wanted, self._excused = RequirementFilter(), Counter[Combination]()
 
-    def combination_of(self, parameters: Mapping[str, str]) -> Combination:
-        named = [(name, self._naming(name, collapse(text))) for name, text in parameters.items()]
+    def combination_of(self, iteration: Combination) -> Combination:
+        """Give the combination of an iteration, which comes as all its parameters."""
+        named = [(name, self._naming(name, text)) for name, text in iteration]
         return frozenset([(name, text) for name, text in named if text is not None])
 
-    def times_planned(self, parameters: Mapping[str, str]) -> int:
-        """Count the iterations of package.xml that have just these parameters."""
-        return self._iterations.count(_as_combination(parameters))
+    def times_planned(self, iteration: Combination) -> int:
+        """Count how often package.xml has an iteration. Without that, it is once."""
+        return self._iterations.count(iteration) if self.planned else 1
 
-    def excuse(self, expression: str, iterations: Iterable[Mapping[str, str]]) -> None:
+    def excuse(self, expression: str, iterations: Iterable[Combination]) -> None:
         """Demand neither these iterations, nor those that an expression left out. Call it first."""
         self._wanted = RequirementFilter(expression)
         unfiltered = cache(lambda: Combinations(self._plan, as_logged, self._wanted))
-        for parameters in iterations:
-            times = unfiltered().count(_as_combination(parameters)) if self.planned else 1
-            self._excused[self.combination_of(parameters)] += times
+        for iteration in iterations:
+            times = unfiltered().count(iteration) if self.planned else 1
+            self._excused[self.combination_of(iteration)] += times
 
     def has(self, combination: Combination) -> bool:
         return self._combinations.count(combination) > self._excused[combination]
@@ -97,14 +98,11 @@ class Demands:
         choices = self._choices.get(name, [])
         own = [choice for choice in choices if choice.as_logged(name) == [(name, logged)]]
         meanings = {meaning(logged), *(meaning(collapse(choice.text)) for choice in own)}
-        names = {one for choice in own for one in choice.names}
+        names = [one for choice in own for one in reversed(choice.names)]  # the nearest first
         if logged.startswith(GLOBAL_PREFIX):
-            names.add(logged.removeprefix(GLOBAL_PREFIX))
-        all_names = names.union(*(choice.names for choice in choices))
+            names.insert(0, logged.removeprefix(GLOBAL_PREFIX))
+        all_names = {*names, *(one for choice in choices for one in choice.names)}
+        by_variable = {variable_for(value, all_names): value for value in reversed(listed)}
         by_text = (value for value in listed if meaning(value) in meanings)
-        by_name = (value for value in listed if variable_for(value, all_names) in names)
+        by_name = (by_variable[one] for one in names if one in by_variable)
         return next(by_text, None) or next(by_name, None)
-
-
-def _as_combination(parameters: Mapping[str, str]) -> Combination:
-    return frozenset([(name, collapse(text)) for name, text in parameters.items()])

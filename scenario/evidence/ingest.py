@@ -1,6 +1,5 @@
 """Storing the log of a TE run as a run of ours."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -12,9 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scenario import __version__
-from scenario.core.files import exists
 from scenario.core.git import commit_of
 from scenario.evidence.c_file import STUB_VERDICT, CImplementation
+from scenario.evidence.logged_tests import TestFinder
 from scenario.results.history import Summary, summary_of
 from scenario.results.intake import open_intake, relabel
 from scenario.results.record import (
@@ -28,11 +27,7 @@ from scenario.results.record import (
 )
 from scenario.results.store import Store
 from scenario.spec.model import collapse
-from scenario.suite.cache import Cache
 from scenario.suite.root import Suite
-from scenario.suite.selection import select
-from scenario.suite.te_plans import TesterPlans
-from scenario.suite.test import Test
 from scenario.te.iteration import BEFORE, CLEANUP, REMARKS_OF_TRC, Iteration, unescaped
 from scenario.te.log import LogReader, pieces_of
 
@@ -51,7 +46,7 @@ def ingest(
     suite: Suite, store: Store, stream: BufferedReader, path: Path, tested: Tested
 ) -> tuple[Summary, bool]:
     """Store a log, and give its run and whether that is new. A known log only takes `tested`."""
-    finder, log = _FileFinder(suite), LogReader()
+    finder, log = TestFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
     manifests, includes = set[str](), dict[str, str]()
 
@@ -70,7 +65,7 @@ def ingest(
 
     with open_intake(store) as intake:
         for iteration in log.read(pieces_of(stream, path)):
-            file, is_handler = finder.find(iteration.suite, iteration.path, iteration.entity)
+            file, is_handler = finder.find(iteration)
             described = file.test.spec is not None
             objective = "" if described else iteration.objective
             result = _result_of(iteration, file, planned(file, objective))
@@ -115,54 +110,6 @@ def ingest(
         relabel(store, run_id, tested.target, tested.project, tested.labels)
     with store.reading() as reader:
         return summary_of(reader, run_id), new
-
-
-class _Found(NamedTuple):
-    file: CImplementation
-    is_handler: bool  # it ran as a keep-alive or for an exception, and not as a test
-
-
-class _FileFinder:
-    """Finds a test by its path from the top of TE's suite, which need not be our root."""
-
-    def __init__(self, suite: Suite) -> None:
-        self._suite, self._plans = suite, TesterPlans(suite)
-        tests = [test for test in select(suite, (), Cache(suite)).tests if test.spec]
-        self._described = {test.directory / test.name: test for test in tests}
-        self._tops = self._plans.tops({test.directory for test in tests})
-        self.find = cache(self._find)
-
-    def _find(self, suite_name: str, path: str, entity: str) -> _Found:
-        """Find a test by what package.xml runs under a name, or else by its path or entity."""
-        tops = [top for top in self._tops if top.name == suite_name] or self._tops
-        plans = [self._plans.of_top(top) for top in tops]
-        scripts = [script for plan in plans for script in plan.scripts.get(path, ())]
-        handlers = [plan.handlers[path] for plan in plans if path in plan.handlers]
-        planned = map(self._test_at, dict.fromkeys(scripts or handlers))
-        named = (self._test_named(suite_name, name) for name in (path, entity) if name)
-        files = [CImplementation(test) for test in (*planned, *named) if test]
-        # Several runs may have one name. A TE_TEST_NAME may be another test's, if it was copied.
-        own = (file for file in files if entity and f'"{entity}"' in file.code)
-        nameless = CImplementation(Test(self._suite, path, self._suite.root))
-        return _Found(next(own, files[0] if files else nameless), bool(handlers and not scripts))
-
-    def _test_named(self, suite_name: str, name: str) -> Test | None:
-        root = self._suite.root
-        namesakes = [top for top in self._tops if top.name == suite_name]
-        for tops in (namesakes, [root], [root / suite_name], self._tops):
-            tests = (self._test_at(Path(os.path.normpath(top / name))) for top in tops)
-            found = [test for test in tests if test]
-            if len(found) == 1:
-                return found[0]
-        return None
-
-    def _test_at(self, stem: Path) -> Test | None:
-        if stem in self._described:
-            return self._described[stem]
-        root, file = self._suite.root, Path(f"{stem}.c")
-        if stem.is_relative_to(root) and exists(file):
-            return Test(self._suite, stem.relative_to(root).as_posix(), file.parent, files=(file,))
-        return None
 
 
 class _Failure(NamedTuple):

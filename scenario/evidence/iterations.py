@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from scenario.reports.wording import values_line
 from scenario.results.coverage import Evidence, IterationCount, State
 from scenario.results.reading import Reader, StoredResult
 from scenario.results.rows import column
-from scenario.te.combinations import Combination
+from scenario.te.combinations import Combination, iteration_of
 
 _MOST_MISSING = 100  # combinations that are named; there may be millions
 _MOST_NAMED = 3  # of the listed values that package.xml never gives
@@ -34,7 +34,7 @@ class _LastAttempt(NamedTuple):
 
     recency: _Recency
     project: str
-    parameters: Mapping[str, str]
+    iteration: Combination  # all its parameters
     positions: list[int]  # several, where package.xml has it twice or the run repeats it
     is_current: bool  # the C is as it was then
     is_skipped: bool
@@ -113,7 +113,7 @@ class IterationEvidence:
                 last[run.project, parameters] = _LastAttempt(
                     recency,
                     run.project,
-                    earlier.parameters if earlier else json.loads(parameters),
+                    earlier.iteration if earlier else iteration_of(json.loads(parameters)),
                     sorted(map(int, positions.split(","))),
                     is_current,
                     skipped,
@@ -123,14 +123,11 @@ class IterationEvidence:
         return list(last.values())
 
     def _count(self, last: Sequence[_LastAttempt]) -> IterationCount:
-        times: dict[frozenset[tuple[str, str]], int] = {}  # an iteration counts under one project
+        times: dict[Combination, int] = {}  # an iteration counts under one project
         for attempt in last:
             if attempt.is_current and not attempt.is_skipped:
-                most = (
-                    self._demands.times_planned(attempt.parameters) if self._demands.planned else 1
-                )
-                key = frozenset(attempt.parameters.items())
-                times[key] = max(times.get(key, 0), min(len(attempt.positions), most))
+                own = min(len(attempt.positions), self._demands.times_planned(attempt.iteration))
+                times[attempt.iteration] = max(own, times.get(attempt.iteration, 0))
         planned = self._demands.planned
         return IterationCount(sum(times.values()), planned.size if planned else None)
 
@@ -144,7 +141,7 @@ class IterationEvidence:
         """
         demands = self._demands
         self._excuse(reader, last)
-        keys = [(one.project, demands.combination_of(one.parameters)) for one in last]
+        keys = [(one.project, demands.combination_of(one.iteration)) for one in last]
         newest: dict[object, _Recency] = {}  # by project, and by project and combination
         for attempt, key in zip(last, keys, strict=True):
             for each in (attempt.project, key):
@@ -175,10 +172,9 @@ class IterationEvidence:
                 AND json_extract(record, '$.cause') = 'filtered'""",
             (*self._test_and_target, run.id),
         )
-        excused = [json.loads(parameters) for (parameters,) in filtered]
-        excused += (attempt.parameters for attempt in last if attempt.is_excused)
-        once = {frozenset(parameters.items()): parameters for parameters in excused}
-        self._demands.excuse(run.log.expression, once.values())
+        excused = {iteration_of(json.loads(parameters)) for (parameters,) in filtered}
+        excused.update(attempt.iteration for attempt in last if attempt.is_excused)
+        self._demands.excuse(run.log.expression, excused)
 
     def _missing(self, tried: Collection[Combination]) -> list[Evidence]:
         """Give the evidence of the combinations that must pass, and that TE has not run."""

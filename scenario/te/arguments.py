@@ -27,15 +27,16 @@ class Choice(NamedTuple):
 
     text: str = ""  # as it is written
     fields: tuple[tuple[str, str], ...] = ()  # each is logged with this suffix to the name
-    names: tuple[str, ...] = ()  # of the variables and named values by which it was reached
-    variable: str = ""  # the global variable that it is the value of
+    names: tuple[str, ...] = ()  # of the types, variables and values by which it was reached
+    variable: str = ""  # that it is a value of
+    is_global: bool = False  # that variable, so the Tester logs its name
     requirements: frozenset[str] = frozenset()  # of all the values by which it was reached
     own_requirements: frozenset[str] = frozenset()  # of the one that has the text
     outer: str = ""  # it stands for the argument of this name of the run around its session
 
     def as_logged(self, name: str) -> list[tuple[str, str]]:
         """Give the parameters that an argument with this value has in TE's log."""
-        if self.variable:
+        if self.is_global:
             return [(name, GLOBAL_PREFIX + self.variable)]
         return [
             (name + suffix, collapse(text)) for suffix, text in self.fields or [("", self.text)]
@@ -44,8 +45,8 @@ class Choice(NamedTuple):
     @property
     def shown(self) -> str:
         """How a person would name it. An environment goes by its variable."""
-        if self.variable or ("{" in self.text and self.names):
-            return self.variable or self.names[-1]
+        if self.is_global or (self.variable and "{" in self.text):
+            return self.variable
         fields = (f"{suffix.lstrip('_')}={text}".lstrip("=") for suffix, text in self.fields)
         return collapse(" ".join(fields) or self.text)
 
@@ -100,6 +101,7 @@ class _WrittenValue:
 class ValueType:
     """An `<enum>`, or the type `boolean`."""
 
+    name: str
     values: list[_WrittenValue]
     scope: "SessionScope | None" = None
 
@@ -109,7 +111,7 @@ class ValueType:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        return _choices_of(self.values, self.scope)
+        return [choice.by_way_of(self.name) for choice in _choices_of(self.values, self.scope)]
 
 
 def _choices_of(values: list[_WrittenValue], scope: "SessionScope | None") -> list[Choice]:
@@ -145,10 +147,11 @@ class Argument:
 
 
 _BOOLEAN = ValueType(
+    "boolean",
     [
         _WrittenValue(Element("value"), text.lower(), plain=Choice(text))
         for text in ("FALSE", "TRUE")
-    ]
+    ],
 )
 
 
@@ -169,7 +172,8 @@ class SessionScope:
             argument = self.argument(element)
             self.variables[argument.name] = argument
         elif values := self._values_in(element):
-            self.types[required(element, "name")] = ValueType(values, self)
+            name = required(element, "name")
+            self.types[name] = ValueType(name, values, self)
         else:
             raise Rejected("this <enum> has no values", element)
 
@@ -192,9 +196,9 @@ class SessionScope:
         elif not values:
             values = [_WrittenValue(element, variable=name if reference is None else reference)]
         is_variable, first = element.tag == "var", values[0]
-        is_global = is_variable and element.get("global") == "true"
-        if is_global and first.plain and text is None and not of_type:
-            first.plain = first.plain._replace(variable=name)
+        is_global = element.get("global") == "true"
+        if is_variable and first.plain and not of_type:
+            first.plain = first.plain._replace(variable=name, is_global=is_global and text is None)
         padding = preferred or first
         return Argument(name, values, not is_variable, element.get("list"), padding, of_type)
 

@@ -1,11 +1,12 @@
 """The combinations of some values that a test's iterations have, counted without listing those."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from scenario.spec.model import collapse
 from scenario.te.factors import Factor, PlannedRun, PlannedTest
 from scenario.te.requirement_filter import RequirementFilter
 
@@ -14,6 +15,13 @@ Combination = frozenset[tuple[str, str]]  # of parameters, each with its value
 Naming = Callable[[str, str], str | None]
 # How many rounds of a factor have each set of the requirements that matter.
 _Weights = tuple[tuple[frozenset[str], int], ...]
+
+_collapsed = lru_cache(maxsize=4096)(collapse)  # the same few values come in every iteration
+
+
+def iteration_of(parameters: Mapping[str, str]) -> Combination:
+    """Give the parameters of a logged iteration as a combination."""
+    return frozenset(zip(parameters, map(_collapsed, parameters.values()), strict=True))
 
 
 def as_logged(name: str, text: str) -> str:

@@ -178,6 +178,20 @@ def test_a_change_of_an_included_file_makes_a_pass_stale(lab, tree):
     assert lab.cell()["reason"] == "lib/limits.h has changed since the ingest"
 
 
+def test_runs_of_one_name_are_told_apart_by_their_arguments_or_else_count_for_none(lab, tree, cli):
+    lab.write("")
+    run = '<run name="t"><script name="{}"/><arg name="a">{}<value>3</value></arg></run>'.format
+    runs = run("t", "<value>1</value>") + run("other", "<value>2</value>")
+    tree({"p/other.c": C, "p/package.xml": package_xml(runs)})
+    lab.ingest(iteration(a=1), iteration(a=2), iteration(a=3))
+    results = json.loads(cli("report", "--format=json").stdout)["results"]
+    assert [(one["capability"], one["source"]["path"]) for one in results[:2]] == [
+        ("p/t", "p/t.c"),
+        ("p/other", "p/other.c"),
+    ]
+    assert lab.state("--all-iterations") == ("stale", 1)
+
+
 def test_equal_iterations_each_count_and_have_their_own_names_in_junit(lab, cli):
     lab.write(MTU, MTU)
     lab.ingest(*[iteration(mtu=576)] * 3)
