@@ -9,6 +9,7 @@ from scenario.results.reading import Reader, StoredResult
 from scenario.results.record import Result
 from scenario.results.rows import case_key, column
 from scenario.results.verdict import flaky
+from scenario.run.benches import bench_parameters
 from scenario.run.execute.called_scripts import script_digest
 from scenario.run.model import target_of
 from scenario.run.plan.hashing import digest, listing
@@ -50,7 +51,7 @@ class CaseEvidence:
         reader: Reader | None,
         projects: Mapping[str, Project],
     ) -> None:
-        self._reader, self._projects = reader, projects
+        self._reader, self._projects, self._benches = reader, projects, suite.settings.bench
         declarations = declarations_of(suite, tests)
         self._planner = Planner(declarations, Project(), {})
 
@@ -89,7 +90,9 @@ class CaseEvidence:
             if attempts:
                 planner = self._planner_of(project, tuple(attempts[0].run.pinned.items()))
                 edits = (
-                    _edit_since(planner, test, one.result) or self._changed_script(one.result)
+                    _edit_since(planner, test, one.result)
+                    or self._changed_script(one.result)
+                    or self._changed_on_bench(one.result)
                     for one in attempts
                 )
                 evidence.append(evidence_of(attempts, next(filter(None, edits), "")))
@@ -120,6 +123,14 @@ class CaseEvidence:
     def _changed_script(self, old: Result) -> str:
         changed = (name for name, then in old.scripts.items() if self._digest_of(name) != then)
         return next((f"{name} has changed since the run" for name in changed), "")
+
+    def _changed_on_bench(self, old: Result) -> str:
+        bench = self._benches.get(old.bench)
+        today = bench_parameters(bench.parameters) if bench else {}
+        changed = (name for name, then in old.bench_values.items() if today.get(name) != then)
+        return next(
+            (f"{name} of bench {old.bench} has changed since the run" for name in changed), ""
+        )
 
     def _attempts(self, planned: Result, project: str) -> Iterator[StoredResult]:
         """Give the results of a case that began on a bench, the latest run's first."""

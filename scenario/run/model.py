@@ -55,7 +55,7 @@ class Job(NamedTuple):
     from_case: frozenset[str]  # the names whose values the case file gives, unless a bench does
     setups: tuple["Setup", ...] = ()  # of its packages, as its hash covers them
     pinned: frozenset[str] = frozenset()  # those that --param gives, other than a matrix's
-    pinned_own: frozenset[str] = frozenset()  # those of them that the test's own file gives too
+    own: frozenset[str] = frozenset()  # those that the test's own file gives, and it could use
 
     def __repr__(self) -> str:
         return f"Job({self.variant.id})"  # a layer may hold a secret
@@ -64,12 +64,13 @@ class Job(NamedTuple):
         """Give the parameters their values on a bench. Those in `hidden` are secret too."""
         secret = self.hidden.union(hidden)
         binding = bind(self.below, bench, self.above, secret, self.secrets.environment)
+        binding = binding._replace(own=self.own)
         if not self.pinned:
             return binding
         written = {**self.below, **bench, **self.variant.parameters}
         overridden = frozenset(
             name
-            for name in self.pinned_own
+            for name in self.pinned & self.own
             if isinstance(written[name], str) and written[name] != self.above[name]
         )
         return binding._replace(overridden=overridden, only_pinned=self.pinned.difference(written))

@@ -20,6 +20,7 @@ class Binding(NamedTuple):
     unset: Mapping[str, str] = {}  # secrets with no value, and the variables that should hold it
     made_up: frozenset[str] = frozenset()  # secrets whose values only stand in for the real ones
     awaited: frozenset[str] = frozenset()  # the names that a step of the case captures
+    own: frozenset[str] = frozenset()  # the test's own file gives it, whichever layer has won
     overridden: frozenset[str] = frozenset()  # --param has changed the test's own value
     only_pinned: frozenset[str] = frozenset()  # --param gives it, and no file's parameters do
 

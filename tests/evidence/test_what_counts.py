@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.writing import ask, case, markdown, shell
+from tests.support.writing import ask, case, expect, markdown, procedure, shell
 
 DO_IT = case(shell("true", step="Do it."), id="pkg/one", title="One")
 
@@ -182,3 +182,37 @@ def test_diff_move_and_publish_know_a_package_s_targets(tree, cli, need):
     tree({"pkg/package.md": with_package_label("Targets: CCC/*")})
     assert cli("diff", "HEAD").output.count("ICCE/*") == 2
     assert "it applied to CCC/*, and now to all" in cli("move", "pkg/sub/a", "other/a").output
+
+
+WANTS = shell("echo OPEN", expect("text", "equals", "$VALUE"))
+ASKS = "from scenario import setup\n@setup\ndef f(t): t.params.get('VALUE', 'LOCKED')"
+GIVES = json.dumps({"setup": [shell("echo OPEN", capture={"VALUE": {"extractor": "reply.text"}})]})
+FROM_A_BENCH = {
+    "the file's": ({"a.yaml": case(WANTS, parameters={"VALUE": "LOCKED"})}, "OPEN", "stale"),
+    "at first the same": ({"a.yaml": case(WANTS, parameters={"VALUE": "OPEN"})}, "OPEN", "stale"),
+    "a default in Python": (procedure("assert t.params.get('VALUE', 'x')"), "OPEN", "stale"),
+    "a setup's default": ({"a.yaml": case(shell(":")), "package.py": ASKS}, "OPEN", "stale"),
+    "an address": ({"a.yaml": case(shell("echo $VALUE"))}, "rig1.lab", "passed"),
+    "not used": ({"a.yaml": case(shell(":"), parameters={"VALUE": "x"})}, "OPEN", "passed"),
+    "captured": (
+        {"a.yaml": case(WANTS, parameters={"VALUE": "x"}), "package.yaml": GIVES},
+        "LOCKED",
+        "passed",
+    ),
+    "a port": (
+        {"a.yaml": case({"command": "open_serial", "script": "$VALUE"}, parameters={"VALUE": "x"})},
+        "loop://",
+        "passed",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "value", "state"), FROM_A_BENCH.values(), ids=FROM_A_BENCH)
+def test_a_pass_is_stale_once_its_bench_replaces_a_value_otherwise(
+    tree, run, cells, bench_name, files, value, state
+):
+    bench = bench_name("rig")
+    tree({"scenario.toml": f"bench.{bench}.parameters.VALUE = '{value}'", **files})
+    assert (run(f"--bench={bench}").outcomes, *cells().values()) == (["passed"], {"*": "passed"})
+    tree({"scenario.toml": f"bench.{bench}.parameters.VALUE = 'other'"})
+    assert [*cells().values()] == [{"*": state}]

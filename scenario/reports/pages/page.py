@@ -218,6 +218,7 @@ def _facts(run: Run, result: Result) -> list[tuple[str, object]]:
         "Labels": wording.values_line(dict(wording.labels_of(run))),
         "Parameters": wording.values_line(result.parameters),
         "Replaced by --param": ", ".join(result.overridden),
+        "Replaced by the bench": ", ".join(result.bench_values),
         "Procedure hash": result.procedure_hash,
     }
     return [(name, value) for name, value in facts.items() if value]

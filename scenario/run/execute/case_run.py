@@ -666,6 +666,8 @@ class CaseRun:
             ending = self._with_known_failure(ending, known)
         if begun.role == "setup" and ending.outcome == "failed":
             ending = ending._replace(outcome="error")  # no test has failed
+        overridden = self._values_but_ports(self.binding.overridden)
+        bench_values = self._values_but_ports(self.binding.own & self.case.bench_names)
         result = replace(
             begun,
             outcome=ending.outcome,
@@ -675,7 +677,8 @@ class CaseRun:
             silence_ms=round(self._replies.silence_ms),
             procedure="",  # the first row has it
             known=known.key if known else "",
-            overridden=tuple(sorted({*begun.overridden, *self._overridden()})),
+            overridden=tuple(sorted({*begun.overridden, *overridden})),
+            bench_values={**begun.bench_values, **bench_values},
             captured=self.captured if begun.role == "setup" else {},
             alarm=self._replies.alarm,
             scripts={**begun.scripts, **self._replies.scripts},
@@ -729,10 +732,10 @@ class CaseRun:
         failures = list(self._failures.values())
         return outcome.with_known_failure(ending, known, failures, self._replies.alarm, doubt)
 
-    def _overridden(self) -> list[str]:
-        """List the test's own values that --param has replaced. A port is none of them."""
-        names = self.binding.overridden.difference(PORT_PARAMETERS)
-        return [name for name in names if self.binding.values[name] not in self._ports]
+    def _values_but_ports(self, names: frozenset[str]) -> dict[str, str]:
+        """Give the values of some parameters, less the ports, which anyone may replace."""
+        values = {name: self.binding.values[name] for name in names.difference(PORT_PARAMETERS)}
+        return {name: value for name, value in sorted(values.items()) if value not in self._ports}
 
 
 def _as_option(value: object) -> str:

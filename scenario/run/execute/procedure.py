@@ -347,10 +347,12 @@ class _Params(Mapping[str, str]):
         return self._binding.values[name]
 
     def get(self, name: str, default: Any = None) -> Any:
-        """Give a value, and note it if `--param` has replaced the default that the code gives."""
+        """Give a value, and note a default as the test's own, which others may have replaced."""
         value, binding = super().get(name, default), self._run.binding
-        if name in binding.only_pinned and default not in (None, "") and value != as_text(default):
-            self._run.binding = binding._replace(overridden=binding.overridden | {name})
+        if default not in (None, ""):
+            if name in binding.only_pinned and value != as_text(default):
+                binding = binding._replace(overridden=binding.overridden | {name})
+            self._run.binding = binding._replace(own=binding.own | {name})
         return value
 
     def __iter__(self) -> Iterator[str]:

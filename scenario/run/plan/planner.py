@@ -127,7 +127,6 @@ class Planner:
         from_the_file = defaulted | variant.parameters.keys()
         from_the_matrix = test.matrix.keys() - variant.parameters.keys()
         pinned = frozenset(self._pinned.keys() - from_the_matrix)
-        pinned_own = pinned.intersection([*test.defaults, *variant.parameters])
         return Job(
             variant,
             target,
@@ -138,7 +137,7 @@ class Planner:
             from_case=frozenset(from_the_file - self._pinned.keys()),
             setups=tuple(self.setup(one, target) for one in test.setups),
             pinned=pinned,
-            pinned_own=frozenset(filter(variant.could_use, pinned_own)),
+            own=frozenset(filter(variant.could_use, [*test.defaults, *variant.parameters])),
         )
 
     def setup(self, runnable: PackageSetup, target: Target) -> Setup:

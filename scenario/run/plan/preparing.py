@@ -32,6 +32,7 @@ class SetupState(NamedTuple):
     commands: CommandState = CommandState()  # such as the ports that they left open
     positions: tuple[int, ...] = ()  # of their results
     overridden: tuple[str, ...] = ()  # the values of their own that --param replaced
+    bench_values: Mapping[str, str] = {}  # those that the bench gave in place of their own
     scripts: Mapping[str, str] = {}  # the hash of each file of the suite that they ran
 
 
@@ -46,6 +47,7 @@ class PreparedCase(NamedTuple):
     context: Context
     compiled: Mapping[int, CompiledAction]  # by place. The others are compiled when reached
     files: Mapping[str, str]  # a procedure's, from how Python names them to how records do
+    bench_names: frozenset[str]  # of the values that the bench's settings give, less the secrets
 
     @property
     def is_refused(self) -> bool:
@@ -78,6 +80,7 @@ def prepare_case(
         bench=case.planned.bench or bench,
         setups=state.positions,
         overridden=state.overridden,
+        bench_values=state.bench_values,
         scripts=state.scripts,
         parameters={name: MASK if name in binding.secrets else values[name] for name in used},
         secrets=tuple(n for n in used if n in binding.secrets or masker.holds_secret(values[n])),
@@ -101,7 +104,10 @@ def prepare_case(
     except Unusable as error:
         result = result.ended("error", str(error))
     context = Context(values, state.commands, masker.holds_secret)
-    return PreparedCase(job, case.position, result, binding, masker, context, compiled, files)
+    bench_names = binding.from_bench.difference(state.values, binding.secrets, result.secrets)
+    return PreparedCase(
+        job, case.position, result, binding, masker, context, compiled, files, bench_names
+    )
 
 
 def known_values(binding: Binding) -> dict[str, str]:

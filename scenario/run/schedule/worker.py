@@ -231,6 +231,7 @@ class Worker:
             hidden=outer.hidden.union(masked),
             commands=setup.case.context.for_next_case(),
             overridden=result.overridden,
+            bench_values=result.bench_values,
             scripts=result.scripts,
         )
 
