@@ -391,8 +391,23 @@ def test_modules_and_shared_steps_are_named(tree, cli):
     before, refused = on_disk(), cli("move", "a/two", "b")
     assert (refused.exit_code, on_disk()) == (1, before)
     assert "the shared step go stays in a/steps.yaml" in refused.stderr
-    tree({"ts/steps.yaml": "go: {command: shell, script: 'false'}"})
-    assert "it now gets another of that name" in moved(cli, "a/two", "b")
+
+
+def test_a_move_is_refused_if_a_shared_step_would_say_something_else(tree, cli):
+    steps = "go: {use: run}\nrun: {command: shell, script: 'true'}"
+    tree(
+        {
+            "ts/a/package.md": described("a", "one"),
+            "ts/a/one.yaml": "variants: [{steps: [{step: Do it., use: go}]}]",
+            "ts/a/steps.yaml": steps,
+            "ts/b/steps.yaml": steps.replace("true", "false"),
+        }
+    )
+    before, refused = on_disk(), cli("move", "a/one", "b/one")
+    assert (refused.exit_code, on_disk()) == (1, before)
+    assert "would get another shared step of the same name" in refused.stderr
+    tree({"ts/b/steps.yaml": steps})
+    assert "the shared step go stays in a/steps.yaml" in moved(cli, "a/one", "b/one")
 
 
 def test_a_section_takes_its_own_and_leaves_the_rest(tree, cli):

@@ -12,6 +12,7 @@ from scenario.authoring.move.sources import (
     files_near,
     move_implementation,
     move_markdown,
+    refuse_other_shared_steps,
     rename_page,
     text_files,
     warn_of_mentions,
@@ -64,6 +65,8 @@ def plan_move(suite: Suite, old: str, new: str) -> Move:
     pages = []
     for path in test.files:
         moved = to.path / (name + path.suffix)
+        if path.suffix in YAML_SUFFIXES:
+            refuse_other_shared_steps(test, path, moved)
         if page := move_implementation(draft, suite, path, moved, renaming):
             pages.append(page)
         if to.path != home.path:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from scenario.authoring.changes import Draft
 from scenario.core.files import exists, read_bytes
-from scenario.core.findings import Refusal
+from scenario.core.findings import Finding, Refusal
 from scenario.core.text import Splice, TextBuffer, spliced, split_lines, without_line_end
 from scenario.languages import NAME_BY_SUFFIX, RUNNABLE, language_of
 from scenario.languages.file_kinds import setups_of
@@ -112,6 +112,22 @@ def _warn_of_needs(draft: Draft, before: Source, after: Source) -> None:
         place = need.path.relative_to(before.root) if is_inside else need.path
         instead = "; it now gets another of that name" if need.what in found_now else ""
         draft.warn(f"the {need.what} stays in {place.as_posix()}{instead}", after.path, need.line)
+
+
+def refuse_other_shared_steps(test: Test, old: Path, new: Path) -> None:
+    """Refuse to move a case file to where a shared step that it uses says something else."""
+    language, before = language_of(old.suffix), test.source(old)
+    try:
+        was = language.details(before, test.spec, "")
+        now = language.details(replace(before, path=new), test.spec, "")
+    except Refusal:  # check reports a broken file, and a shared step that is not found
+        return
+    if was != now:
+        message = (
+            f"in its new place {test.name} would get another shared step of the same name; "
+            "rename one of the two, or make them the same; nothing was moved"
+        )
+        raise Refusal(Finding("move", message, old))
 
 
 def warn_of_neighbours(draft: Draft, home: Folder, old: Path, new: Path, root: Path) -> None:
