@@ -8,6 +8,7 @@ from scenario.core.findings import Refusal, WrongCall, has_errors
 from scenario.languages import language_of
 from scenario.spec.model import Note, Spec, Step
 from scenario.suite.cache import Cache
+from scenario.suite.catalog import package_targets
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks, select
 from scenario.suite.test import Test, TestSummary
@@ -41,6 +42,9 @@ def details(suite: Suite, reference: str, target: str | None = None) -> dict[str
     data |= {"test": test.reference, "files": [path.name for path in test.files]}
     if test.c_file:
         data |= _iterations(test)
+    has_own_targets = test.effective_spec.label("targets")
+    if not has_own_targets and (targets := package_targets(suite, test.directory)):
+        data["notes"].append(f"Targets: {', '.join(targets)}")
     path = test.runnable_path
     if path is None:
         if target:

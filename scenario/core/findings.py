@@ -68,6 +68,7 @@ WARNING_RULES = (
     "leftover",
     "parameter-unused",
     "parameter-doc",
+    "script-formatted",
     "unregistered",
     "left-behind",
 )

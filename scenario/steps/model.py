@@ -1,6 +1,6 @@
 """How a test is done, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -81,6 +81,16 @@ class KnownFailure(NamedTuple):
     def holds_for(self, combination: Mapping[str, str]) -> bool:
         """Whether the case with these values of the matrix is expected to fail."""
         return all(combination.get(name) in values for name, values in self.matrix.items())
+
+    def unknown_parts(
+        self, steps: Collection[str], matrix: Mapping[str, tuple[str, ...]]
+    ) -> Iterator[str]:
+        """Report what it names and its variant lacks. `steps` has both ordinals and texts."""
+        if self.step and self.step not in steps:
+            yield f'known_failure names the step "{self.step}", which its variant does not have'
+        for name, values in self.matrix.items():
+            if lacking := [value for value in values if value not in matrix.get(name, ())]:
+                yield f"known_failure names {name}={lacking[0]}, which the matrix does not have"
 
     def as_written(self) -> str | dict[str, Any]:
         """Give it as a case file would have it."""

@@ -118,6 +118,8 @@ def test_other_targets_are_not_run_and_not_counted(tree, cli, run, cells, files)
     project = {f"{root}projects/p.yaml": "targets: [CCC/apple, COT/phone]"}
     tree({"scenario.toml": "", f"{root}pkg/one.yaml": DO_IT, **project, **files})
     assert cli("check").exit_code == 0
+    shown = cli("show", "pkg/one").output
+    assert (shown.count("Targets:"), "nucleo" in shown, "COT" in shown) == (1, True, False)
     assert [result["target"] for result in run("--project=p").results] == ["CCC/apple"]
     assert cells() == {"pkg/one": {"CCC/apple": "passed", "*/nucleo": "never_run"}}
     assert cells("--project=p") == {"pkg/one": {"CCC/apple": "passed"}}

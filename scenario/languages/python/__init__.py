@@ -24,13 +24,13 @@ from scenario.languages.interface import (
 from scenario.languages.python.imports import Import, helpers_of, imports_in, local_modules
 from scenario.languages.python.reading import (
     first_variant_line,
+    helper_warnings,
     read_module,
     read_setup,
     vacuous_expectations,
 )
-from scenario.languages.python.survey import Survey
 from scenario.languages.python.syntax import parse, refusing_deep_code
-from scenario.spec.model import Spec, StepPath
+from scenario.spec.model import Spec, StepPath, matrix_of
 from scenario.steps.placeholders import PORT_PARAMETERS
 from scenario.steps.targets import parse_target, resolve
 
@@ -46,7 +46,14 @@ class Python(Language):
         functions = {variant.id: variant for variant in module.variants}.values()
         outlines = tuple(Outline(variant.rows, variant.line, variant.id) for variant in functions)
         unfinished = any(variant.unfinished for variant in functions)
-        findings = [*module.findings, *vacuous_expectations(module.tree.body, source.path)]
+        findings = [*module.findings, *module.warnings]
+        findings += vacuous_expectations(module.tree.body, source.path)
+        for variant in module.variants:
+            if known := variant.known_failure:
+                step = known.step if known.step.isdigit() else ""  # only a run numbers its steps
+                steps = {step, *(row.text for row in variant.rows)}
+                for message in known.unknown_parts(steps, matrix_of(spec)):
+                    findings.append(Finding("procedure", message, source.path, variant.line))
         if not (unfinished or module.delegates or module.names is None):
             findings += unused_parameters(declared, {*module.names, *PORT_PARAMETERS}, source.path)
         findings += _helper_faults(source, module.tree)
@@ -79,7 +86,7 @@ class Python(Language):
 
     def shared_faults(self, source: Source) -> Sequence[Finding]:
         module = read_setup(source.data, source.path).module
-        return *module.findings, *_helper_faults(source, module.tree)
+        return *module.findings, *module.warnings, *_helper_faults(source, module.tree)
 
     def entry_line(self, source: Source) -> int:
         if b"variant" not in source.data:  # which spares parsing a suite's other scripts
@@ -102,13 +109,15 @@ class Python(Language):
 
 
 def _helper_faults(source: Source, tree: ast.Module) -> tuple[Finding, ...]:
-    """Report each module that a file's imports lead to, if `run` would refuse it."""
+    """Report what is wrong in each module that a file's imports lead to."""
     faults: list[Finding] = []
 
     def imports_of(file: Path) -> Iterable[Import]:
         try:
             if file != source.path:
-                return _helper_imports(read_bytes(file), file)
+                imports, warnings = _read_helper(read_bytes(file), file)
+                faults.extend(warnings)
+                return imports
             with refusing_deep_code(file):
                 return list(imports_in(tree.body))
         except Refusal as refusal:
@@ -120,14 +129,12 @@ def _helper_faults(source: Source, tree: ast.Module) -> tuple[Finding, ...]:
 
 
 @lru_cache(maxsize=64)  # many procedures share a helper
-def _helper_imports(data: bytes, path: Path) -> tuple[Import, ...]:
-    """List a helper's imports, or raise a Refusal."""
+def _read_helper(data: bytes, path: Path) -> tuple[tuple[Import, ...], tuple[Finding, ...]]:
+    """List a helper's imports and its warnings, or raise a Refusal."""
     tree = parse(data, path)
     with refusing_deep_code(path):
-        # `run` does both with a helper, and refuses one that is too deep for either.
-        Survey(tree)
-        ast.unparse(tree)
-        return tuple(imports_in(tree.body))
+        ast.unparse(tree)  # as `run` does, which refuses a helper that is too deep for it
+        return tuple(imports_in(tree.body)), helper_warnings(tree, path)
 
 
 LANGUAGE = Python()

@@ -47,6 +47,7 @@ class Module(NamedTuple):
     findings: tuple[Finding, ...]
     names: frozenset[str] | None  # of the parameters that the file could use; None for any
     delegates: bool  # it hands the Procedure to code in another file
+    warnings: tuple[Finding, ...]  # which keep nothing from running
 
 
 class SetupModule(NamedTuple):
@@ -83,6 +84,11 @@ def read_setup(data: bytes, path: Path) -> SetupModule:
     tree = parse(data, path)
     with refusing_deep_code(path):
         return _ModuleReader(tree, path).setup()
+
+
+def helper_warnings(tree: ast.Module, path: Path) -> tuple[Finding, ...]:
+    """Give the warnings about a module that procedures import."""
+    return _ModuleReader(tree, path).helper_warnings()
 
 
 def first_variant_line(data: bytes, path: Path) -> int:
@@ -149,6 +155,7 @@ class _ModuleReader:
             tuple(dict.fromkeys(self._findings)),
             usable_names(self._survey),
             delegates=not receivers.isdisjoint(self._survey.handed_out),
+            warnings=self._formatted_scripts(receivers),
         )
 
     def setup(self) -> SetupModule:
@@ -162,13 +169,17 @@ class _ModuleReader:
         gives = None if None in keys else frozenset(filter(None, keys))
         # If it is not known what the setup gives, it may give whatever the teardown needs.
         needs = needed_names(setup if gives is None else [*setup, *teardown], receivers)
+        names, warnings = usable_names(self._survey), self._formatted_scripts(receivers)
         return SetupModule(
-            Module(self._tree, (), tuple(self._findings), usable_names(self._survey), False),
+            Module(self._tree, (), tuple(self._findings), names, False, warnings),
             tuple(setup.values()),
             tuple(teardown.values()),
             tuple(name for name in needs if name not in keys),
             gives,
         )
+
+    def helper_warnings(self) -> tuple[Finding, ...]:
+        return self._formatted_scripts({"t", *self._receivers(())})
 
     def variant_lines(self) -> list[int]:
         decorated = self._decorated_with("variant")
@@ -238,6 +249,18 @@ class _ModuleReader:
             for call in scripts_in(scope, receivers):
                 for message in near_misses(call.text, declared, is_script=True):
                     self._report(message, call.node)
+
+    def _formatted_scripts(self, receivers: set[str]) -> tuple[Finding, ...]:
+        message = (
+            "the shell will read the values in this script as code; "
+            'to keep one data, write t.shell("... $NAME", values={"NAME": value})'
+        )
+        return tuple(
+            Finding("script-formatted", message, self._path, line, "warning")
+            for scope in self._survey.scopes
+            for receiver, line in scope.formatted_scripts
+            if receiver in receivers
+        )
 
     def _report(self, message: str, node: ast.AST) -> None:
         self._findings.append(Finding("procedure", message, self._path, getattr(node, "lineno", 1)))

@@ -49,6 +49,8 @@ class Scope:
         self.mentions: list[Mention] = []
         self.member_uses: list[MemberUse] = []
         self.calls_with_dollars: list[MethodCall] = []
+        self.formatted_names: set[str] = set()  # that were given a text with values put into it
+        self.formatted_scripts: list[tuple[str, int]] = []  # receiver and line of each `shell`
         # A generator or a coroutine, whose code runs at some other time.
         self.suspends = isinstance(node, ast.AsyncFunctionDef)
 
@@ -115,6 +117,9 @@ class Survey:
             if isinstance(node, ast.Assert) and (why := _why_always_true(node.test)):
                 self.idle_checks.append((node, why))
             self._children(node, depth, dead)
+            if isinstance(node, ast.Assign | ast.AugAssign) and self._is_formatted(node.value):
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                self._scope.formatted_names.update(n.id for n in targets if type(n) is ast.Name)
         return isinstance(node, JUMPS)
 
     def _with(self, node: ast.With, depth: int, dead: bool) -> bool:
@@ -211,6 +216,37 @@ class Survey:
         text = string(script)
         if text and "$" in text and type(function) is ast.Attribute:
             self._scope.calls_with_dollars.append(MethodCall(owner, function.attr, text, node))
+        if (
+            type(function) is ast.Attribute
+            and function.attr == "shell"
+            and self._is_formatted(script)
+        ):
+            self._scope.formatted_scripts.append((owner, node.lineno))
+
+    def _is_formatted(self, text: ast.expr | None) -> bool:
+        """Tell whether an expression puts a value into a text, not quoted for a shell."""
+        match text:
+            case ast.Name(name):
+                return name in self._scope.formatted_names
+            case ast.JoinedStr(parts):
+                values = [one.value for one in parts if isinstance(one, ast.FormattedValue)]
+            case ast.BinOp(left, ast.Add() | ast.Mod(), right):
+                values = [left, *getattr(right, "elts", [right])]
+            case ast.Call(ast.Attribute(attr="format"), given, named):
+                values = [*given, *(keyword.value for keyword in named)]
+            case ast.Call(ast.Name("dedent") | ast.Attribute(attr="dedent"), [inner]):
+                return self._is_formatted(inner)
+            case _:
+                return False
+        return any(map(self._may_be_code, values))
+
+    def _may_be_code(self, value: ast.expr) -> bool:
+        match value:
+            case ast.Constant() | ast.Call(ast.Name("quote") | ast.Attribute(attr="quote")):
+                return False
+            case ast.BinOp() | ast.JoinedStr():
+                return self._is_formatted(value)
+        return True
 
     def _children(self, node: ast.AST, depth: int, dead: bool) -> None:
         for name in node._fields:

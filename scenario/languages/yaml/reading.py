@@ -42,6 +42,7 @@ def implementation_of(case: CaseFile, root: Path, spec: Spec | None) -> Implemen
         findings += capability_drift(case, spec, reference)
     if not case.findings:  # else the steps may not be the intended ones
         outlines = [Outline(rows_of(one), one.origin.line, one.id) for one in case.variants]
+        findings += _known_failure_faults(case, spec)
         if not unfinished:
             findings += _unused_parameters(case, spec)
             findings += dict.fromkeys(_faults_with_values(case, spec, root))
@@ -102,6 +103,14 @@ def variant_marks(
     origins = [one.origin for one in case.lineage(variant)]
     origins += (origin for action in variant.steps for origin in action.origins)
     return marks_of(marks, sorted(parts), (one.line for one in origins if one.path == case.path))
+
+
+def _known_failure_faults(case: CaseFile, spec: Spec | None) -> Iterator[Finding]:
+    for variant in case.variants:
+        if known := variant.known_failure:
+            steps = {text for one in variant.steps for text in (str(one.ordinal), *one.step)}
+            for message in known.unknown_parts(steps, matrix_of(spec, case.matrix)):
+                yield Finding.at(variant.origin.place("known_failure"), "case-file", message)
 
 
 # Fields.

@@ -171,3 +171,51 @@ def test_a_known_failure_in_python(tree, run, written, outcome):
     files = procedure('t.shell("exit 3")')
     files["pkg/one.py"] = files["pkg/one.py"].replace("()\n", f"(known_failure={written})\n", 1)
     assert outcome_of(tree, run, files)[0] == outcome
+
+
+@pytest.mark.parametrize("is_python", [False, True])
+@pytest.mark.parametrize(
+    ("details", "said"),
+    [
+        ({"step": "Do it.", "matrix": {"size": [64]}}, "ok:"),
+        ({"step": 1}, "ok:"),
+        ({"step": "Do that."}, 'the step "Do that.", which its variant does not have'),
+        ({"matrix": {"size": [64, 65]}}, "size=65, which the matrix does not have"),
+        ({"matrix": {"mtu": 64}}, "mtu=64, which the matrix does not have"),
+    ],
+)
+def test_check_holds_a_known_failure_against_its_test(tree, cli, is_python, details, said):
+    known = {"key": "B", **details}
+    files = procedure("t.shell('echo ${size}')", notes="Parameters:\n\n- `size`: Bytes\n  - `64`")
+    code = files.pop("pkg/one.py").replace("()\n", f"(known_failure={known})\n", 1)
+    variant = {"known_failure": known, "steps": [shell("echo ${size}", step="Do it.")]}
+    text = case(variants=[variant], id="pkg/one", title="One")
+    tree(files | ({"pkg/one.py": code} if is_python else {"pkg/one.yaml": text}))
+    answer = cli("check")
+    assert (answer.exit_code, said in answer.output) == (said != "ok:", True)
+
+
+@pytest.mark.parametrize(
+    ("code", "warns"),
+    [
+        ("t.shell(f'echo {x}')", True),
+        ("t.shell(script='echo %s %s' % (1, x))", True),
+        ("t.shell('echo {y}'.format(y=x))", True),
+        ("t.shell('echo ' + x + ' b')", True),
+        ("line = f'echo {x}'; t.shell(line)", True),
+        ("line = 'echo'; line += f' {x}'; t.shell(line)", True),
+        ("t.shell(textwrap.dedent(f'echo {x}'))", True),
+        ("t.shell('echo $X', values={'X': f'{x}!'})", False),
+        ("t.shell('echo ' + 'a' + f' {shlex.quote(x)}')", False),
+        ("line = 'echo'; t.shell(line)", False),
+    ],
+)
+@pytest.mark.parametrize("file", ["one", "package", "rig"])
+def test_check_warns_of_values_that_a_shell_reads_as_code(tree, cli, run, code, warns, file):
+    top = "import scenario, shlex, textwrap\nx = 'a'"
+    other = {f"pkg/{file}.py": f"{top}\n@scenario.setup\ndef up(t): {code}"}
+    body = code if file == "one" else "t.shell(':')"
+    tree(other | procedure(body, "import rig" if file == "rig" else top))
+    answer = cli("check")
+    assert (answer.exit_code, "script-formatted: warning" in answer.output) == (0, warns)
+    assert run().outcomes == ["passed"]
