@@ -99,7 +99,8 @@ class _LoadedModule:
     def unload(self) -> list[BaseException]:
         """Let go of the modules, and end the processes. Gives what went wrong unseen in either."""
         threads, processes = self._threads.still_running(), self._children.end()
-        errors = [*self._children.take_reported(), *self._threads.take_lost()]
+        lost = self._threads.take_lost(self._children.errors_of_pools())
+        errors = [*self._children.take_reported(), *lost]
         if running := [*threads, *processes]:
             reason = f"its {running[0]} is still running; join it before the procedure ends"
             errors.append(Unusable(reason))

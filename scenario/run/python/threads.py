@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
@@ -59,8 +59,7 @@ class ThreadWatch:
 
         def future_made(future: Future[object]) -> None:
             make_future(future)
-            callers = (frame for frame, _ in walk_stack(sys._getframe(1)))
-            asker = next((f for f in callers if not _module(f).startswith("concurrent.")), None)
+            asker = caller_outside("concurrent")
             if asker and asker.f_builtins is self._builtins:
                 vars(future)["set_exception"] = partial(self._fail, future.set_exception)
 
@@ -96,9 +95,13 @@ class ThreadWatch:
         if os.getpid() != self._pid and (isinstance(error, AssertionError) or taker == _CHILD):
             self._report(error)
 
-    def take_lost(self) -> list[BaseException]:
-        """Take the exceptions that escaped and never came back, as by a future's `result()`."""
-        escaped, self._escaped = self._escaped, {}
+    def take_lost(self, held: Iterable[BaseException]) -> list[BaseException]:
+        """Take the exceptions that escaped and never came back, as by a future's `result()`.
+
+        `held` are those that a pool has for the watched code.
+        """
+        escaped = {id(error): (error, None) for error in held} | self._escaped
+        self._escaped = {}
         return [error for error, frame in escaped.values() if self._last_seen(error) is frame]
 
     def still_running(self) -> list[str]:
@@ -120,11 +123,8 @@ class ThreadWatch:
     def _is_ours(self, thread: threading.Thread) -> bool:
         if not (top := sys._current_frames().get(thread.ident or 0)):
             return False
-        held = (thread.run, getattr(thread, "_target", None), getattr(thread, "function", None))
-        functions = (getattr(one, "func", one) for one in held)  # perhaps partial ones
-        marks = [getattr(function, "__builtins__", None) for function in functions]
-        marks += (frame.f_builtins for frame, _ in walk_stack(top))
-        return any(mark is self._builtins for mark in marks)
+        is_in_it = any(frame.f_builtins is self._builtins for frame, _ in walk_stack(top))
+        return is_in_it or is_to_run(thread, self._builtins)
 
     def _last_seen(self, error: BaseException) -> FrameType | None:
         frames = (frame for frame, _ in walk_tb(error.__traceback__))
@@ -134,6 +134,20 @@ class ThreadWatch:
         """Whether it is the watched code's, and no lambda or comprehension."""
         name = frame.f_code.co_name
         return frame.f_builtins is self._builtins and (name == "<module>" or name[0] != "<")
+
+
+def is_to_run(runner: object, builtins: object) -> bool:
+    """Whether a thread or a process was given a function of the code that has these `builtins`."""
+    held = (getattr(runner, name, None) for name in ("run", "_target", "function"))
+    functions = (getattr(one, "func", one) for one in held)  # perhaps partial ones
+    return any(getattr(function, "__builtins__", None) is builtins for function in functions)
+
+
+def caller_outside(*packages: str) -> FrameType | None:
+    """Find who has called the calling function, by way of these packages or modules."""
+    inside = tuple(f"{package}." for package in packages)
+    callers = (frame for frame, _ in walk_stack(sys._getframe(2)))
+    return next((one for one in callers if not f"{_module(one)}.".startswith(inside)), None)
 
 
 def _coroutine_of(event: Any) -> object:

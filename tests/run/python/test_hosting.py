@@ -17,6 +17,8 @@ def probe(door="open"):
     assert door == "locked", "it is open"
 def mistaken():
     {}[1]
+def slow():
+    time.sleep(600)
 def patient():
     try:
         probe()
@@ -37,6 +39,7 @@ POOL = "with ThreadPoolExecutor() as pool:\n    "
 START = "(it := threading.Thread({})).start()\nit.join()"
 FORK = "(it := multiprocessing.Process({})).start()\n"
 FALSE = "pool.submit(subprocess.check_call, ['false'])"
+WORKERS = "with multiprocessing.Pool(1) as p:\n    "
 THREADS = {
     "a lambda in a thread": (START.format("target=lambda: 1 / 0"), "error", "ZeroDivisionError"),
     "a library in a thread": (START.format("target=int, args='a'"), "error", "ValueError"),
@@ -63,6 +66,16 @@ THREADS = {
         "error",
         "its process dog is still running",
     ),
+    "a daemon left running": (FORK.format("target=slow, daemon=True"), "error", "still running"),
+    "a daemon that is ended": (FORK.format("target=slow, daemon=True") + "it.kill()", "passed", ""),
+    "an unfetched error": (WORKERS + "p.apply_async(mistaken).wait()", "error", "KeyError"),
+    "one of a map": (WORKERS + "p.map_async(int, '1a').wait()", "error", "ValueError"),
+    "one of imap": (WORKERS + "p.imap(int, '1a'); p.close(); p.join()", "error", "ValueError"),
+    "fetched": (WORKERS + "try: p.map(int, 'ab')\n    except ValueError: 0", "passed", ""),
+    "all fetched": (WORKERS + "assert [*p.imap_unordered(int, '1')] == [1]", "passed", ""),
+    "a job that is dropped": (WORKERS + "p.apply_async(slow)", "error", "pool is still running"),
+    "a job that is ended": (WORKERS + "p.apply_async(slow); p.terminate()", "passed", ""),
+    "a busy pool": ("global p\n(p := ProcessPoolExecutor(1)).submit(slow)", "error", ""),
     "an error in a pool of processes": (
         "with ProcessPoolExecutor(1) as p:\n    p.submit(int, 'a')",
         "error",
