@@ -6,7 +6,7 @@ thread, so a pattern that repeats anything is searched for by the library `regex
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, cast
 
 from scenario.bench.driver import BenchError
@@ -36,6 +36,15 @@ def bounded(pattern: re.Pattern[str], limit_ms: float = 0) -> re.Pattern[str]:
         return pattern
     limit_ms = max(limit_ms, SHORTEST_LIMIT_MS)
     return cast(re.Pattern[str], _BoundedPattern(pattern, stoppable, limit_ms))
+
+
+def earliest_start(pattern: re.Pattern[str], text: str, start: int) -> int:
+    """Find where the first match begins that more text could complete, or else the text's end.
+
+    A pattern that repeats nothing is not tried, as its matches are short.
+    """
+    match = pattern.begun_in(text, start) if isinstance(pattern, _BoundedPattern) else None
+    return match.start() if match else len(text)
 
 
 def fail_on_pattern(text: str) -> re.Pattern[str]:
@@ -81,6 +90,9 @@ class _BoundedPattern:
 
     def search(self, text: str, start: int = 0) -> Any:
         return self._in_time(self._stoppable.search, text, start)
+
+    def begun_in(self, text: str, start: int) -> Any:
+        return self._in_time(partial(self._stoppable.search, partial=True), text, start)
 
     def match(self, text: str, start: int = 0) -> Any:
         return self._in_time(self._stoppable.match, text, start)

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from scenario.bench.console.decoder import shown
+from scenario.bench.console.forbidden import listen_again
 from scenario.bench.console.stream import Stream
 from scenario.bench.console.text import bytes_outside
 from scenario.bench.driver import MAX_REPLY_BYTES, BenchError
@@ -298,6 +299,16 @@ def test_only_an_explicit_opening_brings_back_a_port_that_vanished():
         assert driver.execute(say(b"go", **LINE)).data == b"up\n"
 
 
+@pytest.mark.parametrize("size", [7, 1000, 10**6])
+@pytest.mark.parametrize("lines", [3449, 3450, 4000])
+def test_an_echo_is_found_however_late_it_comes(size, lines):
+    stream = b"a line of the log\r\n" * lines + b"READY\r\n."
+    pieces = [stream[at : at + size] for at in range(60_000, len(stream), size)]
+    with plugged(ScriptedWire([stream[:60_000], *pieces])) as driver:
+        reply = driver.execute(say(b"READY\r", until=b"."))
+    assert [reply.data[start:stop] for start, stop in reply.doubtful] == [b"READY\r\n"]
+
+
 def test_a_flood_costs_bounded_memory_and_its_end_is_still_found():
     flood = [b"x" * 2**16] * 800 + [b"login: "]
     with plugged(wire := ScriptedWire()) as driver:
@@ -330,7 +341,7 @@ def test_each_byte_of_a_long_reply_is_read_only_a_few_times(monkeypatch, unit, e
     with plugged(ScriptedWire([echo, *[piece] * 150, b"\r\nDONE"]), **settings) as driver:
         reply = driver.execute(say(b"go\r", until=b"DONE"))
     assert (reply.failure, reply.data.count(b"go")) == ("", 200 * 150)
-    assert sum(sizes) < 10 * len(reply.data)
+    assert sum(sizes) < 12 * len(reply.data)
 
 
 @pytest.mark.parametrize("echo", ["le~~1 ON ✓", "led 1 ON ?", "led 1 ON", "l~d ~ ON ~"])
@@ -479,6 +490,22 @@ class TestFailOn:
         )
         with plugged(wire, fail_on=("(?s)Oops.*end",)) as driver:
             assert driver.execute(say(b"go\r", until=b"end")).alarm or driver.end_case().alarm
+
+    @pytest.mark.parametrize(
+        ("pattern", "unit", "count", "said"),
+        [
+            ("(?s)Oops.*end", b"r0: 0000\r\n", 60_000, "alarm"),
+            ("Oops.*end", b"r0: 0000 ", 20_000, "alarm"),
+            ("Oops.*end", b"r0: 0000\r\n", 450_000, ""),
+            ("(?s)Oops.{0,5000}end", b"r0: 0000\r\n", 450_000, ""),
+            ("(?s)Oops.*end", b"r0: 0000\r\n", 450_000, "may have begun over 2 MiB ago"),
+        ],
+    )
+    def test_a_long_match_is_found_or_refused(self, pattern, unit, count, said):
+        pieces = [b"all is well\r\n" * 3000, b"Oops ", *[unit * 100] * (count // 100), b"end\n"]
+        news = listen_again([(False, False, piece) for piece in pieces], [pattern])
+        assert (bool(news.alarms), bool(news.unwatched)) == (said == "alarm", "MiB" in said)
+        assert all(said in reason for reason in news.unwatched)
 
     def test_a_pause_in_a_word_makes_no_match_of_its_start(self):
         with plugged(ScriptedWire([b"ERROR", 0.4, b"S: 0\n"]), fail_on=(r"ERROR\b",)) as driver:

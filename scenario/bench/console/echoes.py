@@ -9,7 +9,8 @@ from scenario.bench.console.stream import Line, LineReader, Stream
 from scenario.bench.console.text import without_blanks, without_codes
 from scenario.core.position import Span, joined
 
-_REACH = 2**16  # bytes in which an echo is looked for, unless the device is known to echo
+_REACH = 2**16  # bytes in which an echo is looked for, after the write or a sign of it
+_OVERLAP = 64  # bytes that are looked at again, as such a sign may lie across two reads
 _REDRAW_REACH = 2**12  # bytes after a whole echo in which it may be drawn again
 _MOST_UNECHOED = 64  # typed lines in a row that may have had no echo
 _NOT_BLANK = re.compile(rb"[^\0- \x7f]")
@@ -99,6 +100,8 @@ class Echoes:
         stream, lines = self.stream, self.lines
         if stream.end == self._followed_to or not (self._awaited or self._whole):
             return
+        if stream.end > self._looked_for_from + _REACH and not self.is_one_due:
+            self._reach_for_late_echo()
         self._followed_to = stream.end
         if self._is_within_reach() and not self._skip_plain_answer():
             for line in lines.read():
@@ -130,6 +133,16 @@ class Echoes:
     def _is_within_reach(self) -> bool:
         reach = _REACH if self._awaited else _REDRAW_REACH + len(self.typed)
         return self.is_one_due or self.lines.start <= self._looked_for_from + reach
+
+    def _reach_for_late_echo(self) -> None:
+        """Look for an echo again if a few of its characters in a row have just come."""
+        stream, start = self.stream, max(self._followed_to - _OVERLAP, self._written_at)
+        signs = [run for one in self._candidates() for run in solid_runs(one.typed) or [one.typed]]
+        words = without_blanks(stream.text(start, stream.end).data) if signs else b""
+        if any(sign and sign in words for sign in signs):
+            if not self._is_within_reach():
+                self.lines.start = max(self.lines.start, stream.line_start(start))
+            self._looked_for_from = stream.end
 
     def _skip_plain_answer(self) -> bool:
         """Pass over whole lines at once if no echo can begin in them. That is only for speed."""

@@ -8,15 +8,16 @@ from scenario.bench.console.decoder import decode
 from scenario.bench.console.echoes import Echoes
 from scenario.bench.console.endings import PATTERN_REACH, SAMPLES, spans_of_prompts
 from scenario.bench.console.stream import KEPT_BYTES, Stream
-from scenario.bench.console.text import Text, bytes_outside, characters, without_blanks
+from scenario.bench.console.text import Text, bytes_outside, characters, size_of, without_blanks
 from scenario.bench.driver import FAIL_ON_MATCHED, IN_DOUBT, BenchError
-from scenario.bench.patterns import PatternTooSlow, bounded, fail_on_pattern
+from scenario.bench.patterns import PatternTooSlow, bounded, earliest_start, fail_on_pattern
 from scenario.bench.requests import HoldAbsent
 
 ABSENCE_BROKEN = (  # follows its claim
     ", but the device said it beside that step's reply; if it is to come, let a later step read it"
 )
 _QUICK_REACH = 2048  # bytes; a match that begins further back waits for the next full search
+_LONGEST_MATCH = KEPT_BYTES // 4  # of `fail_on`; the search for one may grow to twice that
 _LINE_PATIENCE = 0.25  # seconds of silence after which an unfinished line is judged as it stands
 _TOO_MUCH = f"more than {KEPT_BYTES >> 20} MiB were left unread"
 
@@ -77,6 +78,7 @@ class FailOn:
         self.has_patterns, self.is_armed, self._has_matched = bool(patterns), False, False
         self._start = 0  # no match begins before this place
         self._searched_to = self._fully_searched_to = 0
+        self._kept_from = 0  # where the next full search begins, so that it misses no long match
         self.arm()
 
     def arm(self) -> None:
@@ -87,10 +89,10 @@ class FailOn:
     def search_finished_lines(self) -> None:
         """Search the lines that have been finished since the last time."""
         stream = self._stream
-        if stream.end - self._fully_searched_to > PATTERN_REACH:
-            stop = max(stream.line_start(stream.end), stream.end - _QUICK_REACH)
-            self._search(self._fully_searched_to - PATTERN_REACH, stop)
-            self._fully_searched_to = stop
+        # As much must be new as is searched again, which keeps the time linear.
+        kept = self._fully_searched_to - max(self._kept_from, self._start)
+        if stream.end - self._fully_searched_to > max(kept, PATTERN_REACH):
+            self._search_fully(max(stream.line_start(stream.end), stream.end - _QUICK_REACH))
         elif (stop := self._after_last_line_end(self._searched_to)) > self._searched_to:
             self._search(self._searched_to - _QUICK_REACH, stop)
 
@@ -110,8 +112,7 @@ class FailOn:
         """Judge all that was heard, without waiting for the end of its line."""
         stream = self._stream
         if self.is_armed and stream.end > self._start:
-            self._search(self._fully_searched_to - PATTERN_REACH, stream.end, is_final=True)
-            self._fully_searched_to = stream.end
+            self._search_fully(stream.end, is_final=True)
 
     def finish_before_write(self) -> None:
         """Finish, and never search again what holds an echo, as echoes are now forgotten."""
@@ -122,6 +123,36 @@ class FailOn:
     def _after_last_line_end(self, start: int) -> int:
         new = self._stream.raw(start, self._stream.end)
         return start + max(new.rfind(b"\n"), new.rfind(b"\r")) + 1
+
+    def _search_fully(self, stop: int, is_final: bool = False) -> None:
+        """Search all that a match could have begun in, and note how much of it still could."""
+        start = max(self._kept_from, self._start)
+        self._search(start, stop, is_final)
+        self._fully_searched_to, self._kept_from = stop, max(start, stop - PATTERN_REACH)
+        if self.is_armed and start < self._kept_from:
+            try:
+                self._keep_begun_matches(start, stop)
+            except PatternTooSlow as error:
+                self._give_up(error)
+
+    def _keep_begun_matches(self, start: int, stop: int) -> None:
+        """Go back for each match that more text could complete. Raises PatternTooSlow."""
+        text = self._stream.text(start, stop).without(self._echoes.ours)
+        context = text.context_size(start) if start > self._start else 0
+        said = characters(text.data)
+        for written, pattern in self._patterns.items():
+            if (at := earliest_start(pattern, said, context)) < len(said):
+                before = text.place(size_of(said[: at - 1])) if at else start  # as its context
+                self._kept_from = min(self._kept_from, before)
+            if stop - self._kept_from > _LONGEST_MATCH:
+                raise PatternTooSlow(
+                    f"a match of {written} may have begun over {_LONGEST_MATCH >> 20} MiB ago; "
+                    "put a bound on what it repeats, as in .{0,5000}"
+                )
+
+    def _give_up(self, reason: PatternTooSlow) -> None:
+        self.is_armed = False
+        self._news.unwatched.append(f"fail_on cannot be watched for: {reason}")
 
     def _search(
         self, start: int, stop: int, is_final: bool = False, may_go_on: bool = False
@@ -143,8 +174,7 @@ class FailOn:
             except _InDoubt:
                 self._news.unwatched.append(f"what fail_on names has come, and {IN_DOUBT}")
             except PatternTooSlow as error:
-                self.is_armed = False
-                self._news.unwatched.append(f"fail_on cannot be watched for: {error}")
+                self._give_up(error)
                 return
 
 
