@@ -65,10 +65,14 @@ class Database:
         """Whether the file has left its path since it was opened. It can still be used."""
         return not (self.path.exists() and os.path.samestat(self._file, self.path.stat()))
 
-    def copy_to(self, path: Path) -> None:
-        """Write all that the store holds into a new file."""
-        with self._turn, self.explaining(), closing(_connect(file_uri(path.absolute()))) as copy:
-            self._sql.backup(copy)
+    def move_to(self, path: Path) -> None:
+        """Write all that the store holds into a new file, and go on with that."""
+        with self._turn, self.explaining():
+            with closing(_connect(file_uri(path.absolute()))) as copy:
+                self._sql.backup(copy)
+            self._sql.close()
+            self._sql, self.path, self._file = _connect(_address(path)), path, path.stat()
+        self._migrate()  # for the settings of the connection
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:

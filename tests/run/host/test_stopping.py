@@ -184,3 +184,19 @@ def test_the_results_outlast_a_step_that_deletes_the_store(tree, cli):
     assert subprocess.run([sys.executable, "-m", "scenario", "run"]).returncode == 0
     assert [line.split()[0] for line in cli("history").output.splitlines()] == ["passed"] * 2
     assert "after" in cli("report", "--format=json").output
+
+
+@pytest.mark.parametrize("deleted", [".scenario", ".scenario/*", ".scenario/results.db"])
+def test_the_results_outlast_a_kill_after_the_store_was_deleted(tree, cli, deleted):
+    root = tree({"a.yaml": case(shell("true"))})
+    cli("run")
+    waits = shell("until [ -s .scenario/results.db ]; do sleep 0.02; done; echo after")
+    tree({"a.yaml": case(shell(f"rm -r {deleted}"), waits, shell("touch ready; sleep 600"))})
+    with subprocess.Popen([sys.executable, "-m", "scenario", "run"]) as process:
+        try:
+            eventually((root / "ready").exists)
+            eventually(lambda: "after\\n" in cli("report", "--format=json").output)
+        finally:
+            process.kill()
+    assert [line.split()[0] for line in cli("history").output.splitlines()] == ["passed", "error"]
+    assert "after\\n" in cli("report", "--format=json").output
