@@ -66,13 +66,18 @@ class Database:
         return not (self.path.exists() and os.path.samestat(self._file, self.path.stat()))
 
     def move_to(self, path: Path) -> None:
-        """Write all that the store holds into a new file, and go on with that."""
+        """Write all that the store holds into a new file, and go on with that if it works."""
         with self._turn, self.explaining():
+            for suffix in ("-wal", "-shm"):  # any that are left belong to the old file
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
             with closing(_connect(file_uri(path.absolute()))) as copy:
                 self._sql.backup(copy)
-            self._sql.close()
-            self._sql, self.path, self._file = _connect(_address(path)), path, path.stat()
-        self._migrate()  # for the settings of the connection
+            moved = Database(path, lambda _: None)
+            with closing(moved):
+                if moved.detached or not moved._sql.execute("SELECT 1 FROM runs").fetchone():
+                    raise OSError("it was deleted again")
+                self._sql, moved._sql = moved._sql, self._sql
+                self.path, self._file = path, moved._file
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
