@@ -49,6 +49,12 @@ def run(each_shell, run_with):
         ": $(bad | cat)",
         ': "$(true | bad)"',
         "export x=$(true | bad)",
+        'echo "$(bad)" >log',
+        ': "`bad`"',
+        ": $(cd /; sh -c 'exit 3'; echo on)",
+        ": $(false || sh -c 'exit 3')",
+        "for x in $(sh -c 'exit 3'); do :; done",
+        "f() { local x=$(sh -c 'exit 3'); }; f",
         "x=$(true | bad) y=$(true)",
         ': "`: \\`bad | cat\\``"',
         ": ${x:-$(bad | cat)}",
@@ -127,10 +133,24 @@ def test_a_status_is_lost_nowhere(script, run):
         "env | grep -c _sc_ || true",
         "true | sh -c 'exit 5' & wait $! || echo $?",
         "sh -c 'kill $$' | cat & wait",
+        'echo "$(cd /; x=1; pwd; echo $x)" $(grep -c a /dev/null) $(expr 0) $(command -v no_such)',
+        'f() { x=2; }; echo $(f; echo $x) $(cat no_such || true) $(false && :) "$(false; echo $?)"',
+        '[ -z "$(cat no_such)" ]; if grep -qs a no_such; then :; fi; echo on',
+        "until grep -q a a; do echo a >a; done; while ! grep -q b b; do echo b >b; done; rm a b",
+        "mkdir -p d; echo 'echo ran' >d/x; chmod +x d/x; cd d && nohup ./x & wait; ls -d d",
+        "mkdir -p e; cd e && cp /bin/echo y && ./y ran & wait; rm e/y",
+        "false || :; false && :; echo $? & wait",
+        "env A='b c' echo on & wait; nice -n 1 echo on & wait; cd no_such || echo no & wait",
     ],
 )
 def test_any_other_script_runs_as_it_is_written(script, run):
     assert run(script) == run(script, watched=False)
+
+
+def test_a_negation_that_did_not_end_the_script_is_not_blamed(each_shell):
+    with LocalDriver() as bench:
+        reply = bench.execute(Shell("f() { ! true; }; if f; then :; fi; false"))
+    assert (reply.exit_code, reply.details) == (1, {})
 
 
 def test_the_script_stops_there_and_its_trap_runs_whole(run):
@@ -157,6 +177,11 @@ def test_the_script_stops_there_and_its_trap_runs_whole(run):
         "set +e; no_such",
         "no_such &",
         "PORT=1 no_such &",
+        "cd / && no_such &",
+        "cd / && cd 'bin' && ./no_such >log 2>&1 &",
+        "(cd /; no_such) &",
+        "nohup no_such &",
+        "cd / && nohup env A=1 timeout 5 no_such &",
         'run() { "$@"; }; if run no_such; then :; fi',
         "f() { :; }; x=no_such; $x && :",
         "eval no_such && :",
@@ -203,7 +228,14 @@ NOT_0 = expect("exit_code", "not_equals", 0)
         (shell("if no_such; then :; fi"), 2, "add || true"),
         (shell("no_such && :", expect("exit_code", "equals", 127)), 0, ""),
         (shell("! echo found\necho clean"), 1, "exited with 1"),
+        (shell(":\n! echo found\n! :"), 1, "the command after ! succeeded, on line 2"),
+        (shell("! echo found", expect("exit_code", "equals", 1)), 0, ""),
         (shell("! grep -q ERROR no_such.log"), 2, "could not judge"),
+        (shell("if grep -q ERROR no_such.log; then exit 1; fi"), 2, "could not judge"),
+        (shell("while grep -q BUSY no_such.log; do :; done"), 2, "could not judge"),
+        (shell("until false; do grep -q a no_such.log || break; done"), 2, "could not judge"),
+        (shell('[ -z "$(grep ERROR no_such.log)" ]'), 2, "could not judge"),
+        (shell('echo "$(cat no_such.log)"'), 1, "cat exited with 1 in $(...), on line 1"),
         (shell("#!/bin/bash\nf() { false | true; }; export -f f; bash -c f"), 1, "in a pipeline"),
         (shell("false &> log"), 1, "exited with 1"),
         (shell("echo 'a", NOT_0), 2, "lacks a closing '"),

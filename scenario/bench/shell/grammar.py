@@ -123,6 +123,8 @@ class _CommandReader(WordReader):
                 self._block("fi")
         elif opener in ("while", "until"):
             self._block("do", tested=True)
+            for condition in self.command.body:
+                condition.awaited = condition.negated == (opener == "while")
             self._block("done")
         elif opener in ("for", "select"):
             self._loop()

@@ -35,6 +35,9 @@ def run_script(request: "Shell", bench: "LocalDriver") -> RawReply:
         with TemporaryDirectory(prefix="scenario-", ignore_cleanup_errors=True) as folder:
             reply = run({**request.variables, FOLDER_VARIABLE: folder})
             lost = script.lost_status(Path(folder))
+            if reply.exit_code == 1 and (line := script.forbidden_line(Path(folder))):
+                cause = f"the command after ! succeeded, on line {line} of the script"
+                reply = replace(reply, details={"ended": cause})
     else:
         reply, lost = run(request.variables), None
     if reply.exit_code is None:
@@ -56,14 +59,15 @@ def _refuse_bad_syntax(script: str, shell: tuple[str, ...]) -> None:
 
 
 def _with_lost_status(reply: RawReply, lost: LostStatus) -> RawReply:
-    if lost.kind in ("piped", "job"):
-        failure = f"{lost.command} exited with {lost.status} in a pipeline, {lost.place}"
+    if lost.kind in ("piped", "substituted", "job"):
+        within = "$(...)" if lost.kind == "substituted" else "a pipeline"
+        failure = f"{lost.command} exited with {lost.status} in {within}, {lost.place}"
         remedy = "where that is meant, write { cmd || true; }"
         return replace(reply, failure=f"{failure}; {remedy}", exit_code=lost.status)
     if lost.kind == "test" and lost.status == 2:
         raise BenchError(
             f"the test {lost.place} could not judge, as when a number is blank or a file is "
-            "missing; where that is meant, add || true"
+            "missing; where that is meant, add || true, or give grep the option -s"
         )
     return replace(
         reply, exit_code=lost.status, details={"not run": f"{lost.command}, {lost.place}"}

@@ -59,6 +59,7 @@ class Pipeline(Struct):
     start: int = 0  # before any `!`
     negated: bool = False
     tested: bool = False  # as the condition of `if`, `while` or `until`, or before `||`
+    awaited: bool = False  # as the condition of `until` or `while !`
     excused: bool = False  # before `|| true`
     chained: bool = False  # before `&&`
     follows_another: bool = False  # after `&&` or `||`

@@ -8,8 +8,11 @@ are safe within backticks, and the shell's messages keep their line numbers.
 """
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from scenario.bench.shell.grammar import read_script
 from scenario.bench.shell.tree import Edit, Pipeline, ShellCommand, edited
@@ -26,17 +29,13 @@ _FUNCTIONS = f"""
         _sc_status=$?;
         case $_sc_excused:$_sc_status:$2 in
             0:0:* | 0:141:* | 0:129:job | 0:130:job | 0:137:job | 0:143:job) ;;
-            0:*:piped | 0:*:job) command echo $_sc_status >| "$_sc_folder/$1";;
+            0:*:piped | 0:*:job | 0:*:substituted) command echo $_sc_status >| "$_sc_folder/$1";;
             0:126:* | 0:127:* | 0:2:test)
                 command echo $_sc_status >| "$_sc_folder/$1"; exit $_sc_status;;
         esac;
         return $_sc_status;
     }};
-    _sc_find() {{
-        _sc_before=$?;
-        command -v $2 >/dev/null || {{ _sc_return 127 || _sc_note $1 missing; }};
-        return $_sc_before;
-    }};
+    _sc_find() {{ command -v $2 || _sc_return 127 || _sc_note $1 missing; }};
     _sc_check() {{
         _sc_status=$?;
         for _sc_each; do if command test -e "$_sc_folder/$_sc_each"; then exit 1; fi; done;
@@ -47,21 +46,28 @@ _FUNCTIONS = f"""
         _sc_return $_sc_status && :; "$@";
         _sc_return $? $((_sc_excused -= 1));
     }};
+    _sc_forbid() {{ command echo $1 >| "$_sc_folder/forbidden"; return 1; }};
     _sc_return() {{ return $1; }};
 """
 # For a bash that is handed the script's own functions, which call ours.
 _EXPORTING = """
     export _sc_folder _sc_excused; test -z ${BASH_VERSION+x} ||
-    export -f _sc_pause _sc_resume _sc_note _sc_find _sc_check _sc_excuse _sc_return;
+    export -f _sc_pause _sc_resume _sc_note _sc_find _sc_check _sc_excuse _sc_forbid _sc_return;
 """
 _QUIETLY = "{{ {} && :; }} 2>/dev/null"  # out of the trace of `set -x`
 _TESTS = ("[", "test", "[[", "((", "case")
 _SEARCHES = ("grep", "egrep", "fgrep", "zgrep", "cmp", "diff")  # like a test, they err with 2
 _PLAIN_NAME = re.compile(r"[\w./+-]+")
+_ANSWERING = (*_TESTS, *_SEARCHES, "expr", "pgrep", "pidof")  # to these, 1 means no or none
+_QUIET_OPTION = re.compile(r"-[a-zA-Z]*s[a-zA-Z]*|--no-messages")  # by which a file may be missing
+# What stands before a program that it starts, as in `nohup timeout 5 `.
+_LAUNCHERS = re.compile(r"(?:(?:nohup|setsid|exec|nice|env(?: \w+=[\w./:-]*)*|timeout \d\w*) )*")
+_END_OF_SHELL = re.compile(r"[\s;]*(?:\)|\\*`)")
+_READS_STATUS = re.compile(r"[ \t]*[;\n]\s*[^;\n]*\$\?")
 
-# What is noted of a command: any failure, the same but for a kill, that it could not be run,
-# or that and its status 2, by which a test says that it cannot judge.
-NoteKind = Literal["piped", "job", "missing", "test"]
+# What is noted of a command: any failure in a pipeline or in `$(...)`, the same but for a kill,
+# that it could not be run, or that and its status 2, by which a test says that it cannot judge.
+NoteKind = Literal["piped", "substituted", "job", "missing", "test"]
 
 
 class LostStatus(NamedTuple):
@@ -91,6 +97,7 @@ class _Place(NamedTuple):
     background: bool = False  # where to be killed is a usual way to end
     discarded: bool = False  # in a substitution whose status nothing sees
     forbidden: bool = False  # right after a `!` that no `if` or `||` tests
+    awaited: bool = False  # a loop goes round again until it succeeds
 
 
 class _WatchedCommand(NamedTuple):
@@ -120,15 +127,23 @@ class WatchedScript:
         Of several that is the first, but a command that could not be run comes before any other.
         """
         lost = []
-        for note in sorted(folder.iterdir(), key=lambda note: int(note.name)):
+        for note in sorted(folder.glob("[0-9]*"), key=lambda note: int(note.name)):
             command, kind = self._watched[int(note.name)]
             status = int(note.read_text() or 1)  # a full disk takes the name and not the text
-            line = self._written.count("\n", 0, command.start) + 1
-            lost.append(LostStatus(status, command.name, line, kind))
+            lost.append(LostStatus(status, command.name, self._line_at(command.start), kind))
         return min(lost, key=lambda one: one.status not in (126, 127), default=None)
 
+    def forbidden_line(self, folder: Path) -> int:
+        """Give the line of the `!` whose command has ended the script by succeeding, or 0."""
+        note = folder / "forbidden"
+        start = note.read_text().strip() if note.exists() else ""
+        return self._line_at(int(start)) if start else 0
+
+    def _line_at(self, offset: int) -> int:
+        return self._written.count("\n", 0, offset) + 1
+
     def _visit(self, pipelines: list[Pipeline], around: _Place) -> None:
-        for pipeline in pipelines:
+        for at, pipeline in enumerate(pipelines):
             is_tested = around.tested or pipeline.tested or pipeline.negated
             is_a_statement = not (around.tested or pipeline.tested or pipeline.chained)
             place = _Place(
@@ -138,14 +153,18 @@ class WatchedScript:
                 around.background or pipeline.background,
                 around.discarded and not (pipeline.chained or is_tested),
                 pipeline.negated and is_a_statement,
+                around.awaited or pipeline.awaited,
             )
             opening = len(self._edits)
             self._visit_pipeline(pipeline, place)
             if pipeline.background:
-                self._look_up(opening, pipeline, place)
+                if not (pipeline.follows_another or place.excused):
+                    self._look_up(opening, pipelines, at)
             elif place.forbidden:
                 # `set -e` heeds this `false` wherever it would heed any other command.
-                self._wrap(opening, pipeline.start, pipeline.commands[-1].end, "{ ", " || false; }")
+                note, unnote = (_QUIETLY.format(f"_sc_forbid {n}") for n in (pipeline.start, ""))
+                after = f" || {{ {note}; false; {unnote}; }}; }}"
+                self._wrap(opening, pipeline.start, pipeline.commands[-1].end, "{ ", after)
 
     def _visit_pipeline(self, pipeline: Pipeline, place: _Place) -> None:
         first, opening = len(self._watched), len(self._edits)
@@ -167,19 +186,27 @@ class WatchedScript:
         self._visit_inside(command, place)
         if place.excused or not (for_any_failure or _could_be_missing_unseen(command, place)):
             return
-        if command.name in self._tree.functions and not for_any_failure:
-            return  # its own commands are watched
         kind = _kind_of(command, place, for_any_failure)
+        if kind == "missing" and place.discarded and self._would_fail_unseen(command):
+            kind = "substituted"
+        is_a_function = command.name in self._tree.functions
+        if is_a_function and kind in ("missing", "test"):
+            return  # its own commands are watched
         note = _QUIETLY.format(f"_sc_note {len(self._watched)} {kind}")
-        if for_any_failure:
-            before = f"( {_QUIETLY.format('_sc_pause')}; ( {_QUIETLY.format('_sc_resume')}; "
-            after = f" ); {note} )"
+        # `set -e` may end the shell inside a function. One more shell does no harm to the last.
+        if for_any_failure or (is_a_function and _END_OF_SHELL.match(self._written, command.end)):
+            before = f" ( {_QUIETLY.format('_sc_pause')}; ( {_QUIETLY.format('_sc_resume')}; "
+            after = f" ); {note} )"  # and the first space keeps `$(` from becoming `$((`
         elif command.name in ("eval", ".", "source") or self._may_call_a_function(command):
             before, after = "{ ", f"; {note}; }}"  # `||` would turn `set -e` off inside it
         else:  # nothing runs after a success, so `$_` and the like stay as they are
             before, after = "{ ", f" || {note} || _sc_return $?; }}"
         self._wrap(opening, command.start, command.end, before, after)
         self._watched.append(_WatchedCommand(command, kind))
+
+    def _would_fail_unseen(self, command: ShellCommand) -> bool:
+        """Whether a status in `$(...)` means a failure, and the next command does not read it."""
+        return not (command.name in _ANSWERING or _READS_STATUS.match(self._written, command.end))
 
     def _visit_inside(self, command: ShellCommand, place: _Place) -> None:
         if place.excused and command.kind == "simple" and self._may_call_a_function(command):
@@ -195,15 +222,31 @@ class WatchedScript:
         self._visit(command.substituted[:kept], inside._replace(discarded=is_discarded))
         self._visit(command.substituted[kept:], inside)
 
-    def _look_up(self, opening: int, job: Pipeline, place: _Place) -> None:
-        """Look for a command before it starts in the background, where nothing waits for it."""
-        command = job.commands[-1]
-        assignments = self._written[command.start : command.name_start]
-        is_plain = "PATH=" not in assignments and _PLAIN_NAME.fullmatch(command.name)
-        if is_plain and command.kind == "simple" and not (place.excused or job.follows_another):
-            find = _QUIETLY.format(f"_sc_find {len(self._watched)} {command.name}")
-            self._edits.insert(opening, Edit(job.start, job.start, f"{find}; "))
-            self._watched.append(_WatchedCommand(command, "missing"))
+    def _look_up(self, opening: int, pipelines: list[Pipeline], at: int) -> None:
+        """Look for the first program of a job, since nothing waits for it in the background.
+
+        Any `cd` before it is done in a subshell. What other commands would change is not known.
+        """
+        steps, first = [], len(self._watched)
+        for pipeline in _job_from(pipelines, at):
+            command = pipeline.commands[-1]
+            written = self._written[command.start : command.end]
+            if pipeline.excused or command.kind != "simple" or "PATH=" in written:
+                break
+            if command.name == "cd" and not (command.substituted or set("\n<>") & set(written)):
+                steps.append(written)
+                continue
+            words = " ".join([command.name, *command.arguments])
+            program = _LAUNCHERS.sub("", words, count=1).partition(" ")[0]
+            for name in dict.fromkeys((command.name, program)):
+                if _PLAIN_NAME.fullmatch(name) and name[0] != "-":
+                    steps.append(f"_sc_find {len(self._watched)} {name}")
+                    self._watched.append(_WatchedCommand(replace(command, name=name), "missing"))
+            break
+        if numbers := " ".join(map(str, range(first, len(self._watched)))):
+            search = f"( _sc_pause; {' && '.join(steps)}; exit $_sc_status ) >/dev/null && :"
+            find = _QUIETLY.format(f"{search}; _sc_check {numbers}")
+            self._edits.insert(opening, Edit(pipelines[at].start, pipelines[at].start, f"{find}; "))
 
     def _is_printed(self, function: str) -> bool:
         """Whether the script prints a function's text, for another shell that lacks ours."""
@@ -220,6 +263,16 @@ class WatchedScript:
         self._edits.append(Edit(end, end, after))
 
 
+def _job_from(pipelines: list[Pipeline], at: int) -> Iterator[Pipeline]:
+    """Yield the pipelines of the list that begins at one, with those of a group in its place."""
+    for index in range(at, len(pipelines)):
+        pipeline = pipelines[index]
+        if index > at and not pipelines[index - 1].chained:
+            return
+        last = pipeline.commands[-1]
+        yield from last.body if last.name in ("(", "{") and not pipeline.excused else [pipeline]
+
+
 def _could_be_missing_unseen(command: ShellCommand, place: _Place) -> bool:
     """Whether a command's 127 would mean that it is missing, and might not end the script."""
     is_a_command = command.kind == "simple" or command.name in ("[[", "((")  # those are, to dash
@@ -230,5 +283,7 @@ def _could_be_missing_unseen(command: ShellCommand, place: _Place) -> bool:
 def _kind_of(command: ShellCommand, place: _Place, for_any_failure: bool) -> NoteKind:
     if for_any_failure:
         return "job" if place.background else "piped"
-    is_a_test = command.name in _TESTS or (place.forbidden and command.name in _SEARCHES)
+    may_lack_a_file = place.awaited or any(map(_QUIET_OPTION.fullmatch, command.arguments))
+    is_a_search = command.name in _SEARCHES and (place.forbidden or not may_lack_a_file)
+    is_a_test = command.name in _TESTS or is_a_search
     return "test" if is_a_test else "missing"
