@@ -5,9 +5,11 @@ import json
 import re
 from array import array
 from base64 import b64encode, urlsafe_b64encode
-from collections.abc import Iterable, Iterator
+from binascii import unhexlify
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
+from scenario.core.patterns import regex
 from scenario.core.position import Span, joined
 from scenario.steps.expect.values import hex_digits
 
@@ -26,6 +28,12 @@ _NO_DATA = re.compile(rb"(?:  \S.{0,17})?\r?\n(?:0x)?[0-9a-f]{4,8}:? |0x|\\x")
 _SEPARATORS = b" \t\r\n:,-"
 _HEX_TEXT = re.compile(rb"[0-9a-f][0-9a-f%b]{%d,}" % (_SEPARATORS, 2 * _PIECE - 1))
 _TEXT_COLUMN = re.compile(rb"[0-9a-f ]{0,60}  [^\r\n]{1,18}(?![^\r\n])")  # of a dump's row
+# The rows of a dump: several cells, or fewer after the row's offset.
+_ROW = rb"(?= )(?<! )(?:(?:%b){4,}|(?:(?<![^\n])|(?<=[0-9a-f]{6})|(?<=[0-9a-f]{4}:))(?:%b)+(?! \S))"
+_CHARACTER = rb" ++(?:(?<=   )[!-~]|\\[0abfnrtv]|[0-3][0-7]{2})(?![^ \r\n\\])"  # of `od -c`
+_HEX_WORD = rb" {1,4}(?:[0-9a-fA-F]{2}){1,4}(?![^ \r\n\\])"
+_CHARACTERS, _HEX_WORDS = (regex(_ROW % (cell, cell)) for cell in (_CHARACTER, _HEX_WORD))
+_CELL = regex(rb"\S+")
 
 
 class Masker:
@@ -37,6 +45,7 @@ class Masker:
         self._digits = {digits for text in texts if (digits := hex_digits(text))}
         hexes = self._digits | {data.hex() for data in raw}
         encoded = {form for data in raw for form in _in_base64(data)}
+        raw |= {data.replace(b" ", b"") for data in raw}  # as `od -c` shows it
         spellings = raw | {form for text in texts for form in _escaped(text)}
         forms = [*map(_with_any_line_ends, spellings), *map(_as_hex_text, hexes)]
         forms += map(_with_any_wrapping, encoded)
@@ -105,7 +114,26 @@ class Masker:
                 found.append((start, stop))
         if len(data) >= 2 * _PIECE:
             found += self._in_hex_text(lower)
+        if rows := [*_CHARACTERS.finditer(data)]:
+            found += self._in_dump(data, rows, _character)
+        if rows := [*_HEX_WORDS.finditer(data)]:
+            found += self._in_dump(data, rows, unhexlify)
+            found += self._in_dump(data, rows, lambda word: unhexlify(word)[::-1])  # `od -x`
         return found
+
+    def _in_dump(
+        self, data: bytes, rows: list[re.Match[bytes]], read: Callable[[bytes], bytes]
+    ) -> Iterator[Span]:
+        """Search the bytes that the cells of a dump spell, whatever stands between its rows."""
+        if not (found := self.spans(b"".join(b"".join(map(read, row[0].split())) for row in rows))):
+            return
+        starts, stops = array("L"), array("L")  # of each byte's cell
+        for cell in (cell for row in rows for cell in _CELL.finditer(data, *row.span())):
+            starts.extend([cell.start()] * len(read(cell[0])))
+            stops.extend([cell.end()] * len(read(cell[0])))
+        for first, last in found:
+            column = _TEXT_COLUMN.match(data, stop := stops[last - 1])
+            yield starts[first], column.end() if column else stop
 
     def _in_hex_text(self, data: bytes) -> Iterator[Span]:
         for text in _HEX_TEXT.finditer(_NO_DATA.sub(lambda match: b" " * len(match[0]), data)):
@@ -150,6 +178,13 @@ def blotted(data: bytes, spans: Iterable[Span]) -> bytes:
     edges = [0, *(edge for span in spans for edge in span), len(data)]
     kept = (data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
     return MASK.encode().join(kept)
+
+
+def _character(cell: bytes) -> bytes:
+    """Read a cell of `od -c`: a character, an escape such as `\\n`, or three octal digits."""
+    if len(cell) == 1:
+        return cell
+    return (b"\\" + cell.removeprefix(b"\\")).decode("unicode_escape").encode("latin-1")
 
 
 def _bytes(text: str) -> bytes:

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shlex
+import subprocess
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -99,12 +100,30 @@ def test_eight_bytes_of_a_secret_are_masked_without_the_rest(part, masked):
     assert (masker.text(part.encode().hex(" ")) == "***") == (masked == "***")
 
 
+@pytest.mark.parametrize("options", ["-c", "-An -c", "-x", "-Ax -tx4", "-xc", "-tx2z", "-tx1z"])
+@pytest.mark.parametrize("secret", ["hQ7#z", "hunter2 sécret\\-STUVWXYZ-0123456789"])
+def test_a_secret_is_found_in_what_od_prints(need, options, secret):
+    for offset in range(17):
+        data = b"." * offset + secret.encode() + b"." * (offset % 3)
+        dump = subprocess.check_output([need("od"), "-v", *options.split()], input=data)
+        masked = re.sub(r"(?m)^\w{6,7}", "", Masker([secret]).text(dump.decode()))
+        assert "*" in masked
+        assert set(masked) <= set("*.2e0>< \n"), dump
+
+
+@pytest.mark.parametrize(
+    "text", ["     1\ta\n     2\tb\n     3\tc\n     4\td\n", "1 2 3 4", "   12 a\n   34 b"]
+)
+def test_a_numbered_list_is_no_dump(text):
+    assert Masker(["1234"]).text(text) == text
+
+
 def test_a_dump_s_column_of_text_needs_no_bars():
     dump = (
         "00000000: 6162 6364 6566 6768 696a 6b68 756e 7465  abcdefghijkhunte\n"
         "00000010: 7232 7365 6372 6574                      r2secret\n"
     )
-    assert Masker(["hunter2sec"]).text(dump) == "00000000: 6162 6364 6566 6768 696a 6b***\n"
+    assert Masker(["hunter2sec"]).text(dump) == "00000000: 6162 6364 6566 6768 696a ***\n"
 
 
 @pytest.mark.parametrize(
