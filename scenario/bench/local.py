@@ -149,8 +149,11 @@ class LocalDriver(Driver):
 
     def release(self) -> RawReply:
         if self._kept:
-            self._end(self._kept[-1])
-            self._kept.pop().processes.close()
+            try:
+                self._hear_last_words(list(self._kept[-1].ports.values()))
+            finally:
+                self._end(self._kept[-1])
+                self._kept.pop().processes.close()
         return self._with_news(RawReply(), is_between_cases=True)
 
     def follow(self, listener: Callable[[Passage], None]) -> None:

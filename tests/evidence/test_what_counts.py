@@ -44,6 +44,13 @@ def test_a_pass_that_a_crash_follows(tree, run, cells, teardown):
     assert (cells()["a"], cells()["b"]) == ({"*": "passed"}, {"*": "error"})
 
 
+def test_a_crash_just_after_the_last_case_of_a_setup(tree, run, cells):
+    script = "pty:read x; echo OK; sleep 0.3; echo panic; exec cat"
+    setup = [{"command": "open_serial", "script": script, "fail_on": "panic", "idle_ms": 2000}]
+    tree({"package.yaml": json.dumps({"setup": setup}), "a.yaml": case(ask("go"))})
+    assert (run().status, cells()) == (2, {"tc": {"*": "error"}})
+
+
 @pytest.mark.parametrize(
     ("script", "is_called"),
     [
