@@ -136,6 +136,7 @@ def test_a_status_is_lost_nowhere(script, run):
         'echo "$(cd /; x=1; pwd; echo $x)" $(grep -c a /dev/null) $(expr 0) $(command -v no_such)',
         'f() { x=2; }; echo $(f; echo $x) $(cat no_such || true) $(false && :) "$(false; echo $?)"',
         '[ -z "$(cat no_such)" ]; if grep -qs a no_such; then :; fi; echo on',
+        'echo "$(cat no_such 2>/dev/null)"; grep a no_such >/dev/null 2>&1 || echo none',
         "until grep -q a a; do echo a >a; done; while ! grep -q b b; do echo b >b; done; rm a b",
         "mkdir -p d; echo 'echo ran' >d/x; chmod +x d/x; cd d && nohup ./x & wait; ls -d d",
         "mkdir -p e; cd e && cp /bin/echo y && ./y ran & wait; rm e/y",

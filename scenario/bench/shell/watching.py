@@ -58,8 +58,9 @@ _QUIETLY = "{{ {} && :; }} 2>/dev/null"  # out of the trace of `set -x`
 _TESTS = ("[", "test", "[[", "((", "case")
 _SEARCHES = ("grep", "egrep", "fgrep", "zgrep", "cmp", "diff")  # like a test, they err with 2
 _PLAIN_NAME = re.compile(r"[\w./+-]+")
-_ANSWERING = (*_TESTS, *_SEARCHES, "expr", "pgrep", "pidof")  # to these, 1 means no or none
+_ANSWERING = ("expr", "pgrep", "pidof")  # to these, 1 means no or none
 _QUIET_OPTION = re.compile(r"-[a-zA-Z]*s[a-zA-Z]*|--no-messages")  # by which a file may be missing
+_ERRORS_DROPPED = re.compile(r"(?:2|&)>\s*/dev/null|>\s*/dev/null\s+2>&1")
 # What stands before a program that it starts, as in `nohup timeout 5 `.
 _LAUNCHERS = re.compile(r"(?:(?:nohup|setsid|exec|nice|env(?: \w+=[\w./:-]*)*|timeout \d\w*) )*")
 _END_OF_SHELL = re.compile(r"[\s;]*(?:\)|\\*`)")
@@ -186,9 +187,7 @@ class WatchedScript:
         self._visit_inside(command, place)
         if place.excused or not (for_any_failure or _could_be_missing_unseen(command, place)):
             return
-        kind = _kind_of(command, place, for_any_failure)
-        if kind == "missing" and place.discarded and self._would_fail_unseen(command):
-            kind = "substituted"
+        kind = self._kind_of(command, place, for_any_failure)
         is_a_function = command.name in self._tree.functions
         if is_a_function and kind in ("missing", "test"):
             return  # its own commands are watched
@@ -204,9 +203,18 @@ class WatchedScript:
         self._wrap(opening, command.start, command.end, before, after)
         self._watched.append(_WatchedCommand(command, kind))
 
-    def _would_fail_unseen(self, command: ShellCommand) -> bool:
-        """Whether a status in `$(...)` means a failure, and the next command does not read it."""
-        return not (command.name in _ANSWERING or _READS_STATUS.match(self._written, command.end))
+    def _kind_of(self, command: ShellCommand, place: _Place, for_any_failure: bool) -> NoteKind:
+        if for_any_failure:
+            return "job" if place.background else "piped"
+        if command.name in _TESTS or (command.name in _SEARCHES and place.forbidden):
+            return "test"
+        if _ERRORS_DROPPED.search(self._written, command.start, command.end):
+            return "missing"  # so the script expects that it may go wrong
+        if command.name in _SEARCHES:
+            may_lack_a_file = place.awaited or any(map(_QUIET_OPTION.fullmatch, command.arguments))
+            return "missing" if may_lack_a_file else "test"
+        is_seen = command.name in _ANSWERING or _READS_STATUS.match(self._written, command.end)
+        return "substituted" if place.discarded and not is_seen else "missing"
 
     def _visit_inside(self, command: ShellCommand, place: _Place) -> None:
         if place.excused and command.kind == "simple" and self._may_call_a_function(command):
@@ -278,12 +286,3 @@ def _could_be_missing_unseen(command: ShellCommand, place: _Place) -> bool:
     is_a_command = command.kind == "simple" or command.name in ("[[", "((")  # those are, to dash
     # To wrap one in the background would make `$!` another process.
     return is_a_command and place.may_go_on and not (place.background or command.is_a_lookup)
-
-
-def _kind_of(command: ShellCommand, place: _Place, for_any_failure: bool) -> NoteKind:
-    if for_any_failure:
-        return "job" if place.background else "piped"
-    may_lack_a_file = place.awaited or any(map(_QUIET_OPTION.fullmatch, command.arguments))
-    is_a_search = command.name in _SEARCHES and (place.forbidden or not may_lack_a_file)
-    is_a_test = command.name in _TESTS or is_a_search
-    return "test" if is_a_test else "missing"
