@@ -59,6 +59,7 @@ STRICT_RULES = (
     "source-missing",
     "package-xml",
     "condition-note",
+    "step-unreached",  # which is a warning only where the step's code does run
 )
 WARNING_RULES = (
     *STRICT_RULES,

@@ -9,11 +9,12 @@ from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
 from scenario.languages.c.file import CFile
-from scenario.languages.c.flow import Trail
 from scenario.languages.c.lexer import Code, closing, skip_space
 from scenario.languages.c.spelling import reads_the_same
 from scenario.languages.c.steps import trail_of
 from scenario.languages.c.syntax import Definition, Statement, body_at
+from scenario.languages.c.trails import Trail
+from scenario.languages.c.truth import outside_brackets, split_at
 from scenario.spec.markdown.syntax import code_span
 from scenario.spec.model import Spec, Step, collapse, flatten
 
@@ -176,31 +177,16 @@ def _facts(phrase: str) -> set[tuple[bool, str]]:
     facts, pending = set(), [(words == "only if", text)]
     while pending:
         holds, test = pending.pop()
-        outside = _outside_brackets(test)
+        outside = outside_brackets(test)
         joint, other = ("&&", "||") if holds else ("||", "&&")
         if re.fullmatch(r"!?\(_*\)", outside):
             inner = test[test.index("(") + 1 : -1]
             pending.append((not holds if test.startswith("!") else holds, inner))
         elif joint in outside and other not in outside and "?" not in outside:
-            start = 0
-            for part in outside.split(joint):
-                pending.append((holds, test[start : start + len(part)]))
-                start += len(part) + len(joint)
+            pending += [(holds, part) for part in split_at(joint, test)]
         else:
             facts.add(_fact(holds, test))
     return facts
-
-
-def _outside_brackets(test: str) -> str:
-    """Blank with underscores all that stands inside brackets."""
-    signs, depth = [], 0
-    for sign in test:
-        if sign == ")":
-            depth -= 1
-        signs.append("_" if depth > 0 else sign)
-        if sign == "(":
-            depth += 1
-    return "".join(signs)
 
 
 def _fact(holds: bool, test: str) -> tuple[bool, str]:

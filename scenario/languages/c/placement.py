@@ -5,7 +5,6 @@ from bisect import bisect_left, bisect_right
 from functools import cache, cached_property
 from itertools import pairwise, zip_longest
 
-from scenario.languages.c.flow import Trail
 from scenario.languages.c.lexer import mentions
 from scenario.languages.c.steps import (
     NEXT,
@@ -21,13 +20,13 @@ from scenario.languages.c.syntax import (
     Definition,
     Statement,
 )
+from scenario.languages.c.trails import Trail
 from scenario.languages.c.writing import Patch
 from scenario.languages.marks import GUARD_LINE, TAG
 
-_END_OF_FLOW = re.compile(
-    rb'TEST_SKIP\s*\(\s*"Not implemented"|(?:TEST_SUCCESS|TEST_END|return)\b|cleanup\s*:'
-)
-_END_OF_BRANCH = re.compile(rb"(?:break|continue|return|goto|case|default|TEST_SUCCESS)\b")
+_END_OF_TEST = rb"TEST_(?:SUCCESS|FAIL|VERDICT|SKIP|STOP|END)\b|return\b|(?:exit|abort)\s*\("
+_END_OF_FLOW = re.compile(_END_OF_TEST + rb"|cleanup\s*:")
+_END_OF_BRANCH = re.compile(_END_OF_TEST + rb"|(?:break|continue|goto|case|default)\b")
 _NO_STATEMENT = re.compile(rb"\s*(?:\}|(?!return|goto|case)\w+[\s*]+\w)")
 # A mark is about the step above it, and the others are steps themselves.
 _NOT_ABOUT_THE_NEXT = re.compile(rb"/\*(?:-+\s|[\s*]*+(?:-#|%s))" % re.escape(TAG.encode()))

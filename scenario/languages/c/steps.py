@@ -1,7 +1,7 @@
 """The steps of a C test as rows: those that its header lists, then its macros and comments."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,11 +11,11 @@ from scenario.core.findings import Finding, Refusal
 from scenario.core.patterns import regex
 from scenario.core.position import Range, Ruler, Span, span_at
 from scenario.languages.c.doxygen import DocComment, ListItem, items_of, walk_items
-from scenario.languages.c.flow import Trail, trails_to
 from scenario.languages.c.header import Header, listed_steps
 from scenario.languages.c.lexer import Code, text_of
 from scenario.languages.c.spelling import unspell, unspell_string
 from scenario.languages.c.syntax import Definitions
+from scenario.languages.c.trails import Trail, trails_to
 from scenario.languages.interface import Outline
 from scenario.spec.model import MAX_DEPTH, Row, collapse
 from scenario.spec.wording import Spell
@@ -31,6 +31,7 @@ _CALL = re.compile(
 )
 # More dashes than these, or a run of them at the end too, make a ruler.
 _STEP_COMMENT = regex(rb"/\*(?:(?P<dashes>-{1,8})(?:\s|(?=[A-Z][a-z]))|\*[\s*]*+-#\s)")
+_ABOVE_A_CASE = regex(rb"TEST_[^;]*+;\s*+(?=(?:case|default)\b)")
 _RULER_END = regex(rb"-\s?-[\s*]*\*/\Z")
 _TEXT_FOLLOWS = regex(rb"/\*-+[ \t]+\S")
 
@@ -101,10 +102,9 @@ def read_steps(definitions: Definitions, header: Header) -> StepsRead:
         holders = dict(sorted({**holders, **comments}.items()))
     trails = _trails(definitions, holders, comments)
     if len(trails) < len(holders):
-        unreached = [(holder, ()) for offset, holder in holders.items() if offset not in trails]
-        for row in _rows(code, unreached):
-            message = f'main() never reaches the step "{row.text}"'
-            faults.append(Finding.at(row.position(code.path), "step-unreached", message))
+        unreached = [offset for offset in holders if offset not in trails]
+        trails = _trails_with_titles_of_cases(definitions, holders, comments, unreached)
+        faults += _unreached(code, {offset: holders[offset] for offset in unreached}, trails)
 
     orders = [[(holders[offset], trail) for offset, trail in trails.items()]]
     if list(trails) != list(holders):
@@ -145,6 +145,35 @@ def _trails(
     main = definitions.main
     above_main = {at: () for at in loose if main and at < main.start}
     return {**above_main, **trails, **loose}
+
+
+def _trails_with_titles_of_cases(
+    definitions: Definitions, offsets: Iterable[int], comments: Iterable[int], unreached: list[int]
+) -> dict[int, Trail]:
+    """Order the offsets again, and take a step right above a `case` for reached if the case is."""
+    above_labels = (_ABOVE_A_CASE.match(definitions.code.masked, at) for at in unreached)
+    titles = {title.end(): title.start() for title in above_labels if title}
+    trails = _trails(definitions, sorted({*offsets, *titles}), comments)
+    return {
+        titles.get(at, at): (*trail[:-1], replace(trail[-1], offset=titles[at]))
+        if at in titles
+        else trail
+        for at, trail in trails.items()
+    }
+
+
+def _unreached(
+    code: Code, holders: dict[int, _Holder], titles: Container[int]
+) -> Iterator[Finding]:
+    """Report steps that never run. That is only a warning where the code under them does."""
+    for offset, holder in holders.items():
+        for row in _rows(code, [(holder, ())]):
+            place, message = row.position(code.path), f'main() never reaches the step "{row.text}"'
+            if offset in titles:
+                message += "; move it below the case label"
+            yield Finding.at(
+                place, "step-unreached", message, "warning" if offset in titles else "error"
+            )
 
 
 def _rows(code: Code, holders: Iterable[tuple[_Holder, Trail]]) -> list[Row]:

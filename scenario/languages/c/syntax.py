@@ -141,6 +141,18 @@ class Statement(Struct, frozen=True):
         return path
 
 
+def condition_of(masked: bytes, statement: Statement) -> str:
+    """Give the masked condition of an `if` or a loop. That of `for (;;)` is 1."""
+    start, end = statement.start, statement.head_end
+    if statement.kind == "do":
+        start, end = statement.children[0].end, statement.end
+    test = masked[start:end].partition(b"(")[2].rpartition(b")")[0].decode("latin-1")
+    if statement.kind != "for":
+        return test
+    clauses = test.split(";")
+    return (clauses[1].strip() or "1") if len(clauses) == 3 else ""
+
+
 def body_at(code: Code, brace: int, places: Sequence[int] | None = None) -> Statement:
     """Parse a function's body.
 
@@ -168,7 +180,7 @@ class _StatementParser:
         if opening and opening.lastgroup == "label":
             return Statement("label", start, opening.end())
         if opening and opening.lastgroup == "bare":
-            word, body = opening["bare"].decode(), self.statement(opening.end())
+            word, body = opening["bare"].decode(), self.governed(opening.end())
             end = _simple_end(masked, body.end) if word == "do" else body.end
             return Statement(word, start, end, (body,), opening.end())
         if opening:
@@ -177,12 +189,21 @@ class _StatementParser:
             following = masked[after : after + 1]
             # A macro with no semicolon after it may be a loop.
             if word in _KEYWORDS or following == b"{" or following.isalpha():
-                branches = [self.statement(after)]
+                branches = [self.governed(after)]
                 otherwise = _ELSE.match(masked, branches[0].end) if word == "if" else None
                 if otherwise:
-                    branches.append(self.statement(otherwise.end()))
+                    branches.append(self.governed(otherwise.end()))
                 return Statement(word, start, branches[-1].end, tuple(branches), head_end)
         return Statement("simple", start, _simple_end(masked, start))
+
+    def governed(self, offset: int) -> Statement:
+        """Parse a branch or a loop's body. With labels before it, it is given as a block."""
+        parts = [self.statement(offset)]
+        while parts[-1].kind == "label":
+            parts.append(self.statement(parts[-1].end))
+        if len(parts) == 1:
+            return parts[0]
+        return Statement("block", parts[0].start, parts[-1].end, tuple(parts))
 
     def block(self, start: int) -> Statement:
         masked = self.masked

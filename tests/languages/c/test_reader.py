@@ -184,6 +184,20 @@ UNREACHED = {
     "after exit()": "exit(0); {}",
     "under if (0)": "if (0) {{ f(); {} }}",
     "before the label": "TEST_SUCCESS; x = y ? z : 0; {} cleanup: f();",
+    "in a test that is switched off": 'TEST_SKIP("Not now"); {}',
+    "after a failure": 'TEST_FAIL("x"); {}',
+    "after a verdict in both branches": 'if (x) TEST_VERDICT("x"); else {{ TEST_STOP; }} {}',
+    "after abort()": "abort(); {}",
+    "under while (0)": "while (0) {{ {} }}",
+    "under for (;0;)": "for (i = 0; 0; i++) {{ {} }}",
+    "under a false conjunction": "if (x && !(1 || y)) {{ {} }}",
+    "in the else of if (1)": "if (1) f(); else {{ {} }}",
+    "after a break": "for (;;) {{ break; {} }}",
+    "after a continue": "while (x) {{ continue; {} }}",
+    "after an endless loop": "for (;;) {{ switch (x) {{ case 1: break; }} }} {}",
+    "before the first case": "switch (x) {{ {} f(); case 1: f(); }}",
+    "after a switch that always leaves": "switch (x) {{ case 1: default: TEST_STOP; }} {}",
+    "after a helper that always fails": "fail(); {}",
 }
 REACHED = {
     "in the else of if (0)": "if (0) f(); else {{ {} }}",
@@ -195,17 +209,28 @@ REACHED = {
     "after a label in a block": "{{ TEST_SUCCESS; again: f(); }} {}",
     "after a condition": "if (x) TEST_SUCCESS; if (y) {{ f(); TEST_SUCCESS; }} {}",
     "after an else": "if (x) f(); else TEST_SUCCESS; {}",
-    "after a loop": "for (;;) {{ TEST_SUCCESS; }} FOREACH(x) TEST_SUCCESS; {}",
-    "after a break": "do {{ if (x) break; TEST_SUCCESS; }} while (0); {}",
+    "after a loop": "while (x) {{ TEST_SUCCESS; }} FOREACH(x) TEST_SUCCESS; {}",
+    "after a loop that a break ends": "do {{ if (x) break; TEST_SUCCESS; }} while (0); {}",
     "in the next case": "switch (x) {{ case 1: TEST_SUCCESS; default: {} }}",
     "after #ifdef": "\n#ifdef X\nTEST_SUCCESS;\n#endif\n{}",
     "in its #else": "\n#ifdef X\nTEST_SUCCESS;\n#else\n{}\n#endif\n",
     "after a macro's argument": "ON_ERROR(f(); TEST_SUCCESS;); {}",
     "after a helper that may succeed": "may_finish(); {}",
-    "in a test that is switched off": 'TEST_SKIP("Not now"); {}',
+    "after a stub's marker": 'TEST_SKIP("Not implemented"); {}',
+    "after a switch with no default": "switch (x) {{ case 1: TEST_STOP; }} {}",
+    "after a loop that TE's macro ends": "while (1) {{ INFINITE_LOOP_BREAK; }} {}",
+    "after a helper that catches its failure": "survive(); {}",
+    "under a condition with a comma": "if (0 && x, y) {{ {} }}",
+    "under a condition with a character": "if ('a') {{ {} }}",
+    "under an #ifdef's condition": "\n#ifdef X\nif (0)\n#endif\n{{ {} }}",
+    "after an #ifdef's branch": "if (x)\n#ifdef X\nf();\n#endif\nTEST_SUCCESS; {}",
+    "after a labelled branch": "if (x) again: TEST_SUCCESS; {}",
+    "after a macro with a block": "FOREVER {{ break; }} f(); {}",
     "after the guard of sync": "return 1; /* TODO(scenario): delete this line. */ {}",
 }
 FINISHING = "void finish() { f(); TEST_SUCCESS; }\nvoid may_finish() { if (x) TEST_SUCCESS; }\n"
+FINISHING += "int fail() { TEST_STOP; return 0; }\n#define FOREVER for (;;)\n"
+FINISHING += "void survive() { TAPI_ON_JMP_DO_SAFE_VOID; TEST_STOP; }\n"
 FINISHING += "#define DONE(x) do { f(x); TEST_SUCCESS; } while (0)\n"
 FINISHING += "#define DONE_IF(x) do { if (x) TEST_SUCCESS; } while (0)\n"
 
@@ -222,6 +247,14 @@ def test_a_step_after_an_unconditional_end_is_unreached(name, step):
     )
 
 
+def test_a_step_above_its_case_label_counts_with_a_warning():
+    implementation = read(main(f"switch (x) {{ case 0: break; {B} case 1: f(); }} {A}"))
+    assert [row.text for row in implementation.outlines[0].rows] == ["b", "a"]
+    assert [(one.rule, one.severity) for one in implementation.findings] == [
+        ("step-unreached", "warning")
+    ]
+
+
 def test_a_helper_is_reached_by_a_later_call_if_the_first_is_dead():
     code = f"void f() {{ {B} }}" + main(f"goto next; f(); next: {A} f();")
     assert [row.text for row in read(code).outlines[0].rows] == ["a", "b"]
@@ -234,7 +267,12 @@ CERTAIN = {
     "if (x) TEST_SUCCESS; cleanup: {}": True,
     "{} TEST_SUCCESS;": True,
     "if (x) {}": False,
-    "for (;;) {{ {} }}": False,
+    "while (x) {{ {} }}": False,
+    "for (;;) {{ {} if (x) break; }}": True,
+    "for (;;) {{ if (x) break; {} }}": False,
+    "if (x) exit(0); cleanup: {}": False,
+    "if (x)\n#ifdef X\nf();\n#endif\nagain: {}": False,
+    "if (x) goto exit; f(); exit: {}": True,
     "switch (x) {{ default: {} }}": False,
     "do {{ if (x) break; {} }} while (0);": False,
     "\n#ifdef X\n{}\n#endif\n": False,
