@@ -5,7 +5,7 @@ What only the checking needs is imported in its functions, since the cache often
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -100,7 +100,13 @@ def check_test(test: Test) -> TestFindings:
         if not implementation.unfinished:
             findings += _leftover_advice(source.data, path)
         findings += marks
-        is_stub |= implementation.unfinished or any(mark.rule == "step-added" for mark in marks)
+        why = _why_a_stub(implementation, marks)
+        if why and "stub" in test.suite.settings.errors:
+            line = implementation.outlines[0].line if implementation.outlines else 1
+            findings.append(
+                Finding("stub", f"the test is not finished: {why}", path, line, "warning")
+            )
+        is_stub |= bool(why)
         from_comment |= any(outline.from_comment for outline in implementation.outlines)
         title, id_ = title or implementation.title, id_ or implementation.id
     names = [path.name for path in test.files]
@@ -111,6 +117,15 @@ def check_test(test: Test) -> TestFindings:
         described_at = Position(names[0], 1)
     summary = TestSummary(test.reference, title, names, is_stub, from_comment, id_, described_at)
     return TestFindings(summary, [finding._replace(test=test.reference) for finding in findings])
+
+
+def _why_a_stub(implementation: Implementation, marks: Sequence[Finding]) -> str:
+    """Say what shows that an implementation is unfinished, if anything does."""
+    if any(mark.rule == "step-added" for mark in marks):
+        return "a step that sync added has no code yet"
+    if implementation.unfinished:
+        return "it still has the marker of a stub"
+    return "it has no code under any step" if implementation.is_empty else ""
 
 
 def findings_of(test: Test, path: Path, implementation: Implementation) -> list[Finding]:

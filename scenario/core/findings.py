@@ -55,6 +55,8 @@ BLOCKING_RULES = (
 STRICT_RULES = (
     "header-drift",
     "parameter-unlisted",
+    "parameter-doc",
+    "parameter-undocumented",
     "parameter-values",
     "source-missing",
     "package-xml",
@@ -68,8 +70,8 @@ WARNING_RULES = (
     "renamed",
     "leftover",
     "parameter-unused",
-    "parameter-doc",
     "script-formatted",
+    "stub",  # reported only if the setting `errors` names it
     "unregistered",
     "left-behind",
 )

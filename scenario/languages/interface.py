@@ -76,6 +76,7 @@ class Implementation(Struct, frozen=True):
     id: str = ""  # a case file's own
     title: str = ""
     fields: Mapping[str, Any] | None = {}  # all that a case file gives; None if they are illegible
+    is_empty: bool = False  # it, or one of its variants, has no code under any step
 
 
 class StepEdit(NamedTuple):

@@ -26,6 +26,8 @@ def last_line(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> st
     line = f"ok: {checked} {plural(checked, 'test')} checked"
     if from_comments := sum(test.from_comment for test in tests):
         line += f" ({from_comments} by a doxygen -# list)"
+    if stubs := _stubs(tests):
+        line += f", {stubs} {plural(stubs, 'stub')}"
     line += f", {pending} pending"
     if findings:
         line += f", {len(findings)} {plural(len(findings), 'warning')}"
@@ -53,7 +55,8 @@ def as_json(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
         }
         for finding in findings
     ]
-    return json.dumps({"checked": checked, "pending": pending, "findings": entries}, indent=2)
+    counts = {"checked": checked, "pending": pending, "stubs": _stubs(tests)}
+    return json.dumps({**counts, "findings": entries}, indent=2)
 
 
 def as_annotations(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> str:
@@ -103,6 +106,10 @@ def _counts(tests: Sequence["TestSummary"]) -> tuple[int, int]:
     """How many tests were checked, and how many are pending."""
     checked = sum(bool(test.files) for test in tests)
     return checked, len(tests) - checked
+
+
+def _stubs(tests: Sequence["TestSummary"]) -> int:
+    return sum(test.stub for test in tests)
 
 
 def _annotation(finding: Finding, place: Position, other: Position | None) -> str:

@@ -22,7 +22,9 @@ from scenario.reports.formats import CHECK, DIFF, LISTING, TEST
 @click.command("check", cls=Verb)
 @references_argument
 @suite_option
-@click.option("--strict", is_flag=True, help="Also report tests that no markdown describes.")
+@click.option(
+    "--strict", is_flag=True, help="Also fail on undescribed tests, headers and parameters."
+)
 @format_option(*CHECK)
 @no_cache_option
 def check_command(
@@ -55,7 +57,9 @@ def check_command(
 @suite_option
 @click.option("--pending", is_flag=True, help="Only tests with no implementation.")
 @click.option("--implemented", is_flag=True, help="Only tests with one.")
-@click.option("--stubs", is_flag=True, help="Only implementations that are marked unfinished.")
+@click.option(
+    "--stubs", is_flag=True, help="Only those that are marked unfinished, or have no code."
+)
 @format_option(*LISTING)
 def list_command(
     references: tuple[str, ...],

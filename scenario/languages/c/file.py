@@ -9,7 +9,7 @@ from pathlib import Path
 from scenario.core.patterns import regex
 from scenario.languages.c.header import Header, header_of
 from scenario.languages.c.lexer import Code, closing, lex, text_of
-from scenario.languages.c.steps import StepsRead, read_steps
+from scenario.languages.c.steps import StepsRead, read_steps, trail_of
 from scenario.languages.c.syntax import Definitions
 
 STUB_MARKER = regex(rb'TEST_SKIP\s*\(\s*"Not implemented"')
@@ -22,6 +22,16 @@ _GETTER = regex(
                     | POLL_EVT | SOCKOPT | SOCKLEVEL | SIGNUM | DOMAIN | PROTOCOL | BOOL_\w+
                     | \w*(?:FUNC|FUNCTION|TYPE|METHOD|MODE|FLAGS|STATE|SCOPE|FAMILY|HOW|MUXER) ) )
         \s*\(\s*([A-Za-z_]\w*)\s*[,)]""",
+    re.VERBOSE,
+)
+# From a step to the next one, or to the end of the test, with nothing between that tests anything.
+_NO_CODE = regex(
+    rb"""(?: TEST_(?:SUB)?STEP\w*+ \s*+ \([^()]*+\) )?+
+        (?: [\s;{}]++ | TEST_START\b
+          | (?: UNUSED | RING | INFO | VERB | WARN | TEST_(?:SKIP|GET_\w++|PARAM_DOC)
+              | TEST_STEP_(?:POP|RESET|PUSH_INFO|POP_INFO) ) \s*+ \([^()]*+\) )*+
+        (?: TEST_(?:SUB)?STEP\w*+ \s*+ \([^()]*+\) | TEST_(?:SUCCESS|END)\b | cleanup \s*+ :
+          | return \s*+ \w*+ \s*+ ; | \Z )""",
     re.VERBOSE,
 )
 _MACRO_HEAD = regex(rb"\s*(?P<name>\w+)\(\s*(?P<argument>\w+)")
@@ -52,6 +62,16 @@ class CFile:
         if b'"Not implemented"' not in data:
             return False
         return any(masked.startswith(b"TEST_SKIP", m.start()) for m in STUB_MARKER.finditer(data))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no code under any step. Steps in the header have all of main()'s."""
+        masked, rows = self.code.masked, self.steps.outline.rows
+        starts = [trail[-1].offset for trail in map(trail_of, rows) if trail]
+        if len(starts) < len(rows) and self.definitions.main:
+            body = self.definitions.main.start
+            starts.append(max(masked.find(b"TEST_START", body), body))
+        return bool(starts) and all(_NO_CODE.match(masked, start) for start in starts)
 
     @cached_property
     def fetched(self) -> dict[str, int]:

@@ -57,7 +57,8 @@ class Python(Language):
         if not (unfinished or module.delegates or module.names is None):
             findings += unused_parameters(declared, {*module.names, *PORT_PARAMETERS}, source.path)
         findings += _helper_faults(source, module.tree)
-        return Implementation(outlines, tuple(findings), unfinished)
+        is_empty = any(variant.is_empty for variant in functions)
+        return Implementation(outlines, tuple(findings), unfinished, is_empty=is_empty)
 
     def stub(self, request: Stub) -> str:
         from scenario.languages.python.writing import procedure_stub

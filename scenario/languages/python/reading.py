@@ -34,6 +34,7 @@ class FunctionVariant(NamedTuple):
     line: int
     rows: tuple[Row, ...]
     unfinished: bool  # it reaches `t.todo()`
+    is_empty: bool  # it has steps, and no code under any
     parameters: tuple[str, ...]  # those that it needs, as in t.params["X"] or in a script
     marks: tuple[Finding, ...]  # those of `sync` in the functions that it reaches
     known_failure: KnownFailure | None
@@ -124,6 +125,7 @@ class _ModuleReader:
             used_lines = (getattr(one.node, "lineno", 0) for one in reached)
             own_marks = marks_of(marks, parts, used_lines)
             unfinished = any(one.calls_todo for one in reached)
+            own = [m for one in reached for m in one.mentions if isinstance(m.node, ast.Call)]
             needs = needed_names(reached, receivers)
             for decorator in decorators:
                 try:
@@ -141,6 +143,7 @@ class _ModuleReader:
                     line=function.lineno,
                     rows=rows,
                     unfinished=unfinished,
+                    is_empty=bool(own) and all(step.is_empty for step in own),
                     parameters=needs,
                     marks=own_marks,
                     known_failure=known_failure,

@@ -21,6 +21,7 @@ class Mention(NamedTuple):
     node: ast.Call | ast.Name
     depth: int  # how many of this function's steps are open around it
     dead: bool  # it is in code that can never run
+    is_empty: bool = False  # it is a step with no code of its own
 
 
 class MemberUse(NamedTuple):
@@ -127,7 +128,9 @@ class Survey:
         for item in node.items:
             call = step_call(item)
             if call and not self._is_of_a_module(call.func):
-                self._scope.mentions.append(Mention(call, depth, dead))
+                self._scope.mentions.append(
+                    Mention(call, depth, dead, all(map(_is_no_code, node.body)))
+                )
                 depth += 1
             else:
                 only_steps = only_steps and call is not None
@@ -264,6 +267,14 @@ def _receiver(node: ast.expr) -> str:
     """Give the name before the dot or the bracket, as in `t.step`, or else nothing."""
     inner = getattr(node, "value", None)
     return inner.id if type(inner) is ast.Name else ""
+
+
+def _is_no_code(statement: ast.stmt) -> bool:
+    """Whether a statement is `pass`, `...`, a docstring or a sub-step."""
+    if isinstance(statement, ast.With):
+        return all(map(step_call, statement.items))
+    is_constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_constant or isinstance(statement, ast.Pass)
 
 
 def _why_always_true(test: ast.expr) -> str:

@@ -53,7 +53,12 @@ def implementation_of(case: CaseFile, root: Path, spec: Spec | None) -> Implemen
         id=case.capability.get("id", ""),
         title=case.capability.get("title", ""),
         fields=case.capability if case.legible else None,
+        is_empty=not case.findings and any(map(_does_nothing, case.variants)),
     )
+
+
+def _does_nothing(variant: WrittenVariant) -> bool:
+    return not any(action.assertions or "command" in action.fields for action in variant.steps)
 
 
 # Steps.
