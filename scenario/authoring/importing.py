@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,17 +10,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scenario.authoring.changes import Change
+from scenario.checking.check import is_exempt
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.text import TextBuffer
 from scenario.core.workers import for_each
 from scenario.languages import NAME_BY_SUFFIX, language_of
-from scenario.languages.interface import Outline
+from scenario.languages.interface import NO_TEST, Outline
 from scenario.spec.markdown.page import parse_page
 from scenario.spec.markdown.writer import package_heading, test_section
 from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
 from scenario.suite.drift import drifted_pairs, wanted_rows
-from scenario.suite.folders import Folder, for_each_folder
+from scenario.suite.folders import Folder, for_each_folder, walk
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
@@ -41,6 +42,7 @@ class ImportedFolder(NamedTuple):
     change: Change | None
     tests: int  # how many are imported
     left_out: list[Finding]
+    no_tests: int = 0  # how many more files are left out, as libraries and prologues are
 
 
 def plan_import(suite: Suite, references: Sequence[str]) -> list[ImportedFolder]:
@@ -49,15 +51,38 @@ def plan_import(suite: Suite, references: Sequence[str]) -> list[ImportedFolder]
         pick for pick in picks(suite, references, undescribed=True) if pick.folder.ending(".c")
     ]
     named = {pick.folder.reference: pick.named for pick in chosen if not pick.whole}
-    return for_each_folder(partial(_import_folder, suite, named), [pick.folder for pick in chosen])
+    folders = [pick.folder for pick in chosen]
+    planned = for_each_folder(partial(_import_folder, suite, named), folders)
+    services = manifests.services(walk(suite.root)) if any(one.left_out for one in planned) else ()
+    return [
+        one if folder.reference in named else _without_non_tests(suite, folder, services, one)
+        for folder, one in zip(folders, planned, strict=True)
+    ]
 
 
-def imported(suite: Suite, path: Path, own_group: bool = False) -> ImportedTest:
+def _without_non_tests(
+    suite: Suite, folder: Folder, services: Collection[str], planned: ImportedFolder
+) -> ImportedFolder:
+    """Only count the libraries, prologues and epilogues that are left out, and what is exempt."""
+    omissions = [
+        finding
+        for finding in planned.left_out
+        if finding.message != NO_TEST
+        and folder.reference_of(finding.path.stem) not in services
+        and not finding.path.stem.endswith(("prologue", "epilogue"))
+        and not is_exempt(suite, folder, finding.path.name)
+    ]
+    return planned._replace(left_out=omissions, no_tests=len(planned.left_out) - len(omissions))
+
+
+def imported(
+    suite: Suite, path: Path, own_group: bool = False, values: Mapping[str, str] = {}
+) -> ImportedTest:
     """Write a C test's markdown, and prove that it reads back as it was meant and passes `check`.
 
     With `own_group` the markdown names the test's doxygen group, which is not the package's.
     """
-    described, outline = language_of(path.suffix).describe(suite.source(path))
+    described, outline = language_of(path.suffix).describe(suite.source(path), values)
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
     for spec in _ways_to_write(described if own_group else described._replace(group="")):

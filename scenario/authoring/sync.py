@@ -25,6 +25,8 @@ from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.suite.test import Test
 
+_OF_HEADERS = ("header-drift", "parameter-doc")
+
 
 class Synced(NamedTuple):
     """What `sync` has planned."""
@@ -72,11 +74,11 @@ def sync(
 
 def is_mended(finding: Finding, to_markdown: bool) -> bool:
     """Whether a finding is one that a sync sets out to end."""
-    if finding.rule == "header-drift":
-        # Only a wrong TE_TEST_NAME points to no line of the markdown, and a sync never changes it.
+    if finding.rule in _OF_HEADERS:
+        # One that points to no line of the markdown, as a wrong TE_TEST_NAME, is for a person.
         return finding.related is not None
-    lacked_by_markdown = finding.rule in ("steps-left-out", "parameter-unlisted")
-    return finding.rule in (*DRIFT_RULES, "parameter-doc") or (to_markdown and lacked_by_markdown)
+    lacked_by_markdown = finding.rule in ("steps-left-out", "parameter-unlisted", "condition-note")
+    return finding.rule in DRIFT_RULES or (to_markdown and lacked_by_markdown)
 
 
 def _syncable_and_remaining(
@@ -89,7 +91,7 @@ def _syncable_and_remaining(
             continue
         if is_mended(finding, to_markdown):
             drifted.add(finding.test)
-        elif finding.rule == "header-drift":
+        elif finding.rule in _OF_HEADERS:
             left.append(finding)
         elif finding.severity == "error" and finding.rule not in MARK_RULES:
             if _stops_sync(finding):  # even if it is ignored, since an edit would not be safe

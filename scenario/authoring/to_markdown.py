@@ -1,7 +1,7 @@
 """The other way of `sync`: the markdown's steps and fields from those of an implementation."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -12,10 +12,10 @@ from scenario.authoring.changes import Change
 from scenario.core.findings import Finding, has_errors
 from scenario.core.text import Splice
 from scenario.languages import language_of
-from scenario.languages.interface import Implementation, Outline, Source
-from scenario.spec.differences import field_changes
+from scenario.languages.interface import Implementation, NoteChange, Outline, Source
+from scenario.spec.differences import field_changes, objective_list
 from scenario.spec.markdown.blocks import Document, parse_blocks
-from scenario.spec.markdown.editing import DocumentEditor, field_edits, step_edit
+from scenario.spec.markdown.editing import DocumentEditor, field_edits, note_edit, step_edit
 from scenario.spec.markdown.page import page_of
 from scenario.spec.markdown.syntax import heading_level_in
 from scenario.spec.model import Note, Pair, Row, Spec, flatten
@@ -33,7 +33,7 @@ def markdown_changes(
     by_document: dict[Path, list[_SectionUpdate]] = {}
     for test in tests:
         sources = [test.source(path, folder.read(path.name)) for path in test.files]
-        update = _SectionUpdate(test, sources, "header-drift" not in suite.settings.ignore)
+        update = _SectionUpdate(test, sources, suite.settings.ignore)
         by_document.setdefault(update.spec.path, []).append(update)
 
     changes, findings = [], []
@@ -47,12 +47,20 @@ def markdown_changes(
             specs = _specs(parse_blocks(text.removeprefix("\ufeff"), path))
             failed = [update for update in edits if not update.came_out_right(specs)]
             if not failed and list(specs) == names:
-                changes.append(Change(path, before, text.encode()))
+                changes.append(Change(path, before, _with_notes(text, path, edits).encode()))
                 break
             for update in failed or list(edits):
                 del edits[update]
                 findings.append(update.failure())
     return [change for change in changes if change.after != change.before], findings
+
+
+def _with_notes(text: str, path: Path, updates: Iterable["_SectionUpdate"]) -> str:
+    """Bring the notes of conditions up to date, in a document whose steps are those of the code."""
+    editor = DocumentEditor(text, path)
+    specs = _specs(editor.document)
+    changes = (change for update in updates for change in update.note_changes(specs))
+    return editor.applied(note_edit(editor, *change) for change in changes)
 
 
 def _specs(document: Document) -> dict[str, Spec | None]:
@@ -70,10 +78,11 @@ def _read(test: Test, source: Source) -> Implementation:
 class _SectionUpdate:
     """What becomes of one test's section."""
 
-    def __init__(self, test: Test, sources: list[Source], headers: bool) -> None:
+    def __init__(self, test: Test, sources: list[Source], ignored: Collection[str]) -> None:
         assert test.spec is not None
         self.test, self.spec = test, test.spec
-        self._header_sources = sources if headers else []
+        self._header_sources = [] if "header-drift" in ignored else sources
+        self._note_sources = [] if "condition-note" in ignored else sources
         self._implementations = {source.path: _read(test, source) for source in sources}
         self._unreadable = [
             path
@@ -88,6 +97,14 @@ class _SectionUpdate:
         yield from field_edits(editor, self.spec, self._fields)
         if self._pairs:
             yield step_edit(editor, self._old_rows, self._pairs)
+
+    def note_changes(self, specs: dict[str, Spec | None]) -> Iterator[NoteChange]:
+        spec = specs[self.spec.name]
+        assert spec is not None
+        kept = [pair for pair in self._pairs if pair.wanted]
+        new = {index for index, pair in enumerate(kept) if not pair.found}
+        for source in self._note_sources:
+            yield from language_of(source.path.suffix).note_changes(source, spec, new)
 
     def came_out_right(self, specs: dict[str, Spec | None]) -> bool:
         """Whether the test, read from the new document, has no drift and all its notes."""
@@ -151,7 +168,8 @@ class _SectionUpdate:
 
 def _notes_of(spec: Spec, rows: Iterable[Row | None]) -> list[list[Note]]:
     """List the notes of a test and then those of each row, less their line numbers."""
-    groups = [spec.notes, *(row.notes if row else () for row in rows)]
+    own = [note for note in spec.notes if note is not objective_list(spec)]  # which is a field
+    groups = [own, *(row.notes if row else () for row in rows)]
     return [[note._replace(line=0) for note in notes] for notes in groups]
 
 

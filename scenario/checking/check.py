@@ -159,7 +159,7 @@ def _undescribed(
             reference = folder.reference_of(name.rpartition(".")[0])
             if (reference, name) in described or reference in passed_over:
                 continue
-            if not pick.wants(reference) or _is_exempt(suite, folder, name):
+            if not pick.wants(reference) or is_exempt(suite, folder, name):
                 continue
             path = folder.path / name
             try:
@@ -172,7 +172,8 @@ def _undescribed(
                 yield Finding("undescribed", message, path, line, test=reference)
 
 
-def _is_exempt(suite: Suite, folder: Folder, name: str) -> bool:
+def is_exempt(suite: Suite, folder: Folder, name: str) -> bool:
+    """Whether the setting `exempt` says that a file needs no markdown."""
     path = folder.reference_of(name)
     spellings = (name, path, path.rpartition(".")[0])
     return any(

@@ -12,9 +12,10 @@ from msgspec import Struct
 
 from scenario.core.findings import Finding, Refusal
 from scenario.core.position import Position
-from scenario.spec.model import Row, Spec, StepPath
+from scenario.spec.model import Note, Row, Spec, StepPath
 
 ADVICE_MARK = "IMPL:"  # opens a comment with advice, of which `check` warns in a finished test
+NO_TEST = "it has no main(), so it is no test"  # why `describe` refuses a library
 
 
 class Source(Struct, frozen=True):
@@ -24,6 +25,7 @@ class Source(Struct, frozen=True):
     data: bytes
     root: Path
     protocols: tuple[str, ...] = ()  # the families that the settings add
+    param_doc: bool = False  # the suite documents parameters with TEST_PARAM_DOC
     reference: str = ""  # of its test
     group: str = ""  # doxygen's, for a test whose markdown names none
 
@@ -85,6 +87,14 @@ class StepEdit(NamedTuple):
     wanted: Row | None
     found: Row | None
     reworded: bool = False  # so that its code needs a review
+
+
+class NoteChange(NamedTuple):
+    """A note that a step of the markdown is to get, to lose, or to have in other words."""
+
+    row: Row
+    old: Note | None
+    text: str  # empty if the old note is to go
 
 
 class Style(Struct, frozen=True):
@@ -168,6 +178,10 @@ class Language(ABC):
         """Give the spec with the header's words in each field for which `read` reports drift."""
         return spec
 
+    def note_changes(self, source: Source, spec: Spec, new: Collection[int]) -> list[NoteChange]:
+        """Bring the notes that follow from the code up to date. `new` are indices of new steps."""
+        return []
+
     def spell(self, text: str, spec: Spec) -> str:
         """Give the text that a markdown step has in this language."""
         return text
@@ -183,8 +197,11 @@ class Language(ABC):
         whole = source.data.decode("latin-1")
         return [OutlineCode([""] * len(outline.rows), whole, False) for outline in outlines]
 
-    def describe(self, source: Source) -> tuple[Spec, Outline]:
-        """Make a spec from an existing test, and give the steps that it must agree with."""
+    def describe(self, source: Source, values: Mapping[str, str] = {}) -> tuple[Spec, Outline]:
+        """Make a spec from an existing test, and give the steps that it must agree with.
+
+        Steps and conditions that the `values` of some parameters decide are left out.
+        """
         raise Refusal(Finding("undescribed", "only C tests can be imported", source.path))
 
     def logged_steps(self, source: Source) -> list[LoggedStep]:

@@ -26,9 +26,9 @@ def last_line(findings: Sequence[Finding], tests: Sequence["TestSummary"]) -> st
     line = f"ok: {checked} {plural(checked, 'test')} checked"
     if from_comments := sum(test.from_comment for test in tests):
         line += f" ({from_comments} by a doxygen -# list)"
+    line += f", {pending} pending"
     if stubs := _stubs(tests):
         line += f", {stubs} {plural(stubs, 'stub')}"
-    line += f", {pending} pending"
     if findings:
         line += f", {len(findings)} {plural(len(findings), 'warning')}"
     return line

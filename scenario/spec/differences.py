@@ -2,11 +2,13 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scenario.core.findings import Finding
-from scenario.spec.model import Parameter, Spec, Value
+from scenario.core.patterns import regex
+from scenario.spec.model import Note, Parameter, Spec, Value, collapse
 
 Kind = Literal["added", "removed", "moved", "changed"]
 
@@ -54,11 +56,12 @@ class SuiteDiff(NamedTuple):
 
 # The fields that a source file's header repeats, which `check` and `sync` compare.
 
+_LIST_ITEM = regex(r"(?m)^(?P<marker> *(?:[-+*]|\d+[.)]) +)")
 Named = Parameter | Value
 
 
 class TextChange(NamedTuple):
-    """Another summary, objective or group."""
+    """Another summary, objective, list under the objective, type or group."""
 
     field: str
     old: str
@@ -81,12 +84,32 @@ def name_and_text(entry: Named) -> tuple[str, str]:
     return entry.text, entry.comment
 
 
+def objective_list(spec: Spec) -> Note | None:
+    """Find the list that goes on from the objective: the first that no other note introduces."""
+    for above, note in pairwise((Note(""), *spec.notes)):
+        is_introduced = above.text.rstrip("*_").endswith(":")
+        if note.kind == "verbatim" and _LIST_ITEM.match(note.text) and not is_introduced:
+            return note
+    return None
+
+
+def items_in(text: str) -> list[tuple[str, str]]:
+    """Cut a list of markdown into its items, each as its indented marker and its words."""
+    pieces = _LIST_ITEM.split(text)
+    return list(zip(pieces[1::2], map(collapse, pieces[2::2]), strict=True))
+
+
 def field_changes(old: Spec, new: Spec) -> Iterator[TextChange | ListChange]:
     """List what turns one spec's fields into the other's. The order of a list is no difference."""
-    for field in ("summary", "objective", "group"):
-        if getattr(old, field) != getattr(new, field):
-            yield TextChange(field, getattr(old, field), getattr(new, field))
+    for field in ("summary", "objective", "list", "type", "group"):
+        if _text_of(old, field) != _text_of(new, field):
+            yield TextChange(field, _text_of(old, field), _text_of(new, field))
     yield from _list_changes(None, old.parameters, new.parameters)
+
+
+def _text_of(spec: Spec, field: str) -> str:
+    text: str = (objective_list(spec) or Note("")).text if field == "list" else getattr(spec, field)
+    return text
 
 
 def _list_changes(

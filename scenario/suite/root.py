@@ -31,7 +31,7 @@ class Suite(NamedTuple):
     def source(self, path: Path, data: bytes | None = None) -> Source:
         """Give a file for a language to work on. `data` stands in for its contents."""
         data = read_bytes(path) if data is None else data
-        return Source(path, data, self.root, self.settings.protocols)
+        return Source(path, data, self.root, self.settings.protocols, self.settings.param_doc)
 
     def project_names(self) -> list[str]:
         """Name the files in `projects/`."""

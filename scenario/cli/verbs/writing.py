@@ -121,7 +121,7 @@ def import_command(references: tuple[str, ...], directory: Path | None, diff: bo
     folders = plan_import(suite, references)
     if not folders and not references:
         click.echo(f"there is no C file under {suite.root}; name the suite with -t", err=True)
-    imported = {change: tests for change, tests, _ in folders if change}
+    imported = {folder.change: folder.tests for folder in folders if folder.change}
     if diff:
         click.echo(patch(list(imported)), nl=False)
     else:
@@ -131,6 +131,9 @@ def import_command(references: tuple[str, ...], directory: Path | None, diff: bo
     left_out = [finding for folder in folders for finding in folder.left_out]
     total = counted(sum(folder.tests for folder in folders), "test")
     verb = "would import" if diff else "imported"
+    if no_tests := sum(folder.no_tests for folder in folders):
+        others = counted(no_tests, "file")
+        click.echo(f"passed over {others}: libraries, prologues and the like", err=diff)
     click.echo(f"{verb} {total}, left out {counted(len(left_out), 'file')}", err=diff)
     for finding in left_out:
         line = f":{finding.line}" if finding.line > 1 else ""
@@ -140,14 +143,44 @@ def import_command(references: tuple[str, ...], directory: Path | None, diff: bo
 @click.command("steps", cls=Verb)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @suite_option
-def steps_command(file: Path, directory: Path | None) -> None:
+@click.option("--flat", is_flag=True, help="Print a line for each macro, as TE's script does.")
+@click.option(
+    "--param",
+    "pairs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Leave out the steps that this number or boolean rules out.",
+)
+@click.option("--show-skipped", is_flag=True, help="With --flat, print those steps after SKIP.")
+@click.option("--compile-db", hidden=True, expose_value=False)  # TE's script needs a build
+def steps_command(
+    file: Path, directory: Path | None, flat: bool, pairs: tuple[str, ...], show_skipped: bool
+) -> None:
     """Print the markdown that `import` would write for one C test."""
     from scenario.authoring.importing import imported
+    from scenario.languages.c.file import c_file
+    from scenario.languages.c.flat_steps import flat_steps
+    from scenario.languages.c.truth import number_of
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":
         raise click.BadParameter("this must be a .c file", param_hint="FILE")
-    click.echo(imported(open_suite(directory), file).text.encode(), nl=False)
+    suite, values = open_suite(directory), {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name and equals):
+            raise click.BadParameter(f"{pair} is not NAME=VALUE", param_hint="--param")
+        values[name] = value.upper()
+        if number_of(values[name]) is None:
+            click.echo(
+                f"{printable(pair)} is no number or boolean, so it decides nothing", err=True
+            )
+    if flat:
+        lines = flat_steps(c_file(suite.source(file).data, file), values, show_skipped)
+        text = "".join(f"{line}\n" for line in lines)
+    else:
+        text = imported(suite, file, values=values).text
+    click.echo(text.encode(), nl=False)
 
 
 @click.command("sync", cls=Verb)

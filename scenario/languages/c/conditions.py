@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import dropwhile, pairwise, takewhile
+from typing import NamedTuple
 
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
@@ -14,9 +15,10 @@ from scenario.languages.c.spelling import reads_the_same
 from scenario.languages.c.steps import trail_of
 from scenario.languages.c.syntax import Definition, Statement, body_at
 from scenario.languages.c.trails import Trail
-from scenario.languages.c.truth import outside_brackets, split_at
+from scenario.languages.c.truth import outside_brackets, split_at, truth
+from scenario.languages.interface import NoteChange
 from scenario.spec.markdown.syntax import code_span
-from scenario.spec.model import Spec, Step, collapse, flatten
+from scenario.spec.model import Note, Row, Spec, Step, collapse, flatten
 
 _SPAN = r"(?:`[^`]+`|`` .+? ``)"
 _CASE = rf"(?:{_SPAN}|anything(?: else)?)"
@@ -25,34 +27,80 @@ _PHRASE = regex(
 )
 _SENTENCE = regex(rf"(?:{_PHRASE.pattern})(?:, (?:{_PHRASE.pattern}))*\.")
 _STRING_OR_COMMENT = regex(r'("(?:\\.|[^"\\])*")|/\*.*?\*/|//[^\n]*', re.DOTALL)
-_ONCE = regex(r"while ?\( ?(?:0|FALSE|false) ?\)")
 _LOOP = regex(r"(?i)^for$|^while$|for_?each")
 _IF = regex(rb"\bif\s*\(")
 _LEAVES = regex(rb"\s*(?:\{[^{}]*?)?\b(?:TEST_SUCCESS|return|goto|continue|break)\b")
 
 
-def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[str]]:
-    """Give, for the step at the end of each trail, a phrase for each condition that it is under."""
+class Condition(NamedTuple):
+    """A branch, a loop, a switch or a macro that a step is in."""
+
+    kind: str  # if, else, switch, for, while, do, or the macro's name
+    head: str  # as it is written, such as `while (n--)`
+    test: str  # what the head tests, on one line and with no comments
+    cases: str = ""  # of a switch, those that the step is under, in words
+
+    @property
+    def phrase(self) -> str:
+        """Its part of a note."""
+        if self.kind in ("if", "else"):
+            return f"{'only if' if self.kind == 'if' else 'unless'} {code_span(self.test)}"
+        if self.kind == "switch":
+            return f"when {code_span(self.test)} is {self.cases}"
+        if self.kind == "do":
+            return f"in the loop {code_span(f'do ... {self.head}')}"
+        return f"{'in the loop' if _LOOP.search(self.kind) else 'under'} {code_span(self.head)}"
+
+    def holds(self, values: Mapping[str, str]) -> bool | None:
+        """Tell whether its step runs, or give None if the values of some names do not decide it."""
+        if not values or self.kind not in ("if", "else", "while", "do") or self.says_nothing:
+            return None
+        holds = truth(self.test, values)
+        if self.kind == "else":
+            return None if holds is None else not holds
+        if self.kind == "do":  # its body runs once in any case
+            return True if holds is False else None
+        return None if holds and self.kind == "while" else holds
+
+    @property
+    def says_nothing(self) -> bool:
+        """Whether it is the same in every run, as `while (TRUE)` is."""
+        if self.kind == "for":
+            return self.test.replace(" ", "") == ";;"
+        return self.kind in ("if", "else", "while", "do") and truth(self.test) is not None
+
+
+def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[Condition]]:
+    """Give the conditions that the step at the end of each trail is under, the outermost first."""
     places: dict[Definition, set[int]] = {}
     for trail in trails:
         for place in trail:
             if place.body.is_function:
                 places.setdefault(place.body, set()).add(place.offset)
-    phrases: dict[int, list[str]] = {}
+    found: dict[int, list[Condition]] = {}
     for body, offsets in places.items():
         nested = _nested(code.masked, body, sorted(offsets))
         if nested:
             tree = body_at(code, body.start, sorted(nested.values()))
             for offset, target in nested.items():
-                phrases[offset] = list(_phrases(code, tree.path_to(target), target))
-    return [
-        [phrase for place in trail for phrase in phrases.get(place.offset, ())] for trail in trails
-    ]
+                found[offset] = list(_conditions(code, tree.path_to(target), target))
+    return [[one for place in trail for one in found.get(place.offset, ())] for trail in trails]
 
 
-def sentence_of(phrases: list[str]) -> str:
-    sentence = ", ".join(phrases)
-    return f"{sentence[0].upper()}{sentence[1:]}."
+def notes_on_conditions(rows: Sequence[Row], conditions: Iterable[list[Condition]]) -> list[str]:
+    """Write each step's note, which may be empty. A sub-step does not repeat its parent's."""
+    notes, above = [], list[list[str]]()
+    for row, own in zip(rows, conditions, strict=True):
+        phrases = [condition.phrase for condition in own if not condition.says_nothing]
+        del above[row.depth - 1 :]
+        notes.append(_sentence(one for one in phrases if not any(one in known for known in above)))
+        above.append(phrases)
+    return notes
+
+
+def _sentence(phrases: Iterable[str]) -> str:
+    sentence = ", ".join(dict.fromkeys(phrases))
+    return f"{sentence[0].upper()}{sentence[1:]}." if sentence else ""
 
 
 def _nested(masked: bytes, body: Definition, offsets: list[int]) -> dict[int, int]:
@@ -69,24 +117,22 @@ def _nested(masked: bytes, body: Definition, offsets: list[int]) -> dict[int, in
     return nested
 
 
-def _phrases(code: Code, path: list[Statement], offset: int) -> Iterator[str]:
+def _conditions(code: Code, path: list[Statement], offset: int) -> Iterator[Condition]:
     for parent, child in pairwise(path):
-        if parent.kind in ("block", "else"):
+        kind = parent.kind
+        if kind in ("block", "else"):
             continue
-        head = _source(code, parent.start, parent.head_end)
+        if kind == "do":
+            head = _source(code, child.end, parent.end).rstrip("; ")
+        else:
+            head = _source(code, parent.start, parent.head_end)
         test = head.partition("(")[2][:-1].strip()
-        if parent.kind == "if":
-            yield f"{'only if' if child is parent.children[0] else 'unless'} {code_span(test)}"
-        elif parent.kind == "switch":
-            yield f"when {code_span(test)} is {_cases(code, child, offset)}"
-        elif parent.kind == "do":
-            tail = _source(code, child.end, parent.end).rstrip(";")
-            if not _ONCE.fullmatch(tail):
-                yield f"in the loop {code_span(f'do ... {tail}')}"
-        elif _LOOP.search(parent.kind):
-            yield f"in the loop {code_span(head)}"
-        elif child.kind == "block":
-            yield f"under {code_span(head)}"
+        if kind == "switch":
+            yield Condition(kind, head, test, _cases(code, child, offset))
+        elif kind == "if":
+            yield Condition("if" if child is parent.children[0] else "else", head, test)
+        elif kind == "do" or _LOOP.search(kind) or child.kind == "block":
+            yield Condition(kind, head, test)
 
 
 def _cases(code: Code, block: Statement, offset: int) -> str:
@@ -110,26 +156,11 @@ def _source(code: Code, start: int, end: int) -> str:
 
 def stale_notes(file: CFile, spec: Spec) -> Iterator[Finding]:
     """Report the markdown's notes that name a condition which their step is no longer under."""
-    readings = file.steps.outline.readings
-    if file.steps.outline.from_comment and len(readings) == 1:  # the header's list is all it has
-        return
     if not _has_notes(spec.steps):
         return
-    rows = list(flatten(spec.steps))
-    reading = next((one for one in readings if len(one) == len(rows)), ())
-    noted = [
-        (wanted, note, found)
-        for wanted, found in zip(rows, reading, strict=False)
-        for note in wanted.notes
-        if note.kind == "prose" and _SENTENCE.fullmatch(note.text) and trail_of(found)
-    ]
-    actual = conditions_of(file.code, [trail_of(found) for _, _, found in noted])
-    for (wanted, note, found), phrases in zip(noted, actual, strict=True):
-        if _is_true(note.text, phrases, file.code, trail_of(found)):
-            continue
-        if not reads_the_same(wanted.text, found.text, spec):  # the step itself has drifted
-            continue
-        now = f'"{sentence_of(phrases)}"' if phrases else "the step under no condition"
+    for _, note, found, conditions in _stale(file, spec):
+        sentence = _sentence(one.phrase for one in conditions if not one.says_nothing)
+        now = f'"{sentence}"' if sentence else "the step under no condition"
         yield Finding.at(
             Position(spec.path, note.line),
             "condition-note",
@@ -137,6 +168,52 @@ def stale_notes(file: CFile, spec: Spec) -> Iterator[Finding]:
             severity="warning",
             related=found.position(file.path),
         )
+
+
+def note_changes(file: CFile, spec: Spec, new: Collection[int]) -> list[NoteChange]:
+    """Mend the stale notes, and give the steps at some indices those that `import` would."""
+    rows, reading = _rows_and_reading(file, spec)
+    sentences = notes_on_conditions(reading, conditions_of(file.code, [*map(trail_of, reading)]))
+    changes = [NoteChange(rows[n], None, text) for n, text in enumerate(sentences) if n in new]
+    for index, note, _, _ in _stale(file, spec):
+        is_there = any(other.text == sentences[index] for other in rows[index].notes)
+        changes.append(NoteChange(rows[index], note, "" if is_there else sentences[index]))
+        sentences[index] = ""  # a second stale note of the step is only dropped
+    return [change for change in changes if change.old or change.text]
+
+
+def _rows_and_reading(file: CFile, spec: Spec) -> tuple[list[Row], Sequence[Row]]:
+    """Give the markdown's steps, and the code's in the order that fits them best, if any does."""
+    rows = list(flatten(spec.steps))
+    readings = [one for one in file.steps.outline.readings if len(one) == len(rows)]
+
+    def likeness(reading: Sequence[Row]) -> int:
+        pairs = zip(rows, reading, strict=True)
+        return sum(reads_the_same(wanted.text, found.text, spec) for wanted, found in pairs)
+
+    if len(readings) > 1:
+        return rows, max(readings, key=likeness)
+    return rows, readings[0] if readings else ()
+
+
+def _stale(file: CFile, spec: Spec) -> Iterator[tuple[int, Note, Row, list[Condition]]]:
+    """Give each stale note with its step's index, the code's step and what that is under."""
+    if file.steps.outline.from_comment and not file.steps.outline.other_readings:
+        return  # the header's list is all that it has
+    rows, reading = _rows_and_reading(file, spec)
+    noted = [
+        (index, note, found)
+        for index, found in enumerate(reading)
+        for note in rows[index].notes
+        if note.kind == "prose" and _SENTENCE.fullmatch(note.text) and trail_of(found)
+    ]
+    actual = conditions_of(file.code, [trail_of(found) for _, _, found in noted])
+    for (index, note, found), conditions in zip(noted, actual, strict=True):
+        phrases = [condition.phrase for condition in conditions]
+        if _is_true(note.text, phrases, file.code, trail_of(found)):
+            continue
+        if reads_the_same(rows[index].text, found.text, spec):  # else the step itself has drifted
+            yield index, note, found, conditions
 
 
 def _is_true(note: str, phrases: list[str], code: Code, trail: Trail) -> bool:
@@ -192,10 +269,10 @@ def _facts(phrase: str) -> set[tuple[bool, str]]:
 def _fact(holds: bool, test: str) -> tuple[bool, str]:
     """Give `!up`, `up == FALSE` and `a != b` as the plain test that is false."""
     if plain := re.fullmatch(r"(!?)([\w.>-]+)(?:([=!])=(?:(TRUE|true)|FALSE|false|0|NULL))?", test):
-        negation, name, comparison, truth = plain.groups()
+        negation, name, comparison, is_true = plain.groups()
         if negation:
             holds = not holds
-        if (comparison == "=" and not truth) or (comparison == "!" and truth):
+        if (comparison == "=" and not is_true) or (comparison == "!" and is_true):
             holds = not holds
         return holds, name
     if sides := re.fullmatch(r"(\w+)!=(\w+)", test):

@@ -2,10 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import dropwhile, pairwise, takewhile
 
-from scenario.languages.c.conditions import conditions_of, sentence_of
+from msgspec.structs import replace
+
+from scenario.languages.c.conditions import conditions_of, notes_on_conditions
 from scenario.languages.c.doxygen import ListItem, items_of
 from scenario.languages.c.file import CFile
 from scenario.languages.c.header import (
@@ -21,6 +24,7 @@ from scenario.languages.c.lexer import Code
 from scenario.languages.c.parameters import (
     parameter_doc_drift,
     unlisted,
+    used_parameters,
 )
 from scenario.languages.c.spelling import decoded, title_of, unspell
 from scenario.languages.c.steps import trail_of
@@ -45,6 +49,10 @@ _OF_THE_FILE = frozenset(
 _UNTITLED = ("", "brief", "short", "details", "note", "remark", "remarks", "objective", "{", "}")
 _LEGAL = re.compile(r"(?i)copyright\W*(?:c\W+)?\d{4}|(?:©|\(c\)).*\d{4}|SPDX-License|\$Id")
 
+_IN_A_LIST = re.compile(r" |- |\d+\. ")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])")
+_NO_MARKS = str.maketrans("", "", "`*")
+
 _TABLE = re.compile(r"\s*(?:[@\\]table_start|<table\b|\|)")
 _ROW = re.compile(r"[@\\]row_start|<tr\b[^>]*>")
 _CELL = re.compile(r"[@\\]entry_start|<t[dh]\b[^>]*>")
@@ -53,7 +61,7 @@ _DASHES = re.compile(r"[\s|:-]+")
 _PRE = re.compile(r"</?pre>|@[bcp] ")
 
 
-def described(file: CFile) -> Spec:
+def described(file: CFile, outline: Outline, values: Mapping[str, str]) -> Spec:
     """Give all that a test says of itself, with every text as markdown."""
     header, name = file.header, file.path.stem
     notes = _header_notes(header)
@@ -64,20 +72,48 @@ def described(file: CFile) -> Spec:
     summary = summary or _take_paragraph(notes, ("brief", "short")) or name
     objective = (
         objective
-        or _take_paragraph(notes, ("", "details"))
-        or _take_paragraph(notes, ("brief", "short"))
+        or _take_paragraph(notes, ("", "details"), unless=summary)
+        or _take_paragraph(notes, ("brief", "short"), unless=summary)
     )
     return Spec(
         name,
         summary,
         file.path,
-        objective=objective or summary,
+        objective=objective or f"Run {name}.",
         type=type_,
-        notes=tuple(note for _, note in notes if note.text not in (summary, objective)),
+        notes=tuple(_without_repeats([note for _, note in notes], (summary, objective))),
         parameters=tuple(parameter.as_markdown for parameter in _parameters(file)),
-        steps=nest(_steps(file.code, file.steps.outline)),
+        steps=nest(_steps(file.code, outline, values)),
         group=header.group.text if header.group else "",
     )
+
+
+def objective_list_of(header: Header) -> str:
+    """Give the list under `@objective` as markdown, with a line for each item."""
+    notes = takewhile(_is_in_a_list, (note for _, note in _header_notes(header)))
+    return "\n".join(note.text for note in notes)
+
+
+def _is_in_a_list(note: Note) -> bool:
+    return note.kind == "prose" and _IN_A_LIST.match(note.text) is not None
+
+
+def _without_repeats(notes: list[Note], fields: Iterable[str]) -> Iterator[Note]:
+    """Take from each paragraph the opening sentences that a field or an earlier one has."""
+    said = {_gist(sentence) for text in fields for sentence in _SENTENCE_END.split(text)}
+    for note, following in pairwise([*notes, Note("")]):
+        if note.kind != "prose" or _is_in_a_list(note) or _is_in_a_list(following):
+            yield note
+            continue
+        sentences = _SENTENCE_END.split(note.text)
+        new = list(dropwhile(lambda one: _gist(one) in said and one[-1] != ":", sentences))
+        said.update(map(_gist, sentences))
+        if new:
+            yield Note(" ".join(new))
+
+
+def _gist(sentence: str) -> str:
+    return sentence.translate(_NO_MARKS).rstrip(".").lower()
 
 
 def with_parameters_of_code(file: CFile, spec: Spec) -> Spec:
@@ -92,13 +128,20 @@ def with_parameters_of_code(file: CFile, spec: Spec) -> Spec:
             and any(parameter_doc_drift(file, own[name], spec))
         ):
             own[name] = imported[name]
-    lacked = (imported.get(name, Parameter(name)) for name in unlisted(file.fetched, own))
+    lacked = (imported.get(name, Parameter(name)) for name in unlisted(used_parameters(file), own))
     return spec._replace(parameters=(*own.values(), *lacked))
 
 
-def _take_paragraph(notes: list[tuple[str, Note]], commands: tuple[str, ...]) -> str:
-    """Take the first plain paragraph of some commands out of the notes, and give its text."""
+def _take_paragraph(
+    notes: list[tuple[str, Note]], commands: tuple[str, ...], unless: str = ""
+) -> str:
+    """Take the first plain paragraph of some commands out of the notes, and give its text.
+
+    One that says the same as `unless` is passed over.
+    """
     for index, (command, note) in enumerate(notes):
+        if _gist(note.text) == _gist(unless):
+            continue
         if command in commands and note.kind == "prose" and re.match(r"\D.*[^:]$", note.text):
             if note.text.startswith(("- ", " ")):
                 break
@@ -113,7 +156,8 @@ def _header_notes(header: Header) -> list[tuple[str, Note]]:
     filled = {id(field.section) for field in fields if field}
     listing = set(map(id, scenario_sections(header)))
     notes: list[tuple[str, Note]] = []
-    for section in header.sections:
+    # What goes on from the objective stays right under it.
+    for section in sorted(header.sections, key=lambda one: one.command != "objective"):
         is_field = id(section) in filled or section.command in _OF_THE_FILE
         said = one_paragraph(section.text)
         if section.command == "param" or said == "" or (is_field and said):
@@ -156,16 +200,25 @@ def _parameters(file: CFile) -> Iterable[HeaderParameter]:
     return found.values()
 
 
-def _steps(code: Code, outline: Outline) -> Iterator[Row]:
-    """Give the rows in markdown. A sub-step does not repeat a condition of its parent."""
-    rows, above = outline.rows, list[list[str]]()
-    for row, phrases in zip(rows, conditions_of(code, [*map(trail_of, rows)]), strict=True):
-        notes = [note for note in map(_markdown_note, row.notes) if note.text]
-        del above[row.depth - 1 :]
-        own = [phrase for phrase in phrases if not any(phrase in known for known in above)]
-        if own:
-            notes.append(Note(sentence_of(own)))
-        above.append(phrases)
+def taken_with(file: CFile, values: Mapping[str, str]) -> Outline:
+    """Give the outline less the steps that some values of parameters rule out."""
+    outline, rows = file.steps.outline, list[Row]()
+    if not values:
+        return outline
+    conditions = conditions_of(file.code, [*map(trail_of, outline.rows)])
+    for row, own in zip(outline.rows, conditions, strict=True):
+        if all(condition.holds(values) is not False for condition in own):
+            rows.append(replace(row, depth=min(row.depth, rows[-1].depth + 1 if rows else 1)))
+    return replace(outline, rows=tuple(rows), other_readings=())
+
+
+def _steps(code: Code, outline: Outline, values: Mapping[str, str]) -> Iterator[Row]:
+    """Give the rows in markdown, each with a note of the conditions that the values leave open."""
+    rows = outline.rows
+    conditions = conditions_of(code, [*map(trail_of, rows)])
+    undecided = ([one for one in own if not one.holds(values)] for own in conditions)
+    for row, sentence in zip(rows, notes_on_conditions(rows, undecided), strict=True):
+        notes = (note for note in (*map(_markdown_note, row.notes), Note(sentence)) if note.text)
         yield Row(outline.unspell(row.text), row.depth, row.line, tuple(notes))
 
 

@@ -93,10 +93,13 @@ class CFile:
     @cached_property
     def parameter_docs(self) -> dict[str, int]:
         """The offset of the opening bracket of each parameter's TEST_PARAM_DOC."""
-        if b"TEST_PARAM_DOC" not in self.code.masked:
-            return {}
+        return dict(self.parameter_doc_calls)
+
+    @cached_property
+    def parameter_doc_calls(self) -> list[tuple[str, int]]:
+        """The name in each TEST_PARAM_DOC, with the offset of its opening bracket."""
         calls = _PARAMETER_DOC.finditer(self.code.masked)
-        return {call["name"].decode(): call.start("bracket") for call in calls}
+        return [(call["name"].decode(), call.start("bracket")) for call in calls]
 
     def parameter_doc_lines(self, name: str) -> list[str]:
         """Read the texts of a TEST_PARAM_DOC. Raises ValueError unless they are UTF-8."""

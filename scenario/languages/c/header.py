@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -38,11 +39,15 @@ _SCENARIO_TITLE = regex(r"(?i) *(?:test )?(?:scenario|sequence|steps|algorithm)\
 _NAMES = regex(r"((?:[^\s,]+, ?)*\S*) ?(.*)")
 
 _IN_BRACKETS = regex(r"\(([^()]*)\)\.?")
-_TOKEN = r"[^\s`@]*[^\s`@:,;.]"
+# A word, with any spaces that it has in quotes or brackets, and any number that is added to it.
+_TOKEN = (
+    r"""(?:"[^"`]*+"|\\?<[^<>`@]*+>|\[[^][`@]*+\]|\{[^{}`@]*+\}|[^\s`@])+?(?<![:,;.])"""
+    r"(?: [-+*/] \d+(?=[,;.]?$|: | \(| -+ ))*+(?=[,;.:]?(?: |$))"
+)
 _VALUE = regex(
-    rf"(?:[@\\](?:[cpbe]|ref) (?P<marked>{_TOKEN})|`(?P<quoted>[^`]+)`|"
-    rf"(?P<bare>{_TOKEN})(?=[,;.]?$|:| -| \())"
-    r"[,;.]?(?:(?::| -+| (?=\())\s*(?P<comment>.*)| (?P<words>(?![@\\]|or\b|and\b).*))?"
+    rf"(?:[@\\](?:[cpbe]|ref) (?P<marked>(?>{_TOKEN}))|`(?P<quoted>[^`]+)`|"
+    rf"(?P<bare>(?>{_TOKEN}))(?=[,;.]?$|:| -| \())"
+    r"[,;.]?(?:(?: ?:| -+(?= )| (?=\())\s*(?P<comment>.*)| (?P<words>(?![@\\]|or\b|and\b).*))?"
 )
 
 
@@ -128,6 +133,19 @@ class Header(Struct, frozen=True):
     type: HeaderField | None
     group: HeaderField | None
     parameters: tuple[HeaderParameter, ...]
+
+    @property
+    def objective_section(self) -> HeaderSection | None:
+        return next((part for part in self.sections if part.command == "objective"), None)
+
+    @property
+    def objective_items(self) -> list[ListItem]:
+        """The items of the list that `@objective` has, after any paragraph that it opens with."""
+        section = self.objective_section
+        if section is None or not _ITEM.search(section.text):
+            return []
+        items = items_of(section.lines)
+        return list(takewhile(lambda item: item.marker, items[1:] if self.objective else items))
 
     def nearest_parameter(self, index: int) -> HeaderParameter:
         """Give the parameter at an index, or the first or the last for one beyond the list."""
@@ -275,7 +293,8 @@ def _parameter(text: str) -> tuple[tuple[str, ...], str, tuple[Value, ...]]:
 def merged(first: HeaderParameter, second: HeaderParameter) -> HeaderParameter:
     """Join two descriptions of one parameter, and lose nothing of either."""
     descriptions = [first.description, second.description]
-    if second.description in first.description or not first.description:
+    shorter, longer = sorted((text.rstrip(".:").lower() for text in descriptions), key=len)
+    if shorter in longer:
         descriptions = [max(descriptions, key=len)]
     values = tuple(dict.fromkeys(first.values + second.values))
     return HeaderParameter(

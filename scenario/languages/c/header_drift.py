@@ -18,10 +18,12 @@ from scenario.spec.differences import (
     ListChange,
     TextChange,
     field_changes,
+    items_in,
     name_and_text,
+    objective_list,
     partners_in,
 )
-from scenario.spec.model import Parameter, Spec, Value, collapse
+from scenario.spec.model import Note, Parameter, Spec, Value, collapse
 from scenario.spec.wording import bare_words
 
 _TEST_NAME = regex(rb'\s*TE_TEST_NAME\s+((?:" *"\s*)+)')
@@ -60,10 +62,14 @@ def header_drift(file: CFile, spec: Spec, group: str) -> Iterator[Finding]:
 
 
 def _text_drift(change: TextChange, header: Header, spec: Spec, group: str) -> _Drift:
-    what = "@ingroup" if change.field == "group" else f"the {change.field}"
-    wanted = change.new or group
-    message = f'{what} is "{change.old}" here and "{wanted}" in {spec.path.name}'
-    return _Drift(message, getattr(header, change.field).section, spec.line, (wanted, change.old))
+    names = {"group": "@ingroup", "list": "the list under the objective"}
+    what, found = names.get(change.field, f"the {change.field}"), collapse(change.old)
+    wanted = collapse(change.new) or (group if change.field == "group" else "")
+    message = f'{what} is "{found}" here and "{wanted}" in {spec.path.name}'
+    is_list = change.field == "list"
+    section = header.objective_section if is_list else getattr(header, change.field).section
+    assert section is not None
+    return _Drift(message, section, spec.line, (wanted, found))
 
 
 def _list_drift(change: ListChange, header: Header, said: Spec, spec: Spec) -> _Drift:
@@ -135,6 +141,10 @@ def as_in_header(file: CFile, spec: Spec, group: str) -> Spec:
         said = said._replace(summary=_said(header.summary.text, spec.summary, spec))
     if header.objective and header.objective.text != spec.objective:
         said = said._replace(objective=_said(header.objective.text, spec.objective, spec))
+    if header.objective_items:
+        said = said._replace(notes=_said_notes(header, spec))
+    if header.type and header.type.text != spec.type:
+        said = said._replace(type=_said(header.type.text, spec.type, spec))
     if header.group and (spec.group or group) not in ("", *header.group.section.opening().split()):
         said = said._replace(group=header.group.text)
     if header.parameters:
@@ -150,6 +160,19 @@ def _said(text: str, markdown: str, spec: Spec) -> str:
         return markdown
     same = text == header_text(spell(markdown, spec)) or reads_the_same(markdown, text, spec)
     return markdown if same else unspell(text)
+
+
+def _said_notes(header: Header, spec: Spec) -> tuple[Note, ...]:
+    """Give the notes with the header's list under the objective, if the markdown's is another."""
+    from scenario.languages.c.describe import objective_list_of
+
+    def words(text: str) -> list[list[str]]:
+        return [bare_words(item) for _, item in items_in(text)]
+
+    text, own = objective_list_of(header), objective_list(spec)
+    if any(note.kind == "verbatim" and words(note.text) == words(text) for note in spec.notes):
+        return spec.notes
+    return Note(text, "verbatim"), *(note for note in spec.notes if note is not own)
 
 
 def _said_parameters(file: CFile, spec: Spec) -> tuple[Parameter, ...]:
@@ -226,7 +249,8 @@ def _said_values(parameter: HeaderParameter, own: Parameter, spec: Spec) -> tupl
     said = []
     for value, partner in zip(values, partners_in(own.values, values), strict=True):
         markdown = "" if partner is None else own.values[partner].comment
-        said.append(Value(value.text, _said(value.comment, markdown, spec)))
+        comment = f": {value.comment}" if markdown.startswith(": ") else value.comment  # `@c a : b`
+        said.append(Value(value.text, _said(comment, markdown, spec)))
     return tuple(said)
 
 

@@ -23,7 +23,7 @@ from scenario.languages.c.writing import (
     wrapped,
 )
 from scenario.languages.interface import by_hand
-from scenario.spec.differences import ListChange, TextChange, field_changes, partners_in
+from scenario.spec.differences import ListChange, TextChange, field_changes, items_in, partners_in
 from scenario.spec.model import Parameter, Spec, Value
 
 _FIRST_WORD = re.compile(r"\s*(\S*)\s*")
@@ -59,7 +59,7 @@ def _header_patch(file: CFile, spec: Spec, group: str) -> DocPatch:
     editor = _HeaderEditor(file, spec)
     for change in field_changes(said, spec):
         if isinstance(change, TextChange):
-            editor.reword(change.field, change.new or group)
+            editor.reword(change.field, change.new or (group if change.field == "group" else ""))
         elif change.owner is None and isinstance(change.new, Parameter) and not change.old:
             editor.add(change.place, change.new)
         else:
@@ -98,16 +98,34 @@ class _HeaderEditor:
         return header_text(spell_like(markdown, old, self.spec))
 
     def reword(self, name: str, new: str) -> None:
-        """Give the objective, the summary or the group other words."""
+        """Give the objective, its list, the type, the summary or the group other words."""
+        if name == "list":
+            self.rewrite_list(self.header.objective_items, new)
+            return
         field: HeaderField = getattr(self.header, name)
         item = field.item
-        if name == "objective":
+        if not new:
+            self.patch.remove(item.lines[0], item.lines[-1])
+        elif name in ("objective", "type"):
             self.patch.reword(item.lines, item.column, self.spelt(new, field.text))
         elif name == "summary":  # doxygen takes a title from one line
             text = self.spelt(new, field.text)
             self.patch.reword(item.lines, _after_first_word(item), text, width=sys.maxsize)
         else:
             self.patch.reword(item.lines, item.column, new + item.text[len(field.text) :])
+
+    def rewrite_list(self, old: list[ListItem], markdown: str) -> None:
+        first, last = old[0].lines[0], last_line(old[-1])
+        margin, model = self.patch.margin(last), " ".join(item.text for item in old)
+        lines = []
+        if not self.header.objective:  # the list may begin on the command's own line
+            section = self.header.objective_section
+            if section and section.lines[0].number == first.number:
+                lines.append(f"{margin} @objective")
+        for marker, text in items_in(markdown):
+            opening = margin.ljust(old[0].column) + marker
+            lines += wrapped(self.spelt(text, model), COLUMNS, opening, margin.ljust(len(opening)))
+        self.patch.remove(first, last, lines)
 
     def add(self, place: int, parameter: Parameter) -> None:
         """Write a new `@param`, laid out like its neighbour."""

@@ -1,5 +1,6 @@
 """The parameters that a C test fetches and documents, held against those of the markdown."""
 
+import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
@@ -15,6 +16,7 @@ from scenario.spec.wording import bare_words
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
 _ARGC_AND_ARGV = regex(rb"argc\s*,\s*&?argv\b")
+_PARAMETER_GETTER = regex(rb"TEST_GET_\w+_PARAM\b")
 _MAIN = regex(rb"\bmain\s*\(\s*\Z")
 # The ends of the names of macros such as GET_COMMON_PARAMS, when they are used with no arguments.
 _FETCHING_MACROS = [
@@ -41,15 +43,66 @@ def parameter_warnings(file: CFile, spec: Spec) -> Iterator[Finding]:
             )
     # One that the header has and the markdown lacks is that header's drift.
     in_header = [parameter.name for parameter in file.header.parameters]
-    for name in unlisted(file.fetched, {*listed, *in_header}):
+    offsets = used_parameters(file)
+    for name in unlisted(offsets, {*listed, *in_header}):
         names = ", ".join(listed) or "none"
         yield Finding.at(
-            Position(file.path, file.code.line_at(file.fetched[name])),
+            Position(file.path, file.code.line_at(offsets[name])),
             "parameter-unlisted",
             f"the parameter {name} is fetched here, but {spec.path.name} lists {names}",
             severity="warning",
             related=Position(spec.path, spec.line),
         )
+
+
+def used_parameters(file: CFile) -> dict[str, int]:
+    """Give the parameters that are fetched, each with an offset.
+
+    For one with a TEST_PARAM_DOC any getter counts, such as the suite's own or TEST_GET_PCO.
+    """
+    documented = {
+        name: offset
+        for name, offset in file.parameter_docs.items()
+        if re.search(rb"GET\w*\s*\([^()]*\b%b\b" % name.encode(), file.code.masked)
+    }
+    return documented | file.fetched
+
+
+def documentation_warnings(file: CFile, param_doc: bool) -> Iterator[Finding]:
+    """Report what TE's own script fails in the way that a test documents its parameters.
+
+    A `@param` will do, unless `param_doc` is set or the file has a TEST_PARAM_DOC.
+    """
+
+    def warning(rule: str, message: str, offset: int) -> Finding:
+        return Finding(rule, message, file.path, file.code.line_at(offset), "warning")
+
+    docs, used = file.parameter_docs, used_parameters(file)
+    for name, offset in file.parameter_doc_calls:
+        if offset != docs[name]:
+            problem = f"is repeated on line {file.code.line_at(docs[name])}"
+        elif name not in used and name != ENVIRONMENT:
+            problem = "is about a parameter that the test does not fetch"
+        elif _is_blank(file, name):
+            problem = "has no text"
+        else:
+            continue
+        yield warning("parameter-doc", f"TEST_PARAM_DOC of {name} {problem}", offset)
+
+    is_required = param_doc or bool(docs)
+    documented = {*docs} if is_required else {one.name for one in file.header.parameters}
+    for name in unlisted(file.fetched, documented):
+        if _PARAMETER_GETTER.match(file.code.masked, used[name]):
+            lacked = "TEST_PARAM_DOC" if is_required else "@param or TEST_PARAM_DOC"
+            message = f"the parameter {name} is fetched here, and has no {lacked}"
+            yield warning("parameter-undocumented", message, used[name])
+
+
+def _is_blank(file: CFile, name: str) -> bool:
+    try:
+        return not any(file.parameter_doc_lines(name))
+    except ValueError:
+        return False
 
 
 def unlisted(names: Collection[str], listed: Collection[str]) -> list[str]:

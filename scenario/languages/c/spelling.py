@@ -59,7 +59,7 @@ _MARKDOWN_MARKUP = regex(
 _ENTITY = regex(r"&#?\w+;|\\(?<!\\.)([@#%&<>$])")
 # The backslash that keeps /*, */ and ??/ from acting in a comment.
 _IN_A_COMMENT = regex(r"\\(?:(?<=\*.)(?=/)|(?<=/.)(?=\*)|(?<=\?.)(?=\?/))")
-_PLAIN_WORD = regex(r"[^\s(\"']\S*")
+_PLAIN_WORD = regex(r"(?![(\"'])(?:<[A-Za-z][\w -]*+>|\S)+")  # `<any port>` is one
 _OPENS_BLOCK = regex(r"(?:\d{1,9}[.)]|[-+]|#{1,6}|[-*_]+)(?: |$)|[><]|~~~|\[(?:[^\]]*\]:|[ xX]\])")
 
 

@@ -14,11 +14,19 @@ from scenario.core.text import (
     without_line_end,
     wrap,
 )
-from scenario.spec.differences import ListChange, Named, TextChange, field_changes, name_and_text
+from scenario.spec.differences import (
+    ListChange,
+    Named,
+    TextChange,
+    field_changes,
+    items_in,
+    name_and_text,
+    objective_list,
+)
 from scenario.spec.markdown.blocks import Block, asides_in, parse_blocks
 from scenario.spec.markdown.section import with_fields_unlisted
 from scenario.spec.markdown.syntax import ITEM_MARKER, WIDTH, label_in, split_at_labels
-from scenario.spec.model import Pair, Parameter, Row, Spec, collapse
+from scenario.spec.model import Note, Pair, Parameter, Row, Spec, collapse
 
 _BEFORE_THE_TEXT = re.compile(
     r"(?P<marker>[ \t]*(?:(?:\d+[.)]|[-*+])[ \t]+)?)(?P<task_box>(?:\[[ xX]\][ \t]+)?)"
@@ -50,6 +58,17 @@ class DocumentEditor:
 
     def inserted(self, above: int, lines: Iterable[str]) -> Splice[str]:
         return self.buffer.splice_of_lines(above, above, "".join(lines))
+
+    def paragraph_below(self, last: int, lines: Iterable[str]) -> Splice[str]:
+        """Insert a block below a line, with a blank line on either side."""
+        newline = self.buffer.newline
+        is_followed = any(line.strip() for line in self.lines(last + 1, last + 2))
+        return self.inserted(last + 1, [newline, *lines, newline if is_followed else ""])
+
+    def removed(self, block: Block) -> Splice[str]:
+        """Take out a block, with the blank line above it."""
+        start = block.line if self.line(block.line - 1).strip() else block.line - 1
+        return self.replaced(start, self.last_filled_line(block.last_line), [])
 
     def last_filled_line(self, last: int) -> int:
         """Find the nearest line that is not blank, from this one up."""
@@ -93,19 +112,19 @@ def _width(text: str) -> int:
     return len(text.expandtabs(4))
 
 
-# A test's summary, objective, group, parameters and values.
+# A test's summary, objective, type, group, parameters and values.
 
 
 def field_edits(editor: DocumentEditor, old: Spec, new: Spec) -> Iterator[Splice[str]]:
     """Give a test's section the fields of another spec."""
     fields = _FieldEditor(editor, old)
-    if new.parameters and not old.parameters:
-        yield fields.first_parameters(new.parameters)
     for change in field_changes(old, new):
         if isinstance(change, TextChange):
             yield fields.text_edit(change)
         elif old.parameters:
             yield from fields.list_edits(change)
+    if new.parameters and not old.parameters:
+        yield fields.first_parameters(new.parameters)
 
 
 class _FieldEditor:
@@ -130,7 +149,9 @@ class _FieldEditor:
             return self._editor.reworded(self._objective(), change.new)
         if change.field == "summary":
             return self._summary_edit(change.new)
-        return self._group_edit(change.old, change.new)
+        if change.field == "list":
+            return self._objective_list_edit(change.new)
+        return self._label_edit(*change)
 
     def _summary_edit(self, summary: str) -> Splice[str]:
         editor, heading = self._editor, self._heading
@@ -139,13 +160,23 @@ class _FieldEditor:
         last = max(heading.line, heading.last_line - 1)  # a line of dashes under it stays
         return editor.replaced(heading.line, last, [line])
 
-    def _group_edit(self, old: str, new: str) -> Splice[str]:
-        if not old:
-            return self._after_objective(self._editor.wrapped(f"Group: {new}"))
+    def _label_edit(self, name: str, old: str, new: str) -> Splice[str]:
         paragraphs = self._paragraphs()
-        label = next(block for block in paragraphs if label_in(block).name == "group")
-        holder = next(paragraphs) if label_in(label).stands_alone else label
-        return self._editor.reworded(holder, new.join(collapse(holder.text).rsplit(old, 1)))
+        label = next((block for block in paragraphs if label_in(block).name == name), None)
+        if label is None:
+            return self._after_objective(self._editor.wrapped(f"{name.capitalize()}: {new}"))
+        holder = next(paragraphs, label) if label_in(label).stands_alone else label
+        text = collapse(holder.text)
+        return self._editor.reworded(
+            holder, new.join(text.rsplit(old, 1)) if old else f"{text} {new}"
+        )
+
+    def _objective_list_edit(self, text: str) -> Splice[str]:
+        editor, old = self._editor, self._objective_list()
+        lines = [line for marker, item in items_in(text) for line in editor.wrapped(item, marker)]
+        if old is None:
+            return editor.paragraph_below(self._objective().last_line, lines)
+        return editor.replaced(old.line, editor.last_filled_line(old.last_line), lines)
 
     def list_edits(self, change: ListChange) -> Iterator[Splice[str]]:
         """Add, remove or reword a parameter or a value."""
@@ -177,8 +208,7 @@ class _FieldEditor:
         yield editor.reworded(first, _entry_text(entry, named["separator"] if named else ":"))
         for block in item.children:  # further paragraphs are part of the old text
             if block.line > first.line and block.kind != "list" and not block.is_comment:
-                start = block.line if editor.line(block.line - 1).strip() else block.line - 1
-                yield editor.replaced(start, block.last_line, [])
+                yield editor.removed(block)
 
     def _paragraphs(self) -> Iterator[Block]:
         """Give the section's paragraphs, cut as the reader cuts them."""
@@ -189,12 +219,15 @@ class _FieldEditor:
     def _objective(self) -> Block:
         return next(b for b in self._paragraphs() if collapse(b.text) == self._spec.objective)
 
+    def _objective_list(self) -> Block | None:
+        note = objective_list(self._spec)
+        return next((block for block in self._body if note and block.line == note.line), None)
+
     def _after_objective(self, lines: list[str]) -> Splice[str]:
-        editor, following = self._editor, self._objective().last_line + 1
-        lines = [editor.buffer.newline, *lines]
-        if any(line.strip() for line in editor.lines(following, following + 1)):
-            lines.append(editor.buffer.newline)
-        return editor.inserted(following, lines)
+        last = self._editor.last_filled_line(
+            (self._objective_list() or self._objective()).last_line
+        )
+        return self._editor.paragraph_below(last, lines)
 
     def _below(self, item: Block, lines: list[str]) -> Splice[str]:
         return self._editor.inserted(self._editor.last_filled_line(item.last_line) + 1, lines)
@@ -263,6 +296,18 @@ def step_edit(editor: DocumentEditor, old: Sequence[Row], pairs: Sequence[Pair])
             lines += _notes_as_comment(found, step, markers.text_column, editor.buffer.newline)
             lines += step.others
     return editor.replaced(old[0].line, last_line, lines + last.gap)
+
+
+def note_edit(editor: DocumentEditor, row: Row, old: Note | None, text: str) -> Splice[str]:
+    """Give a step a first note, or reword a paragraph under it, or with no `text` delete that."""
+    item = editor.items[row.line]
+    if old is None:
+        marker = ITEM_MARKER.match(editor.line(row.line))
+        assert marker is not None
+        lines = editor.wrapped(text, " " * _width(marker[0]))
+        return editor.paragraph_below(_first_paragraph(item).last_line, lines)
+    paragraph = next(block for block in item.children if block.last_line >= old.line)
+    return editor.reworded(paragraph, text) if text else editor.removed(paragraph)
 
 
 def _step_lines(editor: DocumentEditor, row: Row, stop: int) -> _StepLines:
