@@ -38,7 +38,7 @@ main(int argc, char *argv[])
     TEST_STEP("Open it.");
     open_port(mode, "cleanup: later", 1);
     TEST_STEP("Send frames.");
-    for (;;)
+    for (;n;)
     {
         TEST_SUBSTEP("Count them.");
         count();

@@ -202,7 +202,7 @@ def test_any_steps_survive_import(seed, tree, cli):
     steps = "".join(f'TEST_STEP("{literal}");' for literal in literals)
     tree({"pkg/foo.c": f"int main(void) {{ {steps} }}"})
     assert "imported 1 test," in cli("import").output
-    assert cli("check").output == "ok: 1 test checked, 0 pending\n"
+    assert cli("check").output == "ok: 1 test checked, 0 pending, 1 stub\n"
 
 
 def test_sync_keeps_line_ends_encoding_and_permissions(tree, cli):

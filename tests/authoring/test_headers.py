@@ -107,7 +107,7 @@ def test_what_generate_and_import_write_passes_after_mdformat(seed, wrap, tree, 
 
 
 # The code goes on fetching what it did, which these rules report with good reason.
-OF_THE_CODE = ("parameter-unused", "parameter-unlisted")
+OF_THE_CODE = ("parameter-unused", "parameter-unlisted", "parameter-undocumented")
 
 
 @pytest.mark.parametrize("kind", EDITS)

@@ -24,7 +24,10 @@ def test_a_new_suite_checks_and_runs(tree, cli, options, suffix):
 def test_a_new_c_suite_checks_and_builds(tree, cli, need):
     tree({})
     assert cli("init", "new/suite", "--lang", "c").exit_code == 0
-    assert cli("check", "--strict", "-t", "new/suite").output == "ok: 1 test checked, 0 pending\n"
+    assert (
+        cli("check", "--strict", "-t", "new/suite").output
+        == "ok: 1 test checked, 0 pending, 1 stub\n"
+    )
     assert run_c(need("gcc"), "new/suite/wiring/loopback.c")[0] == SKIPPED
 
 

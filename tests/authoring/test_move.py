@@ -103,7 +103,7 @@ def test_every_name_follows_a_test_to_another_package(tree, cli):
     assert run in Path("ts/rx/rss/package.xml").read_text()
     assert '"rss/jump"' in Path("ts/rx/package.xml").read_text()
     assert not any(b"flap" in path.read_bytes() for path in Path("ts/link").iterdir())
-    assert cli("check", "--strict").output == "ok: 7 tests checked, 0 pending\n"
+    assert cli("check", "--strict").output == "ok: 7 tests checked, 0 pending, 7 stubs\n"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -117,7 +117,7 @@ def test_random_moves_keep_the_suite_whole_and_can_be_undone(newline, tree, cli)
         there = chance.choice(list(PACKAGES))
         new = f"{there}/{name if there != package and number % 2 else f'new_{number}'}"
         moved(cli, old, new)
-        assert cli("check", "--strict").output == "ok: 7 tests checked, 0 pending\n"
+        assert cli("check", "--strict").output == "ok: 7 tests checked, 0 pending, 7 stubs\n"
         scripts = ElementTree.parse(f"ts/{there}/package.xml").iterfind("session/run/script")
         assert new in [f"{there}/{script.get('name')}" for script in scripts]
         moved(cli, new, old)

@@ -34,7 +34,8 @@ def rules(tree, cli):
 
 def broken(cli):
     found = json.loads(cli("check", "--strict", "--format", "json").stdout)["findings"]
-    return [finding["rule"] for finding in found]
+    # These files have no @param, so that the header does not take part.
+    return [finding["rule"] for finding in found if finding["rule"] != "parameter-undocumented"]
 
 
 def test_a_backslash_in_a_macro_is_no_command_of_doxygen(rules, cli):

@@ -46,7 +46,7 @@ def test_files_as_people_save_them(save, tree, cli):
         del files["scenario.toml"]
     tree({f"my suite/\u0442\u0435\u0441\u0442/{name}": save(text) for name, text in files.items()})
     result = cli("check", "-t", "my suite/\u0442\u0435\u0441\u0442")
-    assert result.output == "ok: 1 test checked, 0 pending\n"
+    assert result.output == "ok: 1 test checked, 0 pending, 1 stub\n"
 
 
 @pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)

@@ -78,7 +78,9 @@ def test_the_shell_completes_the_suite_s_names(example, typed, offered):
 def test_the_main_job_on_the_example_suite(example, cli, need):
     assert "usecases/set_mtu pending\n" in cli("list", "--pending").output
     assert cli("generate", "usecases/set_mtu").output == "suites/usecases/set_mtu.c\n"
-    assert re.fullmatch(r"ok: \d+ tests checked, 1 pending\n", cli("check", "--strict").output)
+    assert re.fullmatch(
+        r"ok: \d+ tests checked, 1 pending, 1 stub\n", cli("check", "--strict").output
+    )
     assert "set_mtu" not in cli("list", "--pending").output
     _, logged = run_c(need("gcc"), "suites/usecases/set_mtu.c")
     assert [depth for depth, _ in logged] == [1, 1, 2, 2]

@@ -33,5 +33,5 @@ def test_formatting_causes_no_drift(language, tree, cli):
     tree({"pkg/package.md": written})
     assert cli("generate", "pkg", "--lang", language).exit_code == 0
     Path("pkg/package.md").write_text(mdformat.text(written), encoding="utf-8")
-    assert cli("check", "--strict").output == "ok: 60 tests checked, 0 pending\n"
+    assert cli("check", "--strict").output == "ok: 60 tests checked, 0 pending, 60 stubs\n"
     assert cli("sync", "--diff").stdout == ""

@@ -90,6 +90,9 @@ def list_command(
     else:
         iterations = iteration_counts(suite, tests) if form == "json" else {}
         click.echo(LISTING.render(form, tests, iterations), nl=False)
+        # The lines are those of TE's script, which has no word for a stub.
+        if form == "text" and not stubs and (count := sum(test.stub for test in tests)):
+            click.echo(f"stubs among these: {count}; `scenario list --stubs` names them", err=True)
     complain(report.findings)
     raise SystemExit(0 if report.ok else 1)
 

@@ -65,9 +65,8 @@ class Condition(NamedTuple):
     @property
     def says_nothing(self) -> bool:
         """Whether it is the same in every run, as `while (TRUE)` is."""
-        if self.kind == "for":
-            return self.test.replace(" ", "") == ";;"
-        return self.kind in ("if", "else", "while", "do") and truth(self.test) is not None
+        test = self.test.strip("; ") or "1"  # of a `for` that only tests, or does not even that
+        return self.kind in ("if", "else", "while", "do", "for") and truth(test) is not None
 
 
 def conditions_of(code: Code, trails: Sequence[Trail]) -> list[list[Condition]]:

@@ -1,4 +1,4 @@
-"""The step macros of a C test, one to a line, as TE's own script prints them with `steps --flat`."""
+"""The step macros of a C test, one to a line, as TE's own script prints them."""
 
 from collections.abc import Iterator, Mapping
 

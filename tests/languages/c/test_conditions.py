@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,7 @@ TRUE = [
     ("Only if `up`.", "if (up)\n/*- Send. */\nsend();"),
     ("When `n` is `1` or `2`.", f"switch (n) {{ case 0: f(); case 1: case 2: f(); {STEP} }}"),
     ("Only if `up`, in the loop `while (n--)`.", f"if (up) while (n--) {STEP}"),
+    ("In the loop `while (TRUE)`, only if `up`.", f"while (TRUE) if (up) {STEP}"),
     ("Only if `up` is wanted.", STEP),
     ("Only if `up`.", f'{STEP} TEST_SKIP("Not implemented");'),
 ]
@@ -48,7 +50,8 @@ def checked(tree, cli):
 
 @pytest.mark.parametrize(("note", "body"), TRUE)
 def test_a_true_note_is_left_alone(checked, note, body):
-    assert checked(note, body, "--strict").output == "ok: 1 test checked, 0 pending\n"
+    output = checked(note, body, "--strict").output
+    assert output.replace(", 1 stub", "") == "ok: 1 test checked, 0 pending\n"
 
 
 @pytest.mark.parametrize(("note", "body", "now"), STALE)
@@ -59,6 +62,16 @@ def test_a_stale_note_is_reported_with_both_conditions(checked, note, body, now)
         result.output
     )
     assert checked(note, body, "--strict").exit_code == 1
+
+
+@pytest.mark.parametrize(("note", "body", "now"), STALE)
+def test_sync_to_markdown_mends_a_stale_note(checked, cli, note, body, now):
+    checked(note, body)
+    assert cli("sync", "--to-markdown").exit_code == 0
+    sentence = now.strip('"') if now.startswith('"') else ""
+    text = Path("pkg/package.md").read_text(encoding="utf-8")
+    assert text.partition("Send.")[2].strip() == sentence
+    assert cli("check", "--strict").exit_code == 0
 
 
 def statement(rng, depth):

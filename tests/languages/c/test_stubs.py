@@ -54,7 +54,7 @@ def test_a_stub_logs_its_markdown_and_ends_as_skipped(seed, tree, cli, need):
 def test_any_tree_survives_generate_and_check(seed, tree, cli):
     generated(seed, tree, cli)
     tree({"scenario.toml": 'ignore = ["deep-nesting"]'})
-    assert cli("check").output == "ok: 1 test checked, 0 pending\n"
+    assert cli("check").output == "ok: 1 test checked, 0 pending, 1 stub\n"
     lines = Path("pkg/foo.c").read_text(encoding="utf-8").split("\n")
     assert all(len(line) <= 80 for line in lines if line.lstrip().startswith(('"', "TEST_")))
 
