@@ -66,12 +66,12 @@ class CFile:
     @property
     def is_empty(self) -> bool:
         """Whether it has no code under any step. Steps in the header have all of main()'s."""
-        masked, rows = self.code.masked, self.steps.outline.rows
-        starts = [trail[-1].offset for trail in map(trail_of, rows) if trail]
-        if len(starts) < len(rows) and self.definitions.main:
-            body = self.definitions.main.start
-            starts.append(max(masked.find(b"TEST_START", body), body))
-        return bool(starts) and all(_NO_CODE.match(masked, start) for start in starts)
+        masked, main, rows = self.code.masked, self.definitions.main, self.steps.outline.rows
+        if not (main and rows):
+            return False
+        top = max(masked.find(b"TEST_START", main.start), main.start)
+        starts = (trail[-1].offset if trail else top for trail in map(trail_of, rows))
+        return all(_NO_CODE.match(masked, start) for start in starts)
 
     @cached_property
     def fetched(self) -> dict[str, int]:

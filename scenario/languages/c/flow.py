@@ -14,7 +14,14 @@ from msgspec.structs import replace
 from scenario.core.patterns import regex
 from scenario.core.position import Span, joined, span_at
 from scenario.languages.c.lexer import Code, closing, mentions, opening, skip_space
-from scenario.languages.c.syntax import Definition, Definitions, Statement, body_at, condition_of
+from scenario.languages.c.syntax import (
+    Definition,
+    Definitions,
+    Statement,
+    body_at,
+    condition_of,
+    refusing_deep_code,
+)
 from scenario.languages.c.truth import truth
 
 # The ways in which control leaves a statement. A `goto` is b"goto label".
@@ -81,6 +88,7 @@ class Flow:
         self._definitions = definitions
         self._code = definitions.code
         self._walks: dict[int, _Walk] = {}
+        self._found: dict[int, list[_Jump]] = {}  # by the start of their body
         self._bodies: dict[bytes, list[Definition]] = {}
         for body in (*definitions.top_level, *definitions.macros):
             if body.name not in (b"", b"main"):
@@ -111,9 +119,10 @@ class Flow:
 
     def _walk(self, function: Definition) -> "_Walk":
         if function.start not in self._walks:
-            jumps = self._jumps(self._code, function.start, function.end, function.name)
+            jumps = self._jumps_in(function)
             tree = self._definitions.statements_of(function)
-            self._walks[function.start] = _Walk(self._code, tree, jumps)
+            with refusing_deep_code(self._code, function.start):
+                self._walks[function.start] = _Walk(self._code, tree, jumps)
         return self._walks[function.start]
 
     def _may_cut_off(self, function: Definition, end: int) -> bool:
@@ -122,14 +131,19 @@ class Flow:
         if any(head.search(masked, function.start, end) for head in _SUSPECT_HEADS):
             return True
         after_jump = 0  # where the code goes on behind the jump before, and its closing braces
-        for jump in self._jumps(self._code, function.start, end, function.name):
-            if _NEXT in jump.ways:
+        for jump in self._jumps_in(function):
+            if _NEXT in jump.ways or jump.offset >= end:
                 continue
             rest = _REST_OF_JUMP.match(masked, jump.offset)
             if not rest or not (rest["label"] or _has_a_way_round(function, rest, after_jump)):
                 return True
             after_jump = rest.end()
         return False
+
+    def _jumps_in(self, body: Definition) -> list[_Jump]:
+        if body.start not in self._found:
+            self._found[body.start] = self._jumps(self._code, body.start, body.end, body.name)
+        return self._found[body.start]
 
     def _jumps(self, code: Code, start: int, end: int, owner: bytes) -> list[_Jump]:
         """Find the jumps in a stretch of the owner's body, and the names that hide any."""
@@ -164,8 +178,7 @@ class Flow:
             if body.is_function and self._may_cut_off(body, first_return or body.end):
                 ways = self._walk(body).ways
             else:
-                jumps = self._jumps(self._code, body.start, body.end, body.name)
-                ways = {_NEXT}.union(*(jump.ways for jump in jumps))
+                ways = {_NEXT}.union(*(jump.ways for jump in self._jumps_in(body)))
             ways = {way if way in (_SUCCESS, _EXIT) else _NEXT for way in ways}
         # Another build may take the name from elsewhere.
         is_optional = any(start <= body.start < end for start, end in self._code.optional)
@@ -177,7 +190,8 @@ class Flow:
         text = b"{%b;}" % _MACRO_HEAD.sub(b"", macro.macro_text, count=1)
         code = replace(self._code, data=text, masked=text, optional=())
         jumps = self._jumps(code, 0, len(text), macro.name)
-        return _Walk(code, body_at(code, 0), jumps).ways if jumps else {_NEXT}
+        with refusing_deep_code(self._code, macro.start):
+            return _Walk(code, body_at(code, 0), jumps).ways if jumps else {_NEXT}
 
 
 def _has_a_way_round(function: Definition, jump: re.Match[bytes], after_jump: int) -> bool:

@@ -1,7 +1,8 @@
 """Just enough of C's syntax: the definitions in a file, and the statements in a function."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from msgspec import Struct
@@ -159,8 +160,15 @@ def body_at(code: Code, brace: int, places: Sequence[int] | None = None) -> Stat
     Given the sorted offsets of some `places`, it parses only as much as the paths to those need,
     which is many times quicker.
     """
-    try:
+    with refusing_deep_code(code, brace):
         return _StatementParser(code.masked, places).statement(brace)
+
+
+@contextmanager
+def refusing_deep_code(code: Code, brace: int) -> Iterator[None]:
+    """Turn too deep a recursion through a function's statements into a finding."""
+    try:
+        yield
     except RecursionError as error:
         message = "this function's statements are nested too deep"
         raise Refusal(Finding("limit", message, code.path, code.line_at(brace))) from error

@@ -304,6 +304,12 @@ def test_steps_that_nest_without_end_are_refused():
         read(main('TEST_STEP_PUSH("b");' * 1500))
 
 
+def test_a_long_chain_of_helpers_is_followed():
+    helpers = "".join(f"void f{n}() {{ f{n + 1}(); }}\n" for n in range(1500))
+    implementation = read(helpers + f"void f1500() {{ {B} f0(); }}" + main(f"f0(); {A}"))
+    assert [row.text for row in implementation.outlines[0].rows] == ["b", "a"]
+
+
 def test_only_a_live_marker_makes_a_stub():
     assert read(main('TEST_SKIP("Not implemented");')).unfinished
     assert not read(main('/* TEST_SKIP("Not implemented"); */')).unfinished
