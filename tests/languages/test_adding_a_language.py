@@ -34,7 +34,7 @@ def test_the_recipe_gives_a_working_language(tree):
     assert scenario("generate pkg") == "ts/pkg/foo.sh\n"
     assert scenario("generate pkg/foo --lang python") == "ts/pkg/foo.py\n"
     os.remove("ts/pkg/foo.py")
-    assert scenario("check --strict") == "ok: 1 test checked, 0 pending\n"
+    assert scenario("check --strict") == "ok: 1 test checked, 0 pending, 1 stub\n"
 
     describe((1, "Open it."), (1, "Close."), (1, "Leave."))
     rules = r"(?m)^\S+ (step-\w+):"

@@ -50,7 +50,7 @@ def test_only_a_changed_document_that_is_not_plain_loads_the_parser(tree):
 def test_a_cache_that_cannot_be_written_only_costs_time(tree, cli, cache):
     tree(SOUND)
     cache.write_text("a file in the way")
-    assert cli("check").output == "ok: 1 test checked, 0 pending\n"
+    assert cli("check").output == "ok: 1 test checked, 0 pending, 1 stub\n"
 
 
 @pytest.mark.parametrize("home", [None, ".cache", "ts/.cache"])

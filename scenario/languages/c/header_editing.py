@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 
-from scenario.languages.c.doxygen import CommentLine, ListItem, items_of
+from scenario.languages.c.doxygen import CommentLine, ListItem, items_of, walk_items
 from scenario.languages.c.file import CFile
 from scenario.languages.c.header import (
     HeaderField,
@@ -115,6 +115,9 @@ class _HeaderEditor:
             self.patch.reword(item.lines, item.column, new + item.text[len(field.text) :])
 
     def rewrite_list(self, old: list[ListItem], markdown: str) -> None:
+        """Write the objective's list afresh, unless that would lose a block of code or a table."""
+        if any(child.verbatim for item, _ in walk_items(old) for child in item.children):
+            return
         first, last = old[0].lines[0], last_line(old[-1])
         margin, model = self.patch.margin(last), " ".join(item.text for item in old)
         lines = []
