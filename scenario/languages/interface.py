@@ -204,6 +204,10 @@ class Language(ABC):
         """
         raise Refusal(Finding("undescribed", "only C tests can be imported", source.path))
 
+    def flat_steps(self, source: Source, values: Mapping[str, str], skipped: bool) -> list[str]:
+        """Write the lines of `steps --flat`. `skipped` keeps those that the `values` rule out."""
+        return []
+
     def logged_steps(self, source: Source) -> list[LoggedStep]:
         """List the steps that TE can log when it runs the file."""
         return []

@@ -14,7 +14,7 @@ from scenario.cli.common import (
 )
 from scenario.cli.stored import db_option
 from scenario.core.findings import has_errors
-from scenario.languages import LANGUAGES
+from scenario.languages import LANGUAGES, language_of
 from scenario.reports.wording import printable, shown
 
 
@@ -158,9 +158,6 @@ def steps_command(
 ) -> None:
     """Print the markdown that `import` would write for one C test."""
     from scenario.authoring.importing import imported
-    from scenario.languages.c.file import c_file
-    from scenario.languages.c.flat_steps import flat_steps
-    from scenario.languages.c.truth import number_of
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":
@@ -171,12 +168,12 @@ def steps_command(
         if not (name and equals):
             raise click.BadParameter(f"{pair} is not NAME=VALUE", param_hint="--param")
         values[name] = value.upper()
-        if number_of(values[name]) is None:
+        if values[name] not in ("TRUE", "FALSE") and not value.lstrip("-")[:1].isdigit():
             click.echo(
                 f"{printable(pair)} is no number or boolean, so it decides nothing", err=True
             )
     if flat:
-        lines = flat_steps(c_file(suite.source(file).data, file), values, show_skipped)
+        lines = language_of(".c").flat_steps(suite.source(file), values, show_skipped)
         text = "".join(f"{line}\n" for line in lines)
     else:
         text = imported(suite, file, values=values).text

@@ -243,7 +243,8 @@ class _Walk:
                 target = cleanup if cleanup > offset else None
             else:
                 target = self._labels.get(way.partition(b" ")[2])
-            self._skipped.append((offset + 1, target or body.end))
+            if way not in (_BREAK, _CONTINUE):  # which a loop in some macro has taken
+                self._skipped.append((offset + 1, target or body.end))
             if target is None or way == _SUCCESS:
                 self.ways.add(way)
 

@@ -54,10 +54,10 @@ def _value(test: str, values: Mapping[str, str]) -> float | None:
         if left is None or right is None:
             return None
         return bool(_COMPARISONS[comparison["sign"]](left, right))
-    return number_of(values.get(test, test))
+    return _number_of(values.get(test, test))
 
 
-def number_of(text: str) -> float | None:
+def _number_of(text: str) -> float | None:
     """Read a number or a boolean as C writes it, or give None for any other text."""
     number = _NUMBER.fullmatch(text)
     if number:

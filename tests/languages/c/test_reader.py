@@ -272,6 +272,7 @@ CERTAIN = {
     "for (;;) {{ if (x) break; {} }}": False,
     "if (x) exit(0); cleanup: {}": False,
     "if (x)\n#ifdef X\nf();\n#endif\nagain: {}": False,
+    "FOREACH(x) {{ if (x) break; }} {}": True,
     "if (x) goto exit; f(); exit: {}": True,
     "switch (x) {{ default: {} }}": False,
     "do {{ if (x) break; {} }} while (0);": False,
