@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from scenario.authoring.changes import Change
 from scenario.checking.check import is_exempt
+from scenario.core.files import entries
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.text import TextBuffer
 from scenario.core.workers import for_each
@@ -26,6 +27,7 @@ from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.te import manifests
+from scenario.te.values import with_values_of
 
 
 class ImportedTest(NamedTuple):
@@ -83,6 +85,7 @@ def imported(
     With `own_group` the markdown names the test's doxygen group, which is not the package's.
     """
     described, outline = language_of(path.suffix).describe(suite.source(path), values)
+    described = with_values_of(_runs_in(path.parent).get(path.stem, []), described)
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
     for spec in _ways_to_write(described if own_group else described._replace(group="")):
@@ -90,6 +93,10 @@ def imported(
         if _reads_back(text, spec, outline):
             return ImportedTest(path, text, described.group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
+
+
+def _runs_in(directory: Path) -> dict[str, manifests.ScriptRuns]:
+    return manifests.runs_in(Folder(directory, "", frozenset(entries(directory)[0])))
 
 
 def _ways_to_write(spec: Spec) -> Iterator[Spec]:

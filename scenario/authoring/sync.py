@@ -1,7 +1,7 @@
 """Bringing implementations in line with their markdown, or the markdown with them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from scenario.authoring.changes import Change
 from scenario.authoring.to_markdown import markdown_changes
-from scenario.checking.check import gather, nothing_described
+from scenario.checking.check import gather, nothing_described, tests_run_from_elsewhere
 from scenario.core.findings import DRIFT_RULES, MARK_RULES, Finding, Refusal, has_errors
 from scenario.core.workers import for_each
 from scenario.languages import language_of
@@ -24,8 +24,11 @@ from scenario.suite.folders import Folder, for_each_folder
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.suite.test import Test
+from scenario.te.manifests import ScriptRuns, runs_in
+from scenario.te.values import with_values_of
 
 _OF_HEADERS = ("header-drift", "parameter-doc")
+_OF_MARKDOWN = ("steps-left-out", "parameter-unlisted", "condition-note")
 
 
 class Synced(NamedTuple):
@@ -54,15 +57,27 @@ def sync(
     if not found.tests and not has_errors(faults):
         raise nothing_described(suite, "sync", faults)
     findings = [*faults, *found.findings]
-    drifted, left = _syncable_and_remaining(findings, to_markdown, suite.settings.ignore)
-    packages = {reference.rpartition("/")[0] for reference in drifted}
+    drifted, blocked, left = _sorted_out(findings, to_markdown, suite.settings.ignore)
+    takes_values = to_markdown and "parameter-values" not in suite.settings.ignore
+    run_from_elsewhere = set(tests_run_from_elsewhere(suite, cache)) if takes_values else set()
+    wanted = {test.reference for test in found.tests} - blocked
+    packages = {one.rpartition("/")[0] for one in (wanted if takes_values else drifted)}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]
 
     def in_folder(folder: Folder) -> Synced:
-        own = [test for test in catalog_of(suite, folder, cache).tests if test.reference in drifted]
-        if to_markdown:
-            return Synced(*markdown_changes(suite, folder, own))
-        return _joined(for_each(partial(_sync_test, suite, folder, wording_only), own, len(own)))
+        tests = [t for t in catalog_of(suite, folder, cache).tests if t.reference in wanted]
+        if not to_markdown:
+            own = [test for test in tests if test.reference in drifted]
+            return _joined(
+                for_each(partial(_sync_test, suite, folder, wording_only), own, len(own))
+            )
+        runs = runs_in(folder) if takes_values else {}
+        # Another package may give such a test further values.
+        runs = {
+            n: one for n, one in runs.items() if folder.reference_of(n) not in run_from_elsewhere
+        }
+        own = [test for test in tests if test.reference in drifted or _lacks_values(test, runs)]
+        return Synced(*markdown_changes(suite, folder, own, runs))
 
     done = _joined([Synced([], left), *for_each_folder(in_folder, folders)])
     marks = Counter(finding.path for finding in findings if finding.rule in MARK_RULES)
@@ -77,14 +92,19 @@ def is_mended(finding: Finding, to_markdown: bool) -> bool:
     if finding.rule in _OF_HEADERS:
         # One that points to no line of the markdown, as a wrong TE_TEST_NAME, is for a person.
         return finding.related is not None
-    lacked_by_markdown = finding.rule in ("steps-left-out", "parameter-unlisted", "condition-note")
-    return finding.rule in DRIFT_RULES or (to_markdown and lacked_by_markdown)
+    return finding.rule in DRIFT_RULES or (to_markdown and finding.rule in _OF_MARKDOWN)
 
 
-def _syncable_and_remaining(
+def _lacks_values(test: Test, runs: Mapping[str, ScriptRuns]) -> bool:
+    """Whether package.xml would change the values that a test's markdown lists."""
+    spec = test.spec
+    return spec is not None and with_values_of(runs.get(test.name, []), spec, settles=True) != spec
+
+
+def _sorted_out(
     findings: list[Finding], to_markdown: bool, ignored: Collection[str]
-) -> tuple[set[str], list[Finding]]:
-    """Give the tests that can be synced, and the findings that a sync will not end."""
+) -> tuple[set[str], set[str], list[Finding]]:
+    """Give the tests that have drifted, those that cannot be synced, and the other findings."""
     drifted, blocked, left = set(), set(), []
     for finding in findings:
         if finding.severity == "warning" and finding.rule in ignored:
@@ -99,7 +119,7 @@ def _syncable_and_remaining(
                 left.append(finding)
             elif finding.rule not in ignored:
                 left.append(finding)
-    return drifted - blocked, left
+    return drifted, blocked, left
 
 
 def _joined(parts: list[Synced]) -> Synced:

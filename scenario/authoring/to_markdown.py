@@ -1,7 +1,7 @@
 """The other way of `sync`: the markdown's steps and fields from those of an implementation."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -24,16 +24,21 @@ from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.test import Test
+from scenario.te.manifests import ScriptRuns
+from scenario.te.values import with_values_of
 
 
 def markdown_changes(
-    suite: Suite, folder: Folder, tests: list[Test]
+    suite: Suite, folder: Folder, tests: list[Test], runs: Mapping[str, ScriptRuns]
 ) -> tuple[list[Change], list[Finding]]:
-    """Plan the changes to a folder's markdown, and say which tests cannot have theirs."""
+    """Plan the changes to a folder's markdown, and say which tests cannot have theirs.
+
+    `runs` has, by name, those from which a test takes its values.
+    """
     by_document: dict[Path, list[_SectionUpdate]] = {}
     for test in tests:
         sources = [test.source(path, folder.read(path.name)) for path in test.files]
-        update = _SectionUpdate(test, sources, suite.settings.ignore)
+        update = _SectionUpdate(test, sources, runs.get(test.name, []), suite.settings.ignore)
         by_document.setdefault(update.spec.path, []).append(update)
 
     changes, findings = [], []
@@ -78,9 +83,11 @@ def _read(test: Test, source: Source) -> Implementation:
 class _SectionUpdate:
     """What becomes of one test's section."""
 
-    def __init__(self, test: Test, sources: list[Source], ignored: Collection[str]) -> None:
+    def __init__(
+        self, test: Test, sources: list[Source], runs: ScriptRuns, ignored: Collection[str]
+    ) -> None:
         assert test.spec is not None
-        self.test, self.spec = test, test.spec
+        self.test, self.spec, self._runs = test, test.spec, runs
         self._header_sources = [] if "header-drift" in ignored else sources
         self._note_sources = [] if "condition-note" in ignored else sources
         self._implementations = {source.path: _read(test, source) for source in sources}
@@ -89,7 +96,7 @@ class _SectionUpdate:
             for path, read in self._implementations.items()
             if not read.outlines and has_errors(read.findings)
         ]
-        self._fields = self._as_in_headers(self.spec)
+        self._fields = self._with_fields_of_code(self.spec)
         self._old_rows = list(flatten(self.spec.steps))
         self._pairs = self._new_pairs()  # of a row as it shall be, and the row that it was
 
@@ -111,7 +118,7 @@ class _SectionUpdate:
         if self._unreadable:  # with no steps to compare, it would seem to have no drift
             return False
         new = specs.get(self.spec.name)
-        if new is None or new.broken or any(field_changes(new, self._as_in_headers(new))):
+        if new is None or new.broken or any(field_changes(new, self._with_fields_of_code(new))):
             return False
         if any(drift_of(new, path, read) for path, read in self._implementations.items()):
             return False
@@ -132,10 +139,11 @@ class _SectionUpdate:
         message = f"{cause}; {self.test.name} is left unchanged"
         return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)
 
-    def _as_in_headers(self, spec: Spec) -> Spec:
+    def _with_fields_of_code(self, spec: Spec) -> Spec:
+        """Give a spec the words of the headers. On values, package.xml has the last word."""
         for source in self._header_sources:
             spec = language_of(source.path.suffix).as_in_header(source, spec)
-        return spec
+        return with_values_of(self._runs, spec, settles=True)
 
     def _new_pairs(self) -> list[Pair]:
         """Take the steps of the first variant that differs from the markdown, if any does."""

@@ -59,7 +59,7 @@ def check(
             found.findings.extend(_undescribed(suite, chosen, found.tests, found.faults))
         reads_all = strict or "package-xml" in suite.settings.errors
         found.findings.extend(_of_packages(suite, found, reads_all))
-        report = report_of(suite, found, _run_from_elsewhere(suite, cache), strict)
+        report = report_of(suite, found, tests_run_from_elsewhere(suite, cache), strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
     return report
@@ -133,7 +133,7 @@ def _of_packages(suite: Suite, found: SuiteFindings, reads_all: bool) -> list[Fi
     return [*new, *unregistered_packages(suite.root, directories)]
 
 
-def _run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
+def tests_run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
     """Yield the tests that another package runs.
 
     This is a generator, so that the suite is walked only if some finding needs the answer.

@@ -109,7 +109,9 @@ class CImplementation:
             return f"{self.source} holds a {TAG}"
         if fault := self._first_fault():
             return fault
-        return f"{self.source} is a stub" if self.is_stub else ""
+        if self.is_stub or self._implementation.is_empty:
+            return f"{self.source} is a stub"
+        return ""
 
     @cached_property
     def _implementation(self) -> Implementation:

@@ -261,23 +261,34 @@ class IterationEvidence:
     def _compare_steps(self, attempt: StoredResult) -> str:
         """Note the steps that an iteration reached, and give the first way in which they differ."""
         assert self._reader is not None
+        steps = self._file.steps
         logged = [step.logged for step in self._reader.steps_of(attempt) if step.logged]
-        indices = self._file.steps.indices_of(logged)
-        reached = {index for index in indices if index is not None}
-        if self._file.steps.loggable and not reached:
+        reached = {index for index in steps.indices_of(logged) if index is not None}
+        if steps.loggable and not reached:
             self._stepless.add((attempt.run.id, attempt.steps_at))
         if attempt.result.cause != "not_implemented":
             self._reached = reached | (self._reached or set())
+        if difference := self._first_difference(logged):
+            # A step with a conversion may have taken a library's text in place of its own.
+            own = [text for text in logged if not self._is_of_a_library(text)]
+            return difference if self._first_difference(own) else ""
+        return ""
+
+    def _first_difference(self, logged: Sequence[str]) -> str:
+        indices = self._file.steps.indices_of(logged)
         for text, index in zip(logged, indices, strict=True):
-            if index is None and not self._libraries.steps_of(self._file.path).as_written(text):
+            if index is None and not self._is_of_a_library(text):
                 return f'it logged the step "{text}", which the markdown lacks'
         certain, text_of = self._file.steps.certain, self._file.step_text
-        if missed := certain - reached:
+        if missed := certain.difference(indices):
             return f'it did not log the step "{text_of(min(missed))}", which the C always reaches'
         for one, other in pairwise(at for at in dict.fromkeys(indices) if at in certain):
             if one > other:
                 return f'it logged the step "{text_of(one)}" before "{text_of(other)}"'
         return ""
+
+    def _is_of_a_library(self, text: str) -> bool:
+        return self._libraries.steps_of(self._file.path).as_written(text) is not None
 
 
 class _WithinAny:

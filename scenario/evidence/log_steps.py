@@ -78,11 +78,39 @@ class StepMap:
             at for at, row in enumerate(partners) if row and row.text == self._rows[at].text
         }
         self.certain = {at for at in self.loggable if id(partners[at]) in certain}
+        by_row = {id(step.row): step for step in in_code}
+        own = {at: by_row[id(partners[at])] for at in self.loggable}
+        in_order = (at for at, step in own.items() if step.in_order)
+        self._with_values = {at for at in in_order if _CONVERSIONS.search(self._rows[at].text)}
+        self._once = {at for at, step in own.items() if step.once}
         self._first = {row.text: at for at, row in reversed(list(enumerate(self._rows)))}
         self._texts = StepTexts(self._first)
 
     def indices_of(self, logged: Sequence[str]) -> list[int | None]:
-        """Give for each logged text the index of its step, or None if the markdown lacks it."""
+        """Give for each logged text the index of its step, or None if the markdown lacks it.
+
+        A step with a `%` conversion takes only a text that comes where the C could log that step.
+        """
+        indices = self._matches(logged)
+        filled = [
+            (place, index)
+            for place, index in enumerate(indices)
+            if index is not None and index in self._with_values
+        ]
+        filled_places = {place for place, _ in filled}
+        fixed = [
+            (place, index)
+            for place, index in enumerate(indices)
+            if index is not None and index in self._once and place not in filled_places
+        ]
+        for place, index in filled:
+            if not all((at < place) == (other < index) and other != index for at, other in fixed):
+                indices[place] = None
+            elif index in self._once:
+                fixed.append((place, index))
+        return indices
+
+    def _matches(self, logged: Sequence[str]) -> list[int | None]:
         texts = [self._texts.as_written(text) or "" for text in logged]
         if len(self._first) == len(self._rows):  # each text says by itself which step it is
             return [self._first.get(text) for text in texts]

@@ -59,6 +59,8 @@ class LoggedStep(Struct, frozen=True):
 
     row: Row
     certain: bool  # every run that passes logs it
+    in_order: bool = False  # it stands in the test's own sequence, and not in a helper
+    once: bool = False  # and there in no loop
 
 
 class Routine(Struct, frozen=True):

@@ -119,6 +119,13 @@ def runs_by_script(files: Iterable["PackageXml"]) -> dict[str, ScriptRuns]:
     return by_script
 
 
+def runs_in(folder: PackageFiles) -> dict[str, ScriptRuns]:
+    """The same for a package, which has none if its files cannot be read."""
+    with suppress(Refusal):
+        return runs_by_script(xml_files_of(folder))
+    return {}
+
+
 def runs_nothing(fault: Finding) -> Finding:
     """Turn a fault of a package.xml into the warning that the Tester would stop at it."""
     cause, _, advice = fault.message.partition("; ")

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -54,7 +55,7 @@ def test_an_environment_is_demanded_by_the_name_of_its_variable(trc):
     assert trc.cell("args/env_ref")["reason"] == "TE has not run env=env-pair"
 
 
-C = 'int main(void)\n{\n    TEST_START;\n    if (a) TEST_STEP("Do it.");\n    TEST_END;\n}\n'
+C = 'int main(void)\n{\n    TEST_START;\n    if (a) TEST_STEP("Do it.");\n    f();\n}\n'
 MTU = '<arg name="mtu"><value>576</value><value>1500</value><value reqs="BIG">9000</value></arg>'
 UNEXPECTED = ' err="Unexpected test result"'
 FILTERED = '<msg entity="Tester" user="Requirements">Skipped because of expression: !X</msg>'
@@ -160,6 +161,34 @@ def test_a_pass_that_logged_no_step_covers_nothing(lab):
     assert lab.cell()["reason"] == "it passed without logging any of its steps"
     lab.ingest(iteration(messages="", mtu=576), iteration(mtu=1500))
     assert lab.state() == ("passed", 2)
+
+
+def test_a_pass_of_a_test_with_no_code_covers_nothing(lab):
+    lab.write("", code=C.replace("f();", "TEST_SUCCESS;"))
+    lab.ingest(iteration())
+    assert lab.cell()["reason"] == "p/t.c is a stub"
+
+
+@pytest.mark.parametrize(
+    ("sending", "logged", "state"),
+    [
+        ("", ["Do it.", "Send a", "End."], "passed"),
+        ("", ["Do it.", "Send a", "Send b", "End."], "stale"),
+        ("", ["Do it.", "Send a probe", "Send a", "End."], "passed"),  # the library's
+        ("if (a)", ["Send a", "Do it.", "End."], "stale"),
+        ("while (a)", ["Do it.", "Send a", "Send b", "End."], "passed"),
+        ("while (a)", ["Do it.", "Send a", "End.", "Send b"], "stale"),
+        ("EACH(a)", ["Do it.", "Send a", "Send b", "End."], "passed"),
+        ("again: if (b) goto again;", ["Do it.", "Send a", "Send b", "End."], "passed"),
+    ],
+)
+def test_a_step_with_a_conversion_absorbs_no_dropped_step(lab, tree, sending, logged, state):
+    more = f'probe(); {sending} {{ TEST_STEP("Send %s", a); }} TEST_STEP("End.");'
+    lab.write("", code=C.replace("if (a) ", "").replace("f();", more))
+    markdown = Path("p/package.md").read_text() + "2. Send %s\n3. End.\n"
+    tree({"p/package.md": markdown, "lib.c": 'void probe(void) { TEST_STEP("Send a probe"); }'})
+    lab.ingest(iteration(messages="".join(f'<msg user="Step">{text}</msg>' for text in logged)))
+    assert lab.cell()["state"] == state
 
 
 def test_a_pass_of_an_iteration_that_is_gone_covers_nothing(lab):

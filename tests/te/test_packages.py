@@ -110,3 +110,71 @@ def test_show_publish_and_diff_give_the_arguments(suite, cli, need):
         "  + iterations: 2",
         "  - argument size=64",
     ]
+
+
+CODE = """/** @page a-t T
+ *
+ * @objective It works.
+ *
+ * @param mtu  MTU
+ * @param size  Size:
+ *              - @c 1 (least)
+ *              - @c 2
+ * @param rate  Rate
+ * @param name  Name
+ */
+int main(void)
+{
+    TEST_START;
+    TEST_GET_INT_PARAM(more);
+    TEST_STEP("Do it.");
+    send(mtu, size, rate, name, more);
+}
+"""
+
+
+def values_of(cli):
+    parameters = json.loads(cli("show", "a/t", "--format=json").output)["parameters"]
+    return {one["name"]: one["values"] for one in parameters}
+
+
+def argument(name, *values):
+    return f'<arg name="{name}">{"".join(f"<value>{v}</value>" for v in values)}</arg>'
+
+
+@pytest.fixture
+def imported(tree, cli):
+    arguments = argument("mtu", 576, 1500) + argument("size", 1, 3) + argument("more", "a b")
+    arguments += argument("rate", *range(9)) + argument("name", "{a}")
+    xml = package_xml(f'<run><script name="t"/>{arguments}</run>')
+    tree({"scenario.toml": "", "a/t.c": CODE, "a/package.xml": xml})
+    assert cli("import").exit_code == 0
+
+
+def test_import_takes_short_plain_lists_that_the_header_lacks(imported, cli):
+    assert values_of(cli) == {
+        "mtu": ["576", "1500"],
+        "size": ["1", "2"],
+        "more": ["a b"],
+        "rate": [],
+        "name": [],
+    }
+    assert "header-drift" not in cli("check").output
+    assert cli("sync", "--diff").stdout == ""
+
+
+def test_sync_to_markdown_takes_and_settles_values_and_sync_then_mends_the_header(imported, cli):
+    edit("a/package.md", "  - `576`\n  - `1500`\n", "")
+    assert cli("sync", "--to-markdown").exit_code == 0
+    assert (values_of(cli)["mtu"], values_of(cli)["size"]) == (["576", "1500"], ["1", "3"])
+    assert "least" in cli("show", "a/t").output
+    assert cli("sync", "--to-markdown", "--diff").stdout == ""
+    assert cli("sync").exit_code == 0
+    assert not {"header-drift", "parameter-values"} & {*cli("check").output.split(": ")}
+
+
+def test_the_values_of_a_test_that_another_package_runs_are_left_alone(imported, cli, tree):
+    other = package_xml(f'<run><script name="../a/t"/>{argument("size", 2)}</run>')
+    tree({"b/package.xml": other})
+    cli("sync", "--to-markdown")
+    assert values_of(cli)["size"] == ["1", "2"]

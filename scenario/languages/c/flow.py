@@ -117,6 +117,15 @@ class Flow:
         is_called = name is not None and masked.startswith(b"(", name.end())
         return is_called and not _NOT_ALWAYS_EVALUATED.search(masked, start, offset)
 
+    def is_in_a_loop(self, function: Definition, offset: int) -> bool:
+        """Whether a place is in a loop, or under a macro, which may be one."""
+        path = self._definitions.statements_of(function).path_to(offset)
+        return any(one.kind not in ("block", "if", "else", "switch") for one in path[:-1])
+
+    def goes_back(self, function: Definition) -> bool:
+        """Whether a function may jump to a place above the jump."""
+        return self._walk(function).goes_back
+
     def _walk(self, function: Definition) -> "_Walk":
         if function.start not in self._walks:
             jumps = self._jumps_in(function)
@@ -237,12 +246,14 @@ class _Walk:
 
         reaches_the_end = self._statement(body, True)
         self.ways = {_NEXT} if reaches_the_end else set()  # out of the body
+        self.goes_back = False
         for way, offset in self._taken:
             if way == _SUCCESS:  # it jumps to `cleanup`, and from there on to the end
                 cleanup = self._labels.get(b"cleanup", 0)
                 target = cleanup if cleanup > offset else None
             else:
                 target = self._labels.get(way.partition(b" ")[2])
+                self.goes_back |= target is not None and target < offset
             if way not in (_BREAK, _CONTINUE):  # which a loop in some macro has taken
                 self._skipped.append((offset + 1, target or body.end))
             if target is None or way == _SUCCESS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from scenario.languages.c.doxygen import ListItem, items_of
 from scenario.languages.c.file import CFile
 from scenario.languages.c.header import Header, HeaderParameter, HeaderSection
 from scenario.languages.c.lexer import Code, lex, text_of
-from scenario.languages.c.parameters import documentation
+from scenario.languages.c.parameters import documentation, may_leave_values_out
 from scenario.languages.c.spelling import decoded, header_text, reads_the_same, spell, unspell
 from scenario.spec.differences import (
     ListChange,
@@ -178,7 +179,7 @@ def _said_notes(header: Header, spec: Spec) -> tuple[Note, ...]:
 def _said_parameters(file: CFile, spec: Spec) -> tuple[Parameter, ...]:
     in_header = file.header.parameters
     as_imported = len(in_header) <= len(spec.parameters) and all(
-        map(_is_as_imported, in_header, spec.parameters)
+        map(partial(_is_as_imported, file), in_header, spec.parameters)
     )
     if as_imported and len(in_header) == len(spec.parameters):  # the usual case, done quickly
         return spec.parameters
@@ -202,23 +203,24 @@ def _said_parameters(file: CFile, spec: Spec) -> tuple[Parameter, ...]:
             said.append(own)
         else:
             description = _said(parameter.description, own.description, spec)
-            values = _said_values(parameter, own, spec)
+            is_silent = not parameter.values and may_leave_values_out(file, own)
+            values = own.values if is_silent else _said_values(parameter, own, spec)
             said.append(Parameter(parameter.name, description, values, own.line))
     return (*said, *excused)
 
 
 def _needs_no_mention(file: CFile, own: Parameter) -> bool:
     """Whether the header may lack a parameter: it has a TEST_PARAM_DOC, or is only fetched."""
-    is_bare = not own.description and not own.values  # as import lists one that is only fetched
+    is_bare = not own.description and may_leave_values_out(file, own)  # as import lists it
     return own.name in file.parameter_docs or (is_bare and own.name in file.fetched)
 
 
-def _is_as_imported(parameter: HeaderParameter, own: Parameter) -> bool:
+def _is_as_imported(file: CFile, parameter: HeaderParameter, own: Parameter) -> bool:
     imported = parameter.as_markdown
     return (
         imported.name == own.name
         and imported.description == own.description
-        and imported.values == own.values
+        and (imported.values == own.values if imported.values else may_leave_values_out(file, own))
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
+from scenario.core.files import exists
 from scenario.core.findings import Finding
 from scenario.core.patterns import regex
 from scenario.core.position import Position
@@ -12,6 +13,7 @@ from scenario.languages.c.lexer import Code, mentions
 from scenario.languages.c.spelling import spell, unspell
 from scenario.spec.model import Parameter, Spec
 from scenario.spec.wording import bare_words
+from scenario.te.manifests import PACKAGE_XML
 
 ENVIRONMENT = "env"  # TE's start macro declares and reads it
 
@@ -125,6 +127,12 @@ def documentation(parameter: Parameter, spec: Spec) -> list[str]:
     return lines
 
 
+def may_leave_values_out(file: CFile, parameter: Parameter) -> bool:
+    """Whether the C need not repeat a parameter's values: they are bare, and package.xml's."""
+    has_comments = any(value.comment for value in parameter.values)
+    return not parameter.values or (not has_comments and exists(file.path.with_name(PACKAGE_XML)))
+
+
 def parameter_doc_drift(file: CFile, parameter: Parameter, spec: Spec) -> Iterator[Finding]:
     """Report a parameter's TEST_PARAM_DOC, if that says something else than the markdown."""
     try:
@@ -132,7 +140,12 @@ def parameter_doc_drift(file: CFile, parameter: Parameter, spec: Spec) -> Iterat
     except ValueError:
         return
     wanted = " ".join(documentation(parameter, spec))
-    if found != wanted and bare_words(unspell(found)) != bare_words(unspell(wanted)):
+    forms = [wanted]
+    if may_leave_values_out(file, parameter):
+        forms.append(" ".join(documentation(parameter._replace(values=()), spec)))
+    if found not in forms and bare_words(unspell(found)) not in map(
+        bare_words, map(unspell, forms)
+    ):
         yield Finding.at(
             Position(file.path, file.code.line_at(file.parameter_docs[parameter.name])),
             "parameter-doc",
