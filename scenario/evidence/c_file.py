@@ -109,9 +109,7 @@ class CImplementation:
             return f"{self.source} holds a {TAG}"
         if fault := self._first_fault():
             return fault
-        if self.is_stub or self._implementation.is_empty:
-            return f"{self.source} is a stub"
-        return ""
+        return f"{self.source} is a stub" if self.is_stub else ""
 
     @cached_property
     def _implementation(self) -> Implementation:

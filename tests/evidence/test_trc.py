@@ -163,12 +163,6 @@ def test_a_pass_that_logged_no_step_covers_nothing(lab):
     assert lab.state() == ("passed", 2)
 
 
-def test_a_pass_of_a_test_with_no_code_covers_nothing(lab):
-    lab.write("", code=C.replace("f();", "TEST_SUCCESS;"))
-    lab.ingest(iteration())
-    assert lab.cell()["reason"] == "p/t.c is a stub"
-
-
 @pytest.mark.parametrize(
     ("sending", "logged", "state"),
     [

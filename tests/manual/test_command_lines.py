@@ -88,7 +88,7 @@ class TestAtTheExampleSuites:
         edit("suites/usecases/package.md", "MTU to set\n", "MTU to set\n  - `1500`\n  - `9000`\n")
         succeeds(*blocks("c-tests", "sh"))
         assert blocks("c-tests", "c")[0] in Path("suites/usecases/set_mtu.c").read_text()
-        (run,) = blocks("c-tests", "xml")
+        (run,) = blocks("te-packages", "xml")
         assert "".join(run.split()) in "".join(
             Path("suites/usecases/package.xml").read_text().split()
         )

@@ -88,7 +88,7 @@ def test_a_log_of_te_is_ingested_as_shown(tree, cli):
     logs = Path(__file__).parents[1] / "evidence/logs/endings"
     shutil.copytree(logs / "ts", tree({"scenario.toml": ""}), dirs_exist_ok=True)
     tree({"log.xml": gzip.decompress((logs / "log.xml.gz").read_bytes())})
-    session, reason = blocks("te-results", "text")
+    session, reason, _ = blocks("te-results", "text")
     command, shown = exchanges(session)[-1]
     assert cli(*command.split()[1:]).stdout.endswith(shown)
     assert reason.strip() in cli("report", "--format=json").stdout
