@@ -59,7 +59,7 @@ def sync(
     findings = [*faults, *found.findings]
     drifted, blocked, left = _sorted_out(findings, to_markdown, suite.settings.ignore)
     takes_values = to_markdown and "parameter-values" not in suite.settings.ignore
-    run_from_elsewhere = set(tests_run_from_elsewhere(suite, cache)) if takes_values else set()
+    run_from_elsewhere = tests_run_from_elsewhere(suite, cache) if takes_values else set()
     wanted = {test.reference for test in found.tests} - blocked
     packages = {one.rpartition("/")[0] for one in (wanted if takes_values else drifted)}
     folders = [pick.folder for pick in chosen if pick.folder.reference in packages]

@@ -1,7 +1,8 @@
 """`scenario check`: the findings of each directory, and those that take a whole suite to see."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache as memoized
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -57,9 +58,13 @@ def check(
         found = gather(suite, chosen, cache)
         if strict and (found.tests or found.faults or references):
             found.findings.extend(_undescribed(suite, chosen, found.tests, found.faults))
-        reads_all = strict or "package-xml" in suite.settings.errors
-        found.findings.extend(_of_packages(suite, found, reads_all))
-        report = report_of(suite, found, tests_run_from_elsewhere(suite, cache), strict)
+        run_from_elsewhere = memoized(partial(tests_run_from_elsewhere, suite, cache))
+        directories = c_directories(suite.root, found.tests)
+        if strict or "package-xml" in suite.settings.errors:
+            faults = tester_faults(suite, cache, directories)
+            found.findings.extend([fault for fault in faults if fault not in found.findings])
+        found.findings.extend(unregistered_packages(suite.root, directories, run_from_elsewhere))
+        report = report_of(suite, found, run_from_elsewhere, strict)
     if report.ok and not report.tests:
         raise nothing_described(suite, "check", report.findings)
     return report
@@ -86,7 +91,10 @@ def combined(folders: Iterable[tuple[Pick, FolderFindings]]) -> SuiteFindings:
 
 
 def report_of(
-    suite: Suite, found: SuiteFindings, run_from_elsewhere: Iterable[str], strict: bool = False
+    suite: Suite,
+    found: SuiteFindings,
+    run_from_elsewhere: Callable[[], set[str]],
+    strict: bool = False,
 ) -> CheckReport:
     """Add what takes the whole suite to see, and apply the settings."""
     findings = [
@@ -125,21 +133,9 @@ def nothing_described(suite: Suite, verb: str, warnings: list[Finding]) -> Wrong
     return WrongCall(f"nothing to {verb}: no test is described under {suite.root}; {cause}")
 
 
-def _of_packages(suite: Suite, found: SuiteFindings, reads_all: bool) -> list[Finding]:
-    """Find the packages that TE leaves out and, if it `reads_all` package.xml, their faults."""
-    directories = c_directories(suite.root, found.tests)
-    faults = tester_faults(suite, directories) if reads_all else []
-    new = [fault for fault in faults if fault not in found.findings]
-    return [*new, *unregistered_packages(suite.root, directories)]
-
-
-def tests_run_from_elsewhere(suite: Suite, cache: Cache | None) -> Iterator[str]:
-    """Yield the tests that another package runs.
-
-    This is a generator, so that the suite is walked only if some finding needs the answer.
-    """
-    for folder in walk(suite.root):
-        yield from tests_run_by(folder, cache)
+def tests_run_from_elsewhere(suite: Suite, cache: Cache | None) -> set[str]:
+    """Find the tests that another package runs. That takes a walk of the whole suite."""
+    return {reference for folder in walk(suite.root) for reference in tests_run_by(folder, cache)}
 
 
 def _undescribed(

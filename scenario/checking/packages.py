@@ -1,12 +1,14 @@
 """The packages of C tests held against the files above them, and against TE's Tester."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from scenario.core.files import exists
 from scenario.core.findings import Finding
-from scenario.suite.folders import walk
+from scenario.suite.cache import Cache
+from scenario.suite.folders import folder_at
 from scenario.suite.root import Suite
 from scenario.suite.test import TestSummary
 from scenario.te import manifests
@@ -15,21 +17,36 @@ from scenario.te.manifests import PACKAGE_XML
 
 def c_directories(root: Path, tests: Iterable[TestSummary]) -> set[Path]:
     """Give the directories of those tests that are implemented in C."""
-    in_c = (test for test in tests if any(name.endswith(".c") for name in test.files))
-    return {root / package for package in {test.reference.rpartition("/")[0] for test in in_c}}
+    in_c = (test.reference for test in tests for name in test.files if name.endswith(".c"))
+    return {root / package for package in {reference.rpartition("/")[0] for reference in in_c}}
 
 
-def tester_faults(suite: Suite, directories: Collection[Path]) -> list[Finding]:
+class _TesterFaults(NamedTuple):
+    """What the cache keeps for a top package."""
+
+    findings: list[Finding]
+
+
+def tester_faults(suite: Suite, cache: Cache | None, directories: Iterable[Path]) -> list[Finding]:
     """Find what would stop the Tester in the top packages that some directories are in."""
-    if not directories:
-        return []
-    from scenario.suite.te_plans import TesterPlans  # a plain check has no need of it
 
-    plans = TesterPlans(suite)
-    return [fault for top in plans.tops(directories) for fault in plans.of_top(top).faults]
+    def read(top: Path, _: object = None) -> _TesterFaults:
+        from scenario.suite.te_plans import TesterPlans  # which the cache often spares
+
+        return _TesterFaults(TesterPlans(suite).of_top(top).faults)
+
+    faults = []
+    tops = {manifests.top_package(directory, suite.root) for directory in directories}
+    for top in sorted(filter(None, tops)):
+        folder = folder_at(suite.root, max(top, suite.root))  # a top may be above the root
+        kept = cache.remembered(folder, _TesterFaults, partial(read, top)) if cache else read(top)
+        faults += kept.findings
+    return faults
 
 
-def unregistered_packages(root: Path, directories: Collection[Path]) -> Iterator[Finding]:
+def unregistered_packages(
+    root: Path, directories: Collection[Path], run_from_elsewhere: Callable[[], set[str]]
+) -> Iterator[Finding]:
     """Warn of each of some directories, or of those above them, that no parent runs or builds."""
     run_from, build_in = cache(manifests.packages_run_from), cache(manifests.meson_build_in)
     parents: dict[Path, list[Path]] = {}  # up to the top package, the nearest first
@@ -39,7 +56,8 @@ def unregistered_packages(root: Path, directories: Collection[Path]) -> Iterator
             parents |= {folder: chain[index:] for index, folder in enumerate(chain[:-1], 1)}
     for folder, above in parents.items():
         is_package = folder in directories or exists(folder / PACKAGE_XML)
-        if is_package and not _is_run(folder, above, root, run_from):
+        is_run = any(folder in run_from(up) for up in above)
+        if is_package and not is_run and not _holds_any(folder, root, run_from_elsewhere()):
             home = next(up for up in above if exists(up / PACKAGE_XML))
             yield _left_out(folder, home / PACKAGE_XML, "run")
         meson = next(filter(None, map(build_in, above)), None)
@@ -47,13 +65,8 @@ def unregistered_packages(root: Path, directories: Collection[Path]) -> Iterator
             yield _left_out(folder, meson.path, "built")
 
 
-def _is_run(
-    folder: Path, above: list[Path], root: Path, run_from: Callable[[Path], set[Path]]
-) -> bool:
-    """Whether some package runs a folder, or a script in it. Its parents are asked first."""
-    if any(folder in run_from(up) for up in above):
-        return True
-    return any(folder in run_from(other.path) for other in walk(root) if other.path != folder)
+def _holds_any(folder: Path, root: Path, references: Iterable[str]) -> bool:
+    return any((root / reference).parent == folder for reference in references)
 
 
 def _left_out(folder: Path, file: Path, verb: str) -> Finding:

@@ -1,7 +1,9 @@
 """A package's tests held against its package.xml and meson.build."""
 
+import os
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from scenario.core.files import entries
@@ -46,14 +48,19 @@ def registration_warnings(folder: Folder, tests: list[Test]) -> Iterator[Finding
 
 
 def tests_run_by(folder: Folder, cache: Cache | None) -> set[str]:
-    """Give the references of the tests of other packages that this one runs."""
+    """Give the references of the tests, and of each package.xml, that it runs from elsewhere."""
     if cache and manifests.PACKAGE_XML in folder.names:
         return cache.remembered(folder, set[str], lambda _: tests_run_by(folder, None))
-    return manifests.run_from_elsewhere([folder])
+    outside = (
+        folder.reference_of(os.path.relpath(other / manifests.PACKAGE_XML, folder.path))
+        for other in manifests.packages_run_from(folder.path)
+        if not other.is_relative_to(folder.path)
+    )
+    return manifests.run_from_elsewhere([folder]) | set(map(posixpath.normpath, outside))
 
 
 def without_false_alarms(
-    findings: list[Finding], run_from_elsewhere: Iterable[str]
+    findings: list[Finding], run_from_elsewhere: Callable[[], set[str]]
 ) -> list[Finding]:
     """Withdraw what one package.xml seemed to show of a test that another package runs."""
 
@@ -63,7 +70,7 @@ def without_false_alarms(
 
     if not any(map(is_doubtful, findings)):
         return findings
-    tests = set(run_from_elsewhere)
+    tests = run_from_elsewhere()
     return [one for one in findings if not (one.test in tests and is_doubtful(one))]
 
 

@@ -58,8 +58,7 @@ class Watch:
     def report(self) -> CheckReport:
         watched = self._watched.values()
         found = combined((Pick(one.folder, whole=True), one.findings) for one in watched)
-        run_from_elsewhere = (test for one in watched for test in one.runs_elsewhere)
-        return report_of(self.suite, found, run_from_elsewhere)
+        return report_of(self.suite, found, lambda: {t for w in watched for t in w.runs_elsewhere})
 
     def tests_near(self, file: str) -> list[Test]:
         """List the tests of every directory that depends on a file."""

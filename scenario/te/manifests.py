@@ -78,7 +78,9 @@ def packages_run_from(directory: Path) -> set[Path]:
     found = set()
     for name in (name for name in names if name.endswith(".xml")):
         with suppress(Refusal):
-            for tag in _PACKAGE_OR_PATH.findall(_COMMENT.sub(b"", read_bytes(directory / name))):
+            data = read_bytes(directory / name)
+            live = _COMMENT.sub(b"", data) if _PACKAGE_OR_PATH.search(data) else b""
+            for tag in _PACKAGE_OR_PATH.findall(live):
                 attributes = dict(_ATTRIBUTE.findall(tag))
                 file = attributes.get(b"name", b".")
                 if tag.startswith(b"<package"):

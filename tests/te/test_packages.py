@@ -76,6 +76,8 @@ def test_a_folder_whose_scripts_another_package_runs_is_not_left_out(suite, cli)
     assert "the package z is not in package.xml" in cli("check").output
     edit("a/package.xml", "</session>", '<run><script name="../z/t"/></run></session>')
     assert "unregistered" not in cli("check").output
+    edit("a/package.xml", '<script name="../z/t"/>', '<package name="../z"/>')
+    assert "unregistered" not in cli("check").output
 
 
 def test_only_strict_or_the_setting_reads_as_the_tester_does(suite, cli, tree):
