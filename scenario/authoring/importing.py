@@ -141,7 +141,13 @@ def _import_folder(
     references = {
         name: folder.reference_of(name.removesuffix(".c")) for name in folder.ending(".c")
     }
-    wanted = named.get(folder.reference, set(references.values())) - known
+    # A keep-alive is run between tests, and is none unless it is asked for.
+    handlers = {
+        folder.reference_of(script)
+        for script, runs in manifests.runs_in(folder).items()
+        if all(run.element.tag in ("keepalive", "exception") for _, run in runs)
+    }
+    wanted = named.get(folder.reference, set(references.values()) - handlers) - known
     names = [name for name, reference in references.items() if reference in wanted]
     outcomes = for_each(partial(_import_file, suite, folder, faults), names, len(names))
     left_out = [outcome for outcome in outcomes if isinstance(outcome, Finding)]

@@ -17,6 +17,7 @@ from scenario.te import manifests
 from scenario.te.manifests import PACKAGE_XML
 from scenario.te.meson import MESON_BUILD
 
+_PACKAGE_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _Registration = Callable[[], Iterator[Change | Finding]]
 
 
@@ -32,6 +33,11 @@ def registrations(
     top = manifests.top_package(directory, suite.root) or directory
     chain = (directory, *directory.parents)
     below_top = [up for up in chain if up.is_relative_to(suite.root) and top in up.parents]
+    for path in below_top:
+        if not _PACKAGE_NAME.fullmatch(path.name):
+            message = "a package of TE's needs a name of a-z, A-Z, 0-9, _, . and -"
+            yield Finding("register", message, path / PACKAGE_XML)
+            return
     edits: list[_Registration] = [
         partial(_new_files, suite, path, top, author) for path in below_top
     ]
@@ -64,7 +70,7 @@ def _new_files(suite: Suite, directory: Path, top: Path, author: str) -> Iterato
         texts[MESON_BUILD] = render(
             "meson.build.j2",
             settings.templates,
-            install_dir=_quoted(f"{build.install_dir}/{directory.relative_to(top).as_posix()}"),
+            install_dir=f"{build.install_dir}/{directory.relative_to(top).as_posix()}",
             has_tests_info=b"te_tests_info_sh" in build.data,
             licence=settings.licence,
         )
@@ -72,27 +78,20 @@ def _new_files(suite: Suite, directory: Path, top: Path, author: str) -> Iterato
         yield Change(directory / name, None, text.encode(errors="replace"))
 
 
-def _quoted(text: str) -> str:
-    return text.replace("\\", "\\\\").replace("'", "\\'")
-
-
 def _enter_in_build(package: Path) -> Iterator[Change]:
     name, parent = package.name, manifests.meson_build_in(package.parent)
     is_wanted = exists(package / MESON_BUILD) and name not in manifests.switched_off(package.parent)
-    if parent and is_wanted and not parent.mentions(name):
-        yield Change(parent.path, parent.data, parent.with_package(_quoted(name)))
+    if parent and is_wanted and not parent.builds_in(name):
+        yield Change(parent.path, parent.data, parent.with_package(name))
 
 
 def _enter_in_package(package: Path) -> Iterator[Change]:
-    from xml.sax.saxutils import quoteattr
-
     from scenario.te.xml_editing import Indentation, with_runs  # loads an XML parser
 
     is_run = any(package in manifests.packages_run_from(up) for up in package.parents)
     if not is_run and package.name not in manifests.switched_off(package.parent):
         xml = manifests.parsed(package.parent / PACKAGE_XML)
-        run = f"\n<run>\n    <package name={quoteattr(package.name)}/>\n</run>\n"
-        entry = run.encode("ascii", "xmlcharrefreplace")
+        entry = b'\n<run>\n    <package name="%b"/>\n</run>\n' % package.name.encode()
         yield Change(xml.path, xml.data, with_runs(xml, [entry], Indentation()))
 
 

@@ -18,14 +18,14 @@ from scenario.spec.markdown.blocks import Document, parse_blocks
 from scenario.spec.markdown.editing import DocumentEditor, field_edits, note_edit, step_edit
 from scenario.spec.markdown.page import page_of
 from scenario.spec.markdown.syntax import heading_level_in
-from scenario.spec.model import Note, Pair, Row, Spec, flatten
+from scenario.spec.model import Note, Pair, Row, Spec, Value, flatten
 from scenario.spec.wording import Spell, same_text
 from scenario.suite.drift import drift_of, drifted_pairs, wanted_rows
 from scenario.suite.folders import Folder
 from scenario.suite.root import Suite
 from scenario.suite.test import Test
 from scenario.te.manifests import ScriptRuns
-from scenario.te.values import with_values_of
+from scenario.te.values import SpeltOut, with_values_of
 
 
 def markdown_changes(
@@ -101,7 +101,7 @@ class _SectionUpdate:
         self._pairs = self._new_pairs()  # of a row as it shall be, and the row that it was
 
     def edits(self, editor: DocumentEditor) -> Iterator[Splice[str]]:
-        yield from field_edits(editor, self.spec, self._fields)
+        yield from field_edits(editor, self.spec, self._fields, self._dropped_with_comments())
         if self._pairs:
             yield step_edit(editor, self._old_rows, self._pairs)
 
@@ -138,6 +138,16 @@ class _SectionUpdate:
             cause = "its variants or files do not agree on the steps"
         message = f"{cause}; {self.test.name} is left unchanged"
         return Finding("sync", message, self.spec.path, self.spec.line, test=self.test.reference)
+
+    def _dropped_with_comments(self) -> list[Value]:
+        """List the values that package.xml never gives, and of which someone has written."""
+        dropped = []
+        for parameter in self.spec.parameters:
+            commented = {value.text: value for value in parameter.values if value.comment}
+            dropped += map(
+                commented.__getitem__, SpeltOut(self._runs, parameter.name).never_given(commented)
+            )
+        return dropped
 
     def _with_fields_of_code(self, spec: Spec) -> Spec:
         """Give a spec the words of the headers. On values, package.xml has the last word."""

@@ -1,7 +1,8 @@
 """The packages of C tests held against the files above them, and against TE's Tester."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache, partial
+from functools import cache as memoized
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from scenario.suite.root import Suite
 from scenario.suite.test import TestSummary
 from scenario.te import manifests
 from scenario.te.manifests import PACKAGE_XML
+from scenario.te.meson import MESON_BUILD
 
 
 def c_directories(root: Path, tests: Iterable[TestSummary]) -> set[Path]:
@@ -48,7 +50,7 @@ def unregistered_packages(
     root: Path, directories: Collection[Path], run_from_elsewhere: Callable[[], set[str]]
 ) -> Iterator[Finding]:
     """Warn of each of some directories, or of those above them, that no parent runs or builds."""
-    run_from, build_in = cache(manifests.packages_run_from), cache(manifests.meson_build_in)
+    run_from, build_in = memoized(manifests.packages_run_from), memoized(manifests.meson_build_in)
     parents: dict[Path, list[Path]] = {}  # up to the top package, the nearest first
     for directory in directories:
         if top := manifests.top_package(directory, root):
@@ -61,8 +63,16 @@ def unregistered_packages(
             home = next(up for up in above if exists(up / PACKAGE_XML))
             yield _left_out(folder, home / PACKAGE_XML, "run")
         meson = next(filter(None, map(build_in, above)), None)
-        if meson and not meson.mentions(folder.relative_to(meson.path.parent).parts[0]):
+        if meson and not meson.builds_in(folder.relative_to(meson.path.parent).parts[0]):
             yield _left_out(folder, meson.path, "built")
+        elif (
+            meson
+            and meson.path.parent == folder.parent
+            and meson.enters(folder.name)
+            and not exists(folder / MESON_BUILD)
+        ):
+            message = f"this enters {folder.name}, which has no {MESON_BUILD}"
+            yield manifests.runs_nothing(Finding("package-xml", message, meson.path))
 
 
 def _holds_any(folder: Path, root: Path, references: Iterable[str]) -> bool:

@@ -51,11 +51,6 @@ class CImplementation:
         return _hash(self.code)
 
     @cached_property
-    def manifest_hash(self) -> str:
-        """The hash of the `package.xml` beside it, which says what iterations it has."""
-        return _hash(_as_text(_data_of(self.path.with_name("package.xml"))))
-
-    @cached_property
     def includes(self) -> dict[str, str]:
         """The hash of each file of the suite that it includes by a path from the including file."""
         root, hashes, pending = self.test.suite.root, {}, [(self.path, self._data)]
@@ -93,7 +88,7 @@ class CImplementation:
         with suppress(Refusal):  # `objection` tells of it
             (outline,) = self._implementation.outlines
             logged = language_of(".c").logged_steps(self.test.suite.source(self.path))
-            return StepMap(wanted, logged, outline.unspell)
+            return StepMap(wanted, logged, outline.unspell, [path[-1] for path, _ in self.outline])
         return StepMap(wanted, ())
 
     @cached_property

@@ -48,7 +48,7 @@ def ingest(
     """Store a log, and give its run and whether that is new. A known log only takes `tested`."""
     finder, log = TestFinder(suite), LogReader()
     auxiliary, undescribed = Counter[str](), Counter[str]()
-    manifests, includes = set[str](), dict[str, str]()
+    includes: dict[str, str] = {}
 
     @cache
     def planned(file: CImplementation, objective: str) -> Result:
@@ -70,9 +70,6 @@ def ingest(
             objective = "" if described else iteration.objective
             result = _result_of(iteration, file, planned(file, objective))
             name = result.capability.id
-            went_wrong = result.outcome not in ("passed", "skipped")
-            if went_wrong:
-                manifests.add(file.manifest_hash)
             if described:
                 intake.add(result)
             elif iteration.numbered and not is_handler:
@@ -80,7 +77,7 @@ def ingest(
                 intake.add(result)
             else:  # a prologue, an epilogue or a keep-alive
                 auxiliary[name] += 1
-                if went_wrong:
+                if result.outcome not in ("passed", "skipped"):
                     log.faults[f"{name}: {result.reason}"] = None
         started = log.started or time.time()
         commit, dirty = commit_of(suite.root)
@@ -100,9 +97,8 @@ def ingest(
                 dict(auxiliary),
                 dict(undescribed),
                 tested.target,
-                tuple(sorted(manifests)),
-                log.expression,
-                includes,
+                expression=log.expression,
+                includes=includes,
             ),
         )
         run_id, new = intake.commit(run)
@@ -165,12 +161,11 @@ def _outcome_of(iteration: Iteration) -> tuple[Outcome, str, Cause]:
     status, error, verdicts = iteration.status, iteration.error, "; ".join(iteration.verdicts)
     # With no TRC there is no remark either, so only its closing message shows that it agreed.
     is_expected = bool(iteration.expectation) and not error
-    is_unexpected = bool(iteration.expectation and error)
     if iteration.is_filtered:
         return "skipped", "its requirements left it out of the run", "filtered"
     if status == "SKIPPED" and iteration.verdicts[-1:] == (STUB_VERDICT,):
         return "skipped", "not implemented", "not_implemented"
-    if status == "SKIPPED" and is_unexpected:
+    if status == "SKIPPED" and error:
         return "error", _joined("TRC did not expect it to be skipped", verdicts), "other"
     if status in ("SKIPPED", "EMPTY"):
         return "skipped", verdicts or "TE skipped it", "expected_skip" if is_expected else "other"
@@ -187,7 +182,7 @@ def _outcome_of(iteration: Iteration) -> tuple[Outcome, str, Cause]:
             _joined("it passed with a verdict that TRC does not expect", verdicts),
             "other",
         )
-    if is_unexpected:
+    if error and iteration.expectation:
         return "passed", _surprise_of(iteration), "other"
     return "known" if is_expected and iteration.key else "passed", verdicts, "other"
 

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from scenario.core.findings import Refusal
 from scenario.languages import language_of
@@ -63,12 +65,25 @@ def _number_pattern(conversion: str) -> str | None:
     return None
 
 
+class StepsLogged(NamedTuple):
+    """The steps that one iteration logged, held against the markdown's."""
+
+    reached: set[int]  # by index
+    difference: str  # the first way in which they are not those of a pass, if there is any
+
+
 class StepMap:
     """The markdown's steps of one C test, by their index, as its log would have them."""
 
     def __init__(
-        self, wanted: Sequence[Row], in_code: Sequence[LoggedStep], unspell: Spell = str
+        self,
+        wanted: Sequence[Row],
+        in_code: Sequence[LoggedStep],
+        unspell: Spell = str,
+        written: Sequence[str] = (),
     ) -> None:
+        """`wanted` are the steps as C would spell them, and `written` as the markdown has them."""
+        self._written = written
         pairs = align_as_read(wanted, [step.row for step in in_code], unspell)
         self._rows = [pair.wanted for pair in pairs if pair.wanted]
         partners = [pair.found for pair in pairs if pair.wanted]
@@ -85,6 +100,31 @@ class StepMap:
         self._once = {at for at, step in own.items() if step.once}
         self._first = {row.text: at for at, row in reversed(list(enumerate(self._rows)))}
         self._texts = StepTexts(self._first)
+
+    def compared_with(
+        self, logged: Sequence[str], is_of_a_library: Callable[[str], bool]
+    ) -> StepsLogged:
+        indices = self.indices_of(logged)
+        difference = self._first_difference(logged, is_of_a_library)
+        # A step with a conversion may have taken a library's text in place of its own.
+        own = [text for text in logged if not is_of_a_library(text)] if difference else []
+        if difference and not self._first_difference(own, is_of_a_library):
+            difference = ""
+        return StepsLogged({index for index in indices if index is not None}, difference)
+
+    def _first_difference(
+        self, logged: Sequence[str], is_of_a_library: Callable[[str], bool]
+    ) -> str:
+        indices, texts = self.indices_of(logged), self._written
+        for text, index in zip(logged, indices, strict=True):
+            if index is None and not is_of_a_library(text):
+                return f'it logged the step "{text}", which the markdown lacks'
+        if missed := self.certain.difference(indices):
+            return f'it did not log the step "{texts[min(missed)]}", which the C always reaches'
+        for one, other in pairwise(at for at in dict.fromkeys(indices) if at in self.certain):
+            if one > other:
+                return f'it logged the step "{texts[one]}" before "{texts[other]}"'
+        return ""
 
     def indices_of(self, logged: Sequence[str]) -> list[int | None]:
         """Give for each logged text the index of its step, or None if the markdown lacks it.
@@ -140,12 +180,12 @@ class Libraries:
         self._suite = suite
         self._steps: dict[Path, StepTexts] = {}
 
-    def steps_of(self, test: Path) -> StepTexts:
-        """Give the steps of the routines that a C file names, and of those that they name."""
+    def has_step(self, test: Path, logged: str) -> bool:
+        """Whether a routine that a C file names has a step, or one that such a routine names."""
         if test not in self._steps:
             texts = (text for routine in self._reached_from(test) for text in routine.steps)
             self._steps[test] = StepTexts(filter(_has_words, texts))
-        return self._steps[test]
+        return self._steps[test].as_written(logged) is not None
 
     def _reached_from(self, test: Path) -> list[Routine]:
         unreached = dict(self._routines)

@@ -1,6 +1,7 @@
 """Telling which test of the suite an iteration in TE's log belongs to."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +13,9 @@ from scenario.suite.root import Suite
 from scenario.suite.selection import select
 from scenario.suite.te_plans import TesterPlans
 from scenario.suite.test import Test
-from scenario.te.combinations import Combinations, as_logged, iteration_of
+from scenario.te.combinations import Combinations, iteration_of
 from scenario.te.factors import PlannedTest
 from scenario.te.iteration import Iteration
-from scenario.te.requirement_filter import RequirementFilter
 
 
 class LoggedTest(NamedTuple):
@@ -57,14 +57,12 @@ class TestFinder:
         named = [CImplementation(test) for test in tests_named if test]
         is_handler = bool(handlers and not scripts)
         # The log may be older than package.xml, and a TE_TEST_NAME may have been copied.
-        for files in (planned, named):
-            if own := [file for file in files if entity and f'"{entity}"' in file.code]:
-                return own if files is planned else own[:1], is_handler
-        return planned or named[:1], is_handler
+        by_entity = _calling_themselves(entity, planned) or _calling_themselves(entity, named)[:1]
+        return by_entity or planned or named[:1], is_handler
 
     def _planned(self, file: CImplementation) -> Combinations:
         planned = self._plans.of(file.test) or PlannedTest(())
-        return Combinations(planned, as_logged, RequirementFilter())
+        return Combinations(planned)
 
     def _test_named(self, suite_name: str, name: str) -> Test | None:
         root = self._suite.root
@@ -83,3 +81,8 @@ class TestFinder:
         if stem.is_relative_to(root) and exists(file):
             return Test(self._suite, stem.relative_to(root).as_posix(), file.parent, files=(file,))
         return None
+
+
+def _calling_themselves(entity: str, files: list[CImplementation]) -> list[CImplementation]:
+    definition = re.compile(rf'\bTE_TEST_NAME[\s\\]+"{re.escape(entity)}"')
+    return [file for file in files if definition.search(file.code)]

@@ -44,7 +44,7 @@ def blamed_project(cell: Cell) -> str:
     worst = cell.evidence[0].project
     passed = {one.project for one in cell.evidence if one.state == "passed"}
     blamed = {one.project for one in cell.evidence if one.state != "passed"}
-    if cell.state == "passed" or passed <= blamed:
+    if cell.state == "passed" or passed <= blamed or (cell.iterations and not cell.run):
         return ""
     return f"under {worst}" if worst else "with no project"
 

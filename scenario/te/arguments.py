@@ -140,7 +140,8 @@ class Argument:
     def in_turn(self, scope: "SessionScope") -> list[Choice]:
         """Give the value of each round, if it is in no list.
 
-        A variable adds a round for each of its values, but the Tester picks as if it had one.
+        A variable adds a round for each of its values, but the Tester picks as if it had one. So a
+        reference to a variable with the values 1 and 2 gives 1 twice.
         """
         choices, size = self.choices(scope), sum(value.size for value in self.values)
         return [choices[index * size // len(choices)] for index in range(len(choices))]

@@ -24,11 +24,6 @@ def iteration_of(parameters: Mapping[str, str]) -> Combination:
     return frozenset(zip(parameters, map(_collapsed, parameters.values()), strict=True))
 
 
-def as_logged(name: str, text: str) -> str:
-    """Name values so that each iteration is a combination of its own."""
-    return text
-
-
 class _FactorPart(NamedTuple):
     """What one factor adds to a combination."""
 
@@ -42,10 +37,14 @@ class _RunParts(NamedTuple):
 
 
 class Combinations:
-    """The combinations of a test's iterations, less the iterations that a filter leaves out."""
+    """The combinations of a test's iterations, less those that an expression leaves out."""
 
-    def __init__(self, test: PlannedTest, naming: Naming, wanted: RequirementFilter) -> None:
-        self._naming, self._wanted = naming, wanted
+    def __init__(
+        self, test: PlannedTest, expression: str = "", naming: Naming | None = None
+    ) -> None:
+        """With no `naming`, each iteration is a combination of its own."""
+        self._naming: Naming = naming or (lambda _, text: text)
+        self._wanted = wanted = RequirementFilter(expression)
         self._let_through = cache(self._count_let_through)
         self._runs = [
             self._parts_of(run) for run in test.runs if wanted.forbidden.isdisjoint(run.around)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from scenario.te.arguments import MAX_VALUES, Argument, Choice, SessionScope
 
-_UNRESOLVED = Choice("[FAILED TO GET ARGUMENT VALUE]")  # as the Tester logs it
+_UNRESOLVED = "[FAILED TO GET ARGUMENT VALUE]"  # as the Tester logs it
 
 
 class TooManyRounds(Exception):
@@ -46,6 +46,16 @@ class Factor:
         return Factor([Round({}, one.around | self.requirements_of(one)) for one in self.rounds])
 
 
+class _Tied(NamedTuple):
+    """Factors that make one, since a run's `own` take values from those of the run around it."""
+
+    outer: list[Factor]
+    own: list[Factor]
+
+    def has_any(self, names: set[str]) -> bool:
+        return any(name in factor.rounds[0].choices for factor in self.outer for name in names)
+
+
 def factors_of(
     arguments: Iterable[Argument],
     scope: SessionScope,
@@ -56,15 +66,12 @@ def factors_of(
 
     The values of the arguments that `as_requirements` names are requirements too.
     """
-    groups: list[tuple[list[Factor], list[Factor]]] = [([factor], []) for factor in outer]
+    groups = [_Tied([factor], []) for factor in outer]
     for factor in _own_factors(arguments, scope):
-        outer_ones, own_ones = list[Factor](), [factor]
-        for name in factor.outer_names:
-            for group in groups.copy():
-                if any(name in one.rounds[0].choices for one in group[0]):
-                    groups.remove(group)
-                    outer_ones, own_ones = outer_ones + group[0], own_ones + group[1]
-        groups.append((outer_ones, own_ones))
+        lending = [group for group in groups if group.has_any(factor.outer_names)]
+        groups = [group for group in groups if group not in lending]
+        outer_ones = [one for group in lending for one in group.outer]
+        groups.append(_Tied(outer_ones, [*(one for group in lending for one in group.own), factor]))
     factors = [_with_requirements(_joined(*group), as_requirements) for group in groups]
     return [factor for factor in factors if factor.rounds != [Round()]]
 
@@ -85,17 +92,12 @@ def _own_factors(arguments: Iterable[Argument], scope: SessionScope) -> list[Fac
 
 def _factor_of_list(arguments: Sequence[Argument], scope: SessionScope) -> Factor:
     columns = {argument: argument.choices(scope) for argument in arguments}
-    rounds = [
-        Round(
-            {
-                argument.name: choices[index]
-                if index < len(choices)
-                else argument.padding.as_padding()
-                for argument, choices in columns.items()
-            }
-        )
-        for index in range(max(map(len, columns.values())))
-    ]
+    length = max(map(len, columns.values()))
+    padded = {
+        argument.name: [*choices, *[argument.padding.as_padding()] * (length - len(choices))]
+        for argument, choices in columns.items()
+    }
+    rounds = [Round({name: padded[name][index] for name in padded}) for index in range(length)]
     return Factor(rounds, [argument.name for argument in arguments if argument.is_logged])
 
 
@@ -122,7 +124,7 @@ def _joined(outer: Sequence[Factor], own: Sequence[Factor]) -> Factor:
 def _resolved(choice: Choice, given: Mapping[str, Choice]) -> Choice:
     if not choice.outer:
         return choice
-    return given.get(choice.outer, _UNRESOLVED).by_way_of(choice.outer, choice.requirements)
+    return given.get(choice.outer, Choice(_UNRESOLVED)).by_way_of(choice.outer, choice.requirements)
 
 
 def _with_requirements(factor: Factor, names: set[str]) -> Factor:
@@ -164,7 +166,7 @@ class PlannedTest(NamedTuple):
     def takes_outside_values(self) -> bool:
         """Whether an argument refers to one that no package.xml gives, as tester.conf may."""
         rounds = (one for run in self.runs for factor in run.factors for one in factor.rounds)
-        return any(c.text is _UNRESOLVED.text for one in rounds for c in one.choices.values())
+        return any(c.text == _UNRESOLVED for one in rounds for c in one.choices.values())
 
     def choices(self) -> dict[str, list[Choice]]:
         """Give the values of each argument in all its runs, each once."""

@@ -18,6 +18,7 @@ _TESTS = regex(_LIST_NAMED % b"tests")
 _LOOP_OF_PACKAGES = regex(
     rb"(?s)\bforeach\s+(\w+)\s*:\s*(\w+)(?:(?!endforeach).)*?\bsubdir\(\s*\1\s*\)"
 )
+_SUBDIR = regex(rb"\bsubdir\(\s*([^,)\s]+)")
 _INSTALL_DIR = regex(rb"(?m)^package_dir\s*=\s*'([^']+)'")
 _ENTRY = regex(rb"'(?P<name>[^']*)'(?P<comma>\s*,)?")
 _LIST = regex(rb"\[[^\]]*\]")
@@ -53,10 +54,23 @@ class MesonBuild:
         found = _INSTALL_DIR.search(self._live)
         return os.fsdecode(found[1]) if found else self.path.parent.name
 
-    def mentions(self, name: str) -> bool:
-        """Whether it has a file or a directory of this name in any string."""
-        quoted = b"'" + os.fsencode(name)
-        return quoted + b"'" in self._live or quoted + b"/" in self._live
+    def enters(self, name: str) -> bool:
+        """Whether it calls `subdir()` on a directory, or may, as when it computes the names."""
+        quoted, live = b"'%b'" % os.fsencode(name), self._live
+        loops = dict(_LOOP_OF_PACKAGES.findall(live))
+        for argument in _SUBDIR.findall(live):
+            if argument in loops:
+                lists = re.finditer(_LIST_NAMED % loops[argument], live)
+                places = [found["entries"] for found in lists] or [live]
+            else:
+                places = [argument if argument.startswith(b"'") else live]
+            if any(quoted in place for place in places):
+                return True
+        return False
+
+    def builds_in(self, name: str) -> bool:
+        """Whether it enters a directory, or names a path within it."""
+        return self.enters(name) or b"'%b/" % os.fsencode(name) in self._live
 
     def built(self, sources: Iterable[str]) -> set[str] | None:
         """Give every name that it may build, or None if it finds its tests in some other way."""

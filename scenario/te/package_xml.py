@@ -48,7 +48,12 @@ class XmlFile:
         # Each change keeps the length, so that offsets hold.
         plain = b"   " + data.removeprefix(BOM_UTF8) if data.startswith(BOM_UTF8) else data
         plain = _ENTITY.sub(rb"$\1$", _PROLOG.sub(_blanked, plain))
-        self._plain = plain.replace(b"<xi:", b"<xi_").replace(b"</xi:", b"</xi_")
+        # The Tester goes by the names of elements, whatever their namespace.
+        self._plain = (
+            plain.replace(b"<xi:", b"<xi_")
+            .replace(b"</xi:", b"</xi_")
+            .replace(b"xmlns=", b"xmln_=")
+        )
         try:
             # The file is wrapped, since one that another includes may hold several elements.
             self.top = fromstring(f"<file>{self._plain.decode(errors='replace')}</file>")

@@ -17,7 +17,9 @@ class _Term(NamedTuple):
         if not self.operands:
             return self.word in requirements
         results = (operand.holds(requirements) for operand in self.operands)
-        return all(results) if self.word == "&" else any(results) != (self.word == "!")
+        if self.word == "!":
+            return not any(results)
+        return all(results) if self.word == "&" else any(results)
 
     def conjuncts(self) -> list["_Term"]:
         """Split it into the terms that must all hold."""

@@ -62,10 +62,11 @@ def plan_of(top: Path, is_whole: bool) -> TesterPlan:
     return reader.plan
 
 
-class _Template(NamedTuple):
-    """A `<run-template>`, or a run with what it has from one."""
+class _Call(NamedTuple):
+    """A script with its arguments, as a `<run>` or a `<run-template>` gives them."""
 
     script: str = ""
+    program: str = ""  # that is run under the name of that script, if it is another
     requirements: tuple[Element, ...] = ()
     arguments: Mapping[str, Argument] = {}
 
@@ -76,7 +77,7 @@ class _Surroundings:
 
     folder: Path  # of its package
     scope: SessionScope
-    templates: tuple[dict[str, _Template], ...] = ()  # the nearest session's first
+    templates: tuple[dict[str, _Call], ...] = ()  # the nearest session's first
     factors: tuple[Factor, ...] = ()
     packages: tuple[str, ...] = ()  # as the log names them, less the top one
     handlers: tuple[tuple[str, Path], ...] = ()
@@ -124,12 +125,12 @@ class _PackageReader:
         for session in _tagged(children, "session"):
             self._read_session(session, place, filters=False)
 
-    def _read_session(self, session: Element, around: _Surroundings, filters: bool) -> None:
-        children, templates = self._children(session), dict[str, _Template]()
+    def _read_session(self, session: Element, outer: _Surroundings, filters: bool) -> None:
+        children, templates = self._children(session), dict[str, _Call]()
         place = replace(
-            around.with_requirements(children, filters),
-            scope=SessionScope(around.scope),
-            templates=(templates, *around.templates),
+            outer.with_requirements(children, filters),
+            scope=SessionScope(outer.scope),
+            templates=(templates, *outer.templates),
         )
         for child in children:
             with self._noting(child, place.folder):
@@ -180,9 +181,10 @@ class _PackageReader:
         if run.tag != "run":  # a service is no test, and nor is anything in it
             return
         if group is None:
-            path = _normal(place.folder / own.script)
-            self.plan.runs[path].append(planned)
-            self.plan.scripts["/".join((*place.packages, run.get("name", own.script)))].append(path)
+            name = "/".join((*place.packages, run.get("name", own.script)))
+            for script in {own.script, own.program} - {""}:  # either may be the test's source
+                self.plan.runs[_normal(place.folder / script)].append(planned)
+                self.plan.scripts[name].append(_normal(place.folder / script))
             return
         within = replace(place, factors=tuple(factors))
         if group.tag == "session":
@@ -200,20 +202,21 @@ class _PackageReader:
         else:
             self._note(Rejected(f"there is no {os.path.relpath(path, place.folder)}", element))
 
-    def _with_template(
-        self, run: Element, children: list[Element], place: _Surroundings
-    ) -> _Template:
+    def _with_template(self, run: Element, children: list[Element], place: _Surroundings) -> _Call:
         """Read a run's script and arguments, over those of its template."""
-        base = _Template()
+        base = _Call()
         if (name := run.get("template")) is not None:
             base = found_in(place.templates, "template", name, run)
-        script, requirements = base.script, base.requirements
+        script, program, requirements = base.script, base.program, base.requirements
         for element in _tagged(children, "script"):
-            script = element.get("name", script)
+            script, program = element.get("name", script), element.findtext("execute", program)
             requirements += tuple(_tagged(self._children(element), "req"))
         arguments = map(place.scope.argument, _tagged(children, "arg"))
-        return _Template(
-            script, requirements, {**base.arguments, **{one.name: one for one in arguments}}
+        return _Call(
+            script,
+            program,
+            requirements,
+            {**base.arguments, **{one.name: one for one in arguments}},
         )
 
     def _children(self, parent: Element) -> list[Element]:
@@ -261,8 +264,9 @@ class _PackageReader:
         self._add(fault, self.plan.faults if is_certain else self.plan.doubts)
 
     def _add(self, fault: Finding, faults: list[Finding]) -> None:
-        if len(faults) < _MAX_FAULTS and runs_nothing(fault) not in faults:
-            faults.append(runs_nothing(fault))
+        fault = runs_nothing(fault)
+        if len(faults) < _MAX_FAULTS and fault not in faults:
+            faults.append(fault)
 
 
 def _tagged(elements: Iterable[Element], *tags: str) -> Iterator[Element]:

@@ -134,6 +134,7 @@ def test_a_status_is_lost_nowhere(script, run):
         "true | sh -c 'exit 5' & wait $! || echo $?",
         "sh -c 'kill $$' | cat & wait",
         'echo "$(cd /; x=1; pwd; echo $x)" $(grep -c a /dev/null) $(expr 0) $(command -v no_such)',
+        "echo $(/bin/grep -c a /dev/null)",
         'f() { x=2; }; echo $(f; echo $x) $(cat no_such || true) $(false && :) "$(false; echo $?)"',
         '[ -z "$(cat no_such)" ]; if grep -qs a no_such; then :; fi; echo on',
         'echo "$(cat no_such 2>/dev/null)"; grep a no_such >/dev/null 2>&1 || echo none',

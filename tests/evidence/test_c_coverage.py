@@ -169,7 +169,9 @@ def test_running_one_iteration_again_does_not_hide_the_failure_of_another(ending
     endings.ingest(text=rerun_of_one_iteration(endings.text))
     cell = endings.cell("net/ends")
     assert (cell["state"], cell["run"]) == ("failed", 1)
-    endings.edit("net/package.xml", "<value>fail</value>", "")
+    for how in ("abort", "kill", "fail", "skip", "cleanup"):
+        assert endings.cell("net/ends")["state"] != "passed"
+        endings.edit("net/package.xml", f"<value>{how}</value>", "")
     cell = endings.cell("net/ends")
     assert (cell["state"], cell["run"]) == ("passed", 2)
 

@@ -121,6 +121,7 @@ def lab(tree, cli):
         (iteration("SKIPPED", "PASSED", UNEXPECTED, FILTERED, mtu=9000), "", "passed"),
         (iteration("SKIPPED", "SKIPPED", mtu=9000), "", "passed"),
         (iteration("SKIPPED", "PASSED", UNEXPECTED, mtu=9000), "", "error"),
+        (iteration("SKIPPED", "UNSPEC", UNEXPECTED, mtu=9000), "", "error"),
         (iteration("SKIPPED", mtu=9000), "", "skipped"),
     ],
 )
@@ -146,6 +147,40 @@ def test_a_filter_does_not_hide_an_earlier_failure(lab):
         iteration(mtu=576), iteration("SKIPPED", messages=FILTERED, mtu=9000), expression="!BIG"
     )
     assert lab.state() == ("failed", 2)
+
+
+def test_a_failure_stands_for_as_long_as_package_xml_has_its_iteration(lab):
+    lab.write(MTU)
+    lab.ingest(iteration("FAILED", mtu=9000))
+    lab.ingest(iteration(mtu=576))
+    lab.write(MTU, '<arg name="other" value="1"/>')
+    assert lab.state() == ("failed", 2)
+    lab.write(MTU.replace("9000", "9001"))
+    assert lab.state() == ("passed", 1)
+
+
+def test_only_a_run_of_both_answers_the_failure_of_one_of_two_equal_iterations(lab):
+    lab.write("", "")
+    lab.ingest(iteration())
+    assert (lab.state(), lab.state("--all-iterations")) == (("passed", 1), ("never_run", 1))
+    lab.ingest(iteration(), iteration("FAILED"))
+    lab.ingest(iteration())
+    assert lab.cell()["state"] == "flaky"
+    lab.ingest(iteration(), iteration())
+    assert lab.state("--all-iterations") == ("passed", 2)
+
+
+def test_all_iterations_takes_none_for_a_part_of_another(lab):
+    lab.write('<arg name="m" value="1"/>', '<arg name="m" value="1"/><arg name="n" value="5"/>')
+    lab.ingest(iteration(m=1, n=5))
+    assert lab.cell("--all-iterations")["reason"] == "TE has not run m=1"
+
+
+def test_a_combination_is_not_covered_by_an_iteration_that_is_gone(lab):
+    pairs = '<arg name="m" list=""><value>1</value><value>2</value></arg><arg name="n" list="">'
+    lab.write(pairs + "<value>a</value><value>new</value></arg>", m=(1, 2))
+    lab.ingest(iteration(m=1, n="a"), iteration(m=2, n="b"))
+    assert lab.cell()["reason"] == "TE has not run m=2"
 
 
 def test_a_verdict_fails_a_pass_that_trc_does_not_know_but_not_one_without_trc(lab):

@@ -14,6 +14,7 @@ MARKDOWN = (
 )
 BUILD = """project('lab', 'c')
 package_dir = 'lab-ts'
+libraries = ['link', 'off']
 packages = [
     'a',
 #    'off',
@@ -69,6 +70,26 @@ def test_a_package_that_was_switched_off_stays_off_and_is_named(suite, cli):
     ]
 
 
+def test_a_name_that_the_build_could_not_hold_is_refused(suite, cli):
+    root = suite("it's")
+    assert "needs a name of" in cli("generate", "it's", "--register").stderr
+    assert (root / "meson.build").read_text() == BUILD
+
+
+def test_a_package_that_the_build_enters_needs_its_own_file(suite, cli):
+    root = suite("a")
+    cli("generate", "a", "--register")
+    (root / "a/meson.build").unlink()
+    assert "package-xml: this enters a, which has no meson.build" in cli("check", "--strict").output
+
+
+def test_import_takes_no_keep_alive_for_a_test(tree, cli):
+    xml = package_xml('<keepalive><script name="t"/></keepalive>')
+    tree({"scenario.toml": "", "a/t.c": CODE, "a/package.xml": xml})
+    assert cli("import").output.startswith("imported 0 tests")
+    assert "imported 1 test" in cli("import", "a/t.c").output
+
+
 def test_a_folder_whose_scripts_another_package_runs_is_not_left_out(suite, cli):
     suite("a", "z")
     cli("generate", "a", "--register")
@@ -121,7 +142,7 @@ CODE = """/** @page a-t T
  * @param mtu  MTU
  * @param size  Size:
  *              - @c 1 (least)
- *              - @c 2
+ *              - @c 2 (found BUG-7)
  * @param rate  Rate
  * @param name  Name
  */
@@ -170,6 +191,8 @@ def test_sync_to_markdown_takes_and_settles_values_and_sync_then_mends_the_heade
     assert cli("sync", "--to-markdown").exit_code == 0
     assert (values_of(cli)["mtu"], values_of(cli)["size"]) == (["576", "1500"], ["1", "3"])
     assert "least" in cli("show", "a/t").output
+    assert "BUG-7" in Path("a/package.md").read_text()
+    assert "BUG-7" not in cli("show", "a/t").output
     assert cli("sync", "--to-markdown", "--diff").stdout == ""
     assert cli("sync").exit_code == 0
     assert not {"header-drift", "parameter-values"} & {*cli("check").output.split(": ")}

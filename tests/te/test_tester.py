@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from scenario.te.combinations import Combinations, as_logged
+from scenario.te.combinations import Combinations
 from scenario.te.log import LogReader, pieces_of
-from scenario.te.requirement_filter import RequirementFilter
 from scenario.te.tester import plan_of
 from tests.support.packages import package_xml, write_suite
 
@@ -39,7 +38,7 @@ def test_the_iterations_of_seeded_packages_are_the_real_tester_s(tmp_path, log):
     write_suite(tmp_path)
     plan, planned = plan_of(tmp_path, is_whole=True), Counter()
     for name, (script, *_) in plan.scripts.items():
-        own = Combinations(plan.of(script), as_logged, RequirementFilter(reader.expression))
+        own = Combinations(plan.of(script), reader.expression)
         planned += {(name, one): own.count(one) for one in own.candidates()}
     assert len(iterations) > 1000
     assert (plan.faults, planned) == ([], logged)
@@ -54,8 +53,23 @@ def test_the_iterations_of_seeded_packages_are_the_real_tester_s(tmp_path, log):
         (PLAIN.replace("Tests", ""), "must be a plain text"),
         (PLAIN.replace("Tests", "A <b>B</b>"), "must be a plain text"),
         (PLAIN.replace("Tests", "A&nbsp;B"), "undefined entity"),
-        (PLAIN.replace("<description>", "<!-- A --><description>"), "begin with a comment"),
+        (
+            PLAIN.replace("<description>", "<!-- A --><description>"),
+            "<package> cannot begin with a comment",
+        ),
         (PLAIN.replace('<package version="1.0">', "<package>"), 'needs version="1.0"'),
+        (PLAIN.replace('.com"/>', '.com">Al</author>'), "<author> must be empty"),
+        (PLAIN.replace("Tests", "A<!-- B -->"), "<description> cannot hold a comment"),
+        (package_xml(RUN + "<?edit me?>"), "processing instruction"),
+        (package_xml('<xi:include href="vars.xml"/>' + RUN), "unbound prefix"),
+        (package_xml('<run dial_coef="x"><script name="t"/></run>'), "dial_coef cannot"),
+        (with_argument('<arg name="a"><value><![CDATA[1]]></value></arg>'), "CDATA"),
+        (
+            with_argument('<arg name="a"><value>&e;</value></arg>').replace(
+                "\n<package", '<!DOCTYPE package [<!ENTITY e "1">]><package'
+            ),
+            "an entity",
+        ),
         ("\n" + PLAIN, "not well-formed"),
         (package_xml(RUN + '<var name="v" value="1"/>'), "<var> cannot follow <run>"),
         (package_xml(RUN + '<script name="t"/>'), "<session> cannot hold <script>"),
@@ -85,6 +99,8 @@ def test_what_makes_the_tester_run_nothing(plan, text, fault):
     ("text", "size"),
     [
         (package_xml(RUN + "<run><session/></run> words"), 1),
+        (PLAIN.replace("<package ", '<package xmlns="urn:te" '), 1),
+        (package_xml('<run><script name="other"><execute>t</execute></script></run>'), 1),
         (package_xml(INCLUDE("absent.xml") + RUN), 1),
         (with_argument('<arg name="a" value=""/>'), 1),
         (with_argument('<arg name="a" type="e" value="2"/>', INCLUDE("vars.xml")), 2),

@@ -206,14 +206,15 @@ class WatchedScript:
     def _kind_of(self, command: ShellCommand, place: _Place, for_any_failure: bool) -> NoteKind:
         if for_any_failure:
             return "job" if place.background else "piped"
-        if command.name in _TESTS or (command.name in _SEARCHES and place.forbidden):
+        program = command.name.rpartition("/")[2]
+        if program in _TESTS or (program in _SEARCHES and place.forbidden):
             return "test"
         if _ERRORS_DROPPED.search(self._written, command.start, command.end):
             return "missing"  # so the script expects that it may go wrong
-        if command.name in _SEARCHES:
+        if program in _SEARCHES:
             may_lack_a_file = place.awaited or any(map(_QUIET_OPTION.fullmatch, command.arguments))
             return "missing" if may_lack_a_file else "test"
-        is_seen = command.name in _ANSWERING or _READS_STATUS.match(self._written, command.end)
+        is_seen = program in _ANSWERING or _READS_STATUS.match(self._written, command.end)
         return "substituted" if place.discarded and not is_seen else "missing"
 
     def _visit_inside(self, command: ShellCommand, place: _Place) -> None:

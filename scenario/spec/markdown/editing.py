@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from scenario.spec.differences import (
 from scenario.spec.markdown.blocks import Block, asides_in, parse_blocks
 from scenario.spec.markdown.section import with_fields_unlisted
 from scenario.spec.markdown.syntax import ITEM_MARKER, WIDTH, label_in, split_at_labels
-from scenario.spec.model import Note, Pair, Parameter, Row, Spec, collapse
+from scenario.spec.model import Note, Pair, Parameter, Row, Spec, Value, collapse
 
 _BEFORE_THE_TEXT = re.compile(
     r"(?P<marker>[ \t]*(?:(?:\d+[.)]|[-*+])[ \t]+)?)(?P<task_box>(?:\[[ xX]\][ \t]+)?)"
@@ -115,14 +115,16 @@ def _width(text: str) -> int:
 # A test's summary, objective, type, group, parameters and values.
 
 
-def field_edits(editor: DocumentEditor, old: Spec, new: Spec) -> Iterator[Splice[str]]:
-    """Give a test's section the fields of another spec."""
+def field_edits(
+    editor: DocumentEditor, old: Spec, new: Spec, remembered: Collection[Value] = ()
+) -> Iterator[Splice[str]]:
+    """Give a test's section the fields of another spec. `remembered` values leave a comment."""
     fields = _FieldEditor(editor, old)
     for change in field_changes(old, new):
         if isinstance(change, TextChange):
             yield fields.text_edit(change)
         elif old.parameters:
-            yield from fields.list_edits(change)
+            yield from fields.list_edits(change, remembered)
     if new.parameters and not old.parameters:
         yield fields.first_parameters(new.parameters)
 
@@ -178,7 +180,9 @@ class _FieldEditor:
             return editor.paragraph_below(self._objective().last_line, lines)
         return editor.replaced(old.line, editor.last_filled_line(old.last_line), lines)
 
-    def list_edits(self, change: ListChange) -> Iterator[Splice[str]]:
+    def list_edits(
+        self, change: ListChange, remembered: Collection[Value]
+    ) -> Iterator[Splice[str]]:
         """Add, remove or reword a parameter or a value."""
         editor, parent = self._editor, None
         items = [editor.items[parameter.line] for parameter in self._spec.parameters]
@@ -186,6 +190,8 @@ class _FieldEditor:
             parent = items[change.owner]
             lists = (block for block in parent.children if block.kind == "list")
             items = [item for block in lists for item in block.children]
+        if isinstance(change.old, Value) and change.old in remembered:
+            yield self._as_comment(change.old, items[0])
         if change.new is None:
             item = items[change.place]
             last = editor.last_filled_line(item.last_line) if item is items[-1] else item.last_line
@@ -201,6 +207,13 @@ class _FieldEditor:
         elif parent:
             marker = " " * len(self._marker(parent)) + "- "
             yield self._below(parent, self._entry_lines(change.new, marker))
+
+    def _as_comment(self, value: Value, first: Block) -> Splice[str]:
+        """Keep what was said of a value that goes, in an HTML comment above its list."""
+        marker = self._marker(first)
+        indent, newline = marker.removesuffix(marker.lstrip()), self._editor.buffer.newline
+        text = f"The value {value.text} was dropped: {value.comment}".replace("-->", "- ->")
+        return self._editor.inserted(first.line, [f"{indent}<!-- {text} -->{newline}"])
 
     def _rewording(self, item: Block, entry: Named) -> Iterator[Splice[str]]:
         editor, first = self._editor, _first_paragraph(item)
