@@ -141,7 +141,7 @@ class _SectionUpdate:
 
     def _dropped_with_comments(self) -> list[Value]:
         """List the values that package.xml never gives, and of which someone has written."""
-        dropped = []
+        dropped: list[Value] = []
         for parameter in self.spec.parameters:
             commented = {value.text: value for value in parameter.values if value.comment}
             dropped += map(

@@ -117,7 +117,8 @@ class CImplementation:
             findings = list(self._implementation.findings)
             if spec:
                 findings += drift_of(spec, self.path, self._implementation)
-            faults = [one for one in findings if one.rule in (*DRIFT_RULES, "step-unreached")]
+            errors = (one for one in findings if one.severity == "error")
+            faults = [one for one in errors if one.rule in (*DRIFT_RULES, "step-unreached")]
         except Refusal as refusal:
             faults = list(refusal.findings)
         counted = [fault for fault in faults if fault.rule not in suite.settings.ignore]

@@ -131,7 +131,9 @@ def runs_in(folder: PackageFiles) -> dict[str, ScriptRuns]:
 def runs_nothing(fault: Finding) -> Finding:
     """Turn a fault of a package.xml into the warning that the Tester would stop at it."""
     cause, _, advice = fault.message.partition("; ")
-    message = "; ".join(filter(None, (f"{cause}, so TE runs no test at all", advice)))
+    if fault.rule != "unreadable":  # the Tester may be able to read what we cannot
+        cause += ", so TE runs no test at all"
+    message = "; ".join(filter(None, (cause, advice)))
     return fault._replace(rule="package-xml", message=message, severity="warning")
 
 

@@ -42,6 +42,8 @@ class XmlFile:
 
     def __init__(self, data: bytes, path: Path) -> None:
         """Parse a file. One that is not well-formed is a Refusal."""
+        if b"\0" in data:
+            raise Refusal(Finding("unreadable", "this is not UTF-8; save it as UTF-8", path))
         self.data = data
         self.path = path
         self.buffer = TextBuffer(data)

@@ -129,6 +129,7 @@ def test_random_moves_keep_the_suite_whole_and_can_be_undone(newline, tree, cli)
 def test_a_failure_at_any_write_leaves_the_suite_as_it_was(tree, cli, monkeypatch):
     tree(te_suite())
     before = on_disk()
+    cli("move", "link/up", "rx/up", "--diff")  # so that no import meets a failure
     for failing in itertools.count():
         calls = itertools.count()
 
