@@ -288,20 +288,17 @@ def _follow(typed: bytes, first: int, line: Line, start: int, may_change: bool) 
     """Go on from an index of `typed` and one of a line's words, while the two are alike."""
     words, at, stop = line.words, first, start
     losses, changed, allowed = 0, list[int](), min(_SLACK, len(typed) // SOLID)
-    before_fault = None  # the stretch up to the latest character that was lost or changed
+    before_change = None  # the stretch up to the latest changed character
     while at < len(typed) and stop < len(words):
+        ahead = typed[at + 1 : at + 3]
         if typed[at] == words[stop]:
             at, stop = at + 1, stop + 1
-            continue
-        if before_fault and stop - before_fault.stop < SOLID:
-            return before_fault  # so little was alike after the fault that a log line began there
-        before_fault = Stretch(line, start, stop, first, at, losses > 0, tuple(changed))
-        ahead = typed[at + 1 : at + 3]
-        if losses + len(changed) == allowed:
+        elif losses + len(changed) == allowed:
             break
-        if ahead and words.startswith(ahead, stop):
+        elif ahead and words.startswith(ahead, stop):
             at, losses = at + 1, losses + 1
         elif may_change and words[stop + 1 : stop + 3] == ahead:
+            before_change = Stretch(line, start, stop, first, at, losses > 0, tuple(changed))
             changed.append(stop)
             at, stop = at + 1, stop + 1
         elif may_change and words.startswith(typed[at : at + 3], stop + 1):  # it was a blank
@@ -309,4 +306,7 @@ def _follow(typed: bytes, first: int, line: Line, start: int, may_change: bool) 
             stop += 1
         else:
             break
+    has_broken_off = at < len(typed) and stop < len(words)
+    if has_broken_off and before_change and stop - before_change.stop < SOLID:
+        return before_change  # a log line has begun there, and was alike by chance
     return Stretch(line, start, stop, first, at, losses > 0, tuple(changed))
