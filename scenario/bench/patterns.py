@@ -38,10 +38,15 @@ def bounded(pattern: re.Pattern[str], limit_ms: float = 0) -> re.Pattern[str]:
     return cast(re.Pattern[str], _BoundedPattern(pattern, stoppable, limit_ms))
 
 
+def repeats(pattern: re.Pattern[str]) -> bool:
+    """Whether a pattern from `bounded` repeats anything. If not, its matches are short."""
+    return isinstance(pattern, _BoundedPattern)
+
+
 def earliest_start(pattern: re.Pattern[str], text: str, start: int) -> int:
     """Find where the first match begins that more text could complete, or else the text's end.
 
-    A pattern that repeats nothing is not tried, as its matches are short.
+    Only a pattern that repeats something is tried.
     """
     match = pattern.begun_in(text, start) if isinstance(pattern, _BoundedPattern) else None
     return match.start() if match else len(text)

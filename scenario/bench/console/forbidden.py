@@ -10,7 +10,13 @@ from scenario.bench.console.endings import PATTERN_REACH, SAMPLES, spans_of_prom
 from scenario.bench.console.stream import KEPT_BYTES, Stream
 from scenario.bench.console.text import Text, bytes_outside, characters, size_of, without_blanks
 from scenario.bench.driver import FAIL_ON_MATCHED, IN_DOUBT, BenchError
-from scenario.bench.patterns import PatternTooSlow, bounded, earliest_start, fail_on_pattern
+from scenario.bench.patterns import (
+    PatternTooSlow,
+    bounded,
+    earliest_start,
+    fail_on_pattern,
+    repeats,
+)
 from scenario.bench.requests import HoldAbsent
 
 ABSENCE_BROKEN = (  # follows its claim
@@ -129,7 +135,7 @@ class FailOn:
         start = max(self._kept_from, self._start)
         self._search(start, stop, is_final)
         self._fully_searched_to, self._kept_from = stop, max(start, stop - PATTERN_REACH)
-        if self.is_armed and start < self._kept_from:
+        if self.is_armed and start < self._kept_from and any(map(repeats, self._patterns.values())):
             try:
                 self._keep_begun_matches(start, stop)
             except PatternTooSlow as error:
