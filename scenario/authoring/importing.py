@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from scenario.authoring.changes import Change
 from scenario.checking.check import is_exempt
-from scenario.core.files import entries
 from scenario.core.findings import Finding, Refusal, has_errors
 from scenario.core.text import TextBuffer
 from scenario.core.workers import for_each
@@ -22,11 +21,13 @@ from scenario.spec.markdown.writer import package_heading, test_section
 from scenario.spec.model import TEST_NAME, Note, Spec, flatten, nest
 from scenario.suite.catalog import catalog_of
 from scenario.suite.drift import drifted_pairs, wanted_rows
-from scenario.suite.folders import Folder, for_each_folder, walk
+from scenario.suite.folders import Folder, folder_at, for_each_folder, walk
 from scenario.suite.package import Package
 from scenario.suite.root import Suite
 from scenario.suite.selection import picks
 from scenario.te import manifests
+from scenario.te.grammar import HANDLERS
+from scenario.te.manifests import ScriptRuns
 from scenario.te.values import with_values_of
 
 
@@ -77,15 +78,26 @@ def _without_non_tests(
     return planned._replace(left_out=omissions, no_tests=len(planned.left_out) - len(omissions))
 
 
-def imported(
-    suite: Suite, path: Path, own_group: bool = False, values: Mapping[str, str] = {}
+def markdown_of(suite: Suite, path: Path, values: Mapping[str, str]) -> str:
+    """Write the markdown of one C file, which need not be in the suite."""
+    runs = manifests.runs_in(folder_at(path.parent, path.parent))
+    return _imported(suite, path, runs, values=values).text
+
+
+def _imported(
+    suite: Suite,
+    path: Path,
+    runs: Mapping[str, ScriptRuns],
+    own_group: bool = False,
+    values: Mapping[str, str] = {},
 ) -> ImportedTest:
     """Write a C test's markdown, and prove that it reads back as it was meant and passes `check`.
 
+    `runs` are those of its package.
     With `own_group` the markdown names the test's doxygen group, which is not the package's.
     """
     described, outline = language_of(path.suffix).describe(suite.source(path), values)
-    described = with_values_of(_runs_in(path.parent).get(path.stem, []), described)
+    described = with_values_of(runs.get(path.stem, []), described)
     if not re.fullmatch(TEST_NAME, path.stem):
         raise _left_out("a test's name may hold only a-z, 0-9 and _", path)
     for spec in _ways_to_write(described if own_group else described._replace(group="")):
@@ -93,10 +105,6 @@ def imported(
         if _reads_back(text, spec, outline):
             return ImportedTest(path, text, described.group)
     raise _left_out("its steps cannot be written as markdown that reads back the same", path)
-
-
-def _runs_in(directory: Path) -> dict[str, manifests.ScriptRuns]:
-    return manifests.runs_in(Folder(directory, "", frozenset(entries(directory)[0])))
 
 
 def _ways_to_write(spec: Spec) -> Iterator[Spec]:
@@ -141,15 +149,16 @@ def _import_folder(
     references = {
         name: folder.reference_of(name.removesuffix(".c")) for name in folder.ending(".c")
     }
+    runs = manifests.runs_in(folder)
     # A keep-alive is run between tests, and is none unless it is asked for.
     handlers = {
         folder.reference_of(script)
-        for script, runs in manifests.runs_in(folder).items()
-        if all(run.element.tag in ("keepalive", "exception") for _, run in runs)
+        for script, own in runs.items()
+        if all(run.element.tag in HANDLERS for _, run in own)
     }
     wanted = named.get(folder.reference, set(references.values()) - handlers) - known
     names = [name for name, reference in references.items() if reference in wanted]
-    outcomes = for_each(partial(_import_file, suite, folder, faults), names, len(names))
+    outcomes = for_each(partial(_import_file, suite, folder, runs, faults), names, len(names))
     left_out = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
     tests = [outcome for outcome in outcomes if isinstance(outcome, ImportedTest)]
     if not tests:
@@ -161,7 +170,9 @@ def _import_folder(
     group = Package(folder).group if before else usual
     start = before or _heading(suite, folder, group).encode(errors="replace")
     sections = (
-        test.text if test.group in (group, "") else imported(suite, test.path, own_group=True).text
+        test.text
+        if test.group in (group, "")
+        else _imported(suite, test.path, runs, own_group=True).text
         for test in tests
     )
     text = "".join(f"\n{section}" for section in sections)
@@ -184,13 +195,13 @@ def _heading(suite: Suite, folder: Folder, group: str) -> str:
 
 
 def _import_file(
-    suite: Suite, folder: Folder, faults: list[Finding], name: str
+    suite: Suite, folder: Folder, runs: Mapping[str, ScriptRuns], faults: list[Finding], name: str
 ) -> ImportedTest | Finding:
     path, reference = folder.path / name, folder.reference_of(name.removesuffix(".c"))
     try:
         own_faults = [fault for fault in faults if fault.test in ("", reference)]
         _refuse_if_claimed(folder, path, own_faults)
-        return imported(suite, path)
+        return _imported(suite, path, runs)
     except Refusal as refusal:
         fault = refusal.findings[0]
         return fault._replace(position=replace(fault.position, path=path))

@@ -64,8 +64,8 @@ def coverage(
             of_c, of_cases = {}, {}
             if test.c_file and not test.error:
                 file = CImplementation(test)
+                demands = Demands(test.markdown_matrix, plans.of(test), all_iterations)
                 for target in _te_targets_of(test, te_targets, are_asked=bool(asked)):
-                    demands = Demands(test.markdown_matrix, plans.of(test), all_iterations)
                     of_c[str(target)] = IterationEvidence(
                         file, demands, reader, target_text(target), list(projects), libraries
                     )

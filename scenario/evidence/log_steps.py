@@ -105,17 +105,20 @@ class StepMap:
         self, logged: Sequence[str], is_of_a_library: Callable[[str], bool]
     ) -> StepsLogged:
         indices = self.indices_of(logged)
-        difference = self._first_difference(logged, is_of_a_library)
-        # A step with a conversion may have taken a library's text in place of its own.
-        own = [text for text in logged if not is_of_a_library(text)] if difference else []
-        if difference and not self._first_difference(own, is_of_a_library):
-            difference = ""
+        difference = self._first_difference(logged, indices, is_of_a_library)
+        if difference:  # a step with a conversion may have taken a library's text for its own
+            own = [text for text in logged if not is_of_a_library(text)]
+            if not self._first_difference(own, self.indices_of(own), is_of_a_library):
+                difference = ""
         return StepsLogged({index for index in indices if index is not None}, difference)
 
     def _first_difference(
-        self, logged: Sequence[str], is_of_a_library: Callable[[str], bool]
+        self,
+        logged: Sequence[str],
+        indices: Sequence[int | None],
+        is_of_a_library: Callable[[str], bool],
     ) -> str:
-        indices, texts = self.indices_of(logged), self._written
+        texts = self._written
         for text, index in zip(logged, indices, strict=True):
             if index is None and not is_of_a_library(text):
                 return f'it logged the step "{text}", which the markdown lacks'

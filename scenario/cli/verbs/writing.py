@@ -157,7 +157,7 @@ def steps_command(
     file: Path, directory: Path | None, flat: bool, pairs: tuple[str, ...], show_skipped: bool
 ) -> None:
     """Print the markdown that `import` would write for one C test."""
-    from scenario.authoring.importing import imported
+    from scenario.authoring.importing import markdown_of
     from scenario.suite.root import open_suite
 
     if file.suffix != ".c":
@@ -176,7 +176,7 @@ def steps_command(
         lines = language_of(".c").flat_steps(suite.source(file), values, show_skipped)
         text = "".join(f"{line}\n" for line in lines)
     else:
-        text = imported(suite, file, values=values).text
+        text = markdown_of(suite, file, values)
     click.echo(text.encode(), nl=False)
 
 
